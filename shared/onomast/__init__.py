@@ -1,0 +1,1 @@
+"""Onomast links names in documents to Wikipedia entities, or to clusters of unknown ones."""

@@ -1,0 +1,1 @@
+"""The knowledge base: building it from a dump, and reading it."""

@@ -1,0 +1,1 @@
+"""The stages that take names in documents to entities."""

@@ -1,0 +1,128 @@
+"""The records that go into the linker and come out of it."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Ids = Literal["wikipedia", "reference"]
+Clusterer = Literal["context", "name"]
+EntityType = Literal["PER", "ORG", "GPE", "UKN"]
+
+LEAST_CONFIDENCE = 0.0001
+
+
+class Document(Struct, frozen=True):
+    id: str
+    text: str
+    """As the user has it. Every offset counts its characters."""
+    markup: bool = False
+    """The text is in one of TAC's layouts, with tags and escapes."""
+
+
+class Query(Struct, frozen=True):
+    id: str
+    name: str
+    doc_id: str
+    start: int | None = None
+    end: int | None = None
+    """Exclusive."""
+    position: int = 0
+    """Sorts a job's answers into the user's order."""
+
+
+class Item(Struct, frozen=True):
+    """A document with its queries: the least work that can be linked alone."""
+
+    document: Document
+    queries: tuple[Query, ...] | None = None
+    """None asks the linker to find the names."""
+    position: int = 0
+
+    def query_position(self, index: int) -> int:
+        """The position of the index-th query of a document that has no query file."""
+        return (self.position << 32) + index
+
+
+class Rejection(Struct, frozen=True):
+    """A query or a document that cannot be linked, while the rest can."""
+
+    reason: str
+    doc_id: str | None = None
+    query: Query | None = None
+    """Set when the export owes this query a line."""
+
+
+class Candidate(Struct, frozen=True, array_like=True):
+    title: str
+    kb_id: str | None
+    score: float
+
+
+class NilMention(Struct, frozen=True, array_like=True):
+    """What NIL clustering needs of a mention. Only mentions of one block can share a cluster."""
+
+    block: str
+    signature: bytes
+
+
+class Answer(Struct, frozen=True):
+    query_id: str
+    doc_id: str
+    name: str
+    start: int | None
+    end: int | None
+    position: int
+    confidence: float
+    link: str | None = None
+    """The id under the job's `ids`: a title with underscores, a reference id or the user's own. None is NIL."""
+    title: str | None = None
+    page_id: int | None = None
+    url: str | None = None
+    kb_id: str | None = None
+    type: EntityType = "UKN"
+    candidates: tuple[Candidate, ...] = ()
+    nil: NilMention | None = None
+    nil_cluster: str | None = None
+    error: str | None = None
+
+    @classmethod
+    def failed(cls, query: Query, error: str) -> "Answer":
+        """The line for a rejected or dead query: a NIL of its own, with the least confidence."""
+        return cls(
+            query.id, query.doc_id, query.name, query.start, query.end, query.position, LEAST_CONFIDENCE,
+            error=error,
+        )  # fmt: skip
+
+
+class Miss(Struct, frozen=True):
+    """A name of a document's queries that the dictionary lacks."""
+
+    doc_id: str
+    name: str
+    count: int
+
+
+class Settings(Struct, frozen=True):
+    ranker: str | None = None
+    """None takes the user's model, or else the KB's default."""
+    clusterer: Clusterer = "context"
+    ids: Ids | None = None
+    """None is `reference` where the KB has a reference KB."""
+
+
+class ExplainedCandidate(Struct, frozen=True):
+    title: str | None
+    """None is the NIL candidate."""
+    score: float
+    origins: tuple[str, ...]
+    features: dict[str, float]
+
+
+class Explanation(Struct, frozen=True):
+    answer: Answer
+    ranker: str
+    expansions: tuple[str, ...]
+    candidates: tuple[ExplainedCandidate, ...]
+    """The best first."""
+    verdict: str
+    """Why the winner won, or NIL was chosen, in a sentence or two."""

@@ -1,0 +1,1 @@
+"""Text as the linker reads it: markup, tokens, names and coreference."""

@@ -1,0 +1,1 @@
+"""Fitting rankers to the dump's links or to labelled queries."""

@@ -1,0 +1,1 @@
+"""The running system: producer, queues, coordinator, store, web server and command line."""
