@@ -1,0 +1,261 @@
+"""A job's input, read once and checked: its documents with their located queries, and what was rejected."""
+
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from hashlib import sha256
+from itertools import islice
+from pathlib import Path
+from typing import Self
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from onomast.errors import InputError, quoted
+from onomast.formats.documents import Found, document_problem, read_documents
+from onomast.formats.faults import Fault, id_problem, place, undecoded_at
+from onomast.formats.limits import MOST_QUERIES_IN_A_DOCUMENT
+from onomast.formats.queries import read_queries
+from onomast.formats.spool import Held, QueryRow, Spool, printable
+from onomast.records import Item, Query, Rejection
+from onomast.text.spans import locate_queries
+
+_REASONS_SHOWN = 20
+_encode = msgspec.msgpack.Encoder().encode
+
+
+class Report(Struct):
+    documents: int = 0
+    queries: int = 0
+    """Those that the export owes a line, rejected or not. Names that are yet to be found are not counted."""
+    characters: int = 0
+    rejected: int = 0
+    repaired: int = 0
+    raw: bool = False
+    """Some document's names are to be found."""
+
+
+class Corpus:
+    """Make one with `read` or `of`, and close it, or use it in a `with`."""
+
+    def __init__(self, spool: Spool, queries: Path | None, docs: Path | None) -> None:
+        self._spool = spool
+        self._query_file = queries
+        self._docs = docs
+        self._hash = sha256()
+        self._missing = False
+        self._seen_id: str | None = None
+        self.report = Report()
+
+    @classmethod
+    def read(
+        cls, queries: Path | None, docs: Path, *, encoding: str = "utf-8", scratch: Path | None = None
+    ) -> Self:
+        found = read_documents(docs, encoding)
+        if queries is None:
+            return cls._make(scratch, None, docs, lambda corpus: corpus._take_documents(found))
+        return cls._make(
+            scratch, queries, docs, lambda corpus: corpus._join(read_queries(queries, encoding), found)
+        )
+
+    @classmethod
+    def of(cls, items: Iterable[Item], *, scratch: Path | None = None) -> Self:
+        """The same checks for records that came from no file. Their order sets the positions."""
+        found = (_as_found(item, number) for number, item in enumerate(items, 1))
+        return cls._make(scratch, None, None, lambda corpus: corpus._take_documents(found))
+
+    @classmethod
+    def _make(
+        cls, scratch: Path | None, queries: Path | None, docs: Path | None, fill: Callable[[Self], None]
+    ) -> Self:
+        corpus = None
+        try:
+            corpus = cls(Spool(scratch), queries, docs)
+            fill(corpus)
+            corpus._conclude()
+        except BaseException as error:
+            if corpus is not None:
+                corpus.close()
+            if isinstance(error, sqlite3.OperationalError | OSError):
+                raise InputError(
+                    f"Cannot keep a working copy of the corpus in {scratch or 'the temporary folder'} ({error}). "
+                    "Make room there, or point TMPDIR at a larger disk."
+                ) from None
+            raise
+        return corpus
+
+    @property
+    def digest(self) -> str:
+        """Of the queries and the documents that they name, whichever files and formats held them."""
+        return self._hash.hexdigest()
+
+    def items(self) -> Iterator[Item]:
+        return self._spool.items()
+
+    def rejections(self) -> Iterator[Rejection]:
+        return self._spool.rejections()
+
+    def close(self) -> None:
+        self._spool.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _join(self, queries: Iterable[tuple[int, Query | Fault]], documents: Iterable[Found | Fault]) -> None:
+        spool = self._spool
+        spool.add_queries(queries)
+        self._index_queries()
+        unread: list[Fault] = []
+        for found in documents:
+            if isinstance(found, Found):
+                self._seen_id = self._seen_id or found.document.id
+                if spool.is_named(found.document.id):
+                    spool.add_document(found, with_spans=False)
+            elif found.id and not id_problem("document", found.id) and spool.is_named(found.id):
+                spool.spoil(found)
+            elif len(unread) < _REASONS_SHOWN:
+                unread.append(found)
+        for position, doc_id in enumerate(spool.ids_by_first_query()):
+            self._settle(doc_id, position)
+        # What could not be read matters only if it may hide a document that some query names.
+        for fault in unread if self._missing else ():
+            spool.reject(Rejection(printable(str(fault))))
+
+    def _take_documents(self, documents: Iterable[Found | Fault]) -> None:
+        spool = self._spool
+        for found in documents:
+            if isinstance(found, Found):
+                spool.add_document(found, with_spans=True)
+            elif found.id and not id_problem("document", found.id):
+                spool.spoil(found)
+            else:
+                spool.reject(Rejection(printable(str(found))))
+        self._index_queries()
+        for position, doc_id in enumerate(spool.ids_by_file()):
+            self._settle(doc_id, position)
+
+    def _index_queries(self) -> None:
+        for id, doc_id, line, first_doc_id, first_line in self._spool.drop_repeated_ids():
+            reason = (
+                f"{self._place(doc_id, line)}: the query id {quoted(id)} is already used at "
+                f"{self._place(first_doc_id, first_line)}, and only that query is linked. Give each its own id."
+            )
+            self._spool.reject(Rejection(reason, doc_id or None))
+        self._spool.index_queries()
+
+    def _place(self, doc_id: str, line: int) -> str:
+        if self._query_file:
+            return printable(place(str(self._query_file), line) if line else str(self._query_file))
+        held = self._spool.held(doc_id)
+        return held.place if held else quoted(doc_id)
+
+    def _settle(self, doc_id: str, position: int) -> None:
+        """Locate one document's queries and keep it as an item, or reject them."""
+        held = self._spool.held(doc_id)
+        cursor = self._spool.queries(doc_id)
+        rows: list[QueryRow] = cursor.fetchmany(MOST_QUERIES_IN_A_DOCUMENT + 1)
+        self._hash.update(_encode((doc_id, held and not held.fault and held.hash)))
+        # Queries from a file keep its order. Others follow their document.
+        base = -1 if self._query_file or not rows else (position << 32) - rows[0][0]
+        if held and not held.fault and len(rows) <= MOST_QUERIES_IN_A_DOCUMENT:
+            self._locate(doc_id, position, held, rows, base)
+            return
+        if held and held.fault and not rows:
+            self._spool.reject(Rejection(held.fault, doc_id))
+        while rows:
+            for row in rows:
+                self._reject(row, doc_id, base, self._unusable(doc_id, held, row))
+            rows = cursor.fetchmany(10_000)
+
+    def _locate(self, doc_id: str, position: int, held: Held, rows: list[QueryRow], base: int) -> None:
+        queries = []
+        for row in rows:
+            seq, id, name, start, end, _, fault = row
+            if fault:
+                self._reject(row, doc_id, base, fault)
+            else:
+                queries.append(Query(id, name, doc_id, start, end, base + seq))
+        raw = not self._query_file and not held.has_spans
+        document = self._spool.document(held.key, doc_id)
+        located = locate_queries(Item(document, None if raw else tuple(queries), position))
+        by_position = {base + row[0]: row for row in rows} if located.rejected else {}
+        for rejection in located.rejected:
+            assert rejection.query is not None
+            row = by_position[rejection.query.position]
+            self._reject(row, doc_id, base, f"{self._place(doc_id, row[5])}: {rejection.reason}")
+        if raw or located.item.queries:
+            self._hash.update(self._spool.add_item(located.item, held.key))
+            self.report.documents += 1
+            self.report.queries += len(located.item.queries or ())
+            self.report.characters += len(document.text)
+            self.report.repaired += located.repaired
+            self.report.raw |= raw
+
+    def _unusable(self, doc_id: str, held: Held | None, row: QueryRow) -> str:
+        _, id, _, _, _, line, fault = row
+        if fault:
+            return fault
+        start = f"{self._place(doc_id, line)}: query {id} names document {quoted(doc_id)}, which"
+        if held is None:
+            self._missing = True
+            hint = f"Ids there look like {quoted(self._seen_id)}. " if self._seen_id else ""
+            return printable(f"{start} is not in {self._docs}. {hint}Check the id and --docs.")
+        if held.fault:
+            return f"{start} cannot be used. {held.fault}"
+        return f"{start} has more than the limit of {MOST_QUERIES_IN_A_DOCUMENT:,} queries. Split it into several."
+
+    def _reject(self, row: QueryRow, doc_id: str, base: int, reason: str) -> None:
+        seq, id, name, start, end, _, _ = row
+        query = Query(id, name, doc_id, start, end, base + seq)
+        self._hash.update(_encode(query))
+        self._spool.reject(Rejection(reason, doc_id or None, query))
+        self.report.queries += 1
+
+    def _conclude(self) -> None:
+        self.report.rejected = sum(1 for _ in self.rejections())
+        self._hash.update(_encode(self.report.rejected))
+        if self.report.documents:
+            return
+        if self.report.rejected:
+            reasons = [rejection.reason for rejection in islice(self.rejections(), _REASONS_SHOWN)]
+            more = self.report.rejected - len(reasons)
+            raise InputError(
+                "\n".join(["Nothing can be linked.", *reasons, *[f"And {more:,} more."] * (more > 0)])
+            )
+        if self._query_file:
+            raise InputError(
+                f"{self._query_file}: the file holds no queries. Check that it is the query file."
+            )
+        raise InputError(f"{self._docs or 'The input'} holds no document with anything to link.")
+
+
+def _as_found(item: Item, number: int) -> Found | Fault:
+    document, where = item.document, f"document {number}"
+    if problem := document_problem(document):
+        return Fault(where, problem, document.id)
+    if undecoded_at(document.text) is not None:
+        return Fault(where, "its text holds a NUL or half of a surrogate pair. Take that out.", document.id)
+    if item.queries is None:
+        return Found(document, "", where)
+    return Found(document, "", where, tuple(_as_span(query, document.id, where) for query in item.queries))
+
+
+def _as_span(query: Query, doc_id: str, where: str) -> Query | Fault:
+    if problem := id_problem("query", query.id):
+        return Fault(where, problem)
+    if query.doc_id != doc_id:
+        return Fault(
+            where, f"query {query.id} names document {quoted(query.doc_id)}. Send it with that.", query.id
+        )
+    if undecoded_at(query.name) is not None:
+        return Fault(
+            where,
+            f"the name of query {query.id} holds a NUL or half a surrogate pair. Take that out.",
+            query.id,
+        )
+    if any(offset is not None and not 0 <= offset < 10**12 for offset in (query.start, query.end)):
+        return Fault(where, f"query {query.id} has an impossible offset. Count characters from 0.", query.id)
+    return replace(query, position=0)

@@ -1,0 +1,114 @@
+"""Opening one input file, compressed or not, as a stream that cannot expand without bound."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, TextIO
+
+from onomast.errors import InputError, quoted
+from onomast.formats.limits import FREE_EXPANSION, GREATEST_EXPANSION
+
+_DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_HEAD = 8192
+
+UNREADABLE = (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError)
+
+
+class Allowance:
+    """The bytes that one file on disk may still expand to."""
+
+    def __init__(self, label: str, size: int) -> None:
+        self._label = label
+        self._limit = self._left = max(FREE_EXPANSION, size * GREATEST_EXPANSION)
+
+    def spend(self, count: int) -> None:
+        self._left -= count
+        if self._left < 0:
+            raise InputError(
+                f"{self._label}: it expands past {self._limit:,} bytes. The limit is {GREATEST_EXPANSION} times "
+                f"a file's size, or {FREE_EXPANSION:,} bytes if that is more. Unpack it yourself if you trust it."
+            )
+
+    def meter(self, stream: IO[bytes]) -> io.BufferedReader:
+        return io.BufferedReader(_Metered(stream, self), 1 << 16)
+
+
+class _Metered(io.RawIOBase):
+    def __init__(self, stream: IO[bytes], allowance: Allowance) -> None:
+        self._stream = stream
+        self._allowance = allowance
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._stream.read(len(buffer))
+        self._allowance.spend(len(data))
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def without_compression(name: str) -> str:
+    stem, dot, suffix = name.rpartition(".")
+    return stem if dot + suffix.lower() in _DECOMPRESSORS else name
+
+
+def decompressed(name: str, stream: io.BufferedReader, allowance: Allowance) -> io.BufferedReader:
+    suffix = name[len(without_compression(name)) :].lower()
+    return allowance.meter(_DECOMPRESSORS[suffix](stream)) if suffix else stream
+
+
+def unreadable_reason(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"cannot read it ({error.strerror}). Check the path and its permissions."
+    if isinstance(error, UnicodeError):
+        return f"it is not in the encoding that --encoding names ({error}). Name the right one."
+    return f"it is damaged or cut short ({error}). Copy or pack it again."
+
+
+@contextmanager
+def open_input(path: Path) -> Iterator[io.BufferedReader]:
+    """A file's bytes. Any failure to read them, then or later, is an InputError."""
+    try:
+        with path.open("rb") as stream:
+            yield decompressed(path.name, stream, Allowance(str(path), path.stat().st_size))
+    except UNREADABLE as error:
+        raise InputError(f"{path}: {unreadable_reason(error)}") from None
+
+
+def codec(encoding: str) -> str:
+    """The codec for an encoding's name. A byte-order mark is no part of a text."""
+    try:
+        "".encode(encoding)
+        name = codecs.lookup(encoding).name
+    except (LookupError, ValueError):
+        raise InputError(
+            f"--encoding {quoted(encoding)} is not an encoding. Try utf-8, cp1252, latin-1 or utf-16."
+        ) from None
+    return "utf-8-sig" if name == "utf-8" else name
+
+
+def as_text(stream: io.BufferedReader, encoding: str) -> TextIO:
+    """Line ends stay as they are. Bad bytes become surrogates, so that they spoil only their own record."""
+    return io.TextIOWrapper(stream, codec(encoding), errors="surrogateescape", newline="")
+
+
+def opening(stream: io.BufferedReader, encoding: str) -> str:
+    """How a file begins, to tell its format by. It consumes nothing."""
+    return stream.peek(_HEAD)[:_HEAD].decode(codec(encoding), "ignore").lstrip()
+
+
+def lines(text: TextIO, label: str, longest: int) -> Iterator[str]:
+    for number, line in enumerate(iter(lambda: text.readline(longest + 1), ""), 1):
+        if len(line) > longest:
+            raise InputError(
+                f"{label}, line {number}: the line is longer than the limit of {longest:,} characters. "
+                "Put each record on a line of its own."
+            )
+        yield line

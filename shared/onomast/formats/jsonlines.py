@@ -1,0 +1,38 @@
+"""JSON Lines: one object on each line."""
+
+from collections.abc import Iterator
+from typing import TextIO
+
+import msgspec
+
+from onomast.formats.faults import Fault, encoding_reason, place
+from onomast.formats.files import lines
+from onomast.formats.limits import LONGEST_LINE
+from onomast.formats.rows import Columns, Row
+
+_decode = msgspec.json.Decoder(Row).decode
+
+
+def read_jsonlines(
+    text: TextIO, label: str, columns: Columns, encoding: str
+) -> Iterator[tuple[int, Row] | Fault]:
+    """Each object with its line, under the columns' own names for its keys."""
+    keys: list[str] = []
+    fields: list[tuple[str, str]] = []
+    for number, line in enumerate(lines(text, label, LONGEST_LINE), 1):
+        # Files that were joined end to end keep their byte-order marks.
+        line = line.lstrip("\ufeff")
+        if not line.strip():
+            continue
+        try:
+            record = _decode(line)
+        except UnicodeError:
+            yield Fault(place(label, number), encoding_reason(encoding))
+        except (msgspec.DecodeError, RecursionError) as error:
+            reason = f"the line is not one JSON object ({error}). Write one whole object on each line."
+            yield Fault(place(label, number), encoding_reason(encoding) if "\x00" in line else reason)
+        else:
+            if list(record) != keys:
+                keys = list(record)
+                fields = [(field, keys[at]) for field, at in columns.match(keys).items()]
+            yield number, {field: record[key] for field, key in fields}

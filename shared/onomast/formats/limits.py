@@ -1,0 +1,16 @@
+"""The most that the readers accept. docs/limits.md states the same numbers."""
+
+LONGEST_DOCUMENT = 10_000_000
+"""Characters."""
+LONGEST_LINE = 64_000_000
+"""Characters of a JSON line, which may spend six on each of its document's."""
+LONGEST_FIELD = 100_000
+"""Characters of a table's row, or of an element in a query file."""
+LONGEST_ID = 500
+"""Characters of a query's, a document's or an entity's id."""
+MOST_QUERIES_IN_A_DOCUMENT = 250_000
+DEEPEST_XML = 32
+GREATEST_EXPANSION = 200
+"""Times its own size that a compressed file or an archive may expand to, once past FREE_EXPANSION."""
+FREE_EXPANSION = 100_000_000
+"""Bytes."""

@@ -1,0 +1,75 @@
+"""Query files: TAC's XML, JSON Lines, CSV and TSV."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from onomast.formats.faults import Fault, id_problem, place
+from onomast.formats.files import as_text, open_input, opening
+from onomast.formats.rows import Columns, FieldError, Row, offset_field, text_field
+from onomast.formats.tables import read_records
+from onomast.formats.tacxml import read_query_elements
+from onomast.records import Query
+from onomast.text.markup import unescape
+
+QUERY_COLUMNS = Columns(
+    {
+        "id": ("query_id", "id", "qid", "mention_id"),
+        "name": ("name", "mention", "query_name", "surface"),
+        "doc_id": ("doc_id", "document_id", "document", "doc", "file"),
+        "start": ("start", "beg", "begin", "start_offset"),
+        "end": ("end", "end_offset"),
+    },
+    required=("name", "doc_id"),
+)
+
+
+def read_queries(path: Path, encoding: str = "utf-8") -> Iterator[tuple[int, Query | Fault]]:
+    """Each query with its line, in the file's order. Ends are exclusive, whatever the format."""
+    label = str(path)
+    with open_input(path) as stream:
+        head = opening(stream, encoding)
+        # A UTF-16 file read as UTF-8 has NULs between its letters. XML says its own encoding.
+        if head.lstrip("\x00")[:1] == "<":
+            for position, (line, row) in enumerate(read_query_elements(stream, label, encoding)):
+                yield line, _tac_query(row, position, label, line)
+            return
+        records = read_records(as_text(stream, encoding), head, label, QUERY_COLUMNS, encoding)
+        for position, record in enumerate(records):
+            if isinstance(record, Fault):
+                yield 0, record
+            else:
+                line, row = record
+                row.setdefault("id", f"Q{position + 1}")
+                yield line, as_query(row, position, label, line)
+
+
+def as_query(row: Row, position: int, label: str, line: int) -> Query | Fault:
+    id = ""
+    try:
+        id = text_field(row, "id")
+        if problem := id_problem("query", id):
+            return Fault(place(label, line), problem)
+        name, doc_id = text_field(row, "name"), text_field(row, "doc_id")
+        if not doc_id:
+            raise FieldError("it names no document. Give the document's id.")
+        if "\x00" in name or "\x00" in doc_id:
+            raise FieldError("it holds a NUL character. Take that out.")
+        return Query(id, name, doc_id, offset_field(row, "start"), offset_field(row, "end"), position)
+    except FieldError as error:
+        return Fault(place(label, line), f"query {id}: {error}" if id else f"a query: {error}", id or None)
+
+
+def _tac_query(row: Row, position: int, label: str, line: int) -> Query | Fault:
+    id, name, doc_id = row.get("id", "").strip(), row.get("name", ""), row.get("docid", "").strip()
+    start, end = row.get("beg", ""), row.get("end", "")
+    # Some names of 2014 are escaped twice.
+    name = unescape(name).strip()
+    usual = start.isdecimal() and end.isdecimal() and len(start) < 10 and len(end) < 10
+    if usual and doc_id and not id_problem("query", id):
+        return Query(id, name, doc_id, int(start), int(end) + 1, position)
+    query = as_query(
+        {"id": id, "name": name, "doc_id": doc_id, "start": start, "end": end}, position, label, line
+    )
+    return query if isinstance(query, Fault) or query.end is None else replace(query, end=query.end + 1)

@@ -1,0 +1,116 @@
+"""TAC-KBP's measures, and the kinds of error behind them."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping
+
+from msgspec import Struct
+
+from onomast.errors import InputError, quoted
+from onomast.formats.gold import Label, is_nil
+
+_REFERENCE_ID = re.compile(r"E[0-9]+")
+
+
+class Measures(Struct, frozen=True):
+    """Fractions from 0 to 1. They are 0 where there are no queries."""
+
+    queries: int
+    accuracy: float
+    b3_plus_precision: float
+    b3_plus_recall: float
+    b3_plus_f1: float
+
+
+class Scores(Measures, frozen=True):
+    """The measures over all queries, and over those whose gold is in the KB or NIL."""
+
+    in_kb: Measures
+    nil: Measures
+
+
+class Errors(Struct, frozen=True):
+    """Counts of wrong answers. Each is of exactly one kind."""
+
+    gold_not_a_candidate: int | None
+    """None if the answers list no candidates. Such errors then count under the next two kinds."""
+    wrong_candidate: int
+    false_nil: int
+    false_link: int
+
+
+def score(gold: Mapping[str, str], system: Mapping[str, str]) -> Scores:
+    """Accuracy and B³+ (Ji, Grishman and Dang, 2011). Extra answers are dropped; a missing one voids the run."""
+    if missing := [id for id in gold if id not in system]:
+        raise InputError(
+            f"{len(missing):,} of the gold's {len(gold):,} queries have no answer, such as {quoted(missing[0])}. "
+            "A missing query voids a run. Check that both files are for the same queries."
+        )
+    pairs = Counter((label, system[id]) for id, label in gold.items())
+    gold_sizes = Counter(gold.values())
+    system_sizes = Counter(system[id] for id in gold)
+
+    def measures(subset: Collection[tuple[str, str]]) -> tuple[int, float, float, float, float]:
+        total = sum(pairs[pair] for pair in subset)
+        right = [(pairs[pair], *pair) for pair in subset if _agree(*pair)]
+        if not right:
+            return total, 0.0, 0.0, 0.0, 0.0
+        precision = sum(count * count / system_sizes[answer] for count, _, answer in right) / total
+        recall = sum(count * count / gold_sizes[truth] for count, truth, _ in right) / total
+        accuracy = sum(count for count, _, _ in right) / total
+        return total, accuracy, precision, recall, 2 * precision * recall / (precision + recall)
+
+    return Scores(
+        *measures(pairs),
+        in_kb=Measures(*measures([pair for pair in pairs if not is_nil(pair[0])])),
+        nil=Measures(*measures([pair for pair in pairs if is_nil(pair[0])])),
+    )
+
+
+def _agree(truth: str, answer: str) -> bool:
+    return truth == answer or (is_nil(truth) and is_nil(answer))
+
+
+def links_for(gold: Mapping[str, str], run: Mapping[str, Label]) -> dict[str, str]:
+    """A run's links in the gold's own terms, where its lines give both a title and an id."""
+    truths = set(gold.values())
+    by_id = _uses_reference_ids(truths)
+    links = {
+        id: label.kb_id if label.kb_id and (by_id or label.kb_id in truths) else label.link
+        for id, label in run.items()
+        if id in gold
+    }
+    if {by_id, _uses_reference_ids(set(links.values()))} == {True, False}:
+        ours, theirs = ("reference", "titles") if by_id else ("wikipedia", "reference ids")
+        raise InputError(f"the answers are {theirs} and the gold's are not. Link again with --ids {ours}.")
+    return links
+
+
+def _uses_reference_ids(labels: set[str]) -> bool | None:
+    """None if there is no link to judge by. Most must, since E1 is also a title and users add ids of their own."""
+    links = [label for label in labels if not is_nil(label)]
+    return (
+        2 * sum(_REFERENCE_ID.fullmatch(link) is not None for link in links) > len(links) if links else None
+    )
+
+
+def break_down(gold: Mapping[str, str], run: Mapping[str, Label]) -> Errors:
+    links = links_for(gold, run)
+    kinds: Counter[str] = Counter()
+    for id, truth in gold.items():
+        candidates = run[id].candidates
+        if _agree(truth, links[id]):
+            continue
+        if is_nil(truth):
+            kinds["false link"] += 1
+        elif candidates is not None and truth not in candidates:
+            kinds["not a candidate"] += 1
+        else:
+            kinds["false NIL" if is_nil(links[id]) else "wrong candidate"] += 1
+    listed = any(label.candidates is not None for label in run.values())
+    return Errors(
+        kinds["not a candidate"] if listed else None,
+        kinds["wrong candidate"],
+        kinds["false NIL"],
+        kinds["false link"],
+    )
