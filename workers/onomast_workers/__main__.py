@@ -1,0 +1,3 @@
+from onomast_workers.cli import main
+
+main()

@@ -1,0 +1,60 @@
+"""The `onomast` command. Commands import what is heavy themselves, so that start-up stays quick."""
+
+import errno
+import sys
+from typing import Annotated
+
+import typer
+
+from onomast.errors import InputError
+from onomast_workers.outages import Outage, redact
+
+app = typer.Typer(
+    help="Link names in documents to Wikipedia entities, or to clusters of unknown ones.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from onomast.version import code_version
+
+        print(f"onomast {code_version()}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def _commands() -> None:
+    """One line a command, in the order of the help page."""
+
+
+def main() -> None:
+    """Exit 2 is bad usage or input. Exit 3 is work that could not be finished now, and can be resumed."""
+    if sys.platform == "win32":
+        _fail("Onomast runs on Linux and macOS. On Windows, install it inside WSL.", 2)
+    _commands()
+    try:
+        app(prog_name="onomast")
+    except InputError as error:
+        _fail(str(error), 2)
+    except Outage as error:
+        _fail(str(error), 3)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            _fail(f"The disk is full ({error}). Make room and run the same command again.", 3)
+        _fail(str(error), 2)
+
+
+def _fail(message: str, status: int) -> None:
+    print(f"onomast: {redact(message)}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,25 @@
+"""Failures that are no document's fault, and keeping passwords out of what is said about them."""
+
+import re
+from urllib.parse import unquote
+
+_IN_URL = re.compile(r"(://[^/:@\s]*:)(\S+)(@)")
+_IN_QUERY = re.compile(r"(password=)([^&\s]+)()")
+_passwords: set[str] = set()
+
+
+class Outage(Exception):
+    """The store, the broker or the disk cannot be used now. The work can go on once it can."""
+
+
+def keep_secret(url: str) -> None:
+    """Have `redact` hide this URL's password even where a library quotes it alone."""
+    for found in (*_IN_URL.finditer(url), *_IN_QUERY.finditer(url)):
+        _passwords.update((found[2], unquote(found[2])))
+
+
+def redact(text: str) -> str:
+    text = _IN_QUERY.sub(r"\1***", _IN_URL.sub(r"\1***\3", text))
+    for password in sorted(_passwords, key=len, reverse=True):
+        text = re.sub(rf"(?<=['\"]){re.escape(password)}(?=['\"])", "***", text)
+    return text

@@ -1,0 +1,218 @@
+"""Opening a store, and its transactions."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url, select, text
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from onomast.errors import InputError
+from onomast_workers.home import HOME, make_home
+from onomast_workers.outages import Outage, keep_secret, redact
+from onomast_workers.store.schema import REVISION
+from onomast_workers.store.sql import is_sqlite, now
+
+_MIGRATION_LOCK = 0x6F6E6F01
+_URL_FORMS = "Use sqlite:///PATH or postgresql://USER:PASSWORD@HOST/DATABASE."
+# Classes of SQLSTATE: connection, transaction state, rollback, resources, lock, operator, system.
+_PASSING_STATES = ("08", "25", "40", "53", "55", "57", "58")
+
+
+class StoreBusy(Outage):
+    """Another process has held SQLite's write lock for a long time."""
+
+
+class Store:
+    """Safe to share between threads. Failures of the database or its disk are raised as `Outage`."""
+
+    def __init__(self, url: URL) -> None:
+        self.url = url.render_as_string(hide_password=False)
+        self.name = redact(url.set(drivername=url.get_backend_name()).render_as_string())
+        self.path = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
+        self.engine = _sqlite_engine(url) if self.path else _postgresql_engine(url)
+
+    @classmethod
+    def open(cls, url: str | None = None, *, create: bool = True) -> Self:
+        """Open the store at `url`, by default the one under the working directory, with its schema current."""
+        store = cls(parse_url(url))
+        if store.path and not store.path.exists():
+            if not create:
+                raise InputError(
+                    f"There is no store at {store.path}. Run this where you ran `onomast link`, or give --store."
+                )
+            if not url:
+                make_home()
+            # It holds the user's documents. SQLite gives its side files the same mode.
+            os.close(os.open(store.path, os.O_CREAT | os.O_WRONLY, 0o600))
+        if store.revision() != REVISION:
+            store._migrate()
+        return store
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """A connection on which each statement sees the latest commits."""
+        with self._connect() as connection:
+            yield connection
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """A connection that sees one moment of the store for as long as it is held."""
+        with self._connect() as connection:
+            if is_sqlite(connection):
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+                connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """One transaction. Lock a job's row before its batches, and counters last."""
+        with self._connect() as connection:
+            if is_sqlite(connection):
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+            connection.commit()
+
+    def now(self) -> float:
+        with self.read() as connection:
+            return connection.execute(select(now())).scalar_one()
+
+    def revision(self) -> str | None:
+        """The version of the schema, or None in an empty database."""
+        with self.read() as connection:
+            if not inspect(connection).has_table("alembic_version"):
+                return None
+            found: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+            return found
+
+    def _migrate(self) -> None:
+        from alembic.command import upgrade
+        from alembic.config import Config
+        from alembic.util import CommandError
+
+        config = Config()
+        config.set_main_option("script_location", "onomast_workers.store:migrations")
+        with self.write() as connection:
+            if not is_sqlite(connection):
+                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
+            config.attributes["connection"] = connection
+            try:
+                upgrade(config, "head")
+            except CommandError as error:
+                raise InputError(
+                    f"The store {self.name} was made by a newer Onomast or by another program ({error}). "
+                    "Upgrade Onomast, or give another --store."
+                ) from None
+
+    @contextmanager
+    def _connect(self) -> Iterator[Connection]:
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except (DBAPIError, self.engine.dialect.loaded_dbapi.Error) as error:
+            if (known := self._explain(getattr(error, "orig", error))) is None:
+                raise
+            raise known from None
+
+    def _explain(self, error: BaseException) -> Exception | None:
+        """None for a fault in a statement or its values, which waiting would not mend."""
+        cause = redact(" ".join(str(error).split()))
+        full = Outage(f"The disk of the store {self.name} is full or failing ({cause}). Make room on it.")
+        unusable = Outage(f"Cannot use the store {self.name}: {cause}")
+        if isinstance(error, sqlite3.Error):
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            return {
+                sqlite3.SQLITE_FULL: full,
+                sqlite3.SQLITE_IOERR: full,
+                sqlite3.SQLITE_BUSY: StoreBusy(f"Another process keeps the store {self.name} locked."),
+                sqlite3.SQLITE_CANTOPEN: unusable,
+                sqlite3.SQLITE_READONLY: unusable,
+                sqlite3.SQLITE_CORRUPT: unusable,
+                sqlite3.SQLITE_NOTADB: InputError(f"{self.path} is not a store. Check --store."),
+            }.get(code)
+        state = getattr(error, "sqlstate", None)
+        if state == "53100":
+            return full
+        if state == "42501":
+            return unusable
+        if state is None:
+            dbapi = self.engine.dialect.loaded_dbapi
+            return unusable if isinstance(error, dbapi.OperationalError | dbapi.InterfaceError) else None
+        return unusable if state.startswith(_PASSING_STATES) else None
+
+
+def parse_url(url: str | None) -> URL:
+    if not url:
+        return URL.create("sqlite", database=str((HOME / "store.db").absolute()))
+    keep_secret(url)
+    try:
+        parsed = make_url(url)
+    except (ArgumentError, ValueError):
+        raise InputError(f"--store is not a URL. {_URL_FORMS}") from None
+    if "@" in (parsed.host or ""):
+        raise InputError("--store has more than one @. Write an @ in the password as %40.")
+    if parsed.get_backend_name() in ("postgresql", "postgres"):
+        return parsed.set(drivername="postgresql+psycopg")
+    if parsed.get_backend_name() == "sqlite" and parsed.database not in (None, "", ":memory:"):
+        return URL.create("sqlite", database=str(Path(parsed.database or "").expanduser().absolute()))
+    raise InputError(f"--store names no SQLite file or PostgreSQL database. {_URL_FORMS}")
+
+
+def _sqlite_engine(url: URL) -> Engine:
+    engine = create_engine(url, connect_args={"timeout": 60, "isolation_level": None}, hide_parameters=True)
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: Any) -> None:
+        if connection.execute("PRAGMA journal_mode").fetchone()[0] != "wal":
+            _start_wal(connection, Path(url.database or ""))
+        # A power cut can then undo the last commits, which only means doing their batches again.
+        connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute("PRAGMA cache_size = -8000")
+        connection.execute("PRAGMA wal_autocheckpoint = 8000")
+        connection.execute("PRAGMA journal_size_limit = 67108864")
+
+    return engine
+
+
+def _start_wal(connection: sqlite3.Connection, path: Path) -> None:
+    """SQLite does not wait for its lock here, so processes that meet a new store take turns on its folder."""
+    import fcntl
+
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
+        connection.execute("PRAGMA journal_mode = WAL")
+    finally:
+        os.close(folder)
+
+
+def _postgresql_engine(url: URL) -> Engine:
+    # A dead peer is noticed within about 20 s.
+    defaults = {"connect_timeout": 10, "keepalives_idle": 10, "keepalives_interval": 3, "keepalives_count": 3}
+    defaults["tcp_user_timeout"] = 20_000
+    arguments = {key: value for key, value in defaults.items() if key not in url.query}
+    engine = create_engine(url, connect_args=arguments, hide_parameters=True, pool_pre_ping=True)
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: Any) -> None:
+        # A process that freezes inside a transaction must not keep its locks.
+        connection.execute("SET idle_in_transaction_session_timeout = '15s'")
+        connection.execute("SET jit = off")
+        connection.commit()
+
+    return engine

@@ -1,0 +1,115 @@
+"""A job's record."""
+
+from typing import Any, Literal
+
+import msgspec
+from sqlalchemy import Connection, Row, select, update
+
+from onomast.errors import InputError
+from onomast.records import Settings
+from onomast_workers.store.database import Store
+from onomast_workers.store.schema import jobs, models
+from onomast_workers.store.sql import storable
+
+State = Literal["active", "paused", "cancelled", "failed", "deleting"]
+Phase = Literal["ingest", "rank", "settle", "relink", "cluster", "done"]
+
+
+class UnknownJob(InputError):
+    pass
+
+
+class Job(msgspec.Struct, frozen=True):
+    """A row of `schema.jobs`."""
+
+    key: int
+    id: str
+    label: str
+    state: State
+    phase: Phase
+    generation: int
+    complete_generation: int | None
+    error: str | None
+    broker: str
+    kb_path: str
+    kb_fingerprint: str
+    code_version: str
+    settings: Settings
+    model: str | None
+    model_description: str
+    collection: str | None
+    contact: str | None
+    lookup_url: str
+    lookup_wait: float
+    raw: bool
+    documents: int
+    queries: int
+    characters: int
+    rejected: int
+    repaired: int
+    documents_stored: int
+    documents_done: int
+    characters_done: int
+    linked: int
+    nil: int
+    failed: int
+    dead_letters: int
+    clusters: int
+    histogram: list[int]
+    last_block: str | None
+    created_at: float
+    started_at: float | None
+    phase_at: float
+    progress_at: float
+    finished_at: float | None
+
+    @classmethod
+    def of(cls, row: Row[Any]) -> "Job":
+        return msgspec.convert(row, cls, from_attributes=True)
+
+    @property
+    def answered(self) -> int:
+        return self.linked + self.nil + self.failed
+
+    @property
+    def done(self) -> bool:
+        return self.phase == "done"
+
+
+def get_job(store: Store, job_id: str) -> Job:
+    with store.read() as connection:
+        row = connection.execute(select(jobs).where(jobs.c.id == storable(job_id))).first()
+    if row is None:
+        raise UnknownJob(f"There is no job {job_id!r} in {store.name}. `onomast status` lists the jobs.")
+    return Job.of(row)
+
+
+def list_jobs(store: Store, *, limit: int | None = None, unfinished: bool = False) -> list[Job]:
+    """The newest first."""
+    query = select(jobs).order_by(jobs.c.key.desc()).limit(limit)
+    if unfinished:
+        query = query.where(jobs.c.phase.in_(("ingest", "rank", "settle", "relink", "cluster")))
+    with store.read() as connection:
+        return [Job.of(row) for row in connection.execute(query)]
+
+
+def lock_job(connection: Connection, key: int) -> Job:
+    """The job as it is now, which nobody else can change until this transaction ends."""
+    row = connection.execute(select(jobs).where(jobs.c.key == key).with_for_update()).first()
+    if row is None or row.state == "deleting":
+        raise UnknownJob("The job has been deleted.")
+    return Job.of(row)
+
+
+def change_job(connection: Connection, key: int, **values: Any) -> None:
+    connection.execute(update(jobs).where(jobs.c.key == key).values(values))
+
+
+def load_model(store: Store, job: Job) -> bytes | None:
+    if job.model is None:
+        return None
+    with store.read() as connection:
+        content: bytes | None = connection.scalar(select(models.c.content).where(models.c.hash == job.model))
+    if content is None:
+        raise UnknownJob("The job has been deleted.")
+    return content

@@ -1,0 +1,313 @@
+"""The store's tables. Times are seconds since 1970 by the store's clock.
+
+`job` columns hold `jobs.key`. There are no foreign keys, which would tax every bulk insert: rows of a job
+are written under a lock on its row or under a claim, and `housekeeping` removes them.
+"""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    text,
+)
+
+REVISION = "1"
+CONFIDENCE_BINS = 20
+SLOT_SECONDS = 10
+
+metadata = MetaData()
+
+# SQLite numbers rows only in a column declared INTEGER.
+_Serial = BigInteger().with_variant(Integer(), "sqlite")
+# Both databases must sort blocks alike, whatever the server's locale.
+_Bytewise = Text().with_variant(Text(collation="C"), "postgresql")
+
+
+def _key(name: str, kind: Any = BigInteger) -> Column[Any]:
+    return Column(name, kind, primary_key=True, autoincrement=False)
+
+
+def _required(name: str, kind: Any) -> Column[Any]:
+    return Column(name, kind, nullable=False)
+
+
+def _count(name: str, kind: Any = BigInteger) -> Column[Any]:
+    return Column(name, kind, nullable=False, server_default="0")
+
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("key", _Serial, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    _required("label", Text),
+    _required("state", Text),  # active, paused, cancelled, failed, deleting
+    _required("phase", Text),  # ingest, rank, settle, relink, cluster, done
+    _required("generation", Integer),
+    Column("complete_generation", Integer),  # what an export reads
+    Column("error", Text),
+    _required("broker", Text),
+    _required("kb_path", Text),
+    _required("kb_fingerprint", Text),
+    _required("code_version", Text),
+    _required("settings", JSON),
+    Column("model", Text),
+    _required("model_description", Text),
+    Column("collection", Text),
+    Column("contact", Text),  # NULL: no web lookups
+    _required("lookup_url", Text),
+    _required("lookup_wait", Double),
+    _required("raw", Boolean),
+    _count("documents"),
+    _count("queries"),  # grows during the job where names are to be found
+    _count("characters"),
+    _count("rejected"),
+    _count("repaired"),
+    _count("documents_stored"),
+    _count("documents_done"),
+    _count("characters_done"),
+    _count("linked"),
+    _count("nil"),
+    _count("failed"),  # answers that stand in for rejected and dead queries
+    _count("dead_letters"),
+    _count("clusters"),
+    _required("histogram", JSON),  # linked and NIL answers by confidence, in CONFIDENCE_BINS equal bins
+    Column("last_block", Text),  # where NIL clustering resumes
+    _required("created_at", Double),
+    Column("started_at", Double),
+    _required("phase_at", Double),
+    _required("progress_at", Double),
+    Column("finished_at", Double),
+    Index("jobs_by_phase", "phase"),
+    sqlite_autoincrement=True,
+)
+
+models = Table("models", metadata, _key("hash", Text), _required("content", LargeBinary))
+
+texts = Table("texts", metadata, _key("hash", LargeBinary), _required("content", LargeBinary))
+
+documents = Table(
+    "documents",
+    metadata,
+    _key("job"),
+    _key("number"),  # from 0, in the corpus's order
+    _required("doc_id", Text),
+    _required("text", LargeBinary),  # texts.hash
+    _required("item", LargeBinary),  # the Item in msgpack, less its text
+    _required("queries", Integer),
+    _required("characters", BigInteger),
+    _required("batch", BigInteger),  # the latest that held it
+    Index("documents_by_batch", "batch"),
+    Index("documents_by_text", "text"),
+)
+
+rejections = Table(
+    "rejections",
+    metadata,
+    _key("job"),
+    _key("number"),
+    Column("query_id", Text),
+    Column("doc_id", Text),
+    _required("reason", Text),
+)
+
+# Unfinished work only: a batch is deleted by the transaction that stores its result.
+batches = Table(
+    "batches",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    _required("job", BigInteger),
+    _required("kind", Text),  # link; or lookups or nil, of which a job has one at most
+    _required("state", Text),  # waiting (not yet sent), queued, running
+    _required("stage", Text),  # its queue
+    _count("epoch", Integer),
+    _count("blame", Integer),
+    _count("documents", Integer),
+    _count("queries", Integer),
+    _count("characters"),
+    Column("owner", Text),  # processes.id
+    Column("sent_at", Double),  # when this epoch entered its first queue
+    Column("queued_at", Double),
+    Column("claimed_at", Double),
+    Column("lease_until", Double),
+    Index("batches_of_job", "job", "kind", "state", "id"),
+    Index("batches_by_state", "state"),
+    sqlite_autoincrement=True,
+)
+
+dead_letters = Table(
+    "dead_letters",
+    metadata,
+    _key("job"),
+    _key("document"),  # documents.number
+    _required("doc_id", Text),
+    _required("queries", Integer),
+    _required("stage", Text),
+    _required("error", Text),
+    _required("at", Double),
+)
+
+# A row belongs to the generations from `generation` up to, but not including, `retired`.
+answers = Table(
+    "answers",
+    metadata,
+    _key("job"),
+    _key("position"),
+    _key("generation", Integer),
+    Column("retired", Integer),
+    Column("document", BigInteger),  # documents.number; NULL for a rejected query
+    _required("query_id", Text),
+    _required("name", Text),
+    Column("link", Text),  # NULL is NIL
+    _required("confidence", Double),
+    _required("failed", Boolean),
+    Column("block", _Bytewise),  # set on every NIL; empty for a failed one
+    _required("body", LargeBinary),  # the Answer in msgpack, less its nil_cluster
+    Index("answers_by_document", "job", "document"),
+    Index("answers_by_confidence", "job", "confidence", "position"),
+    Index(
+        "answers_by_block",
+        "job",
+        "block",
+        sqlite_where=text("block IS NOT NULL"),
+        postgresql_where=text("block IS NOT NULL"),
+    ),
+)
+
+nil_clusters = Table(
+    "nil_clusters",
+    metadata,
+    _key("job"),
+    _key("generation", Integer),
+    _key("first"),  # its first member's position
+    Column("number", BigInteger),  # of its NIL id; set by the time the generation is complete
+    _required("size", BigInteger),
+    _required("name", Text),  # the most frequent
+    Index("nil_clusters_by_size", "job", "generation", "size"),
+    sqlite_with_rowid=False,
+)
+
+nil_members = Table(
+    "nil_members",
+    metadata,
+    _key("job"),
+    _key("generation", Integer),
+    _key("position"),
+    _required("first", BigInteger),  # nil_clusters.first
+    Index("nil_members_by_cluster", "job", "generation", "first"),
+    sqlite_with_rowid=False,
+)
+
+collections = Table(
+    "collections",
+    metadata,
+    _key("name", Text),
+    _required("clusterer", Text),
+    _count("last_number"),
+    _count("version"),  # raised by every write, so that two consumers cannot both extend what they read
+    _count("clusters"),
+    _count("mentions"),
+    _required("created_at", Double),
+)
+
+collection_clusters = Table(
+    "collection_clusters",
+    metadata,
+    _key("collection", Text),
+    _key("number"),
+    _required("block", _Bytewise),
+    _required("profile", LargeBinary),
+    _required("size", BigInteger),
+    _required("summary", LargeBinary),  # its names and example mentions, in msgpack
+    Index("collection_clusters_by_block", "collection", "block"),
+    Index("collection_clusters_by_size", "collection", "size"),
+)
+
+collection_aliases = Table(
+    "collection_aliases",
+    metadata,
+    _key("collection", Text),
+    _key("number"),
+    _required("survivor", BigInteger),
+    Index("collection_aliases_by_survivor", "collection", "survivor"),
+)
+
+# A job's distinct names that the dictionary lacks. Without a contact they stay `off`.
+lookups = Table(
+    "lookups",
+    metadata,
+    _key("job"),
+    _key("name", Text),
+    _count("mentions"),
+    _required("state", Text),  # off, pending, answered, failed, unasked
+    Column("suggestion", Text),
+    Column("known", Boolean),  # the dictionary holds the suggestion
+    _count("attempts", Integer),
+    _count("due_at", Double),
+    Column("error", Text),
+    Index("lookups_by_state", "job", "state", "mentions"),
+    sqlite_with_rowid=False,
+)
+
+# Documents that were linked without a suggestion for a name, and so are relinked if one comes.
+misses = Table("misses", metadata, _key("job"), _key("document"), _key("name", Text), sqlite_with_rowid=False)
+
+lookup_cache = Table(
+    "lookup_cache",
+    metadata,
+    _key("endpoint", Text),
+    _key("name", Text),
+    Column("suggestion", Text),  # NULL: the endpoint has none
+    _required("at", Double),
+)
+
+# The rate limit and the circuit breaker that all workers share.
+lookup_endpoints = Table(
+    "lookup_endpoints",
+    metadata,
+    _key("endpoint", Text),
+    _count("tokens", Double),
+    _count("refilled_at", Double),
+    _count("failures", Integer),
+    _count("open_until", Double),
+)
+
+processes = Table(
+    "processes",
+    metadata,
+    _key("id", Text),
+    _required("role", Text),  # worker, coordinator
+    _required("host", Text),
+    _required("pid", Integer),
+    _required("broker", Text),
+    _required("queues", JSON),
+    _required("kb_fingerprints", JSON),
+    _required("code_version", Text),
+    _required("started_at", Double),
+    _required("alive_until", Double),
+)
+
+# Totals that only grow, and outlive the jobs that they counted.
+counters = Table("counters", metadata, _key("name", Text), _key("label", Text), _count("value", Double))
+
+# Finished tasks, summed over slots of SLOT_SECONDS.
+stage_slots = Table(
+    "stage_slots",
+    metadata,
+    _key("slot"),  # its start
+    _key("stage", Text),
+    _count("tasks"),
+    _count("queries"),
+    _count("wait_seconds", Double),
+    _count("service_seconds", Double),
+)
