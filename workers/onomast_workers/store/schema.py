@@ -248,19 +248,26 @@ lookups = Table(
     metadata,
     _key("job"),
     _key("name", Text),
+    _required("state", Text),  # off, pending, suggested, no_suggestion, failed, unasked
     _count("mentions"),
-    _required("state", Text),  # off, pending, answered, failed, unasked
-    Column("suggestion", Text),
-    Column("known", Boolean),  # the dictionary holds the suggestion
-    _count("attempts", Integer),
     _count("due_at", Double),
+    _count("attempts", Integer),
+    Column("suggestion", Text),
     Column("error", Text),
-    Index("lookups_by_state", "job", "state", "mentions"),
+    Index("lookups_by_state", "job", "state", "mentions", "name"),
     sqlite_with_rowid=False,
 )
 
-# Documents that were linked without a suggestion for a name, and so are relinked if one comes.
-misses = Table("misses", metadata, _key("job"), _key("document"), _key("name", Text), sqlite_with_rowid=False)
+# Where those names stand, in jobs with a contact.
+misses = Table(
+    "misses",
+    metadata,
+    _key("job"),
+    _key("doc_id", Text),
+    _key("name", Text),
+    _required("lacking", Boolean),  # linked without a suggestion, so to be relinked if one comes
+    sqlite_with_rowid=False,
+)
 
 lookup_cache = Table(
     "lookup_cache",
@@ -278,8 +285,15 @@ lookup_endpoints = Table(
     _key("endpoint", Text),
     _count("tokens", Double),
     _count("refilled_at", Double),
-    _count("failures", Integer),
-    _count("open_until", Double),
+    _count("paused_until", Double),
+    _count("failures", Integer),  # in a row
+    Column("opened_at", Double),  # set while the breaker is open
+    Column("error", Text),  # the latest of those failures
+)
+
+# Requests under way. They are the concurrency limit, and keep two workers from asking for one name.
+lookup_requests = Table(
+    "lookup_requests", metadata, _key("endpoint", Text), _key("name", Text), _required("until", Double)
 )
 
 processes = Table(

@@ -185,31 +185,40 @@ def upgrade() -> None:
         sa.Column("endpoint", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("tokens", sa.Double(), server_default="0", nullable=False),
         sa.Column("refilled_at", sa.Double(), server_default="0", nullable=False),
+        sa.Column("paused_until", sa.Double(), server_default="0", nullable=False),
         sa.Column("failures", sa.Integer(), server_default="0", nullable=False),
-        sa.Column("open_until", sa.Double(), server_default="0", nullable=False),
+        sa.Column("opened_at", sa.Double(), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("endpoint"),
+    )
+    op.create_table(
+        "lookup_requests",
+        sa.Column("endpoint", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("name", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("until", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("endpoint", "name"),
     )
     op.create_table(
         "lookups",
         sa.Column("job", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("name", sa.Text(), autoincrement=False, nullable=False),
-        sa.Column("mentions", sa.BigInteger(), server_default="0", nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
-        sa.Column("suggestion", sa.Text(), nullable=True),
-        sa.Column("known", sa.Boolean(), nullable=True),
-        sa.Column("attempts", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("mentions", sa.BigInteger(), server_default="0", nullable=False),
         sa.Column("due_at", sa.Double(), server_default="0", nullable=False),
+        sa.Column("attempts", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("suggestion", sa.Text(), nullable=True),
         sa.Column("error", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("job", "name"),
         sqlite_with_rowid=False,
     )
-    op.create_index("lookups_by_state", "lookups", ["job", "state", "mentions"], unique=False)
+    op.create_index("lookups_by_state", "lookups", ["job", "state", "mentions", "name"], unique=False)
     op.create_table(
         "misses",
         sa.Column("job", sa.BigInteger(), autoincrement=False, nullable=False),
-        sa.Column("document", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("doc_id", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("name", sa.Text(), autoincrement=False, nullable=False),
-        sa.PrimaryKeyConstraint("job", "document", "name"),
+        sa.Column("lacking", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("job", "doc_id", "name"),
         sqlite_with_rowid=False,
     )
     op.create_table(

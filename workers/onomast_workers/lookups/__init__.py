@@ -1,0 +1,1 @@
+"""“Did you mean” from a MediaWiki search API, for names that the dictionary lacks."""

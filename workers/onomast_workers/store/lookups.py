@@ -1,0 +1,191 @@
+"""A job's web lookups: the names to ask for, their replies, and the documents that they bear on.
+
+Every write here is made under the lock on the job's row.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+from sqlalchemy import Connection, bindparam, case, delete, exists, func, select, update
+
+from onomast.records import Miss
+from onomast_workers.store.schema import lookup_cache, lookups, misses
+from onomast_workers.store.sql import bulk_insert, now, storable
+
+_OF_MISS = (lookups.c.job == misses.c.job) & (lookups.c.name == misses.c.name)
+# A book's names can outnumber the parameters that a statement may have.
+_CHUNK = 5000
+
+
+class Tally(Struct, frozen=True):
+    """Distinct names."""
+
+    names: int = 0
+    pending: int = 0
+    suggested: int = 0
+    no_suggestion: int = 0
+    failed: int = 0
+    unasked: int = 0
+
+
+class Unsettled(NamedTuple):
+    name: str
+    state: str
+    attempts: int
+    error: str | None
+
+
+def note_names(connection: Connection, job: int, names: Collection[str]) -> None:
+    """For a job without a contact, whose summary says how many names a lookup might have helped."""
+    rows = [(job, name, "off") for name in names]
+    bulk_insert(connection, lookups, rows, columns=("job", "name", "state"), on_conflict="DO NOTHING")
+
+
+def note_misses(connection: Connection, job: int, found: Sequence[Miss], *, pending: bool) -> None:
+    """A batch that runs twice counts once."""
+    seen: set[tuple[str, str]] = set()
+    for doc_ids in _chunks({storable(miss.doc_id) for miss in found}):
+        query = select(misses.c.doc_id, misses.c.name).where(
+            misses.c.job == job, misses.c.doc_id.in_(doc_ids)
+        )
+        seen.update(connection.execute(query).tuples())
+    new = [miss for miss in found if (storable(miss.doc_id), miss.name) not in seen]
+    mentions: Counter[str] = Counter()
+    for miss in new:
+        mentions[miss.name] += miss.count
+    at = connection.execute(select(now())).scalar_one()
+    bulk_insert(connection, misses, [(job, storable(miss.doc_id), miss.name, False) for miss in new])
+    bulk_insert(
+        connection,
+        lookups,
+        [(job, name, "pending" if pending else "unasked", count, at) for name, count in mentions.items()],
+        columns=("job", "name", "state", "mentions", "due_at"),
+        on_conflict="(job, name) DO UPDATE SET mentions = lookups.mentions + excluded.mentions",
+    )
+
+
+def take_cached(connection: Connection, job: int, endpoint: str, names: Collection[str] | None = None) -> int:
+    """Settle those of the pending names that the endpoint has answered before, and say how many."""
+    cached = select(lookup_cache.c.suggestion).where(
+        lookup_cache.c.endpoint == endpoint, lookup_cache.c.name == lookups.c.name
+    )
+    suggestion = cached.correlate(lookups).scalar_subquery()
+    state = case((suggestion.is_(None), "no_suggestion"), else_="suggested")
+    change = (
+        update(lookups)
+        .where(lookups.c.job == job, lookups.c.state == "pending", cached.correlate(lookups).exists())
+        .values(state=state, suggestion=suggestion, error=None)
+    )
+    if names is None:
+        return connection.execute(change).rowcount
+    return sum(connection.execute(change.where(lookups.c.name.in_(some))).rowcount for some in _chunks(names))
+
+
+def hand_out(connection: Connection, job: int, found: Sequence[Miss]) -> dict[str, str]:
+    """The suggestions so far. A document that must go without one is marked, whichever of its runs wins."""
+    suggestions: dict[str, str] = {}
+    for names in _chunks({miss.name for miss in found}):
+        query = select(lookups.c.name, lookups.c.suggestion).where(
+            lookups.c.job == job, lookups.c.name.in_(names), lookups.c.suggestion.is_not(None)
+        )
+        suggestions.update(connection.execute(query).tuples().all())
+    bulk_insert(
+        connection,
+        misses,
+        [(job, storable(miss.doc_id), miss.name, True) for miss in found if miss.name not in suggestions],
+        on_conflict="(job, doc_id, name) DO UPDATE SET lacking = excluded.lacking",
+    )
+    return suggestions
+
+
+def has_pending(connection: Connection, job: int) -> bool:
+    return bool(connection.scalar(select(exists().where(lookups.c.job == job, lookups.c.state == "pending"))))
+
+
+def close(connection: Connection, job: int) -> None:
+    """Stop waiting. A reply that comes later reaches the cache only, where a retry finds it."""
+    asked = lookups.c.attempts > 0
+    connection.execute(
+        update(lookups)
+        .where(lookups.c.job == job, lookups.c.state == "pending")
+        .values(
+            state=case((asked, "failed"), else_="unasked"),
+            error=case((asked, func.coalesce(lookups.c.error, "No reply before the job stopped waiting."))),
+        )
+    )
+
+
+def reopen(connection: Connection, job: int) -> int:
+    """Make the failed and the unasked pending again, and say how many they are."""
+    return connection.execute(
+        update(lookups)
+        .where(lookups.c.job == job, lookups.c.state.in_(("failed", "unasked")))
+        .values(state="pending", attempts=0, due_at=now(), error=None)
+    ).rowcount
+
+
+def take_stale_documents(
+    connection: Connection, job: int, knows: Callable[[str], bool] | None = None
+) -> list[str]:
+    """Ids of the documents that were linked without a suggestion that has come since. The caller relinks them."""
+    query = (
+        select(misses.c.doc_id, misses.c.name, lookups.c.suggestion)
+        .join(lookups, _OF_MISS)
+        .where(misses.c.job == job, misses.c.lacking, lookups.c.state == "suggested")
+    )
+    stale = [row for row in connection.execute(query) if knows is None or knows(row.suggestion)]
+    if stale:
+        connection.execute(
+            update(misses)
+            .where(misses.c.job == job, misses.c.doc_id == bindparam("d"), misses.c.name == bindparam("n"))
+            .values(lacking=False),
+            [{"d": row.doc_id, "n": row.name} for row in stale],
+        )
+    return sorted({row.doc_id for row in stale})
+
+
+def suggestions_of(connection: Connection, job: int, doc_id: str) -> dict[str, str]:
+    """The suggestions that the document was linked with."""
+    query = (
+        select(lookups.c.name, lookups.c.suggestion)
+        .join_from(misses, lookups, _OF_MISS)
+        .where(misses.c.job == job, misses.c.doc_id == storable(doc_id))
+        .where(~misses.c.lacking, lookups.c.suggestion.is_not(None))
+    )
+    return dict(connection.execute(query).tuples().all())
+
+
+def tally(connection: Connection, job: int) -> Tally:
+    query = select(lookups.c.state, func.count()).where(lookups.c.job == job).group_by(lookups.c.state)
+    counts = dict(connection.execute(query).tuples().all())
+    return Tally(names=sum(counts.values()), **{state: n for state, n in counts.items() if state != "off"})
+
+
+def unsettled(connection: Connection, job: int, limit: int) -> list[Unsettled]:
+    """The failed, then the unasked, each with the most mentioned first."""
+    found: list[Unsettled] = []
+    for state in ("failed", "unasked"):
+        query = (
+            select(lookups.c.name, lookups.c.state, lookups.c.attempts, lookups.c.error)
+            .where(lookups.c.job == job, lookups.c.state == state)
+            .order_by(lookups.c.mentions.desc(), lookups.c.name.desc())
+            .limit(limit - len(found))
+        )
+        found += [Unsettled(*row) for row in connection.execute(query)]
+    return found
+
+
+def forget(connection: Connection, job: int) -> None:
+    for table in (misses, lookups):
+        connection.execute(delete(table).where(table.c.job == job))
+
+
+def expire(connection: Connection, before: float) -> None:
+    connection.execute(delete(lookup_cache).where(lookup_cache.c.at < before))
+
+
+def _chunks(values: Collection[str]) -> list[list[str]]:
+    listed = list(values)
+    return [listed[start : start + _CHUNK] for start in range(0, len(listed), _CHUNK)]
