@@ -40,10 +40,11 @@ class Errors(Struct, frozen=True):
 
 
 def score(gold: Mapping[str, str], system: Mapping[str, str]) -> Scores:
-    """Accuracy and B³+ (Ji, Grishman and Dang, 2011). Extra answers are dropped; a missing one voids the run."""
+    """Accuracy and B³+ as TAC-KBP defines them. Extra answers are dropped; a missing one voids the run."""
     if missing := [id for id in gold if id not in system]:
         raise InputError(
-            f"{len(missing):,} of the gold's {len(gold):,} queries have no answer, such as {quoted(missing[0])}. "
+            f"{len(missing):,} of the gold's {len(gold):,} queries have no answer, "
+            f"such as {quoted(missing[0])}. "
             "A missing query voids a run. Check that both files are for the same queries."
         )
     pairs = Counter((label, system[id]) for id, label in gold.items())
@@ -87,7 +88,7 @@ def links_for(gold: Mapping[str, str], run: Mapping[str, Label]) -> dict[str, st
 
 
 def _uses_reference_ids(labels: set[str]) -> bool | None:
-    """None if there is no link to judge by. Most must, since E1 is also a title and users add ids of their own."""
+    """Whether most do, as E1 is also a title and users add their own ids. None if all are NIL."""
     links = [label for label in labels if not is_nil(label)]
     return (
         2 * sum(_REFERENCE_ID.fullmatch(link) is not None for link in links) > len(links) if links else None

@@ -27,7 +27,7 @@ _encode = msgspec.msgpack.Encoder().encode
 class Report(Struct):
     documents: int = 0
     queries: int = 0
-    """Those that the export owes a line, rejected or not. Names that are yet to be found are not counted."""
+    """Those that the export owes a line, rejected or not. Names yet to be found do not count."""
     characters: int = 0
     rejected: int = 0
     repaired: int = 0
@@ -78,7 +78,8 @@ class Corpus:
                 corpus.close()
             if isinstance(error, sqlite3.OperationalError | OSError):
                 raise InputError(
-                    f"Cannot keep a working copy of the corpus in {scratch or 'the temporary folder'} ({error}). "
+                    f"Cannot keep a working copy of the corpus in {scratch or 'the temporary folder'} "
+                    f"({error}). "
                     "Make room there, or point TMPDIR at a larger disk."
                 ) from None
             raise
@@ -141,7 +142,8 @@ class Corpus:
         for id, doc_id, line, first_doc_id, first_line in self._spool.drop_repeated_ids():
             reason = (
                 f"{self._place(doc_id, line)}: the query id {quoted(id)} is already used at "
-                f"{self._place(first_doc_id, first_line)}, and only that query is linked. Give each its own id."
+                f"{self._place(first_doc_id, first_line)}, and only that query is linked. "
+                "Give each its own id."
             )
             self._spool.reject(Rejection(reason, doc_id or None))
         self._spool.index_queries()
@@ -205,7 +207,10 @@ class Corpus:
             return printable(f"{start} is not in {self._docs}. {hint}Check the id and --docs.")
         if held.fault:
             return f"{start} cannot be used. {held.fault}"
-        return f"{start} has more than the limit of {MOST_QUERIES_IN_A_DOCUMENT:,} queries. Split it into several."
+        return (
+            f"{start} has more than the limit of {MOST_QUERIES_IN_A_DOCUMENT:,} queries. "
+            "Split it into several."
+        )
 
     def _reject(self, row: QueryRow, doc_id: str, base: int, reason: str) -> None:
         seq, id, name, start, end, _, _ = row

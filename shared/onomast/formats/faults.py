@@ -51,7 +51,10 @@ def id_problem(kind: str, id: str) -> str | None:
     if not id:
         return f"a {kind} has no id. Give it one."
     if len(id) > LONGEST_ID:
-        return f"the {kind} id {quoted(id)} has {len(id):,} characters, and the limit is {LONGEST_ID}. Shorten it."
+        return (
+            f"the {kind} id {quoted(id)} has {len(id):,} characters, and the limit is {LONGEST_ID}. "
+            "Shorten it."
+        )
     if not id.isprintable() and _CONTROL.search(id):
         return f"the {kind} id {quoted(id)} holds a tab, a line break or a byte that is not text. Rename it."
     return None

@@ -31,8 +31,9 @@ class Allowance:
         self._left -= count
         if self._left < 0:
             raise InputError(
-                f"{self._label}: it expands past {self._limit:,} bytes. The limit is {GREATEST_EXPANSION} times "
-                f"a file's size, or {FREE_EXPANSION:,} bytes if that is more. Unpack it yourself if you trust it."
+                f"{self._label}: it expands past {self._limit:,} bytes. The limit is "
+                f"{GREATEST_EXPANSION} times a file's size, or {FREE_EXPANSION:,} bytes if that is more. "
+                "Unpack it yourself if you trust it."
             )
 
     def meter(self, stream: IO[bytes]) -> io.BufferedReader:

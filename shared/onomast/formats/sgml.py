@@ -1,4 +1,4 @@
-"""Cutting a TAC source file into its documents. The files are not well-formed, so no XML parser reads them."""
+"""Cutting a TAC source file into its documents. It is not well-formed, so no XML parser reads it."""
 
 import re
 from collections.abc import Iterator

@@ -74,10 +74,11 @@ class Spool:
         self._db.execute("CREATE INDEX by_document ON queries (doc)")
 
     def drop_repeated_ids(self) -> Iterator[tuple[str, str, int, str, int]]:
-        """Keep the first query of each id. Yield the id, then the document and line of a later one and of the first."""
+        """Keep the first query of each id. Yield each later one's id, document and line, then the first's."""
         self._db.execute(
             """CREATE TABLE repeats AS
-            SELECT later.seq, later.id, later.doc, later.line, first.doc AS first_doc, first.line AS first_line
+            SELECT later.seq, later.id, later.doc, later.line,
+                first.doc AS first_doc, first.line AS first_line
             FROM (SELECT id, min(seq) AS seq FROM queries GROUP BY id HAVING count(*) > 1) AS repeated
             JOIN queries AS first ON first.seq = repeated.seq
             JOIN queries AS later ON later.id = repeated.id AND later.seq > repeated.seq"""
@@ -91,7 +92,7 @@ class Spool:
         )
 
     def add_document(self, found: Found, with_spans: bool) -> None:
-        """A second copy is dropped. A second text under the same id spoils both, as neither can be trusted."""
+        """A second copy is dropped. A second text under the same id spoils both: neither can be trusted."""
         document, spans = found.document, found.spans if with_spans else None
         data = document.text.encode()
         content = blake2b(data, digest_size=16, salt=b"markup" if document.markup else b"")
@@ -154,7 +155,8 @@ class Spool:
 
     def items(self) -> Iterator[Item]:
         for position, id, packed, markup, data in self._db.execute(
-            "SELECT position, id, queries, markup, text FROM items CROSS JOIN texts USING (document) ORDER BY position"
+            "SELECT position, id, queries, markup, "
+            "text FROM items CROSS JOIN texts USING (document) ORDER BY position"
         ):
             rows = _decode_queries(packed)
             queries = None if rows is None else tuple(Query(r[0], r[1], id, r[2], r[3], r[4]) for r in rows)

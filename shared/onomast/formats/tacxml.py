@@ -104,6 +104,7 @@ def _reason(error: expat.ExpatError) -> str:
         return "the XML is cut short. Copy the file again, or close its last <query> and its root."
     return (
         f"the XML is not well-formed at column {error.offset + 1} ({expat.ErrorString(error.code)}). "
-        "Write & as &amp; and < as &lt;, close each tag, and put all queries in one <kbpentlink>. If the bytes "
-        "there are not UTF-8, name their encoding in the XML declaration, or with --encoding if it names none."
+        "Write & as &amp; and < as &lt;, close each tag, and put all queries in one <kbpentlink>. "
+        "If the bytes there are not UTF-8, name their encoding in the XML declaration, "
+        "or with --encoding if it names none."
     )

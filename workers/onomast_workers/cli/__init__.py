@@ -36,6 +36,11 @@ def _root(
 
 def _commands() -> None:
     """One line a command, in the order of the help page."""
+    from onomast_workers.cli.demo import demo
+    from onomast_workers.cli.score import score
+
+    app.command()(demo)
+    app.command()(score)
 
 
 def main() -> None:
