@@ -1,0 +1,72 @@
+"""Runs the rows that it is asked for, and prints each figure beside its target."""
+
+import argparse
+import os
+import platform
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from onomast.errors import InputError
+from ops.bench.figures import Bench
+
+# A row is a function from a Bench to Figures. Its module is imported late, as the peers are optional.
+ROWS = {
+    "spacy": "linking:against_spacy",
+    "wikipedia2vec": "building:against_wikipedia2vec",
+    "tenfold-build": "building:tenfold_build",
+    "tenfold-training": "building:tenfold_training",
+    "footprint": "footprint:footprint",
+    "long-document": "growth:long_document",
+    "many-candidates": "growth:many_candidates",
+    "many-inlinks": "growth:many_inlinks",
+    "tiny-files": "growth:tiny_files",
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m ops.bench", description=__doc__)
+    parser.add_argument(
+        "rows", nargs="+", choices=[*ROWS, "all"], metavar="ROW", help=f"{', '.join(ROWS)} or all"
+    )
+    parser.add_argument(
+        "--data", type=Path, default=os.environ.get("ONOMAST_DATA"), help="the real data (ONOMAST_DATA)"
+    )
+    parser.add_argument(
+        "--work",
+        type=Path,
+        default=os.environ.get("ONOMAST_BENCH_WORK", "bench-work"),
+        help="where generated inputs and trained peers are kept (ONOMAST_BENCH_WORK; default bench-work)",
+    )
+    parser.add_argument("--kb", type=Path, help="a trained KB of the real dump, to save building one")
+    parser.add_argument("--scale", type=float, default=1.0, help="shrink the inputs, to try a row (0 to 1)")
+    options = parser.parse_args()
+    if options.data is None or not (options.data / "wikipedia").is_dir():
+        parser.error("--data or ONOMAST_DATA must name the folder that holds wikipedia/ and bench/")
+    if not 0 < options.scale <= 1:
+        parser.error("--scale is above 0 and at most 1")
+    options.work.mkdir(parents=True, exist_ok=True)
+    bench = Bench(
+        options.data.resolve(), options.work.resolve(), options.scale, options.kb and options.kb.resolve()
+    )
+    print(
+        f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, "
+        f"Python {platform.python_version()}, "
+        f"load {os.getloadavg()[0]:.1f}, scale {bench.scale:g}"
+    )
+    met = True
+    for row in ROWS if "all" in options.rows else options.rows:
+        print(f"\n{row}", flush=True)
+        module, function = ROWS[row].split(":")
+        for figure in getattr(import_module(f"ops.bench.{module}"), function)(bench):
+            print(f"  {figure}", flush=True)
+            met &= figure.met
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except InputError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,96 @@
+"""Rows about building and training a KB."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from ops.bench import inputs
+from ops.bench.figures import Bench, Figure
+from ops.bench.measure import Usage, measure, onomast
+
+
+def _build(dumps: list[Path], out: Path) -> Usage:
+    return measure(onomast("kb", "build", *dumps, "--out", out, "--no-train"))
+
+
+def _compile_kernels(bench: Bench) -> None:
+    """numba compiles once after an install. That belongs to neither side of a ratio."""
+    from onomast.example import write_example
+
+    with bench.scratch() as scratch:
+        measure(onomast("kb", "build", write_example(scratch).dump, "--out", scratch / "kb"))
+
+
+def against_wikipedia2vec(bench: Bench) -> Iterator[Figure]:
+    _compile_kernels(bench)
+    dump = inputs.single_file_dump(bench)
+    with bench.scratch() as scratch:
+        ours = _build([dump], scratch / "kb")
+        steps = {
+            "build-dump-db": (dump, "db"),
+            "build-dictionary": ("db", "dictionary"),
+            "build-link-graph": ("db", "dictionary", "graph"),
+            "build-mention-db": ("db", "dictionary", "mentions"),
+        }
+        program = [sys.executable, "-c", "from wikipedia2vec.cli import cli; cli()"]
+        theirs = {step: measure([*program, step, *files], cwd=scratch) for step, files in steps.items()}
+    total = sum(usage.cpu for usage in theirs.values())
+    parts = ", ".join(f"{step} {usage.cpu:,.0f}" for step, usage in theirs.items())
+    detail = f"Onomast {ours}; wikipedia2vec {total:,.0f} CPU-s ({parts})"
+    yield Figure("wikipedia2vec's CPU time over ours", total / ours.cpu, at_least=3, detail=detail)
+    yield Figure("cores busy", 100 * ours.cpu / ours.wall / (os.cpu_count() or 1), "%", at_least=80)
+
+
+def _keep(bench: Bench, built: Path, name: str) -> None:
+    """Save the later rows a build."""
+    bench.cached(inputs.kb_name(bench, name), lambda folder: built.rename(folder / "kb"))
+
+
+def tenfold_build(bench: Bench) -> Iterator[Figure]:
+    _compile_kernels(bench)
+    usages = {}
+    for name, dumps in inputs.both_dumps(bench).items():
+        with bench.scratch() as scratch:
+            usages[name] = _build(dumps, scratch / "kb")
+            _keep(bench, scratch / "kb", name)
+    real, tenfold = usages.values()
+    detail = f"real dump {real}; tenfold dump {tenfold}"
+    yield Figure(
+        "tenfold build's wall time over the real one's", tenfold.wall / real.wall, at_most=12, detail=detail
+    )
+    yield Figure("tenfold build's peak memory", tenfold.memory / 1e9, "GB", at_most=4)
+
+
+def untrained_kb(bench: Bench, name: str) -> Path:
+    def make(folder: Path) -> None:
+        _build(inputs.both_dumps(bench)[name], folder / "kb")
+
+    return bench.cached(inputs.kb_name(bench, name), make) / "kb"
+
+
+def _train(untrained: Path, out: Path) -> Usage:
+    shutil.copytree(untrained, out)
+    return measure(onomast("kb", "retrain", out))
+
+
+def trained_kb(bench: Bench, name: str) -> Path:
+    def make(folder: Path) -> None:
+        _train(untrained_kb(bench, name), folder / "kb")
+
+    return bench.cached(inputs.kb_name(bench, f"trained-{name}"), make) / "kb"
+
+
+def tenfold_training(bench: Bench) -> Iterator[Figure]:
+    _compile_kernels(bench)
+    usages = {}
+    for name in inputs.SIZES:
+        with bench.scratch() as scratch:
+            usages[name] = _train(untrained_kb(bench, name), scratch / "kb")
+            _keep(bench, scratch / "kb", f"trained-{name}")
+    real, tenfold = usages.values()
+    detail = f"real dump {real}; tenfold dump {tenfold}"
+    yield Figure(
+        "training's wall time, tenfold over real", tenfold.wall / real.wall, at_most=2, detail=detail
+    )

@@ -1,0 +1,107 @@
+"""The rows' inputs, each made once and kept in the work folder."""
+
+import bz2
+import math
+from pathlib import Path
+
+from onomast.formats.corpus import Corpus
+from onomast.formats.gold import read_gold
+from onomast.records import Item
+from onomast.version import code_version
+from ops.bench import corpora, dumps
+from ops.bench.figures import Bench
+from ops.bench.measure import measure, onomast
+
+COPIES = 10
+SIZES = ("real", "tenfold")
+
+
+def shards(bench: Bench) -> list[Path]:
+    """The real dump as it comes, in bz2."""
+    return sorted((bench.data / "wikipedia").glob("*.bz2"))
+
+
+def scaled(bench: Bench, files: list[Path]) -> list[Path]:
+    return files[: math.ceil(len(files) * bench.scale)]
+
+
+def plain_dump(bench: Bench) -> list[Path]:
+    def make(folder: Path) -> None:
+        for shard in shards(bench):
+            dumps.unpack(shard, folder / shard.stem)
+
+    return sorted(bench.cached("dump", make).iterdir())
+
+
+def tenfold_dump(bench: Bench) -> list[Path]:
+    """The plain dump and nine rewritten copies of it."""
+    originals = scaled(bench, plain_dump(bench))
+
+    def make(folder: Path) -> None:
+        common = dumps.common_words(originals[0].read_bytes())
+        for original in originals:
+            for copy, dump in enumerate(dumps.rewrite(original.read_bytes(), common, range(1, COPIES)), 1):
+                (folder / f"copy-{copy}-{original.name}").write_bytes(dump)
+
+    return originals + sorted(bench.cached(f"copies-of-{len(originals)}-shards", make).iterdir())
+
+
+def both_dumps(bench: Bench) -> dict[str, list[Path]]:
+    return dict(zip(SIZES, (scaled(bench, plain_dump(bench)), tenfold_dump(bench)), strict=True))
+
+
+def single_file_dump(bench: Bench) -> Path:
+    """The real dump as one multistream bz2 file, which is all that wikipedia2vec reads."""
+    parts = scaled(bench, plain_dump(bench))
+
+    def make(folder: Path) -> None:
+        with (folder / "dump.xml.bz2").open("wb") as out:
+            for part in parts:
+                dump = part.read_bytes()
+                start, end = dump.index(b"  <page>"), dump.rindex(b"</mediawiki>")
+                if part == parts[0]:
+                    out.write(bz2.compress(dump[:start]))
+                out.writelines(map(bz2.compress, dumps.whole_pages(dump[start:end])))
+            out.write(bz2.compress(b"</mediawiki>\n"))
+
+    return bench.cached(f"one-file-of-{len(parts)}-shards", make) / "dump.xml.bz2"
+
+
+def kb_name(bench: Bench, kind: str) -> str:
+    """Any change to the library makes a kept KB stale."""
+    return f"kb-{kind}-{len(scaled(bench, shards(bench)))}-shards-{code_version()}"
+
+
+def labelled(bench: Bench, name: str) -> tuple[list[Item], dict[str, str]]:
+    folder = bench.data / "bench" / name
+    with Corpus.read(folder / "queries.xml", folder / "docs.sgml") as corpus:
+        return list(corpus.items()), read_gold(folder / "gold.tab")
+
+
+def rewriter(bench: Bench, seed: int) -> corpora.Rewriter:
+    def make(folder: Path) -> None:
+        names = (name for shard in plain_dump(bench) for name in corpora.names_in(shard.read_text("utf-8")))
+        (folder / "names.txt").write_text("\n".join(names), "utf-8")
+
+    names = (bench.cached("names", make) / "names.txt").read_text("utf-8").split("\n")
+    return corpora.Rewriter(*labelled(bench, "gum-train"), names, seed)
+
+
+def corpus(bench: Bench, queries: int, seed: int = 0) -> tuple[Path, Path]:
+    """The query file and the document file of a corpus with exactly that many queries."""
+    folder = bench.cached(
+        f"corpus-{queries}-{seed}",
+        lambda folder: corpora.write_tac(rewriter(bench, seed).items(queries), folder),
+    )
+    return folder / "queries.xml", folder / "docs.sgml"
+
+
+def kb(bench: Bench) -> Path:
+    """The real dump's KB, trained by this very code, unless --kb names one."""
+    return bench.kb or (
+        bench.cached(
+            f"kb-{code_version()}",
+            lambda folder: measure(onomast("kb", "build", *plain_dump(bench), "--out", folder / "kb")),
+        )
+        / "kb"
+    )

@@ -1,0 +1,133 @@
+"""Wall time, CPU time and anonymous memory of whole process trees."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import psutil
+
+MB = 1e6
+ROOT = Path(__file__).resolve().parents[2]
+_SAMPLE_SECONDS = 0.1
+_SAMPLES_BETWEEN_SEARCHES = 3
+
+
+@dataclass(frozen=True)
+class Usage:
+    wall: float
+    cpu: float
+    memory: int
+    """The peak of the processes' summed anonymous memory, in bytes."""
+    largest: int
+    """The peak of any one process."""
+    stdout: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.wall:,.1f} s, {self.cpu:,.1f} CPU-s, {self.memory / MB:,.0f} MB"
+
+
+def anonymous_memory(pid: int) -> int:
+    """Resident bytes that no file backs. Pages that a fork shares count once for each process."""
+    if sys.platform != "linux":
+        return int(psutil.Process(pid).memory_full_info().uss)
+    _, found, rest = Path(f"/proc/{pid}/status").read_text().partition("RssAnon:")
+    return int(rest.split()[0]) * 1024 if found else 0
+
+
+class Watch:
+    """Samples running processes and their descendants during a `with`. Afterwards, read `usage`."""
+
+    usage: Usage
+
+    def __init__(self, pids: Iterable[int], *, from_birth: bool = False) -> None:
+        self._roots = [psutil.Process(pid) for pid in pids]
+        self._from_birth = from_birth
+        self._live: set[psutil.Process] = set(self._roots)
+        self._cpu: dict[psutil.Process, float] = {}
+        self._memory = self._largest = 0
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._watch, daemon=True)
+
+    def __enter__(self) -> Self:
+        self._started = time.perf_counter()
+        self._sample(search=True)
+        self._before = (0.0, 0.0) if self._from_birth else self._cpu_counts()
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        wall = time.perf_counter() - self._started
+        self._stop.set()
+        self._thread.join()
+        self._sample(search=True)
+        cpu = max(after - before for after, before in zip(self._cpu_counts(), self._before, strict=True))
+        self.usage = Usage(wall, cpu, self._memory, self._largest)
+
+    def _cpu_counts(self) -> tuple[float, float]:
+        """Two lower bounds. Samples miss a process's last moments, and the kernel's totals miss orphans."""
+        totals = 0.0
+        for process in self._live:
+            with suppress(psutil.Error):
+                totals += sum(process.cpu_times()[:4])
+        return sum(self._cpu.values()), totals
+
+    def _watch(self) -> None:
+        count = 0
+        while not self._stop.wait(_SAMPLE_SECONDS):
+            count += 1
+            self._sample(search=count % _SAMPLES_BETWEEN_SEARCHES == 0)
+
+    def _sample(self, search: bool) -> None:
+        for root in self._roots if search else ():
+            with suppress(psutil.Error):
+                self._live.update(root.children(recursive=True))
+        sizes = [0]
+        for process in list(self._live):
+            try:
+                self._cpu[process] = sum(process.cpu_times()[:2])
+                sizes.append(anonymous_memory(process.pid))
+            except (psutil.Error, OSError):
+                self._live.discard(process)
+        self._memory = max(self._memory, sum(sizes))
+        self._largest = max(self._largest, *sizes)
+
+
+def measure(command: Sequence[object], *, cwd: Path = ROOT, env: Mapping[str, str] | None = None) -> Usage:
+    """Run a command to its end, with none of the caller's ONOMAST_ settings. A failure raises."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("ONOMAST_")}
+    words = list(map(str, command))
+    with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
+        environment = inherited | {"PYTHONPATH": str(ROOT)} | dict(env or {})
+        with subprocess.Popen(words, cwd=cwd, env=environment, stdout=stdout, stderr=stderr) as process:
+            try:
+                with Watch([process.pid], from_birth=True) as watch:
+                    _, status, totals = os.wait4(process.pid, 0)
+            except BaseException:
+                process.terminate()
+                raise
+            process.returncode = os.waitstatus_to_exitcode(status)
+        stdout.seek(0)
+        stderr.seek(0)
+        if process.returncode:
+            raise RuntimeError(
+                f"{' '.join(words)} exited with {process.returncode}:\n{stderr.read()[-3000:]}"
+            )
+        cpu = max(watch.usage.cpu, totals.ru_utime + totals.ru_stime)
+        return replace(watch.usage, cpu=cpu, stdout=stdout.read())
+
+
+def onomast(*arguments: object) -> list[object]:
+    return [sys.executable, "-m", "onomast_workers", *arguments]
+
+
+def module(name: str, *arguments: object) -> list[object]:
+    """The command that runs one of this folder's modules in a process of its own."""
+    return [sys.executable, "-m", f"ops.bench.{name}", *arguments]
