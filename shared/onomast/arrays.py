@@ -1,0 +1,162 @@
+"""Array types, and the two structures that everything else is made of: ragged rows and a key index."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from msgspec import Struct
+from numba import njit
+
+Array = np.ndarray[Any, Any]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile on first use. Bounds stay checked, since most kernels follow indexes read from files."""
+    return cast(_Function, njit(cache=True, nogil=True, boundscheck=True, error_model="numpy")(function))
+
+
+def offsets(lengths: Array | Sequence[int]) -> Array:
+    ptr = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=ptr[1:])
+    return ptr
+
+
+def run_starts(ordered: Array) -> Array:
+    """Where each run of equal values begins."""
+    first = np.ones(len(ordered), bool)
+    first[1:] = ordered[1:] != ordered[:-1]
+    return np.flatnonzero(first)
+
+
+def distinct(values: Array) -> Array:
+    """The sorted distinct values. On large integer arrays a plain sort beats np.unique severalfold."""
+    ordered = np.sort(values)
+    return cast(Array, ordered[run_starts(ordered)])
+
+
+def ranges(starts: Array, lengths: Array) -> Array:
+    """Every index of each range [start, start + length), in order."""
+    ptr = offsets(lengths)
+    return cast(Array, np.repeat(starts - ptr[:-1], lengths) + np.arange(ptr[-1]))
+
+
+def frozen(array: Array) -> Array:
+    """A read-only view, so that a kernel compiles once for mapped files and for arrays in memory."""
+    view = np.asarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
+class Rows(Struct, frozen=True):
+    """Ragged rows in CSR form: row i is data[ptr[i]:ptr[i + 1]]."""
+
+    ptr: Array
+    data: Array
+
+    @classmethod
+    def of_strings(cls, strings: Iterable[str]) -> "Rows":
+        encoded = [string.encode() for string in strings]
+        return cls(offsets([len(item) for item in encoded]), np.frombuffer(bytearray().join(encoded), np.uint8))
+
+    @classmethod
+    def grouped(cls, row: Array, data: Array, size: int) -> "Rows":
+        """Rows from entries that each name their row. Entries of one row keep their order."""
+        return cls(offsets(np.bincount(row, minlength=size)), data[np.argsort(row, kind="stable")])
+
+    @classmethod
+    def stacked(cls, parts: Sequence["Rows"]) -> "Rows":
+        return cls(offsets(np.concatenate([p.lengths for p in parts])), np.concatenate([p.data for p in parts]))
+
+    def __len__(self) -> int:
+        return len(self.ptr) - 1
+
+    def __getitem__(self, row: int) -> Array:
+        return self.data[self.ptr[row] : self.ptr[row + 1]]
+
+    @property
+    def lengths(self) -> Array:
+        return cast(Array, self.ptr[1:] - self.ptr[:-1])
+
+    @property
+    def owners(self) -> Array:
+        """The row of each entry."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    def strings(self) -> list[str]:
+        text, ptr = self.data.tobytes(), self.ptr.tolist()
+        return [text[ptr[i] : ptr[i + 1]].decode() for i in range(len(self))]
+
+    def take(self, rows: Array, limit: int | None = None) -> "Rows":
+        """A copy of the given rows, each cut to `limit` entries. Row -1 is empty."""
+        rows = rows.astype(np.int64, copy=False)
+        starts = self.ptr[rows]
+        lengths = np.where(rows < 0, 0, self.ptr[rows + 1] - starts)
+        if limit is not None:
+            lengths = np.minimum(lengths, limit)
+        ptr = offsets(lengths)
+        data = np.empty(ptr[-1], self.data.dtype)
+        size = data.itemsize
+        _copy_rows(frozen(self.data).view(np.uint8), starts * size, ptr * size, data.view(np.uint8))
+        return Rows(ptr, data)
+
+
+@kernel
+def _copy_rows(source: Array, starts: Array, ptr: Array, target: Array) -> None:
+    for row in range(len(starts)):
+        origin = source[starts[row] : starts[row] + ptr[row + 1] - ptr[row]]
+        copy = target[ptr[row] : ptr[row + 1]]
+        for i in range(len(copy)):
+            copy[i] = origin[i]
+
+
+class KeyIndex(Struct, frozen=True):
+    """Sorted 64-bit hashes. A key's id is its position, found through a directory of the top bits."""
+
+    keys: Array
+    directory: Array
+
+    @classmethod
+    def of(cls, keys: Array) -> "KeyIndex":
+        """Index keys that are already sorted and distinct."""
+        bits = max(1, len(keys).bit_length() - 1)
+        bounds = np.arange(1 << bits, dtype=np.uint64) << np.uint64(64 - bits)
+        return cls(keys, np.append(np.searchsorted(keys, bounds), len(keys)).astype(np.int32))
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @property
+    def arrays(self) -> tuple[Array, Array]:
+        """The form that `find_key` takes."""
+        return frozen(self.keys), frozen(self.directory)
+
+    def find(self, keys: Array) -> Array:
+        """Each key's id, or -1."""
+        ids = np.empty(len(keys), np.int64)
+        _find_keys(self.arrays, frozen(np.ascontiguousarray(keys)), ids)
+        return ids
+
+
+@kernel
+def find_key(index: tuple[Array, Array], key: Any) -> int:
+    keys, directory = index
+    bucket = ((key >> np.uint64(32)) * np.uint64(len(directory) - 1)) >> np.uint64(32)
+    for position in range(directory[bucket], directory[bucket + np.uint64(1)]):
+        if keys[position] == key:
+            return position
+    return -1
+
+
+@kernel
+def _find_keys(index: tuple[Array, Array], keys: Array, ids: Array) -> None:
+    for i in range(len(keys)):
+        ids[i] = find_key(index, keys[i])
+
+
+def pick(values: Array, ids: Array, default: float = 0) -> Array:
+    """values[ids], with a default where the id is -1."""
+    picked = np.full(len(ids), default, values.dtype)
+    known = ids >= 0
+    picked[known] = values[ids[known]]
+    return picked

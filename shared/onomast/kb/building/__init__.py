@@ -1,0 +1,1 @@
+"""The steps that turn a dump into a KB folder."""

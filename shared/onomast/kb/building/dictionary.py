@@ -1,0 +1,84 @@
+"""The dictionary from names to entities (Barrena et al., section 2)."""
+
+import numpy as np
+
+from onomast.arrays import Array, Rows, offsets, pick, run_starts
+from onomast.kb import layout
+from onomast.kb.building.pages import BlockPages
+from onomast.kb.building.scan import LOWER_CASE, UPPER_CASE
+from onomast.kb.building.spill import HASHES, Spill
+from onomast.kb.building.work import Totals, Work
+from onomast.kb.layout import Folder
+from onomast.kb.types import PERSON
+
+_ROW = np.dtype([("key", "<u8"), ("entity", "<i4"), ("source", "u1"), ("case", "u1"), ("held_out", "?")])
+_LINK = 128
+MAX_SENSES = 500
+"""Entities kept for a name. They are its most linked ones, and linking reads far fewer."""
+
+
+def name_spill(work: Work, totals: Totals) -> Spill:
+    return Spill(work.spills / "names", _ROW, HASHES, 3 * (totals.links + len(work.scratch.array("page_resolved"))))
+
+
+def _write(work: Work, spill: Spill, *columns: Array | int) -> None:
+    rows = np.zeros(np.broadcast(*columns).size, _ROW)
+    for field, column in zip(_ROW.names or (), columns, strict=True):
+        rows[field] = column
+    rows = rows[rows["key"] != 0]
+    # A name that leads to a disambiguation page stands for every entity that the page lists.
+    ambiguous = rows[rows["entity"] < -1]
+    ambiguous["source"], ambiguous["case"] = layout.DISAMBIGUATION, 0
+    ambiguous = np.unique(ambiguous)
+    listed = work.scratch.rows("listed").take(-2 - ambiguous["entity"])
+    ambiguous = ambiguous[listed.owners]
+    ambiguous["entity"] = listed.data
+    spill.write(np.concatenate([rows[rows["entity"] >= 0], ambiguous]))
+
+
+def spill_names(work: Work, spill: Spill, number: int, pages: BlockPages) -> None:
+    block = work.block(number)
+    page, source = block["name_page"], block["name_source"]
+    from_text = (source == layout.BOLD) & pages.held_out[page]
+    _write(work, spill, block["name_key"], pages.resolved[page], source, 0, from_text)
+    _write(work, spill, block["link_name"], pages.link_target, _LINK, block["link_case"], pages.held_out[pages.link_page])
+
+
+def spill_surnames(work: Work, spill: Spill) -> None:
+    everywhere, in_training = (view.array("types") == PERSON for view in work.views)
+    people = np.flatnonzero(everywhere)
+    _write(work, spill, work.scratch.array("last_word")[people], people, layout.SURNAME, 0, ~in_training[people])
+
+
+def _senses(rows: Array, names: Array, name_count: int, popularity: Array) -> tuple[Rows, Array]:
+    """Each name's entities, the one that it titles first and then by links, and its total of links."""
+    starts = run_starts((names << 32) | rows["entity"])
+    senses = np.zeros(len(starts), layout.SENSE)
+    senses["entity"] = rows["entity"][starts]
+    senses["sources"] = np.bitwise_or.reduceat(rows["source"], starts) & (_LINK - 1)
+    for field, counted in [
+        ("links", rows["source"] == _LINK), ("lower", rows["case"] == LOWER_CASE), ("upper", rows["case"] == UPPER_CASE),
+    ]:  # fmt: skip
+        senses[field] = np.add.reduceat(counted, starts, dtype=np.int32)
+    names = names[starts]
+    weak = np.isin(senses["sources"], (layout.SURNAME, layout.BOLD, layout.SHORT_TITLE))
+    order = np.lexsort(
+        (-pick(popularity, senses["entity"]), weak, -senses["links"], senses["sources"] & layout.EXACT == 0, names)
+    )
+    everything = Rows(offsets(np.bincount(names, minlength=name_count)), senses[order])
+    links = np.bincount(names, senses["links"], name_count).astype(np.int32)
+    return everything.take(np.arange(name_count), MAX_SENSES), links
+
+
+def group_names(work: Work, spill: Spill, part: int) -> None:
+    rows = spill.consume(part)
+    rows = rows[np.argsort(rows["key"])]
+    starts = run_starts(rows["key"])
+    keys = rows["key"][starts]
+    names = np.repeat(np.arange(len(keys)), np.diff(starts, append=len(rows)))
+    rows = rows[np.argsort((names << 32) | rows["entity"], kind="stable")]
+    Folder(spill.path / layout.TABLES).save(**{f"keys.{part}": keys})
+    for view, kept in zip(work.views, (slice(None), ~rows["held_out"]), strict=True):
+        senses, links = _senses(rows[kept], names[kept], len(keys), view.array("entity_links"))
+        parts = {"lengths": senses.lengths, "data": senses.data, "name_links": links}
+        Folder(spill.path / view.path.name).save(**{f"{name}.{part}": array for name, array in parts.items()})

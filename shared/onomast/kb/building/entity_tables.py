@@ -1,0 +1,71 @@
+"""Tables with a row for each entity: its links, categories, title hints and terms."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from onomast.arrays import Array, offsets, run_starts
+from onomast.kb import layout
+from onomast.kb.building.spill import Spill, join_files
+from onomast.kb.building.work import Work
+from onomast.kb.layout import Folder
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    rows: int
+    """An estimate of the rows to group."""
+    most_terms: int | None = None
+    """Set for a table of terms with counts, which keeps each entity's weightiest by TF-IDF."""
+
+    def spill(self, work: Work) -> Spill:
+        return Spill(work.spills / self.name, np.dtype(np.uint64), len(work.tables.array("page_id")), self.rows)
+
+
+def _weightiest(entities: Array, terms: Array, counts: Array, idf: Array, most: int) -> Array:
+    """Which entries to keep. Finding each entity's cut-off takes a plain sort, much quicker than an argsort."""
+    lengths = np.bincount(entities)
+    over = np.flatnonzero(lengths[entities] > most)
+    weights = (counts[over] * idf[terms[over]]).astype(np.float32).view(np.uint32).astype(np.int64)
+    ranks = (entities[over] << 32) | (weights & ~0xFFF) | (terms[over] & 0xFFF)
+    long = lengths[lengths > most]
+    keep = np.ones(len(entities), bool)
+    keep[over] = ranks >= np.repeat(np.sort(ranks)[np.cumsum(long) - most], long)
+    return keep
+
+
+def group_table(work: Work, table: Table, part: int) -> None:
+    spill = table.spill(work)
+    first, last = spill.bounds(part)
+    rows = spill.consume(part).view(np.int64)
+    rows.sort()
+    for view, kept in zip(work.views, (rows, rows[rows & 1 == 0]), strict=True):
+        kept = kept >> 1
+        starts = run_starts(kept)
+        entries = kept[starts]
+        entities, values = (entries >> 31) - first, entries & 0x7FFFFFFF
+        parts = {}
+        if table.most_terms is None:
+            data = values.astype(np.int32)
+        else:
+            counts = np.diff(starts, append=len(kept))
+            parts["total"] = np.bincount(entities, counts, last - first).astype(np.int32)
+            keep = _weightiest(entities, values, counts, view.array("idf"), table.most_terms)
+            entities, data = entities[keep], layout.pack_terms(values[keep], counts[keep])
+        parts |= {"lengths": np.bincount(entities, minlength=last - first), "data": data}
+        Folder(spill.path / view.path.name).save(**{f"{name}.{part}": array for name, array in parts.items()})
+
+
+def join_parts(spill: Spill, view: Folder, name: str, extras: dict[str, str]) -> None:
+    """Put a spill's grouped parts together as the rows `name`, and each extra array under its given name."""
+    parts = Folder(spill.path / view.path.name)
+    lengths = np.concatenate([np.load(parts.file(f"lengths.{part}")) for part in spill.parts])
+    view.save(**{f"{name}.ptr": offsets(lengths)})
+    for source, target in ({"data": f"{name}.data"} | extras).items():
+        join_files([parts.file(f"{source}.{part}") for part in spill.parts], view.file(target))
+
+
+def join_table(work: Work, table: Table) -> None:
+    for view in work.views:
+        join_parts(table.spill(work), view, table.name, {"total": f"{table.name}.total"} if table.most_terms else {})

@@ -1,0 +1,60 @@
+"""A build's working folder: what its phases hand to each other."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+from msgspec import Struct
+
+from onomast.arrays import Array
+from onomast.kb import layout
+from onomast.kb.layout import Folder
+
+SPILL = "spill"
+
+
+class Totals(Struct, frozen=True):
+    """What reading the dump found."""
+
+    blocks: int
+    words: int
+    links: int
+    url_prefix: str
+
+
+@dataclass(frozen=True)
+class Work:
+    path: Path
+
+    @property
+    def kb(self) -> Path:
+        """The KB in the making, renamed into place at the end."""
+        return self.path / "kb"
+
+    @property
+    def tables(self) -> Folder:
+        return Folder(self.kb / layout.TABLES)
+
+    @property
+    def views(self) -> list[Folder]:
+        """With the training articles, then without them."""
+        return [Folder(self.kb / view) for view in layout.VIEWS]
+
+    @property
+    def scratch(self) -> Folder:
+        return Folder(self.path / "scratch")
+
+    @property
+    def spills(self) -> Path:
+        return self.path / SPILL
+
+    def block_file(self, block: int) -> Path:
+        return self.path / "blocks" / f"{block}.npz"
+
+    def block(self, block: int) -> Mapping[str, Array]:
+        return cast(Mapping[str, Array], np.load(self.block_file(block), allow_pickle=False))
+
+    def column(self, name: str, blocks: int) -> list[Array]:
+        return [self.block(block)[name] for block in range(blocks)]

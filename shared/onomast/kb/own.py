@@ -1,0 +1,1 @@
+def carry_over(a,b): pass

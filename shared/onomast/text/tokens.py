@@ -1,0 +1,93 @@
+"""Words with their keys, shapes and the punctuation before them."""
+
+import numpy as np
+from msgspec import Struct
+
+from onomast.arrays import Array, kernel
+from onomast.text.folding import DIGIT, MULTIPLIER, SEPARATOR, SILENT, UPPER, code_points
+
+# A token's shape.
+CAPITAL, ALL_CAPITALS, NUMBER, SINGLE = 1, 2, 4, 8
+# What stands between a token and the one before it.
+SPACE, HYPHEN, APOSTROPHE, DOT, COMMA, BRACKET, LINE, STOP, OTHER = (1 << bit for bit in range(9))
+
+LINK_START, LINK_END = "\x01", "\x02"
+"""Marks around an anchor in a page's cleaned text. They end a word and are otherwise invisible."""
+
+
+def _gap_table() -> Array:
+    table = np.full(0x3001, OTHER, np.int16)
+    table[[code for code in range(len(table)) if chr(code).isspace()]] = SPACE
+    for characters, gap in [
+        ("-‐‑", HYPHEN), ("'’ʼʻ\x92", APOSTROPHE), (".", DOT), (",", COMMA), ("(", BRACKET), ("\n", LINE),
+        ("!?;|\0", STOP), (LINK_START + LINK_END, 0),
+    ]:  # fmt: skip
+        table[[ord(character) for character in characters]] = gap
+    return table
+
+
+_GAPS = _gap_table()
+
+
+class Tokens(Struct, frozen=True):
+    start: Array
+    end: Array
+    key: Array
+    power: Array
+    """key(phrase + word) is key(phrase) * power(word) + key(word)."""
+    shape: Array
+    gap: Array
+
+    def __len__(self) -> int:
+        return len(self.key)
+
+
+def tokenize(text: str) -> Tokens:
+    codes, table = code_points(text)
+    most = len(text) // 2 + 1
+    columns = [np.empty(most, kind) for kind in (np.int64, np.int64, np.uint64, np.uint64, np.int16, np.int16)]
+    start, end, key, power, shape, gap = columns
+    count = _scan(codes, table, _GAPS, start, end, key, power, shape, gap)
+    return Tokens(*(column[:count] for column in columns))
+
+
+@kernel
+def _scan(
+    codes: Array, table: Array, gaps: Array,
+    start: Array, end: Array, keys: Array, powers: Array, shapes: Array, before: Array,
+) -> int:  # fmt: skip
+    count, position, gap = 0, 0, STOP
+    while position < len(codes):
+        code = codes[position]
+        first = table[code, 0]
+        if first == SEPARATOR or first == SILENT:
+            if first == SEPARATOR:
+                mark = gaps[code] if code < len(gaps) else OTHER
+                gap |= STOP if mark == LINE and gap & LINE else mark
+            position += 1
+            continue
+        start[count] = position
+        key, power, letters, capitals, digits = np.uint64(0), np.uint64(1), 0, 0, 0
+        while position < len(codes) and table[codes[position], 0] != SEPARATOR:
+            code = codes[position]
+            kind = table[code, 0]
+            position += 1
+            if kind == SILENT:
+                continue
+            letters += table[code, 1] != 0 and code != 38  # "&" does not stop "AT&T" being all capitals
+            capitals += kind == UPPER
+            digits += kind == DIGIT
+            column = 1
+            while column < table.shape[1] and table[code, column]:
+                key = (key + np.uint64(table[code, column])) * MULTIPLIER
+                power *= MULTIPLIER
+                column += 1
+        end[count], keys[count], powers[count], before[count] = position, key, power, gap
+        shapes[count] = (
+            CAPITAL * (first == UPPER or capitals > 0)
+            + ALL_CAPITALS * (capitals > 1 and capitals + digits == letters)
+            + NUMBER * (first == DIGIT and capitals == 0)
+            + SINGLE * (letters == 1)
+        )
+        count, gap = count + 1, 0
+    return count
