@@ -1,5 +1,6 @@
 """Failures that are no document's fault, and keeping passwords out of what is said about them."""
 
+import errno
 import re
 from urllib.parse import unquote
 
@@ -10,6 +11,10 @@ _passwords: set[str] = set()
 
 class Outage(Exception):
     """The store, the broker or the disk cannot be used now. The work can go on once it can."""
+
+
+class DiskFull(Outage):
+    pass
 
 
 def keep_secret(url: str) -> None:
@@ -23,3 +28,12 @@ def redact(text: str) -> str:
     for password in sorted(_passwords, key=len, reverse=True):
         text = re.sub(rf"(?<=['\"]){re.escape(password)}(?=['\"])", "***", text)
     return text
+
+
+def is_disk_full(error: BaseException | None) -> bool:
+    """Looks through the errors that libraries wrap it in."""
+    if error is None:
+        return False
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return True
+    return is_disk_full(error.__cause__ or error.__context__)

@@ -1,13 +1,12 @@
 """The `onomast` command. Commands import what is heavy themselves, so that start-up stays quick."""
 
-import errno
 import sys
 from typing import Annotated
 
 import typer
 
 from onomast.errors import InputError
-from onomast_workers.outages import Outage, redact
+from onomast_workers.outages import Outage, is_disk_full, redact
 
 app = typer.Typer(
     help="Link names in documents to Wikipedia entities, or to clusters of unknown ones.",
@@ -55,7 +54,7 @@ def main() -> None:
     except Outage as error:
         _fail(str(error), 3)
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if is_disk_full(error):
             _fail(f"The disk is full ({error}). Make room and run the same command again.", 3)
         _fail(str(error), 2)
 

@@ -1,9 +1,11 @@
 """Opening a store, and its transactions."""
 
 import os
+import secrets
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,9 +14,9 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from onomast.errors import InputError
 from onomast_workers.home import HOME, make_home
-from onomast_workers.outages import Outage, keep_secret, redact
-from onomast_workers.store.schema import REVISION
-from onomast_workers.store.sql import is_sqlite, now
+from onomast_workers.outages import DiskFull, Outage, keep_secret, redact
+from onomast_workers.store.schema import REVISION, identity
+from onomast_workers.store.sql import bulk_insert, is_sqlite, now
 
 _MIGRATION_LOCK = 0x6F6E6F01
 _URL_FORMS = "Use sqlite:///PATH or postgresql://USER:PASSWORD@HOST/DATABASE."
@@ -91,6 +93,14 @@ class Store:
         with self.read() as connection:
             return connection.execute(select(now())).scalar_one()
 
+    @cached_property
+    def token(self) -> str:
+        """Tells this store from every other."""
+        with self.write() as connection:
+            bulk_insert(connection, identity, [(1, secrets.token_hex(4))], on_conflict="DO NOTHING")
+            token: str = connection.execute(select(identity.c.token)).scalar_one()
+            return token
+
     def revision(self) -> str | None:
         """The version of the schema, or None in an empty database."""
         with self.read() as connection:
@@ -131,7 +141,7 @@ class Store:
     def _explain(self, error: BaseException) -> Exception | None:
         """None for a fault in a statement or its values, which waiting would not mend."""
         cause = redact(" ".join(str(error).split()))
-        full = Outage(f"The disk of the store {self.name} is full or failing ({cause}). Make room on it.")
+        full = DiskFull(f"The disk of the store {self.name} is full or failing ({cause}). Make room on it.")
         unusable = Outage(f"Cannot use the store {self.name}: {cause}")
         if isinstance(error, sqlite3.Error):
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF

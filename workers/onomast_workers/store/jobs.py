@@ -7,6 +7,7 @@ from sqlalchemy import Connection, Row, select, update
 
 from onomast.errors import InputError
 from onomast.records import Settings
+from onomast_workers.queues import route
 from onomast_workers.store.database import Store
 from onomast_workers.store.schema import jobs, models
 from onomast_workers.store.sql import storable
@@ -56,7 +57,9 @@ class Job(msgspec.Struct, frozen=True):
     dead_letters: int
     clusters: int
     histogram: list[int]
+    marks: list[tuple[float, int, int]]
     last_block: str | None
+    last_numbered: int | None
     created_at: float
     started_at: float | None
     phase_at: float
@@ -70,6 +73,10 @@ class Job(msgspec.Struct, frozen=True):
     @property
     def answered(self) -> int:
         return self.linked + self.nil + self.failed
+
+    @property
+    def route(self) -> str:
+        return route(self.kb_fingerprint, self.code_version)
 
     @property
     def done(self) -> bool:

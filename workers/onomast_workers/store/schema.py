@@ -82,7 +82,9 @@ jobs = Table(
     _count("dead_letters"),
     _count("clusters"),
     _required("histogram", JSON),  # linked and NIL answers by confidence, in CONFIDENCE_BINS equal bins
+    _required("marks", JSON),  # [time, answers, characters] at a few recent moments, for the job's pace
     Column("last_block", Text),  # where NIL clustering resumes
+    Column("last_numbered", BigInteger),  # where the numbering of clusters resumes
     _required("created_at", Double),
     Column("started_at", Double),
     _required("phase_at", Double),
@@ -91,6 +93,9 @@ jobs = Table(
     Index("jobs_by_phase", "phase"),
     sqlite_autoincrement=True,
 )
+
+# One row. Its token is in every queue's name, so that stores can share a broker.
+identity = Table("identity", metadata, _key("one", Integer), _required("token", Text))
 
 models = Table("models", metadata, _key("hash", Text), _required("content", LargeBinary))
 
@@ -127,7 +132,7 @@ batches = Table(
     metadata,
     Column("id", _Serial, primary_key=True),
     _required("job", BigInteger),
-    _required("kind", Text),  # link; or lookups or nil, of which a job has one at most
+    _required("kind", Text),  # link, or nil for a job's whole clustering
     _required("state", Text),  # waiting (not yet sent), queued, running
     _required("stage", Text),  # its queue
     _count("epoch", Integer),
@@ -171,7 +176,7 @@ answers = Table(
     Column("link", Text),  # NULL is NIL
     _required("confidence", Double),
     _required("failed", Boolean),
-    Column("block", _Bytewise),  # set on every NIL; empty for a failed one
+    Column("block", _Bytewise),  # set on every NIL; a failed one has a block to itself
     _required("body", LargeBinary),  # the Answer in msgpack, less its nil_cluster
     Index("answers_by_document", "job", "document"),
     Index("answers_by_confidence", "job", "confidence", "position"),

@@ -1,12 +1,14 @@
 """The few things that SQLite and PostgreSQL spell differently."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Double, Table
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
+
+_T = TypeVar("_T")
 
 
 class now(FunctionElement[float]):
@@ -33,6 +35,17 @@ def is_sqlite(connection: Connection) -> bool:
 def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
     """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
     return sqlite.insert(table) if is_sqlite(connection) else postgresql.insert(table)
+
+
+def keep_index_order(connection: Connection) -> None:
+    """For this transaction. PostgreSQL has no statistics on a new job, and would sort all of it for each page."""
+    if not is_sqlite(connection):
+        connection.exec_driver_sql("SET LOCAL enable_sort = off")
+
+
+def in_parts(values: Sequence[_T]) -> Iterator[Sequence[_T]]:
+    """Short enough for an IN list."""
+    return (values[start : start + 5000] for start in range(0, len(values), 5000))
 
 
 def bulk_insert(

@@ -126,6 +126,12 @@ def upgrade() -> None:
     op.create_index("documents_by_batch", "documents", ["batch"], unique=False)
     op.create_index("documents_by_text", "documents", ["text"], unique=False)
     op.create_table(
+        "identity",
+        sa.Column("one", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("token", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("one"),
+    )
+    op.create_table(
         "jobs",
         sa.Column("key", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
@@ -161,7 +167,9 @@ def upgrade() -> None:
         sa.Column("dead_letters", sa.BigInteger(), server_default="0", nullable=False),
         sa.Column("clusters", sa.BigInteger(), server_default="0", nullable=False),
         sa.Column("histogram", sa.JSON(), nullable=False),
+        sa.Column("marks", sa.JSON(), nullable=False),
         sa.Column("last_block", sa.Text(), nullable=True),
+        sa.Column("last_numbered", sa.BigInteger(), nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("started_at", sa.Double(), nullable=True),
         sa.Column("phase_at", sa.Double(), nullable=False),

@@ -1,0 +1,1 @@
+"""Brokers carry messages and may lose them. The store knows what to send again."""

@@ -1,0 +1,143 @@
+"""Answers, by generation."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+from onomast.linking.nil import nil_id
+from sqlalchemy import ColumnElement, Connection, Row, Select, case, delete, select, update
+
+from onomast.errors import InputError, quoted
+from onomast.records import Answer
+from onomast_workers.store.database import Store
+from onomast_workers.store.jobs import Job
+from onomast_workers.store.schema import CONFIDENCE_BINS, answers, jobs, nil_clusters, nil_members
+from onomast_workers.store.sql import bulk_insert, in_parts, keep_index_order, storable
+
+AnswerRow = tuple[int, int, int, None, int | None, str, str, str | None, float, bool, str | None, bytes]
+
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(Answer).decode
+
+
+class Tally:
+    """Answers by outcome and by confidence."""
+
+    def __init__(self) -> None:
+        self.outcomes: Counter[str] = Counter()
+        self.histogram = [0] * CONFIDENCE_BINS
+
+    def add(self, link: str | None, confidence: float, failed: bool) -> None:
+        self.outcomes["failed" if failed else "nil" if link is None else "linked"] += 1
+        if not failed:
+            self.histogram[max(0, min(int(confidence * CONFIDENCE_BINS), CONFIDENCE_BINS - 1))] += 1
+
+
+def as_row(job: Job, document: int | None, answer: Answer) -> AnswerRow:
+    block = None if answer.link is not None else answer.nil.block if answer.nil else f"!{answer.position}"
+    return (
+        job.key, answer.position, job.generation, None, document, answer.query_id, storable(answer.name),
+        answer.link, answer.confidence, answer.error is not None, block, _encode(answer),
+    )  # fmt: skip
+
+
+def put_answers(
+    connection: Connection, job: Job, rows: Sequence[AnswerRow], replacing: Sequence[int]
+) -> tuple[Tally, dict[str, Any]]:
+    """Store the rows in place of those documents' answers. Returns their tally, and the job's new counts."""
+    old, new = Tally(), Tally()
+    for part in in_parts(replacing):
+        theirs = (answers.c.job == job.key) & answers.c.document.in_(part) & answers.c.retired.is_(None)
+        for row in connection.execute(
+            select(answers.c.link, answers.c.confidence, answers.c.failed).where(theirs)
+        ):
+            old.add(*row)
+        connection.execute(delete(answers).where(theirs, answers.c.generation + 0 == job.generation))
+        connection.execute(update(answers).where(theirs).values(retired=job.generation))
+    bulk_insert(connection, answers, rows)
+    for added in rows:
+        new.add(added[7], added[8], added[9])
+    counts: dict[str, Any] = {
+        outcome: getattr(job, outcome) + new.outcomes[outcome] - old.outcomes[outcome]
+        for outcome in ("linked", "nil", "failed")
+    }
+    counts["histogram"] = [
+        a + b - c for a, b, c in zip(job.histogram, new.histogram, old.histogram, strict=True)
+    ]
+    return new, counts
+
+
+def visible(generation: int) -> ColumnElement[bool]:
+    return (answers.c.generation <= generation) & (
+        answers.c.retired.is_(None) | (answers.c.retired > generation)
+    )
+
+
+def cluster_number(job: Job, generation: int) -> ColumnElement[Any]:
+    """The number of an answer's NIL id. Two look-ups by key, which no planner can turn into a scan."""
+    member = (
+        select(nil_members.c.first)
+        .where(nil_members.c.job == job.key, nil_members.c.generation == generation)
+        .where(nil_members.c.position == answers.c.position)
+        .correlate(answers)
+    )
+    number = (
+        select(nil_clusters.c.number)
+        .where(nil_clusters.c.job == job.key, nil_clusters.c.generation == generation)
+        .where(nil_clusters.c.first == member.scalar_subquery())
+    )
+    return case((answers.c.link.is_(None), number.scalar_subquery())).label("number")
+
+
+def with_clusters(job: Job, generation: int) -> Select[Any, Any]:
+    """A generation's answers, as rows for `decode`."""
+    return select(answers.c.body, cluster_number(job, generation)).where(
+        answers.c.job == job.key, visible(generation)
+    )
+
+
+def decode(row: Row[Any]) -> Answer:
+    answer = _decode(row[0])
+    return answer if row[1] is None else replace(answer, nil_cluster=nil_id(row[1]))
+
+
+def export(store: Store, job: Job) -> Iterator[Answer]:
+    """The last complete generation, in the queries' order. Consume it on one thread."""
+    if job.complete_generation is None or job.state == "deleting":
+        raise _incomplete(job)
+    return _stream(store, job)
+
+
+def _stream(store: Store, job: Job) -> Iterator[Answer]:
+    with store.snapshot() as connection:
+        kept = (jobs.c.key == job.key) & (jobs.c.state != "deleting")
+        if (generation := connection.scalar(select(jobs.c.complete_generation).where(kept))) is None:
+            raise InputError(f"Job {job.id} has been deleted.")
+        keep_index_order(connection)
+        query = with_clusters(job, generation).order_by(answers.c.position)
+        for rows in connection.execute(query.execution_options(yield_per=2000)).partitions():
+            yield from map(decode, rows)
+
+
+def _incomplete(job: Job) -> InputError:
+    if job.state == "deleting":
+        return InputError(f"Job {job.id} is being deleted.")
+    return InputError(f"Job {job.id} has not finished. Wait for it with `onomast status {job.id} --wait`.")
+
+
+def find_answer(
+    store: Store, job: Job, query_id: str, position: int | None = None
+) -> tuple[int | None, Answer]:
+    """A query's latest answer, with its document's number."""
+    query = with_clusters(job, job.generation).add_columns(answers.c.document)
+    if position is not None:
+        query = query.where(answers.c.position == position)
+    with store.read() as connection:
+        row = connection.execute(query.where(answers.c.query_id == storable(query_id)).limit(1)).first()
+    if row is None:
+        raise InputError(
+            f"Job {job.id} has no answer{'' if job.done else ' yet'} for query {quoted(query_id)}."
+        )
+    return row.document, decode(row)

@@ -1,0 +1,139 @@
+"""A task's hold on its batch. Every write is a compare-and-swap, so stale and repeated messages drop out."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
+from sqlalchemy import Connection, bindparam, delete, select, update
+
+from onomast_workers.queues import Ticket
+from onomast_workers.store.answers import AnswerRow, put_answers
+from onomast_workers.store.database import Store
+from onomast_workers.store.jobs import Job, change_job, lock_job
+from onomast_workers.store.schema import batches, jobs
+from onomast_workers.store.sql import now
+from onomast_workers.store.tallies import Counts, count_task
+
+_MARK_SECONDS = 15
+
+
+class Stale(Exception):
+    """The batch has gone to another task, so this one's work is dropped."""
+
+
+class Claim(Struct, frozen=True):
+    ticket: Ticket
+    stage: str
+    owner: str
+    job: Job
+    documents: int
+    queries: int
+    characters: int
+    queued_at: float
+    claimed_at: float
+
+
+# Built once: building a statement costs more than running it.
+_SENDING = (
+    (batches.c.id == bindparam("batch"))
+    & (batches.c.epoch == bindparam("its_epoch"))
+    & (batches.c.sent_at == bindparam("sent"))
+    & (batches.c.stage == bindparam("its_stage"))
+)
+_MINE = (batches.c.state == "running") & (batches.c.owner == bindparam("me"))
+# A task that never heard whether its claim was committed may claim again.
+_CLAIM = (
+    update(batches)
+    .where(_SENDING, (batches.c.state == "queued") | _MINE)
+    .values(state="running", owner=bindparam("me"), claimed_at=now(), lease_until=now() + bindparam("lease"))
+    .returning(
+        *(batches.c[name] for name in ("documents", "queries", "characters", "queued_at", "claimed_at"))
+    )
+)
+_JOB = select(jobs).where(jobs.c.key == bindparam("key"))
+_LET_GO = update(batches).where(_SENDING, _MINE).values(owner=None, lease_until=None, queued_at=now())
+_PASS_ON = _LET_GO.values(state="queued", stage=bindparam("next")).returning(now())
+_PUT_BACK = _LET_GO.values(state="waiting", blame=0).returning(now())
+_FINISH = delete(batches).where(_SENDING, _MINE).returning(now())
+_HOLD = select(now()).where(_SENDING, _MINE).with_for_update()
+
+
+def claim(store: Store, ticket: Ticket, stage: str, owner: str, lease: float) -> Claim:
+    with store.write() as connection:
+        row = connection.execute(_CLAIM, {**_values(ticket, stage, owner), "lease": lease}).first()
+        if row is None:
+            raise Stale
+        job = Job.of(connection.execute(_JOB, {"key": ticket.job}).one())
+    return Claim(ticket, stage, owner, job, *row)
+
+
+def pass_on(store: Store, claim: Claim, stage: str, queries: int) -> None:
+    """Queue the batch for its next stage. The caller then publishes the message."""
+    with store.write() as connection:
+        _count(connection, claim, _fenced(connection, _PASS_ON, claim, next=stage), queries, {})
+
+
+def commit_answers(store: Store, claim: Claim, rows: Sequence[AnswerRow], documents: Sequence[int]) -> None:
+    """The answers and the end of their batch, together or not at all."""
+    with store.write() as connection:
+        job = lock_job(connection, claim.ticket.job)
+        at = _fenced(connection, _FINISH, claim)
+        first_pass = job.phase == "rank"
+        added, counts = put_answers(connection, job, rows, replacing=() if first_pass else documents)
+        if first_pass:
+            counts["queries"] = job.queries + len(rows) - claim.queries
+            counts["marks"] = _marks(job, claim, at)
+            counts["documents_done"] = job.documents_done + claim.documents
+            counts["characters_done"] = job.characters_done + claim.characters
+        else:
+            counts["queries"] = counts["linked"] + counts["nil"] + counts["failed"]
+        change_job(connection, job.key, progress_at=at, **counts)
+        _count(connection, claim, at, len(rows), {("answers", kind): n for kind, n in added.outcomes.items()})
+
+
+def hold(connection: Connection, claim: Claim) -> None:
+    """The fence: nobody can take the batch away before this transaction ends."""
+    _fenced(connection, _HOLD, claim)
+
+
+def put_back(store: Store, claim: Claim, queries: int) -> None:
+    """End a turn at work that is not finished. The coordinator sends it again."""
+    with store.write() as connection:
+        _count(connection, claim, _fenced(connection, _PUT_BACK, claim), queries, {})
+
+
+def finish(connection: Connection, claim: Claim, queries: int, also: Counts) -> None:
+    _count(connection, claim, _fenced(connection, _FINISH, claim), queries, also)
+
+
+def _marks(job: Job, claim: Claim, at: float) -> list[tuple[float, int, int]]:
+    """About the last minute of steady work. A long stop starts them afresh."""
+    if not job.marks or claim.ticket.sent_at - job.progress_at > _MARK_SECONDS:
+        return [(claim.ticket.sent_at, job.answered, job.characters_done)]
+    if at - job.marks[-1][0] < _MARK_SECONDS:
+        return job.marks
+    return [*job.marks[-3:], (job.progress_at, job.answered, job.characters_done)]
+
+
+def _values(ticket: Ticket, stage: str, owner: str) -> dict[str, Any]:
+    return {
+        "batch": ticket.batch,
+        "its_epoch": ticket.epoch,
+        "sent": ticket.sent_at,
+        "its_stage": stage,
+        "me": owner,
+    }
+
+
+def _fenced(connection: Connection, statement: Any, claim: Claim, **more: Any) -> float:
+    at: float | None = connection.scalar(
+        statement, {**_values(claim.ticket, claim.stage, claim.owner), **more}
+    )
+    if at is None:
+        raise Stale
+    return at
+
+
+def _count(connection: Connection, claim: Claim, at: float, queries: int, also: Counts) -> None:
+    wait, service = max(claim.claimed_at - claim.queued_at, 0), max(at - claim.claimed_at, 0)
+    count_task(connection, claim.stage, at=at, queries=queries, wait=wait, service=service, also=also)

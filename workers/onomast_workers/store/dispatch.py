@@ -1,0 +1,144 @@
+"""What a coordinator reads and writes to keep batches flowing."""
+
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, bindparam, case, exists, func, select, update
+
+from onomast_workers.queues import Ticket
+from onomast_workers.store.database import Store
+from onomast_workers.store.jobs import Job, change_job, lock_job
+from onomast_workers.store.schema import batches, jobs
+from onomast_workers.store.sql import keep_index_order, now
+from onomast_workers.store.tallies import count
+
+
+class Flight(NamedTuple):
+    """A batch that is queued or running."""
+
+    id: int
+    job: int
+    kind: str
+    state: str
+    stage: str
+    epoch: int
+    sent_at: float
+    queued_at: float
+    lease_until: float | None
+
+
+class Underway(NamedTuple):
+    job: Job
+    waiting: bool
+    """Some batch of it is yet to be sent."""
+
+
+_UNDERWAY = jobs.c.phase.in_(("rank", "settle", "relink", "cluster"))
+_WAITING = exists().where(
+    batches.c.job == jobs.c.key,
+    batches.c.kind == case((jobs.c.phase == "cluster", "nil"), else_="link"),
+    batches.c.state == "waiting",
+)
+_JOBS = (
+    select(jobs, _WAITING.label("waiting"))
+    .where(_UNDERWAY, jobs.c.broker == bindparam("broker"), jobs.c.state.in_(("active", "paused")))
+    .order_by(jobs.c.key)
+)
+_FLIGHTS = select(*(batches.c[name] for name in Flight._fields)).where(
+    batches.c.state.in_(("queued", "running"))
+)
+_NEXT = (
+    select(batches.c.id)
+    .where(
+        batches.c.job == bindparam("its_job"),
+        batches.c.kind == bindparam("its_kind"),
+        batches.c.state == "waiting",
+    )
+    .order_by(batches.c.id)
+    .limit(bindparam("most"))
+)
+_SEND = (
+    update(batches)
+    .where(batches.c.id.in_(bindparam("chosen", expanding=True)))
+    .values(state="queued", epoch=batches.c.epoch + 1, sent_at=now(), queued_at=now())
+    .returning(batches.c.job, batches.c.id, batches.c.epoch, batches.c.sent_at)
+)
+
+
+def survey(store: Store, broker: str) -> tuple[list[Underway], list[Flight], float]:
+    """A broker's unfinished jobs, their batches in flight, and the time."""
+    with store.read() as connection:
+        underway = [
+            Underway(Job.of(row), row.waiting) for row in connection.execute(_JOBS, {"broker": broker})
+        ]
+        if not underway:
+            return [], [], 0.0
+        keys = {each.job.key for each in underway}
+        at = connection.execute(select(now())).scalar_one()
+        return underway, [Flight(*row) for row in connection.execute(_FLIGHTS) if row.job in keys], at
+
+
+def send(store: Store, job: Job, kind: str, most: int) -> list[Ticket]:
+    """Mark the next waiting batches as queued, in a new epoch. The caller then publishes them."""
+    with store.write() as connection:
+        current = lock_job(connection, job.key)
+        if current.state != "active" or current.broker != job.broker:
+            return []
+        keep_index_order(connection)
+        chosen = connection.scalars(_NEXT, {"its_job": job.key, "its_kind": kind, "most": most}).all()
+        if current.started_at is None:
+            change_job(connection, job.key, started_at=now())
+        tickets = [Ticket(*row) for row in connection.execute(_SEND, {"chosen": chosen})]
+    return sorted(tickets, key=lambda ticket: ticket.batch)
+
+
+def recall(connection: Connection, which: ColumnElement[bool], **values: Any) -> int:
+    """Take batches out of flight. Their messages and claims are stale from now on, and they start afresh."""
+    first_stage = case((batches.c.kind == "nil", "nil"), else_="expansion")
+    statement = update(batches).where(which, batches.c.state != "waiting")
+    reset = statement.values(state="waiting", stage=first_stage, owner=None, lease_until=None, **values)
+    return connection.execute(reset).rowcount
+
+
+def recall_lost(store: Store, flight: Flight) -> bool:
+    unmoved = (
+        (batches.c.epoch == flight.epoch) & (batches.c.stage == flight.stage) & (batches.c.state == "queued")
+    )
+    with store.write() as connection:
+        recalled = recall(connection, (batches.c.id == flight.id) & unmoved)
+        count(connection, {("resends", "lost"): recalled})
+    return bool(recalled)
+
+
+def move_job(store: Store, job: Job, broker: str) -> bool:
+    """Hand a job to another broker, unless someone else just did. What was in flight is sent again."""
+    with store.write() as connection:
+        current = lock_job(connection, job.key)
+        if current.broker != job.broker:
+            return False
+        if not current.done:
+            recall(connection, batches.c.job == job.key)
+            change_job(connection, job.key, broker=broker, phase_at=now(), progress_at=now())
+        return True
+
+
+def strangers(store: Store, broker: str) -> list[Job]:
+    """Active jobs that this broker does not drive, the oldest first."""
+    query = (
+        select(jobs).where(_UNDERWAY, jobs.c.state == "active", jobs.c.broker != broker).order_by(jobs.c.key)
+    )
+    with store.read() as connection:
+        return [Job.of(row) for row in connection.execute(query)]
+
+
+def wanted_fingerprints(store: Store, code_version: str) -> set[str]:
+    """The KB revisions that unfinished jobs started with."""
+    query = select(jobs.c.kb_fingerprint).distinct().where(_UNDERWAY, jobs.c.code_version == code_version)
+    with store.read() as connection:
+        return set(connection.scalars(query))
+
+
+def stages_in_flight(store: Store, job: Job) -> dict[str, int]:
+    query = select(batches.c.stage, func.count()).where(batches.c.state.in_(("queued", "running")))
+    with store.read() as connection:
+        rows = connection.execute(query.where(batches.c.job + 0 == job.key).group_by(batches.c.stage))
+        return {stage: number for stage, number in rows}

@@ -1,0 +1,100 @@
+"""Taking a corpus into the store. It resumes after a kill, and two submits of one job share the work."""
+
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
+from itertools import islice
+from typing import Any
+
+from sqlalchemy import select
+
+from onomast.errors import InputError
+from onomast.formats.corpus import Corpus
+from onomast.records import Answer, Item
+from onomast_workers.batching import pack
+from onomast_workers.store.answers import as_row
+from onomast_workers.store.collections import join_collection
+from onomast_workers.store.database import Store
+from onomast_workers.store.documents import add_documents, lock_texts, size_of
+from onomast_workers.store.jobs import Job, change_job, lock_job
+from onomast_workers.store.schema import CONFIDENCE_BINS, answers, jobs, models, rejections
+from onomast_workers.store.sql import bulk_insert, now, storable, upsert
+from onomast_workers.store.tallies import count
+
+_CHARACTERS_A_COMMIT = 2_000_000
+_ROWS_A_COMMIT = 5_000
+
+_Group = list[tuple[int, Item]]
+
+
+def open_job(
+    store: Store, job_id: str, *, model: bytes | None, fixed: dict[str, Any], latest: dict[str, Any]
+) -> Job:
+    """Make the job, or find it. `latest` is what a later submit may change."""
+    with store.write() as connection:
+        lock_texts(connection, shared=True)
+        digest = None if model is None else sha256(model).hexdigest()
+        if model is not None:
+            bulk_insert(connection, models, [(digest, model)], on_conflict="DO NOTHING")
+        start = {"state": "active", "phase": "ingest", "generation": 1, "histogram": [0] * CONFIDENCE_BINS}
+        times = {"marks": [], "created_at": now(), "phase_at": now(), "progress_at": now()}
+        values = {"id": job_id, "model": digest, **start, **times, **fixed, **latest}
+        connection.execute(upsert(connection, jobs).values(values).on_conflict_do_nothing())
+        key, state = connection.execute(select(jobs.c.key, jobs.c.state).where(jobs.c.id == job_id)).one()
+        if state == "deleting":
+            raise InputError(f"Job {job_id} is half deleted. Run `onomast delete {job_id}`, then this again.")
+        change_job(connection, key, **latest)
+        job = lock_job(connection, key)
+        if job.collection:
+            join_collection(connection, job.collection, job.settings.clusterer)
+        return job
+
+
+def ingest(store: Store, job: Job, corpus: Corpus, batch_size: int) -> None:
+    """No coordinator sees the job before the last transaction here."""
+    remaining = islice(enumerate(corpus.items()), job.documents_stored, None)
+    for groups in _commits(pack(remaining, size_of, batch_size)):
+        with store.write() as connection:
+            lock_texts(connection, shared=True)
+            stored = lock_job(connection, job.key).documents_stored
+            new = [kept for group in groups if (kept := [each for each in group if each[0] >= stored])]
+            if new:
+                add_documents(connection, job.key, new)
+                change_job(connection, job.key, documents_stored=new[-1][-1][0] + 1, progress_at=now())
+    failed = _add_rejections(store, job, corpus)
+    with store.write() as connection:
+        if lock_job(connection, job.key).phase == "ingest":
+            change_job(connection, job.key, phase="rank", phase_at=now(), progress_at=now(), failed=failed)
+            count(connection, {("jobs", "submitted"): 1, ("answers", "failed"): failed})
+
+
+def _commits(groups: Iterable[_Group]) -> Iterator[list[_Group]]:
+    held: list[_Group] = []
+    characters = queries = 0
+    for group in groups:
+        held.append(group)
+        for size in map(size_of, group):
+            characters += size.characters
+            queries += size.queries or 1
+        if characters >= _CHARACTERS_A_COMMIT or queries >= _ROWS_A_COMMIT:
+            yield held
+            held, characters, queries = [], 0, 0
+    if held:
+        yield held
+
+
+def _add_rejections(store: Store, job: Job, corpus: Corpus) -> int:
+    """Returns how many of them have a line in the export."""
+    failed = 0
+    numbered = enumerate(corpus.rejections())
+    while part := list(islice(numbered, _ROWS_A_COMMIT)):
+        listed = [
+            (job.key, number, r.query and r.query.id, r.doc_id and storable(r.doc_id), storable(r.reason))
+            for number, r in part
+        ]
+        lines = [as_row(job, None, Answer.failed(r.query, r.reason)) for _, r in part if r.query]
+        failed += len(lines)
+        with store.write() as connection:
+            lock_job(connection, job.key)
+            bulk_insert(connection, rejections, listed, on_conflict="DO NOTHING")
+            bulk_insert(connection, answers, lines, on_conflict="DO NOTHING")
+    return failed
