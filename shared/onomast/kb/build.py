@@ -33,12 +33,15 @@ def _xml_size(dumps: Sequence[Path]) -> int:
     return int(sum(path.stat().st_size * _XML_PER_BYTE.get(path.suffix, 1) for path in dumps))
 
 
-def _check_paths(inputs: Sequence[Path], out: Path) -> None:
-    for path in inputs:
-        if not path.is_file():
-            raise InputError(f"{path} is not a file.")
-        if path.is_relative_to(out):
-            raise InputError(f"{path} lies in {out}, which the build replaces. Move it, or choose another --out.")
+def check_destination(out: Path, inputs: Sequence[Path], reference_kb: Path | None) -> None:
+    """Refuse an `out` whose replacement would destroy anything but a KB."""
+    if reference_kb and not reference_kb.exists():
+        raise InputError(f"{reference_kb} does not exist. Check --reference-kb.")
+    for path in [*inputs, *filter(None, [reference_kb])]:
+        if path.resolve().is_relative_to(out.resolve()):
+            raise InputError(
+                f"{path} lies in {out}, which the build replaces. Move it, or choose another --out."
+            )
     is_kb = (out / MANIFEST).is_file() and (out / layout.TABLES).is_dir()
     if out.exists() and not is_kb and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} exists and is not a KB, so it will not be replaced. Choose another --out.")
@@ -86,7 +89,9 @@ def _seal(work: Work, pool: Pool, dumps: Sequence[Path], totals: Totals, mapped:
         counts[f"{prefix}words"] = int(view.array("word_count").sum(dtype=float))
     tables = hashlib.sha256(b"".join([*digests, totals.url_prefix.encode()])).hexdigest()
     names = [path.name for path in dumps]
-    write_manifest(work.kb, Manifest(FORMAT, tables, names, totals.url_prefix, counts, mapped is not None, [Revision()]))
+    write_manifest(
+        work.kb, Manifest(FORMAT, tables, names, totals.url_prefix, counts, mapped is not None, [Revision()])
+    )
 
 
 def _make_tables(work: Work, pool: Pool, dumps: Sequence[Path], reference_kb: Path | None) -> None:
@@ -95,7 +100,9 @@ def _make_tables(work: Work, pool: Pool, dumps: Sequence[Path], reference_kb: Pa
     mapped = _once(work, "number", int, partial(phases.number_everything, work, pool, totals, reference))
     _once(work, "links", type(None), partial(phases.count_links, work, pool, totals))
     _once(work, "words", type(None), partial(phases.count_words, work, pool, totals))
-    _once(work, "seal", type(None), partial(_seal, work, pool, dumps, totals, mapped if reference_kb else None))
+    _once(
+        work, "seal", type(None), partial(_seal, work, pool, dumps, totals, mapped if reference_kb else None)
+    )
 
 
 def _install(work: Work, out: Path) -> None:
@@ -118,9 +125,14 @@ def build_kb(
     progress: Progress | None = None,
 ) -> None:
     """Build beside `out`, and rename the finished folder into place. An earlier KB there stays whole until then."""
+    for path in dumps:
+        if not path.is_file():
+            raise InputError(
+                f"{path} is not a file. Give a dump's files, or a wiki's name such as simplewiki."
+            )
+    check_destination(out, dumps, reference_kb)
     dumps, out, progress = sorted({path.resolve() for path in dumps}), out.resolve(), progress or silent
     inputs = [*dumps, *(reference_files(reference_kb.resolve()) if reference_kb else [])]
-    _check_paths(inputs, out)
     work, xml_size = Work(out.with_name(f".{out.name}.building")), _xml_size(dumps)
     try:
         work.path.mkdir(parents=True, exist_ok=True)
@@ -128,7 +140,9 @@ def build_kb(
             if (work.path / "replaced").exists() and not out.exists():
                 (work.path / "replaced").rename(out)
             _prepare(work, inputs, xml_size)
-            with open_pool(min(workers or usable_cores(), 1 + xml_size // _BYTES_PER_WORKER), progress) as pool:
+            with open_pool(
+                min(workers or usable_cores(), 1 + xml_size // _BYTES_PER_WORKER), progress
+            ) as pool:
                 try:
                     _make_tables(work, pool, dumps, reference_kb)
                 except InputError:

@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Callable
 from http.client import HTTPException, HTTPResponse
 from pathlib import Path
 from urllib.error import HTTPError
@@ -14,12 +13,10 @@ from urllib.parse import urlsplit
 from urllib.request import Request, urlopen
 
 from onomast.errors import InputError, quoted
+from onomast.progress import Progress, silent
 from onomast.version import code_version
 
 WIKIMEDIA = "https://dumps.wikimedia.org"
-
-Progress = Callable[[int, int | None], None]
-"""Takes the bytes that are here, and their total if the server tells it."""
 
 _WIKI = re.compile(r"[a-z][a-z_]{1,30}wiki")
 _TIMEOUT_SECONDS = 60
@@ -37,7 +34,7 @@ def download_dump(
     folder: Path,
     *,
     base_url: str = WIKIMEDIA,
-    progress: Progress | None = None,
+    progress: Progress = silent,
     pause: float = 2.0,
 ) -> Path:
     """The latest dump's path in `folder`. `pause` is the seconds before a retry, and doubles while none helps."""
@@ -97,7 +94,7 @@ def _latest(root: str, wiki: str) -> tuple[str, str, str]:
     raise InputError(f"{url} lists no pages-articles dump. Download one yourself, and give its path.")
 
 
-def _fetch(url: str, partial: Path, progress: Progress | None, pause: float) -> None:
+def _fetch(url: str, partial: Path, progress: Progress, pause: float) -> None:
     partial.touch()
     furthest, fruitless = partial.stat().st_size, 0
     while problem := _attempt(url, partial, progress):
@@ -111,7 +108,7 @@ def _fetch(url: str, partial: Path, progress: Progress | None, pause: float) -> 
         time.sleep(pause * 2**fruitless)
 
 
-def _attempt(url: str, partial: Path, progress: Progress | None) -> str | None:
+def _attempt(url: str, partial: Path, progress: Progress) -> str | None:
     """Append what is missing. Returns why that stopped short, if another attempt might help."""
     have = partial.stat().st_size
     try:
@@ -141,8 +138,7 @@ def _attempt(url: str, partial: Path, progress: Progress | None) -> str | None:
             if not chunk:
                 break
             have += out.write(chunk)
-            if progress:
-                progress(have, total)
+            progress("Downloading", have, total or 2 * have)
         out.flush()
         os.fsync(out.fileno())
     return None if total in (None, have) else "the connection closed early"

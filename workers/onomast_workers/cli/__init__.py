@@ -35,10 +35,12 @@ def _root(
 
 def _commands() -> None:
     """One line a command, in the order of the help page."""
+    from onomast_workers.cli import kb
     from onomast_workers.cli.demo import demo
     from onomast_workers.cli.score import score
 
     app.command()(demo)
+    app.add_typer(kb.app, name="kb")
     app.command()(score)
 
 

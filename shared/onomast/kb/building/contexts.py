@@ -21,7 +21,11 @@ def term_tables(work: Work, totals: Totals) -> list[Table]:
     sampled = int(np.minimum(work.views[0].array("entity_links"), SAMPLED_ANCHORS).sum())
     leads = min(totals.words, 80 * len(work.tables.array("page_id")))
     labels = 2 * totals.links + 3 * len(work.scratch.array("page_resolved"))
-    return [Table("contexts", 35 * sampled + leads, 384), Table("leads", leads, 96), Table("labels", labels, 96)]
+    return [
+        Table("contexts", 35 * sampled + leads, 384),
+        Table("leads", leads, 96),
+        Table("labels", labels, 96),
+    ]
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,9 @@ def _count(work: Work, number: int, tokens: Array, held_out: Array) -> dict[str,
     block, names = work.block(number), work.scratch.index("anchor_names")
     keys, name_ids = block["word_keys"], work.scratch.array("anchor_name_ids")
     flags = (tokens & (IS_CAPITAL | IN_PHRASE)).astype(np.int64)
-    table = np.bincount((tokens >> TOKEN_BITS).astype(np.int64) * 8 + held_out * 4 + flags, minlength=len(keys) * 8)
+    table = np.bincount(
+        (tokens >> TOKEN_BITS).astype(np.int64) * 8 + held_out * 4 + flags, minlength=len(keys) * 8
+    )
     table = table.reshape(-1, 2, 4)
 
     def tally(ids: Array, counts: Array) -> Tally:

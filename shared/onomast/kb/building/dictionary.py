@@ -18,7 +18,9 @@ MAX_SENSES = 500
 
 
 def name_spill(work: Work, totals: Totals) -> Spill:
-    return Spill(work.spills / "names", _ROW, HASHES, 3 * (totals.links + len(work.scratch.array("page_resolved"))))
+    return Spill(
+        work.spills / "names", _ROW, HASHES, 3 * (totals.links + len(work.scratch.array("page_resolved")))
+    )
 
 
 def _write(work: Work, spill: Spill, *columns: Array | int) -> None:
@@ -41,13 +43,23 @@ def spill_names(work: Work, spill: Spill, number: int, pages: BlockPages) -> Non
     page, source = block["name_page"], block["name_source"]
     from_text = (source == layout.BOLD) & pages.held_out[page]
     _write(work, spill, block["name_key"], pages.resolved[page], source, 0, from_text)
-    _write(work, spill, block["link_name"], pages.link_target, _LINK, block["link_case"], pages.held_out[pages.link_page])
+    _write(
+        work,
+        spill,
+        block["link_name"],
+        pages.link_target,
+        _LINK,
+        block["link_case"],
+        pages.held_out[pages.link_page],
+    )
 
 
 def spill_surnames(work: Work, spill: Spill) -> None:
     everywhere, in_training = (view.array("types") == PERSON for view in work.views)
     people = np.flatnonzero(everywhere)
-    _write(work, spill, work.scratch.array("last_word")[people], people, layout.SURNAME, 0, ~in_training[people])
+    _write(
+        work, spill, work.scratch.array("last_word")[people], people, layout.SURNAME, 0, ~in_training[people]
+    )
 
 
 def _senses(rows: Array, names: Array, name_count: int, popularity: Array) -> tuple[Rows, Array]:
@@ -63,7 +75,13 @@ def _senses(rows: Array, names: Array, name_count: int, popularity: Array) -> tu
     names = names[starts]
     weak = np.isin(senses["sources"], (layout.SURNAME, layout.BOLD, layout.SHORT_TITLE))
     order = np.lexsort(
-        (-pick(popularity, senses["entity"]), weak, -senses["links"], senses["sources"] & layout.EXACT == 0, names)
+        (
+            -pick(popularity, senses["entity"]),
+            weak,
+            -senses["links"],
+            senses["sources"] & layout.EXACT == 0,
+            names,
+        )
     )
     everything = Rows(offsets(np.bincount(names, minlength=name_count)), senses[order])
     links = np.bincount(names, senses["links"], name_count).astype(np.int32)

@@ -52,7 +52,9 @@ class Page:
 
 
 def _damaged(path: Path, line: int, cause: object) -> InputError:
-    return InputError(f"{path}, line {line:,} of its XML: {cause}. The dump is damaged or cut off; download it again.")
+    return InputError(
+        f"{path}, line {line:,} of its XML: {cause}. The dump is damaged or cut off; download it again."
+    )
 
 
 @contextmanager
@@ -94,7 +96,9 @@ def read_blocks(path: Path) -> Iterator[Block]:
                 pending += data
                 if site is None:
                     if b"<mediawiki" not in pending[:4096]:
-                        raise InputError(f"{path} is not a MediaWiki XML dump: it has no <mediawiki> element.")
+                        raise InputError(
+                            f"{path} is not a MediaWiki XML dump: it has no <mediawiki> element."
+                        )
                     header, page, rest = pending.partition(b"<page>")
                     if not page:
                         break
@@ -121,7 +125,9 @@ def read_pages(block: Block) -> Iterator[Page]:
         title = " ".join((fields["title"].text or "").split()) if "title" in fields else ""
         page_id = (fields["id"].text or "").strip() if "id" in fields else ""
         if not title or not page_id.isdecimal() or len(page_id) > 18:
-            raise _damaged(block.path, block.line + cast(int, element.sourceline) - 1, "a page lacks its title or id")
+            raise _damaged(
+                block.path, block.line + cast(int, element.sourceline) - 1, "a page lacks its title or id"
+            )
         if (fields["ns"].text or "").strip() != "0" if "ns" in fields else block.site.namespace(title):
             continue
         body = next(fields["revision"].iterchildren("text"), None) if "revision" in fields else None

@@ -20,7 +20,9 @@ class Table:
     """Set for a table of terms with counts, which keeps each entity's weightiest by TF-IDF."""
 
     def spill(self, work: Work) -> Spill:
-        return Spill(work.spills / self.name, np.dtype(np.uint64), len(work.tables.array("page_id")), self.rows)
+        return Spill(
+            work.spills / self.name, np.dtype(np.uint64), len(work.tables.array("page_id")), self.rows
+        )
 
 
 def _weightiest(entities: Array, terms: Array, counts: Array, idf: Array, most: int) -> Array:
@@ -68,4 +70,6 @@ def join_parts(spill: Spill, view: Folder, name: str, extras: dict[str, str]) ->
 
 def join_table(work: Work, table: Table) -> None:
     for view in work.views:
-        join_parts(table.spill(work), view, table.name, {"total": f"{table.name}.total"} if table.most_terms else {})
+        join_parts(
+            table.spill(work), view, table.name, {"total": f"{table.name}.total"} if table.most_terms else {}
+        )

@@ -20,7 +20,11 @@ def spill_graph(work: Work, totals: Totals, names: Spill, number: int) -> Array:
     """Returns entity * 2 + held out, for each link."""
     block, pages = work.block(number), BlockPages.read(work, number)
     spill_names(work, names, number, pages)
-    sources, targets, held_out = pages.entity[pages.link_page], pages.link_target, pages.held_out[pages.link_page]
+    sources, targets, held_out = (
+        pages.entity[pages.link_page],
+        pages.link_target,
+        pages.held_out[pages.link_page],
+    )
     others = np.where(targets == sources, -1, targets)
     in_category = Rows(block["category_ptr"], block["category_key"]).owners
     categories = work.scratch.index("categories").find(block["category_key"])

@@ -63,9 +63,9 @@ def resolve_pages(work: Work, blocks: int) -> None:
         title_index=titles,
         title_entity=resolved,
         page_id=page_ids[entity_pages],
-        redirects=np.bincount(resolved[(kinds == REDIRECT) & (resolved >= 0)], minlength=len(entity_pages)).astype(
-            np.int32
-        ),
+        redirects=np.bincount(
+            resolved[(kinds == REDIRECT) & (resolved >= 0)], minlength=len(entity_pages)
+        ).astype(np.int32),
         titles=_strings(work, "title", blocks).take(entity_pages),
     )
     _number_categories(work, blocks)

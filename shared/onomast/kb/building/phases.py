@@ -59,7 +59,11 @@ def _hold_out(work: Work) -> None:
     for prose in msgspec.msgpack.decode((work.path / layout.ARTICLES).read_bytes(), type=list[Prose]):
         keys = np.array([prose.key, *(key for _, _, key in prose.links)], np.uint64)
         entity, *targets = pages.resolve_titles(work, keys).tolist()
-        links = [(start, end, t) for (start, end, _), t in zip(prose.links, targets, strict=True) if t >= pages.NOTHING]
+        links = [
+            (start, end, t)
+            for (start, end, _), t in zip(prose.links, targets, strict=True)
+            if t >= pages.NOTHING
+        ]
         if entity >= 0:
             articles.append(TrainingArticle(entity, prose.text, links))
     held_out = np.zeros(len(work.tables.array("page_id")), bool)
@@ -79,7 +83,9 @@ def number_everything(work: Work, pool: Pool, totals: Totals, reference: list[En
     spill = words.word_spill(work, totals)
     blocks = [partial(words.spill_words, work, spill, block) for block in range(totals.blocks)]
     pool.run("Resolving titles", [partial(_entities, work, totals), *blocks])
-    parts = pool.run("Listing words", [partial(words.group_words, spill, totals, part) for part in spill.parts])
+    parts = pool.run(
+        "Listing words", [partial(words.group_words, spill, totals, part) for part in spill.parts]
+    )
     words.save_words(work, np.concatenate(parts))
     mapped, types = map_reference(work, reference)
     words.save_types(work, types)
@@ -92,7 +98,10 @@ def _views(counts: Array) -> Iterable[Array]:
 
 
 def _group(work: Work, pool: Pool, step: str, tables: Sequence[Table]) -> None:
-    pool.run(step, [partial(entity_tables.group_table, work, t, part) for t in tables for part in t.spill(work).parts])
+    pool.run(
+        step,
+        [partial(entity_tables.group_table, work, t, part) for t in tables for part in t.spill(work).parts],
+    )
     list(pool.stream(partial(entity_tables.join_table, work, table) for table in tables))
 
 
@@ -105,7 +114,9 @@ def count_links(work: Work, pool: Pool, totals: Totals) -> None:
     for view, links in zip(work.views, _views(counts), strict=True):
         view.save(entity_links=links.astype(np.int32))
     dictionary.spill_surnames(work, names)
-    pool.run("Making the dictionary", [partial(dictionary.group_names, work, names, part) for part in names.parts])
+    pool.run(
+        "Making the dictionary", [partial(dictionary.group_names, work, names, part) for part in names.parts]
+    )
     keys = np.concatenate([Folder(names.path / layout.TABLES).array(f"keys.{part}") for part in names.parts])
     work.tables.save(names=KeyIndex.of(keys))
     for view in work.views:
@@ -117,14 +128,18 @@ def count_links(work: Work, pool: Pool, totals: Totals) -> None:
 
 def count_words(work: Work, pool: Pool, totals: Totals) -> None:
     tables, word_term = contexts.term_tables(work, totals), work.tables.array("word_term")
-    counts = {name: np.zeros(2 * len(word_term), np.int64) for name in ("word_count", "word_inner", "word_capital")}
+    counts = {
+        name: np.zeros(2 * len(word_term), np.int64) for name in ("word_count", "word_inner", "word_capital")
+    }
     counts["name_count"] = np.zeros(2 * len(work.tables.index("names")), np.int64)
     tasks: list[Callable[[], dict[str, Tally]]]
     tasks = [partial(contexts.spill_terms, work, tables, block) for block in range(totals.blocks)]
     for tallies in pool.results("Reading contexts", tasks):
         for name, tally in tallies.items():
             np.add.at(counts[name], tally.ids, tally.counts)
-    for view, word_count, inner, capital, name_count in zip(work.views, *map(_views, counts.values()), strict=True):
+    for view, word_count, inner, capital, name_count in zip(
+        work.views, *map(_views, counts.values()), strict=True
+    ):
         known = word_term >= 0
         term_count = np.bincount(word_term[known], word_count[known], 1)
         view.save(

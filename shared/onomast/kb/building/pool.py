@@ -67,7 +67,9 @@ def open_pool(workers: int, progress: Progress) -> Iterator[Pool]:
     if workers == 1:
         yield Pool(None, 1, progress)
         return
-    pool = Pool(ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _serve_parent), workers, progress)
+    pool = Pool(
+        ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _serve_parent), workers, progress
+    )
     try:
         yield pool
     except BrokenProcessPool:

@@ -32,7 +32,9 @@ def _entries(path: Path) -> Iterator[Entry]:
             for _, entity in etree.iterparse(file, tag="{*}entity", resolve_entities=False, huge_tree=True):
                 title, kb_id = entity.get("wiki_title") or entity.get("name"), entity.get("id", "").strip()
                 if not title or len(kb_id.split()) != 1:
-                    raise InputError(f"{path}, line {entity.sourceline}: an entity needs an id and a wiki_title.")
+                    raise InputError(
+                        f"{path}, line {entity.sourceline}: an entity needs an id and a wiki_title."
+                    )
                 yield kb_id, normal_title(title), entity.get("type", "UKN").strip().upper()
                 entity.clear()
     except (OSError, EOFError, zlib.error, etree.XMLSyntaxError) as error:

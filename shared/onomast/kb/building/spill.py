@@ -49,7 +49,9 @@ class Spill:
     def consume(self, part: int) -> Array:
         """The part's rows in no order. Its files are removed."""
         folder = self.path / str(part)
-        rows = np.concatenate([np.empty(0, self.dtype), *(np.fromfile(f, self.dtype) for f in folder.glob("*"))])
+        rows = np.concatenate(
+            [np.empty(0, self.dtype), *(np.fromfile(f, self.dtype) for f in folder.glob("*"))]
+        )
         shutil.rmtree(folder, ignore_errors=True)
         return rows
 

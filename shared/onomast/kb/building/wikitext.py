@@ -14,17 +14,22 @@ from onomast.text.tokens import LINK_END, LINK_START
 
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _OPAQUE = re.compile(
-    r"<(/?)(ref|math|nowiki|pre|gallery|timeline|source|syntaxhighlight|score|imagemap)\b[^<>]*>", re.IGNORECASE
+    r"<(/?)(ref|math|nowiki|pre|gallery|timeline|source|syntaxhighlight|score|imagemap)\b[^<>]*>",
+    re.IGNORECASE,
 )
 _BRACES = re.compile(r"\{\{|\}\}")
 _LINK = re.compile(r"\[\[([^\[\]|{}<>\n]*)(?:\|([^\[\]]*))?\]\]([a-z]*)")
 _PICTURE = re.compile(r"\[\[ *(?:[Ff]ile|[Ii]mage) *:(?:[^\[\]|\n\x01]*\|)*")
 _EXTERNAL = re.compile(r"\[?https?://[^\s\[\]<>|]*")
 _TAG = re.compile(r"</?[a-zA-Z][^<>\n]*>")
-_ATTRIBUTE = re.compile(r'\b(?:style|class|align|valign|width|bgcolor|colspan|rowspan|scope) ?= ?(?:"[^"\n]*"|\w+)')
+_ATTRIBUTE = re.compile(
+    r'\b(?:style|class|align|valign|width|bgcolor|colspan|rowspan|scope) ?= ?(?:"[^"\n]*"|\w+)'
+)
 _EMPHASIS = re.compile(r"''+")
 _BOLD = re.compile(r"'''+([^'\[\]\n][^\[\]\n]{1,80}?)'''")
-_INTERWIKI = re.compile(r"(?:[a-z]{2,3}(?:-[a-z]+)*|simple|wikt|wiktionary|commons|meta|wiki[a-z]+|[bmnqsvw]):")
+_INTERWIKI = re.compile(
+    r"(?:[a-z]{2,3}(?:-[a-z]+)*|simple|wikt|wiktionary|commons|meta|wiki[a-z]+|[bmnqsvw]):"
+)
 _DISAMBIGUATION = re.compile(
     r"\{\{\s*(?:(?:human name |place name )?disambiguation(?: cleanup)?|disambig|disamb|dab|hndis|geodis|numberdis"
     r"|schooldis|hospitaldis|roaddis|surname|given name|sia|shipindex|mountainindex)\s*[|}]|__DISAMBIG__",

@@ -18,7 +18,9 @@ def word_spill(work: Work, totals: Totals) -> Spill:
 
 def spill_words(work: Work, spill: Spill, number: int) -> None:
     block = work.block(number)
-    spill.write(np.rec.fromarrays([block["word_keys"], block["word_stems"], block["word_counts"]], dtype=_WORD))
+    spill.write(
+        np.rec.fromarrays([block["word_keys"], block["word_stems"], block["word_counts"]], dtype=_WORD)
+    )
 
 
 def group_words(spill: Spill, totals: Totals, part: int) -> Array:
@@ -45,7 +47,10 @@ def save_types(work: Work, reference_types: Array) -> None:
     """Learn given names and surnames from typed titles, and type the remaining entities by them."""
     words, held_out = work.tables.index("words"), work.scratch.array("held_out")
     read = work.scratch.array("type")
-    views = [np.where(reference_types != UNTYPED, reference_types, t) for t in (read, np.where(held_out, UNTYPED, read))]
+    views = [
+        np.where(reference_types != UNTYPED, reference_types, t)
+        for t in (read, np.where(held_out, UNTYPED, read))
+    ]
     shares = []
     for edge, table in [("first_word", "given_name"), ("last_word", "surname")]:
         ids = words.find(work.scratch.array(edge))

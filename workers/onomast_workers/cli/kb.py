@@ -1,0 +1,208 @@
+"""`onomast kb`: building a knowledge base, and changing one."""
+
+import json
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from onomast.progress import Progress
+
+app = typer.Typer(help="Build, inspect and change a knowledge base (KB).", no_args_is_help=True)
+
+_Kb = Annotated[Path, typer.Argument(metavar="KB", envvar="ONOMAST_KB", help="The KB's folder.")]
+_Workers = Annotated[int | None, typer.Option(min=1, help="Processes to use.", show_default="one a core")]
+_COUNTS = {
+    "entities": "Entities",
+    "redirects": "Redirects",
+    "names": "Names",
+    "links": "Links",
+    "words": "Words",
+}
+
+
+@app.command()
+def build(
+    dumps: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="DUMP...",
+            help="The files of one MediaWiki XML dump (plain, bz2 or gzip), or a wiki to download, "
+            "such as simplewiki or enwiki.",
+        ),
+    ],
+    out: Annotated[
+        Path, typer.Option("--out", "-o", help="The KB's folder. An earlier KB there is replaced.")
+    ],
+    reference_kb: Annotated[
+        Path | None,
+        typer.Option(help="A TAC reference KB, as a file or a folder, whose ids answers will use."),
+    ] = None,
+    train: Annotated[bool, typer.Option(help="Train the rankers on the dump's own links.")] = True,
+    workers: _Workers = None,
+    downloads: Annotated[Path, typer.Option(help="Where a downloaded dump is kept.")] = Path("dumps"),
+    mirror: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="The server to download from.", show_default="Wikimedia's"),
+    ] = None,
+) -> None:
+    """Build a KB from a Wikipedia dump. After an interruption, the same command carries on."""
+    from onomast.kb.build import build_kb, check_destination
+    from onomast.kb.download import WIKIMEDIA, download_dump, is_wiki_name
+
+    started = time.monotonic()
+    with _progress() as progress:
+        if len(dumps) == 1 and is_wiki_name(dumps[0]) and not Path(dumps[0]).is_file():
+            # A download can take hours, so a mistake in the other options must show first.
+            check_destination(out, [downloads], reference_kb)
+            files = [download_dump(dumps[0], downloads, base_url=mirror or WIKIMEDIA, progress=progress)]
+        else:
+            files = [Path(dump) for dump in dumps]
+        build_kb(files, out, reference_kb=reference_kb, train=train, workers=workers, progress=progress)
+    print(f"Built {out} in {time.monotonic() - started:,.0f} s.")
+    _show(out)
+
+
+@app.command()
+def retrain(kb: _Kb, workers: _Workers = None) -> None:
+    """Fit the KB's rankers again. It needs no dump."""
+    from onomast.training.retrain import retrain
+
+    with _progress() as progress:
+        retrain(kb, workers=workers, progress=progress)
+    _show(kb)
+
+
+@app.command()
+def info(
+    kb: _Kb, as_json: Annotated[bool, typer.Option("--json", help="Print a JSON object.")] = False
+) -> None:
+    """Show what a KB holds, and which ranker it uses."""
+    if as_json:
+        print(json.dumps(_facts(kb)))
+    else:
+        _show(kb)
+
+
+@app.command()
+def add(
+    kb: Annotated[Path, typer.Argument(metavar="KB", help="The KB's folder.")],
+    file: Annotated[
+        Path,
+        typer.Argument(help="CSV or JSON Lines: id, name, and any of aliases, description, type, same_as."),
+    ],
+    encoding: Annotated[str, typer.Option(help="The file's encoding.")] = "utf-8",
+) -> None:
+    """Add entities of your own. One whose id the KB has already is updated."""
+    from onomast.errors import InputError
+    from onomast.formats.entities import read_entities
+    from onomast.kb.own import add_entities
+
+    entities = list(read_entities(file, encoding=encoding))
+    if not entities:
+        raise InputError(f"{file} holds no entities. Give each a row, with its id and name.")
+    add_entities(kb, entities)
+    _show_change(kb, "Added or updated", len(entities))
+
+
+@app.command()
+def remove(
+    kb: Annotated[Path, typer.Argument(metavar="KB", help="The KB's folder.")],
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Ids that `kb add` was given.")],
+) -> None:
+    """Remove entities of your own."""
+    from onomast.kb.own import remove_entities
+
+    remove_entities(kb, ids)
+    _show_change(kb, "Removed", len(set(ids)))
+
+
+def _show_change(kb: Path, verb: str, count: int) -> None:
+    from onomast.kb.base import KnowledgeBase
+
+    noun = "entity" if count == 1 else "entities"
+    print(f"{verb} {count:,} {noun}. The fingerprint of {kb} is now {KnowledgeBase(kb).fingerprint}.")
+
+
+def _facts(path: Path) -> dict[str, Any]:
+    from onomast.kb.base import KnowledgeBase
+    from onomast.linking.pipeline import Pipeline
+    from onomast.records import Settings
+
+    kb = KnowledgeBase(path)
+    pipeline, manifest = Pipeline(kb, Settings()), kb.manifest
+    return {
+        "format": manifest.format,
+        "fingerprint": kb.fingerprint,
+        "dumps": manifest.dumps,
+        **{name: manifest.counts[name] for name in _COUNTS},
+        "reference_entities": manifest.counts["reference_entities"] if manifest.has_reference else None,
+        "bytes": sum(file.stat().st_size for file in path.rglob("*") if file.is_file()),
+        "ids": pipeline.settings.ids,
+        "ranker": pipeline.settings.ranker,
+        "model": pipeline.description,
+    }
+
+
+def _show(path: Path) -> None:
+    facts = _facts(path)
+    first, *others = facts["dumps"]
+    mapped = facts["reference_entities"]
+    rows = {
+        "Dump": f"{first} and {len(others):,} more" if others else first,
+        **{label: f"{facts[name]:,}" for name, label in _COUNTS.items()},
+        "Reference KB": "none" if mapped is None else f"holds {mapped:,} of the entities",
+        "Ranker": facts["ranker"],
+        "Model": facts["model"],
+        "Size": f"{facts['bytes'] / 1e6:,.1f} MB, format {facts['format']}",
+        "Fingerprint": facts["fingerprint"],
+    }
+    print("\n".join(f"{label:<14}{value}" for label, value in rows.items()))
+
+
+@contextmanager
+def _progress() -> Iterator[Progress]:
+    """A bar for each step on a terminal. Elsewhere, a log record for each step and each half minute."""
+    if not sys.stderr.isatty():
+        yield _logged()
+        return
+    from rich import progress as rich
+    from rich.console import Console
+
+    columns = (
+        rich.BarColumn(),
+        rich.TaskProgressColumn(),
+        rich.TimeRemainingColumn(elapsed_when_finished=True),
+    )
+    steps: dict[str, rich.TaskID] = {}
+    with rich.Progress(
+        "{task.description}", *columns, console=Console(stderr=True), refresh_per_second=4
+    ) as bars:
+
+        def show(step: str, done: int, total: int) -> None:
+            if step not in steps:
+                steps[step] = bars.add_task(step, total=total, completed=done)
+            bars.update(steps[step], completed=done, total=total)
+
+        yield show
+
+
+def _logged() -> Progress:
+    import structlog
+
+    from onomast_workers import logs
+
+    logs.configure()
+    last_step, last_time = "", 0.0
+
+    def log(step: str, done: int, total: int) -> None:
+        nonlocal last_step, last_time
+        if step != last_step or time.monotonic() - last_time > 30:
+            last_step, last_time = step, time.monotonic()
+            structlog.get_logger().info("kb.progress", step=step, percent=100 * done // max(total, 1))
+
+    return log
