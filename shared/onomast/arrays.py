@@ -83,6 +83,22 @@ class Rows(Struct, frozen=True):
         """The row of each entry."""
         return np.repeat(np.arange(len(self)), self.lengths)
 
+    def sizes(self, rows: Array) -> Array:
+        """The lengths of the given rows. Row -1 is empty."""
+        return np.where(rows < 0, 0, self.ptr[rows + 1] - self.ptr[rows])
+
+    def where(self, entries: Array) -> "Rows":
+        """The same rows with only some entries, given as a mask or as ascending indexes."""
+        return Rows(offsets(np.bincount(self.owners[entries], minlength=len(self))), self.data[entries])
+
+    def beside(self, other: "Rows") -> "Rows":
+        """Each row followed by the same row of `other`."""
+        if not len(other.data):
+            return self
+        count = len(self)
+        both = Rows.stacked([self, other]).take(np.arange(2 * count).reshape(2, count).T.ravel())
+        return Rows(self.ptr + other.ptr, both.data)
+
     def strings(self) -> list[str]:
         text, ptr = self.data.tobytes(), self.ptr.tolist()
         return [text[ptr[i] : ptr[i + 1]].decode() for i in range(len(self))]

@@ -1,0 +1,64 @@
+"""The KB as training sees it: without the training articles, and with some entities hidden."""
+
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from onomast.arrays import Array, Rows, pick
+from onomast.kb import layout
+from onomast.kb.base import KnowledgeBase, Senses, TermTable
+from onomast.kb.layout import TrainingArticle
+from onomast.kb.manifest import Revision
+
+_SPARE_SENSES = 8
+
+
+class HeldOutKb(KnowledgeBase):
+    """Hidden entities are absent, and make NILs. Stripped ones stand in for a user's own entities."""
+
+    _VIEW = layout.HELD_OUT
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._hidden = self._stripped = np.zeros(self.pages, bool)
+
+    def _open(self, revision: Revision) -> None:
+        self.total_links = self.manifest.counts["training_links"]
+        self.total_words = self.manifest.counts["training_words"]
+        super()._open(Revision())
+
+    def articles(self) -> list[TrainingArticle]:
+        content = (self.path / layout.HELD_OUT / layout.ARTICLES).read_bytes()
+        return msgspec.msgpack.decode(content, type=list[TrainingArticle])
+
+    def has_lead(self, entities: Array) -> Array:
+        return pick(self._arrays["leads.total"], entities) > 0
+
+    def disguise(self, hidden: Array, stripped: Array) -> None:
+        self._hidden, self._stripped = hidden, stripped
+
+    def senses(self, keys: Array, limit: int) -> Senses:
+        found = super().senses(keys, limit + _SPARE_SENSES)
+        entries, owners = found.rows.data, found.rows.owners
+        hidden, stripped = self._hidden[entries["entity"]], self._stripped[entries["entity"]]
+        lost = np.bincount(owners, entries["links"] * (hidden | stripped), len(keys)).astype(np.int32)
+        named = entries["sources"] & (layout.TITLE | layout.REDIRECT)
+        for field in ("links", "lower", "upper"):
+            entries[field][stripped] = 0
+        entries["sources"][stripped] = named[stripped] | layout.EXACT
+        gone = hidden | (stripped & (named == 0))
+        kept = found.rows.where(~gone & ~stripped).take(np.arange(len(keys)), limit)
+        count, links = found.count - np.bincount(owners[gone], minlength=len(keys)), found.links - lost
+        # Text that named a lost entity would be missing with it.
+        occurrences = found.occurrences * (links / np.maximum(found.links, 1))
+        return Senses(kept.beside(found.rows.where(~gone & stripped)), count, links, occurrences)
+
+    def is_own(self, entities: Array) -> Array:
+        return pick(self._stripped, entities, False)
+
+    def terms(self, table: TermTable, entities: Array) -> tuple[Rows, Array]:
+        own = self.is_own(entities)
+        rows, totals = super().terms(table, np.where(own, -1, entities))
+        leads, lead_totals = super().terms("leads", np.where(own, entities, -1))
+        return rows.beside(leads), totals + lead_totals
