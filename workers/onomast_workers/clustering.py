@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from onomast.linking.nil import cluster_block
 
+from onomast.formats.entities import OwnEntity
 from onomast_workers.store.clusters import Block, Group, Mention
-from onomast_workers.store.collections import Change, Collection, Known, Sighting, Summary
+from onomast_workers.store.collections import Change, Collection, Known, Sighting, Summary, UnknownEntity
 
 _NAMES_KEPT = 20
 _SIGHTINGS_KEPT = 3
@@ -76,6 +77,14 @@ class Extension:
     def _next_number(self) -> int:
         self.change.collection.last_number += 1
         return self.change.collection.last_number
+
+
+def as_own_entity(collection: str, unknown: UnknownEntity) -> OwnEntity:
+    """Named by its longest frequent name, and described by the words around its example mentions."""
+    name = max(unknown.names[:3], key=len)
+    others = tuple(each for each in unknown.names if each != name)
+    description = " … ".join(example.context for example in unknown.examples if example.context)
+    return OwnEntity(f"{collection}-{unknown.id}", name, others, description)
 
 
 def _signatures(mentions: Sequence[Mention]) -> list[bytes]:

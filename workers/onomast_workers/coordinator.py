@@ -59,7 +59,7 @@ class Coordinator:
         moved = self._advance(underway, flights)
         routes = {job.key: job.route for job, _ in underway}
         if self._loss_check.due():
-            self._resend_lost(flights, routes)
+            self._resend_lost(flights, routes, at)
         active = [each for each in underway if each.job.state == "active"]
         if self._lookup_turn.due():
             self._prompt_lookups([job for job, _ in active])
@@ -87,7 +87,7 @@ class Coordinator:
             processes.prune(self._store)
 
     def _adopt(self, brokers_in_use: set[str]) -> None:
-        """Take jobs that we can serve from brokers that nobody uses: unnamed, retired or spelled another way."""
+        """Take jobs that we can serve from brokers that nobody uses: unnamed, retired or respelled."""
         for job in dispatch.strangers(self._store, self._broker.name):
             if job.broker not in brokers_in_use and not is_embedded(job.broker) and self._workers[job.route]:
                 try:
@@ -120,8 +120,8 @@ class Coordinator:
                     log.info("job.phase", job=job.id, phase=phase, generation=job.generation)
         return moved
 
-    def _resend_lost(self, flights: Sequence[Flight], routes: dict[int, str]) -> None:
-        for flight in self._losses.lost(flights, routes, self._broker.depth, time.monotonic()):
+    def _resend_lost(self, flights: Sequence[Flight], routes: dict[int, str], at: float) -> None:
+        for flight in self._losses.lost(flights, routes, self._broker.depth, at):
             if dispatch.recall_lost(self._store, flight):
                 log.warning("message.lost", batch=flight.id, epoch=flight.epoch, stage=flight.stage)
 
@@ -177,7 +177,7 @@ class Coordinator:
 
 
 def share(room: int, jobs: dict[int, tuple[int, float]]) -> Counter[int]:
-    """Give each place to the job with the fewest batches in flight, and then to the one served longest ago."""
+    """Give each place to the job with the fewest batches in flight, then to the one served longest ago."""
     line = [(flying, served_at, key) for key, (flying, served_at) in jobs.items()]
     heapq.heapify(line)
     shares: Counter[int] = Counter()

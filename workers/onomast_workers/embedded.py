@@ -7,6 +7,7 @@ import shutil
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import Self
 
 import structlog
 
@@ -15,7 +16,6 @@ from onomast.version import code_version
 from onomast_workers.brokers.opening import open_broker
 from onomast_workers.coordinator import Coordinator
 from onomast_workers.home import make_home
-from onomast_workers.outages import DiskFull, Outage
 from onomast_workers.queues import EMBEDDED, is_embedded
 from onomast_workers.reopening import open_kb
 from onomast_workers.store.blame import fail_job
@@ -23,7 +23,7 @@ from onomast_workers.store.database import Store
 from onomast_workers.store.dispatch import move_job, strangers, survey
 from onomast_workers.store.jobs import Job, UnknownJob
 from onomast_workers.store.processes import has_coordinator, live_processes, sign_off_broker
-from onomast_workers.supervisor import CannotStart, Supervisor
+from onomast_workers.supervisor import Supervisor
 from onomast_workers.timing import Every, Timing
 
 log = structlog.get_logger()
@@ -68,10 +68,17 @@ class RunFolder:
 
 
 class Crew:
-    """A coordinator and workers for one KB, on a spool in the folder or else on Redis. It closes the folder."""
+    """A coordinator and workers for one KB, on Redis or on a spool in the folder, which it closes."""
 
     def __init__(
-        self, store: Store, folder: RunFolder, job: Job, kb: Path, *, workers: int, redis: str | None = None
+        self,
+        store: Store,
+        folder: RunFolder,
+        job: Job,
+        kb: Path,
+        *,
+        workers: int | None,
+        redis: str | None = None,
     ) -> None:
         with ExitStack() as stack:
             stack.callback(folder.close)
@@ -104,39 +111,29 @@ class Crew:
 class OwnRun:
     """Sees one job through, with a crew of its own unless another process is already running it."""
 
-    def __init__(self, store: Store, kb: Path, *, workers: int, redis: str | None = None) -> None:
+    def __init__(self, store: Store, kb: Path, *, workers: int | None, redis: str | None = None) -> None:
         self._store = store
         self._kb = kb
         self._workers = workers
         self._redis = redis
         self._crew: Crew | None = None
         self._check = Every(1)
-        self._complaint = Every(10)
-        self._started = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._crew:
+            self._crew.close()
 
     def tick(self, job: Job) -> float:
         """Returns the seconds until the next tick."""
-        try:
-            if not self.drives(job) and self._check.due():
-                self._take_over(job)
-            return self._crew.tick() if self._crew else 0.25
-        except (DiskFull, CannotStart):
-            raise
-        except Outage as error:
-            if not (self._started and (self._redis or not self._store.path)):
-                raise
-            if self._complaint.due():
-                log.warning("run.waiting", error=str(error))
-            return 1
-        finally:
-            self._started = True
+        if not self._drives(job) and self._check.due():
+            self._take_over(job)
+        return self._crew.tick() if self._crew else 0.25
 
-    def drives(self, job: Job) -> bool:
+    def _drives(self, job: Job) -> bool:
         return self._crew is not None and job.broker == self._crew.broker.name
-
-    def close(self) -> None:
-        if self._crew:
-            self._crew.close()
 
     def _take_over(self, job: Job) -> None:
         if self._crew is None:
@@ -151,14 +148,14 @@ class OwnRun:
             self._crew = Crew(self._store, folder, job, self._kb, workers=self._workers, redis=self._redis)
         elif has_coordinator(self._store, job.broker):
             return
-        if not self.drives(job):
+        if not self._drives(job):
             move_job(self._store, job, self._crew.broker.name)
 
 
 class Caretaker:
     """For `serve` with no broker: runs the jobs that nobody else does, with a crew for each KB."""
 
-    def __init__(self, store: Store, *, workers: int) -> None:
+    def __init__(self, store: Store, *, workers: int | None) -> None:
         self._store = store
         self._workers = workers
         self._crews: dict[str, Crew] = {}

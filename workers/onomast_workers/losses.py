@@ -10,7 +10,8 @@ from onomast_workers.store.dispatch import Flight
 class LossDetector:
     """A queued batch is suspect once its queue is seen empty, or a batch queued well after it has been taken.
 
-    It is lost if it has still not moved a grace period later.
+    A new one is never suspect, since the store learns of a message before the broker does. A suspect is lost
+    if it has still not moved a grace period later. Times are the store's.
     """
 
     def __init__(self, grace: float) -> None:
@@ -33,7 +34,7 @@ class LossDetector:
             queue = (flight.stage, routes[flight.job])
             if (
                 flight in self._suspect_since
-                or not depths[queue]
+                or (not depths[queue] and clock > flight.queued_at + self._grace / 4)
                 or taken[queue] > flight.queued_at + self._grace
             ):
                 suspects[flight] = self._suspect_since.get(flight, clock)

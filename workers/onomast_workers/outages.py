@@ -17,6 +17,10 @@ class DiskFull(Outage):
     pass
 
 
+class CannotStart(Outage):
+    """Worker processes die before they take any work."""
+
+
 def keep_secret(url: str) -> None:
     """Have `redact` hide this URL's password even where a library quotes it alone."""
     for found in (*_IN_URL.finditer(url), *_IN_QUERY.finditer(url)):

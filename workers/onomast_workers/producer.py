@@ -21,6 +21,7 @@ from onomast_workers.store.ingest import ingest, open_job
 from onomast_workers.store.jobs import Job, get_job
 from onomast_workers.store.processes import has_coordinator
 from onomast_workers.store.sql import storable
+from onomast_workers.timing import LOOKUP_WAIT
 
 _MOST_BATCH_QUERIES = 10_000
 _LONGEST_WAIT = 30 * 86_400
@@ -32,23 +33,27 @@ class JobOptions(msgspec.Struct, frozen=True, kw_only=True):
     batch_size: int = BATCH_QUERIES
     contact: str | None = None
     lookup_url: str | None = None
-    lookup_wait: float = 600.0
+    lookup_wait: float = LOOKUP_WAIT
     collection: str | None = None
+
+    def check(self) -> None:
+        if not 1 <= self.batch_size <= _MOST_BATCH_QUERIES:
+            raise InputError(f"--batch-size must be from 1 to {_MOST_BATCH_QUERIES:,}.")
+        if not 0 <= self.lookup_wait <= _LONGEST_WAIT:
+            raise InputError(f"--lookup-wait must be from 0 to {_LONGEST_WAIT:,} seconds.")
+        if self.collection is not None and not re.fullmatch(r"\w[\w.-]{0,63}", self.collection):
+            raise InputError(
+                f"--collection {quoted(self.collection)} is not a name. "
+                "Use up to 64 letters, digits, dots, hyphens and underscores."
+            )
+        Endpoint.checked(self.lookup_url, self.contact)
 
 
 class Plan:
     """Options that have been checked against a KB. Make it before reading a corpus, which may take long."""
 
     def __init__(self, kb_path: Path, options: JobOptions) -> None:
-        if not 1 <= options.batch_size <= _MOST_BATCH_QUERIES:
-            raise InputError(f"--batch-size must be from 1 to {_MOST_BATCH_QUERIES:,}.")
-        if not 0 <= options.lookup_wait <= _LONGEST_WAIT:
-            raise InputError(f"--lookup-wait must be from 0 to {_LONGEST_WAIT:,} seconds.")
-        if options.collection is not None and not re.fullmatch(r"\w[\w.-]{0,63}", options.collection):
-            raise InputError(
-                f"--collection {quoted(options.collection)} is not a name. "
-                "Use up to 64 letters, digits, dots, hyphens and underscores."
-            )
+        options.check()
         self.options = options
         self.endpoint = Endpoint.checked(options.lookup_url, options.contact)
         kb = KnowledgeBase(kb_path)

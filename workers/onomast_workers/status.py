@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 
@@ -12,6 +13,12 @@ from onomast_workers.store.jobs import Job
 from onomast_workers.store.processes import Process, live_processes
 
 _SUBMIT_SILENCE = 60
+_PUBLIC = (
+    *("id", "label", "phase", "generation", "error", "collection"),
+    *("kb_path", "kb_fingerprint", "code_version", "model_description"),
+    *("documents", "queries", "answered", "linked", "nil", "failed", "clusters"),
+    *("rejected", "repaired", "dead_letters", "created_at", "started_at", "finished_at"),
+)
 
 
 class JobStatus(msgspec.Struct, frozen=True):
@@ -24,6 +31,21 @@ class JobStatus(msgspec.Struct, frozen=True):
     """Until ranking ends."""
     lookups: dict[str, int]
     hindrances: list[str]
+
+    def as_record(self) -> dict[str, Any]:
+        """As `status --json` has it."""
+        job = self.job
+        return {
+            **{key: getattr(job, key) for key in _PUBLIC},
+            "state": state_of(job),
+            "settings": msgspec.to_builtins(job.settings),
+            **{key: getattr(self, key) for key in self.__struct_fields__ if key != "job"},
+        }
+
+
+def state_of(job: Job) -> str:
+    """running, done, paused, cancelled, failed or deleting."""
+    return job.state if job.state != "active" else "done" if job.done else "running"
 
 
 def job_status(store: Store, job: Job) -> JobStatus:
@@ -73,6 +95,8 @@ def hindrances(job: Job, alive: Sequence[Process], at: float) -> list[str]:
     # Until someone uses its broker's name, any cluster may adopt the job.
     named = any(each.broker == job.broker for each in alive)
     near = [each for each in alive if (each.broker == job.broker if named else not is_embedded(each.broker))]
+    if not job.broker and not near:
+        return ["Nothing is running it. Start `onomast serve`."]
     found = []
     if not any(each.role == "coordinator" for each in near):
         others = sorted(name for name in coordinators if not is_embedded(name))
@@ -99,5 +123,6 @@ def _lacking_workers(job: Job, workers: Sequence[Process]) -> list[str]:
     )
     others = f" The live workers have {'; '.join(theirs)}." if theirs else ""
     return [
-        f"No live worker has its KB {job.kb_fingerprint} with Onomast {job.code_version}.{others} Start `{start}`."
+        f"No live worker has its KB {job.kb_fingerprint} with Onomast {job.code_version}.{others} "
+        f"Start `{start}`."
     ]

@@ -16,7 +16,7 @@ from onomast.kb.base import KnowledgeBase
 from onomast.errors import InputError
 from onomast.version import code_version
 from onomast_workers.brokers.base import Broker
-from onomast_workers.outages import DiskFull, Outage
+from onomast_workers.outages import CannotStart, DiskFull, Outage
 from onomast_workers.queues import QUEUES
 from onomast_workers.store import processes
 from onomast_workers.store.blame import Blame, blame_owner
@@ -34,10 +34,6 @@ _FALSE_STARTS = 5
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 
 
-class CannotStart(Outage):
-    pass
-
-
 class Orders(msgspec.Struct, frozen=True, kw_only=True):
     """Sent through a pipe, since a command line would show the passwords to every user."""
 
@@ -50,7 +46,7 @@ class Orders(msgspec.Struct, frozen=True, kw_only=True):
     log_level: str
 
 
-def cores() -> int:
+def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -101,7 +97,7 @@ class Supervisor:
         kb: Path,
         timing: Timing,
         *,
-        workers: int,
+        workers: int | None,
         queues: Sequence[str] = QUEUES,
         fingerprint: str | None = None,
         log_level: str = "info",
@@ -110,7 +106,7 @@ class Supervisor:
         self._broker = broker
         self._kb = kb.absolute()
         self._timing = timing
-        self._workers = workers
+        self._workers = workers or _cores()
         self._queues = tuple(queues)
         self._log_level = log_level
         self._fingerprints = {KnowledgeBase(kb, fingerprint).fingerprint}
@@ -196,7 +192,7 @@ class Supervisor:
             if status == EXIT_DISK_FULL:
                 del self._unreported[0]
                 raise DiskFull(
-                    f"The disk that holds the store {self._store.name} or its queues is full. Make room on it."
+                    f"The disk of the store {self._store.name} or of its queues is full. Make room on it."
                 )
             asked = child.dismissed and status in (0, -signal.SIGTERM, -signal.SIGKILL)
             outcome = blame_owner(
@@ -215,7 +211,7 @@ class Supervisor:
             raise CannotStart("Worker processes keep dying as they start. Their errors are above.")
 
     def _follow_revisions(self) -> None:
-        """Serve every revision in the KB's folder that a job wants, by replacing the workers when one is new."""
+        """Serve every revision in the KB's folder that a job wants. A new one means new workers."""
         wanted = wanted_fingerprints(self._store, code_version())
         unserved = {
             each for each in wanted - self._fingerprints if time.monotonic() > self._lacking.get(each, 0)

@@ -7,6 +7,8 @@ from math import isfinite
 
 from onomast.errors import InputError
 
+LOOKUP_WAIT = 600.0
+
 
 @dataclass(frozen=True, kw_only=True)
 class Timing:

@@ -1,4 +1,4 @@
-"""One worker process: a Celery worker that runs a task at a time. A supervisor starts it and writes its orders."""
+"""One process: a Celery worker that runs a task at a time. A supervisor starts it and writes its orders."""
 
 import gc
 import os

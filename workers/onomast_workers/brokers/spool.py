@@ -14,7 +14,7 @@ from onomast_workers.outages import DiskFull, Outage, is_disk_full
 
 
 class Channel(filesystem.Channel):  # type: ignore[misc]
-    """kombu's own lets a reader take a half-written file, and moves each through the shared temporary folder."""
+    """kombu's own lets a reader take a half-written file, and moves each through the shared TMPDIR."""
 
     supports_fanout = False
     body_encoding = None

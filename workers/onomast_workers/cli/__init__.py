@@ -35,13 +35,34 @@ def _root(
 
 def _commands() -> None:
     """One line a command, in the order of the help page."""
-    from onomast_workers.cli import kb
+    from onomast_workers.cli import collection, controls, kb, link
     from onomast_workers.cli.demo import demo
+    from onomast_workers.cli.doctor import doctor
+    from onomast_workers.cli.explain import explain
+    from onomast_workers.cli.export import export
     from onomast_workers.cli.score import score
+    from onomast_workers.cli.serve import serve
+    from onomast_workers.cli.status import status
+    from onomast_workers.cli.worker import worker
 
     app.command()(demo)
     app.add_typer(kb.app, name="kb")
+    app.command()(link.link)
     app.command()(score)
+    app.command()(explain)
+    app.add_typer(collection.app, name="collection")
+    for command in (link.submit, worker, serve, doctor):
+        app.command(rich_help_panel="A cluster")(command)
+    for command in (
+        status,
+        export,
+        controls.retry,
+        controls.pause,
+        controls.resume,
+        controls.cancel,
+        controls.delete,
+    ):
+        app.command(rich_help_panel="Jobs")(command)
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""What becomes of a batch that fails: it is split until the guilty document stands alone, and that one dies."""
+"""A batch that fails is split until the guilty document stands alone, and that one dies."""
 
 from enum import IntEnum
 from typing import Any, Literal

@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, select, update
 
 from onomast.records import NilMention
 from onomast_workers.store import claims
@@ -16,7 +16,7 @@ from onomast_workers.store.claims import Claim, Stale
 from onomast_workers.store.collections import Change, extend
 from onomast_workers.store.database import Store
 from onomast_workers.store.jobs import Job, change_job, lock_job
-from onomast_workers.store.schema import answers, jobs, nil_clusters, nil_members
+from onomast_workers.store.schema import answers, batches, jobs, nil_clusters, nil_members
 from onomast_workers.store.sql import bulk_insert, in_parts, keep_index_order, now, storable
 
 MENTIONS_A_COMMIT = 4_000
@@ -133,6 +133,8 @@ def put_groups(
         if change and not extend(connection, change):
             raise Overtaken
         _add_groups(connection, job, groups, last_block)
+        # Only failures with no progress between them count against the job.
+        connection.execute(update(batches).where(batches.c.id == claim.ticket.batch).values(blame=0))
 
 
 def conclude(store: Store, claim: Claim, job: Job, mentions: int) -> bool:

@@ -39,12 +39,13 @@ class Store:
 
     @classmethod
     def open(cls, url: str | None = None, *, create: bool = True) -> Self:
-        """Open the store at `url`, by default the one under the working directory, with its schema current."""
+        """Open the store at `url`, by default the working directory's, with its schema current."""
         store = cls(parse_url(url))
         if store.path and not store.path.exists():
             if not create:
                 raise InputError(
-                    f"There is no store at {store.path}. Run this where you ran `onomast link`, or give --store."
+                    f"There is no store at {store.path}. "
+                    "Run this where you ran `onomast link`, or give --store."
                 )
             if not url:
                 make_home()

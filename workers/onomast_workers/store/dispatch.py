@@ -141,4 +141,4 @@ def stages_in_flight(store: Store, job: Job) -> dict[str, int]:
     query = select(batches.c.stage, func.count()).where(batches.c.state.in_(("queued", "running")))
     with store.read() as connection:
         rows = connection.execute(query.where(batches.c.job + 0 == job.key).group_by(batches.c.stage))
-        return {stage: number for stage, number in rows}
+        return dict(rows.tuples().all())

@@ -1,5 +1,6 @@
 """Deleting jobs, and giving their space back. Collections are never touched."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,13 @@ _ROWS_A_COMMIT = 20_000
 _PAGES_A_COMMIT = 10_000
 
 
-def delete_job(store: Store, job_id: str) -> None:
-    job = get_job(store, job_id)
-    _remove(store, job)
-    _reclaim(store, job.queries)
+def delete_jobs(store: Store, job_ids: Iterable[str]) -> list[Job]:
+    """An unknown id stops it before anything is removed."""
+    named = [get_job(store, job_id) for job_id in dict.fromkeys(job_ids)]
+    for job in named:
+        _remove(store, job)
+    _reclaim(store, sum(job.queries for job in named))
+    return named
 
 
 def delete_older_than(store: Store, days: float) -> list[Job]:
@@ -121,7 +125,7 @@ def _shrink_sqlite(connection: Connection) -> None:
 
 
 def _shrink_postgresql(connection: Connection, removed_queries: int) -> None:
-    """A plain VACUUM frees space for later jobs. Only a rewrite returns it to the disk, and that locks each table.
+    """A plain VACUUM frees space for later jobs. Only a rewrite, which locks, returns it to the disk.
 
     So the tables are rewritten when no job is under way and at least half of the store has gone.
     """

@@ -198,7 +198,7 @@ nil_clusters = Table(
     Column("number", BigInteger),  # of its NIL id; set by the time the generation is complete
     _required("size", BigInteger),
     _required("name", Text),  # the most frequent
-    Index("nil_clusters_by_size", "job", "generation", "size"),
+    Index("nil_clusters_by_size", "job", "generation", "size", "first"),
     sqlite_with_rowid=False,
 )
 
@@ -209,7 +209,7 @@ nil_members = Table(
     _key("generation", Integer),
     _key("position"),
     _required("first", BigInteger),  # nil_clusters.first
-    Index("nil_members_by_cluster", "job", "generation", "first"),
+    Index("nil_members_by_cluster", "job", "generation", "first", "position"),
     sqlite_with_rowid=False,
 )
 

@@ -38,7 +38,7 @@ def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.I
 
 
 def keep_index_order(connection: Connection) -> None:
-    """For this transaction. PostgreSQL has no statistics on a new job, and would sort all of it for each page."""
+    """For this transaction. PostgreSQL has no statistics on a new job, and would sort it for each page."""
     if not is_sqlite(connection):
         connection.exec_driver_sql("SET LOCAL enable_sort = off")
 

@@ -1,4 +1,4 @@
-"""The `lookups` queue. Its messages need no claim: the coordinator keeps sending them while names are pending."""
+"""The `lookups` queue. Its messages need no claim: the coordinator sends more while names are pending."""
 
 import structlog
 

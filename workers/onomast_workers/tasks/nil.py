@@ -1,4 +1,4 @@
-"""The `nil` queue: cluster a job's NIL mentions, block by block. The claim on its one batch keeps it serial."""
+"""The `nil` queue: cluster a job's NIL mentions, block by block. One batch's claim keeps it serial."""
 
 import time
 

@@ -1,4 +1,4 @@
-"""What a worker process does around each task: the claim, the deadline, patience with the store, and blame."""
+"""What a worker does around each task: the claim, the deadline, patience with the store, and blame."""
 
 import os
 import signal
@@ -84,7 +84,7 @@ class Shift:
 
     @contextmanager
     def deadline(self, *, queries: int, characters: int = 0) -> Iterator[None]:
-        """The kernel ends the process when it passes, even inside compiled code. The supervisor then blames."""
+        """The kernel ends the process when it passes, even inside compiled code. Then comes the blame."""
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
         signal.setitimer(
             signal.ITIMER_REAL, self._timing.deadline_for(queries=queries, characters=characters)

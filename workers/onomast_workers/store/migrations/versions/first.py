@@ -246,7 +246,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("job", "generation", "first"),
         sqlite_with_rowid=False,
     )
-    op.create_index("nil_clusters_by_size", "nil_clusters", ["job", "generation", "size"], unique=False)
+    op.create_index("nil_clusters_by_size", "nil_clusters", ["job", "generation", "size", "first"], unique=False)
     op.create_table(
         "nil_members",
         sa.Column("job", sa.BigInteger(), autoincrement=False, nullable=False),
@@ -256,7 +256,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("job", "generation", "position"),
         sqlite_with_rowid=False,
     )
-    op.create_index("nil_members_by_cluster", "nil_members", ["job", "generation", "first"], unique=False)
+    op.create_index("nil_members_by_cluster", "nil_members", ["job", "generation", "first", "position"], unique=False)
     op.create_table(
         "processes",
         sa.Column("id", sa.Text(), autoincrement=False, nullable=False),

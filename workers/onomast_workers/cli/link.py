@@ -1,0 +1,180 @@
+"""`onomast link` and `onomast submit`: a corpus becomes a job, which runs here or on a cluster."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from onomast.errors import InputError
+from onomast.records import Clusterer, Ids, Settings
+from onomast_workers.batching import BATCH_QUERIES
+from onomast_workers.brokers.addresses import redis_name
+from onomast_workers.cli.options import BatchSize, ClustererName, CollectionName, Contact, IdKind, LookupUrl, LookupWait, Model, Ranker, BrokerUrl, Format, Kb, Out, StoreUrl, Workers, required_kb
+from onomast_workers.cli.output import Output
+from onomast_workers.cli.phrases import counted, say
+from onomast_workers.queues import EMBEDDED
+from onomast_workers.timing import LOOKUP_WAIT
+
+if TYPE_CHECKING:
+    from onomast.formats.corpus import Corpus
+    from onomast_workers.producer import Plan
+
+
+Queries = Annotated[
+    Path | None,
+    typer.Argument(help="TAC XML, JSON Lines, CSV or TSV. Without it, the names are found in the documents."),
+]
+Docs = Annotated[Path, typer.Option(help="A file, folder or archive of documents.")]
+Encoding = Annotated[str, typer.Option(help="The encoding of the queries and the documents.")]
+
+
+def link(
+    docs: Docs,
+    queries: Queries = None,
+    kb: Kb = None,
+    out: Out = None,
+    format: Format = None,
+    encoding: Encoding = "utf-8",
+    check: Annotated[
+        bool, typer.Option("--check", help="Report faults in the input, and link nothing.")
+    ] = False,
+    dashboard: Annotated[bool, typer.Option("--dashboard", help="Serve the dashboard for this run.")] = False,
+    workers: Workers = None,
+    store_url: StoreUrl = None,
+    broker: BrokerUrl = None,
+    ranker: Ranker = None,
+    model: Model = None,
+    clusterer: ClustererName = "context",
+    ids: IdKind = None,
+    batch_size: BatchSize = BATCH_QUERIES,
+    contact: Contact = None,
+    lookup_url: LookupUrl = None,
+    lookup_wait: LookupWait = LOOKUP_WAIT,
+    collection: CollectionName = None,
+) -> None:
+    """Link a corpus with workers on this machine. The same command again carries on where it stopped."""
+    output = Output(out, format)
+    output.keep_clear_of(queries, docs, model)
+    broker_name = redis_name(broker) if broker else EMBEDDED
+    if kb or not check:
+        settings = Settings(ranker, clusterer, ids)
+        plan = _plan(kb, settings, model, batch_size, contact, lookup_url, lookup_wait, collection)
+    if check:
+        with _read(queries, docs, encoding) as corpus:
+            raise typer.Exit(_report(corpus))
+
+    from onomast_workers.cli.following import Follower
+    from onomast_workers.cli.serve import dashboard_of_one_run
+    from onomast_workers.cli.summary import conclude
+    from onomast_workers.embedded import OwnRun
+    from onomast_workers.store.database import Store
+
+    with ExitStack() as stack:
+        with _read(queries, docs, encoding) as corpus:
+            store = stack.enter_context(Store.open(store_url))
+            if dashboard:
+                stack.enter_context(dashboard_of_one_run(store, plan.kb_path, broker, workers))
+            job = plan.register(store, corpus, broker=broker_name, label=str(queries or docs))
+            if job.done:
+                say("This corpus has been linked in this way before, so these are the stored answers.")
+            elif job.documents_done:
+                say(f"Job {job.id} carries on from {counted(job.answered, 'answer')}.")
+            run = OwnRun(store, plan.kb_path, workers=workers, redis=broker)
+            with run, Follower(store, run, "The same command carries on from here.") as follower:
+                # The workers start while the documents are being stored.
+                follower.step(job)
+                plan.fill(store, job, corpus)
+                corpus.close()
+                job = follower.to_the_end(job)
+        output.write(store, job)
+        status = conclude(store, job, output)
+    raise typer.Exit(status)
+
+
+def submit(
+    docs: Docs,
+    queries: Queries = None,
+    kb: Kb = None,
+    encoding: Encoding = "utf-8",
+    store_url: StoreUrl = None,
+    broker: BrokerUrl = None,
+    ranker: Ranker = None,
+    model: Model = None,
+    clusterer: ClustererName = "context",
+    ids: IdKind = None,
+    batch_size: BatchSize = BATCH_QUERIES,
+    contact: Contact = None,
+    lookup_url: LookupUrl = None,
+    lookup_wait: LookupWait = LOOKUP_WAIT,
+    collection: CollectionName = None,
+) -> None:
+    """Store a corpus as a job for `serve` and the workers, and print its id."""
+    from onomast_workers.status import job_status
+    from onomast_workers.store.database import Store
+
+    broker_name = redis_name(broker) if broker else ""
+    settings = Settings(ranker, clusterer, ids)
+    plan = _plan(kb, settings, model, batch_size, contact, lookup_url, lookup_wait, collection)
+    with Store.open(store_url) as store:
+        with _read(queries, docs, encoding) as corpus:
+            job = plan.submit(store, corpus, broker=broker_name, label=str(queries or docs))
+            _report(corpus)
+        print(job.id)
+        say(*job_status(store, job).hindrances)
+
+
+def _plan(
+    kb: Path | None,
+    settings: Settings,
+    model: Path | None,
+    batch_size: int,
+    contact: str | None,
+    lookup_url: str | None,
+    lookup_wait: float,
+    collection: str | None,
+) -> "Plan":
+    from onomast_workers.producer import JobOptions, Plan
+
+    if model and settings.ranker:
+        raise InputError("Give --ranker or --model, not both: a model knows its ranker.")
+    options = JobOptions(
+        settings=settings,
+        model=model.read_bytes() if model else None,
+        batch_size=batch_size,
+        contact=contact,
+        lookup_url=lookup_url,
+        lookup_wait=lookup_wait,
+        collection=collection,
+    )
+    return Plan(required_kb(kb), options)
+
+
+@contextmanager
+def _read(queries: Path | None, docs: Path, encoding: str) -> Iterator["Corpus"]:
+    from onomast.formats.corpus import Corpus
+
+    with ExitStack() as stack:
+        if sys.stderr.isatty():
+            from rich.console import Console
+
+            stack.enter_context(Console(stderr=True).status("Reading the corpus"))
+        corpus = Corpus.read(queries, docs, encoding=encoding)
+    with corpus:
+        yield corpus
+
+
+def _report(corpus: "Corpus") -> int:
+    """Say what the corpus holds and what is wrong with it, and return the exit status for that."""
+    report = corpus.report
+    for rejection in corpus.rejections():
+        say(f"Rejected: {rejection.reason}")
+    found = [counted(report.documents, "document")]
+    if report.queries:
+        found.append(counted(report.queries, "query", "queries"))
+    if report.raw:
+        found.append("names to be found")
+    say(f"{', '.join(found)}. {report.rejected:,} rejected, {counted(report.repaired, 'span')} repaired.")
+    return 1 if report.rejected else 0

@@ -1,0 +1,72 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from onomast.errors import InputError
+from onomast.records import Clusterer, Ids
+
+JobId = Annotated[str, typer.Argument(metavar="JOB", help="A job's id, as `onomast status` lists it.")]
+StoreUrl = Annotated[
+    str | None,
+    typer.Option(
+        "--store",
+        envvar="ONOMAST_STORE",
+        metavar="URL",
+        help="sqlite:///PATH or postgresql://USER:PASSWORD@HOST/DATABASE. By default .onomast/store.db.",
+    ),
+]
+BrokerUrl = Annotated[
+    str | None,
+    typer.Option(
+        "--broker",
+        envvar="ONOMAST_BROKER",
+        metavar="URL",
+        help="redis://:PASSWORD@HOST, or rediss:// for TLS.",
+    ),
+]
+Kb = Annotated[
+    Path | None, typer.Option("--kb", envvar="ONOMAST_KB", help="The folder that `onomast kb build` made.")
+]
+Workers = Annotated[
+    int | None,
+    typer.Option("--workers", min=1, max=1024, help="Worker processes. By default one for each core."),
+]
+Out = Annotated[
+    Path | None, typer.Option("--out", "-o", dir_okay=False, help="The file to write. By default stdout.")
+]
+Format = Annotated[
+    str | None,
+    typer.Option("--format", help="tac2012, tac2013, tac2014, jsonl or csv. By default, from the extension."),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def _job_option(help: str, **more: Any) -> Any:
+    return typer.Option(help=help, rich_help_panel="Job options", **more)
+
+
+Ranker = Annotated[str | None, _job_option("forest (the default), dict, or a ranker of the papers.")]
+Model = Annotated[Path | None, _job_option("A file that `onomast train` made.", exists=True, dir_okay=False)]
+ClustererName = Annotated[Clusterer, _job_option("How NIL queries are grouped.")]
+IdKind = Annotated[
+    Ids | None, _job_option("What a link is. By default reference, if the KB has a reference KB.")
+]
+BatchSize = Annotated[int, _job_option("Queries to a batch.")]
+Contact = Annotated[
+    str | None,
+    _job_option("Your email address or URL. It turns web lookups on, which send names to the wiki."),
+]
+LookupUrl = Annotated[str | None, _job_option("A MediaWiki api.php. By default English Wikipedia's.")]
+LookupWait = Annotated[float, _job_option("Seconds to wait for lookups once ranking has ended.")]
+CollectionName = Annotated[
+    str | None, _job_option("Share NIL clusters and their ids with this collection's jobs.")
+]
+
+
+def required_kb(kb: Path | None) -> Path:
+    if kb is None:
+        raise InputError("Name the KB's folder with --kb or ONOMAST_KB. `onomast kb build` makes one.")
+    return kb

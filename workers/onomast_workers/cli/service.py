@@ -1,0 +1,40 @@
+"""The loop of a command that runs until it is told to stop."""
+
+import signal
+import time
+from collections.abc import Callable
+
+import structlog
+
+from onomast_workers.outages import CannotStart, Outage
+from onomast_workers.timing import Every
+
+log = structlog.get_logger()
+
+
+def run_until_stopped(tick: Callable[[], float]) -> None:
+    """Call `tick`, which returns the seconds to the next call, through any outage until SIGTERM or Ctrl-C.
+
+    A second signal interrupts whatever the caller does to wind up.
+    """
+    stopping = False
+
+    def stop(*_: object) -> None:
+        nonlocal stopping
+        if stopping:
+            raise KeyboardInterrupt
+        stopping = True
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, stop)
+    complaint = Every(10)
+    while not stopping:
+        try:
+            pause = tick()
+        except CannotStart:
+            raise
+        except Outage as error:
+            if complaint.due():
+                log.warning("service.waiting", error=str(error))
+            pause = 0.5
+        time.sleep(pause)

@@ -1,0 +1,93 @@
+"""What is said about a job: where it is, what it found, and what it could not link."""
+
+from collections.abc import Iterator
+
+from onomast.errors import quoted
+from onomast_workers.cli.output import Output
+from onomast_workers.cli.phrases import counted, duration, plain, say
+from onomast_workers.status import JobStatus, job_status, state_of
+from onomast_workers.store import lookups
+from onomast_workers.store.database import Store
+from onomast_workers.store.jobs import Job
+from onomast_workers.store.problems import dead_letters_of, rejection_reasons
+
+_LOOKUPS_LISTED = 20
+
+
+def conclude(store: Store, job: Job, output: Output | None = None) -> int:
+    """Report on a finished job, and return its exit status."""
+    for line in report(store, job):
+        say(line)
+    if output and output.path:
+        say(f"  Answers   {output.path}")
+    return exit_status(job)
+
+
+def exit_status(job: Job) -> int:
+    return 1 if job.rejected or job.dead_letters or job.failed else 0
+
+
+def activity(status: JobStatus) -> str:
+    job = status.job
+    if state_of(job) != "running":
+        return state_of(job)
+    if job.phase == "rank":
+        answered = f"{job.answered:,} names" if job.raw else f"{job.answered:,} of {job.queries:,} queries"
+        rate = f", {status.rate:,.0f} a second" if status.rate else ""
+        left = f", {duration(status.seconds_left)} left" if status.seconds_left else ""
+        return f"linked {answered}{rate}{left}"
+    return {
+        "ingest": f"storing {counted(job.documents, 'document')}",
+        "settle": f"waiting for {counted(status.lookups['pending'], 'web lookup')}",
+        "relink": "linking again with the web's suggestions",
+        "cluster": f"clustering {counted(job.nil, 'NIL query', 'NIL queries')}",
+    }[job.phase]
+
+
+def report(store: Store, job: Job) -> Iterator[str]:
+    """The lists come first, so that the summary stays on the screen however long they are."""
+    for reason in rejection_reasons(store, job):
+        yield f"Rejected: {reason}"
+    for letter in dead_letters_of(store, job):
+        lost = f" ({counted(letter.queries, 'query', 'queries')})" if letter.queries else ""
+        yield f"Dead letter: document {quoted(letter.doc_id)}{lost}. {plain(letter.error)}"
+    with store.read() as connection:
+        unsettled = lookups.unsettled(connection, job.key, _LOOKUPS_LISTED)
+    for lookup in unsettled:
+        yield f"Lookup {lookup.state}: {quoted(lookup.name)}. {plain(lookup.error or '')}".rstrip()
+    yield from _summary(job_status(store, job))
+
+
+def _summary(status: JobStatus) -> Iterator[str]:
+    job = status.job
+    took = (
+        f" in {duration(job.finished_at - job.created_at)}" if job.finished_at and job.generation == 1 else ""
+    )
+    yield f"Job {job.id} ({plain(job.label)}): {activity(status)}{took}."
+    yield (
+        f"  Corpus    {counted(job.queries, 'query', 'queries')} in {counted(job.documents, 'document')}"
+        + (f", {counted(job.repaired, 'span')} repaired" if job.repaired else "")
+    )
+    clusters = f" in {counted(job.clusters - job.failed, 'cluster')}" if job.done else ""
+    collection = f" of collection {job.collection}" if job.collection else ""
+    yield f"  Found     {job.linked:,} linked, {job.nil:,} NIL{clusters}{collection}"
+    yield f"  Model     {job.model_description}"
+    if status.lookups["names"]:
+        yield f"  Lookups   {_lookups(job, status.lookups)}"
+    if job.rejected or job.dead_letters:
+        yield f"  Problems  {job.rejected:,} rejected, {counted(job.dead_letters, 'dead letter')}"
+    if job.done and (job.dead_letters or status.lookups["failed"] or status.lookups["unasked"]):
+        yield f"  `onomast retry {job.id}` tries dead letters and failed and unasked lookups again."
+    yield from (f"  {hindrance}" for hindrance in status.hindrances)
+
+
+def _lookups(job: Job, tally: dict[str, int]) -> str:
+    names = counted(tally["names"], "name")
+    if not job.contact:
+        return f"off. They might have helped with {names} that the KB lacks; --contact turns them on"
+    states = (
+        f"{number:,} {state.replace('_', ' ')}"
+        for state, number in tally.items()
+        if number and state != "names"
+    )
+    return f"{names}: {', '.join(states)}"

@@ -1,0 +1,61 @@
+"""`onomast worker`: supervised worker processes for a cluster."""
+
+from contextlib import closing
+from typing import Annotated
+
+import typer
+
+from onomast.errors import InputError, quoted
+from onomast_workers.cli.options import BrokerUrl, Kb, StoreUrl, Workers, required_kb
+from onomast_workers.queues import QUEUES
+
+
+def worker(
+    kb: Kb = None,
+    queues: Annotated[str, typer.Option(help="The queues to serve, with commas between.")] = ",".join(QUEUES),
+    workers: Workers = None,
+    store_url: StoreUrl = None,
+    broker_url: BrokerUrl = None,
+) -> None:
+    """Serve a cluster's queues until stopped. On SIGTERM each process finishes its task first."""
+    import structlog
+
+    from onomast_workers import logs
+    from onomast_workers.brokers.opening import open_broker
+    from onomast_workers.cli.service import run_until_stopped
+    from onomast_workers.lookups.policy import Policy
+    from onomast_workers.store.database import Store
+    from onomast_workers.supervisor import Supervisor
+    from onomast_workers.timing import Timing
+
+    served, folder, timing = _queues(queues), required_kb(kb), Timing.from_environment()
+    Policy.from_environment()
+    if not broker_url:
+        raise InputError(
+            "A worker needs a broker: give --broker redis://HOST or set ONOMAST_BROKER. "
+            "With none, `onomast link` and `onomast serve` start workers of their own."
+        )
+    logs.configure()
+    with Store.open(store_url) as store, closing(open_broker(broker_url, store.token)) as broker:
+        broker.check()
+        supervisor = Supervisor(store, broker, folder, timing, workers=workers, queues=served)
+
+        def tick() -> float:
+            supervisor.tick()
+            return 0.2
+
+        try:
+            run_until_stopped(tick)
+        finally:
+            supervisor.stop(gently=True)
+    structlog.get_logger().info("worker.stopped")
+
+
+def _queues(given: str) -> list[str]:
+    names = given.replace(",", " ").lower().split()
+    for name in names or [""]:
+        if name not in QUEUES:
+            raise InputError(
+                f"--queues names {quoted(name)}, which is no queue. Choose from {', '.join(QUEUES)}."
+            )
+    return [queue for queue in QUEUES if queue in names]
