@@ -1,0 +1,65 @@
+import pytest
+
+from onomast_workers.store.database import Store
+from tests.needs import lacking
+from tests.system.operator import Operator
+from tests.system.servers import Missing, Postgres, Redis
+from tests.system.wiki import Wiki
+
+
+def _installed(kind):
+    try:
+        return kind()
+    except Missing as error:
+        lacking(str(error))
+
+
+@pytest.fixture(scope="session")
+def redis():
+    with _installed(Redis) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with _installed(Postgres) as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def store_url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/store.db"
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def store(store_url):
+    with Store.open(store_url) as opened:
+        yield opened
+
+
+@pytest.fixture
+def wiki():
+    with Wiki() as server:
+        yield server
+
+
+@pytest.fixture
+def operator(tmp_path):
+    with Operator(tmp_path) as user:
+        yield user
+        # pytest shows this if the test has failed.
+        for running in user.started:
+            print(running.process.args[3:], running.log[-3000:], sep="\n")
+
+
+@pytest.fixture
+def cluster(operator, postgres, redis, example_kb):
+    """An operator whose environment names a new database, Redis and the example's KB. Nothing is started."""
+    operator.env |= {
+        "ONOMAST_STORE": postgres.new_database(),
+        "ONOMAST_BROKER": redis.url,
+        "ONOMAST_KB": str(example_kb),
+    }
+    return operator
