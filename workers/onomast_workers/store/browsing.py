@@ -1,0 +1,174 @@
+"""Pages of a job's answers and NIL clusters. A page starts at a cursor, so the last costs what the first does."""
+
+import re
+import time
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+from sqlalchemy import Column, ColumnElement, Connection, Row, Select, or_, select, tuple_
+
+from onomast.errors import InputError
+from onomast.linking.nil import nil_id
+from onomast.records import Answer
+from onomast_workers.store.answers import decode, with_clusters
+from onomast_workers.store.jobs import Job
+from onomast_workers.store.schema import answers, nil_clusters, nil_members
+from onomast_workers.store.sql import is_sqlite, keep_index_order, storable
+
+Kind = Literal["linked", "nil", "failed"]
+Order = Literal["position", "confidence"]
+
+SEARCH_SECONDS = 0.08
+SEARCH_STEP = 4000
+"""Rows between two looks at the clock."""
+
+_KINDS: dict[Kind, ColumnElement[bool]] = {
+    "linked": answers.c.link.is_not(None),
+    "nil": answers.c.link.is_(None) & ~answers.c.failed,
+    "failed": answers.c.failed,
+}
+_ORDERS = {"position": (answers.c.position,), "confidence": (answers.c.confidence, answers.c.position)}
+
+
+class Found(NamedTuple):
+    answer: Answer
+    document: int | None
+
+
+class Page(NamedTuple):
+    found: list[Found]
+    next: str | None
+    searched: int = 0
+
+
+class Cluster(NamedTuple):
+    key: int
+    id: str
+    name: str
+    size: int
+
+
+class _Span(msgspec.Struct):
+    start: int
+    end: int
+
+
+_decode_span = msgspec.msgpack.Decoder(_Span).decode
+
+
+def answer_page(
+    connection: Connection,
+    job: Job,
+    *,
+    limit: int,
+    after: str | None = None,
+    order: Order = "position",
+    kind: Kind | None = None,
+    search: str = "",
+) -> Page:
+    """No index could find any piece of a name without taxing every insert, so a filter reads the rows in turn.
+
+    It stops after SEARCH_SECONDS. Its page may then be short, and `next` says where to go on.
+    """
+    keep_index_order(connection)
+    key = _ORDERS[order]
+    filters = [_KINDS[kind]] if kind else []
+    if search.strip():
+        filters.append(_matching(connection, search))
+    at = _read_cursor(after, key)
+    deadline = time.monotonic() + SEARCH_SECONDS
+    rows: list[Row[Any]] = []
+    searched = 0
+    while True:
+        ahead = [answers.c.job == job.key, *([tuple_(*key) > at] if at else [])]
+        step = select(*key).where(*ahead).order_by(*key).offset(SEARCH_STEP - 1).limit(1)
+        end = connection.execute(step).first() if filters else None
+        query = _answers(job).add_columns(*key).where(*ahead, *filters).order_by(*key)
+        if end:
+            query = query.where(tuple_(*key) <= tuple(end))
+        rows += connection.execute(query.limit(limit + 1 - len(rows))).all()
+        if len(rows) > limit:
+            return Page(_found(rows[:limit]), _cursor(rows[limit - 1][3:]), searched)
+        if end is None:
+            return Page(_found(rows), None, searched)
+        at = tuple(end)
+        searched += SEARCH_STEP
+        if time.monotonic() >= deadline:
+            return Page(_found(rows), _cursor(at), searched)
+
+
+def mentions_between(connection: Connection, job: Job, document: int, start: int, end: int) -> list[Found]:
+    """The document's answers that start in this part of it, in the text's order."""
+    rows = connection.execute(_answers(job).where(answers.c.document == document))
+    found = _found([row for row in rows if start <= _decode_span(row[0]).start < end])
+    return sorted(found, key=lambda each: (each.answer.start, -(each.answer.end or 0), each.answer.position))
+
+
+def cluster_page(
+    connection: Connection, job: Job, *, limit: int, after: str | None = None
+) -> tuple[list[Cluster], str | None]:
+    """The largest first."""
+    keep_index_order(connection)
+    key = (nil_clusters.c.size, nil_clusters.c.first)
+    query = select(nil_clusters).filter_by(job=job.key, generation=job.complete_generation or 0)
+    if at := _read_cursor(after, key):
+        query = query.where(tuple_(*key) < at)
+    rows = connection.execute(query.order_by(*(column.desc() for column in key)).limit(limit + 1))
+    clusters = [Cluster(row.first, nil_id(row.number), row.name, row.size) for row in rows]
+    last = clusters[limit - 1] if len(clusters) > limit else None
+    return clusters[:limit], last and _cursor((last.size, last.key))
+
+
+def member_page(connection: Connection, job: Job, cluster: int, *, limit: int, after: str | None = None) -> Page:
+    keep_index_order(connection)
+    position = nil_members.c.position
+    query = select(position).filter_by(job=job.key, generation=job.complete_generation or 0, first=cluster)
+    # No member stands before the first, which bounds the scan whichever index the planner takes.
+    (start,) = _read_cursor(after, [position]) or (cluster - 1,)
+    positions = connection.scalars(query.where(position > start).order_by(position).limit(limit + 1)).all()
+    chosen = _answers(job).where(answers.c.position.in_(positions[:limit])).order_by(answers.c.position)
+    more = len(positions) > limit
+    return Page(_found(connection.execute(chosen).all()), _cursor([positions[limit - 1]]) if more else None)
+
+
+def _answers(job: Job) -> Select[Any, Any, Any]:
+    """What an export would give, or until there is one, the answers so far."""
+    return with_clusters(job, job.complete_generation or job.generation).add_columns(answers.c.document)
+
+
+def _found(rows: Sequence[Row[Any]]) -> list[Found]:
+    return [Found(decode(row), row[2]) for row in rows]
+
+
+def _matching(connection: Connection, search: str) -> ColumnElement[bool]:
+    """Character classes ignore case in any script. LIKE does so for ASCII only, or by the server's locale."""
+    sqlite = is_sqlite(connection)
+    pattern = ""
+    for character in " ".join(storable(search).split()):
+        cases = {each for each in (character, character.lower(), character.upper()) if len(each) == 1}
+        if character == " ":
+            pattern += "[ _\n\u00a0]"
+        elif len(cases) > 1 or (sqlite and character in "*?["):
+            pattern += f"[{''.join(sorted(cases))}]"
+        else:
+            pattern += character if sqlite else re.escape(character)
+    operator, pattern = ("GLOB", f"*{pattern}*") if sqlite else ("~", pattern)
+    columns = (answers.c.name, answers.c.link, answers.c.query_id)
+    return or_(*(column.bool_op(operator)(pattern) for column in columns))
+
+
+def _cursor(values: Sequence[float]) -> str:
+    return "_".join(map(repr, values))
+
+
+def _read_cursor(cursor: str | None, key: Sequence[Column[Any]]) -> tuple[Any, ...] | None:
+    if not cursor:
+        return None
+    try:
+        values = tuple(c.type.python_type(text) for c, text in zip(key, cursor.split("_"), strict=True))
+        if all(0 <= value < 2**63 for value in values):
+            return values
+    except ValueError:
+        pass
+    raise InputError("`after` must be the `next` of an earlier page in the same order.")

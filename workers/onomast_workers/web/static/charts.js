@@ -1,0 +1,53 @@
+import { h } from "./dom.js";
+import { clock, compact, count, moment, plural } from "./format.js";
+
+/** The least round number, with a round half, that is at least n. */
+function ceiling(n) {
+  const power = 10 ** Math.floor(Math.log10(Math.max(n, 1)));
+  return [1, 2, 3, 4, 6, 8, 10].map((step) => step * power).find((top) => top >= n);
+}
+
+export const speed = (rate) => (rate > 0 && rate < 10 ? rate.toFixed(1) : count(rate));
+
+/** `pointed` is the index of the point under the pointer or the arrow keys, and `point` sets it. */
+export function throughputChart({ start, step, rates }, pointed, point) {
+  const last = rates.length - 1;
+  const peak = Math.max(...rates);
+  const top = ceiling(peak);
+  const x = (i) => (100 * i) / last;
+  const line = rates.map((rate, i) => `${i ? "L" : "M"}${x(i).toFixed(2)} ${(100 - (100 * rate) / top).toFixed(2)}`).join("");
+  const when = (i, style) => (step * last > 43200 ? moment(start + i * step) : clock(start + i * step, style));
+  const within = (i) => Math.min(Math.max(Math.round(i), 0), last);
+  const events = {
+    onpointermove({ clientX, currentTarget }) {
+      const { left, width } = currentTarget.getBoundingClientRect();
+      point(within(((clientX - left) / width) * last));
+    },
+    onpointerleave: () => point(null),
+    onkeydown({ key }) {
+      const move = { ArrowLeft: -1, ArrowRight: 1 }[key];
+      if (move) point(within((pointed ?? last) + move));
+    },
+  };
+  return h("div.chart",
+    h("div.scale", [top, top / 2, 0].map((n) => h("span", compact(n)))),
+    h("div.plot", { role: "img", tabindex: 0, "aria-label": `Answers a second over time, with a peak of ${speed(peak)}`, ...events },
+      h("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" },
+        [0, 50, 100].map((y) => h("line", { x1: 0, x2: 100, y1: y, y2: y })),
+        h("path.area", { d: `${line}V100H0Z` }),
+        h("path.line", { d: line })),
+      pointed != null && pointed <= last &&
+        h("div.cursor", { style: `left:${x(pointed)}%`, class: pointed > last / 2 && "flipped" },
+          h("span", h("b", `${speed(rates[pointed])}/s`), ` ${when(pointed, "medium")}`))),
+    h("div.axis", [0, last / 2, last].map((i) => h("span", when(i)))));
+}
+
+export function histogram(bins) {
+  const most = Math.max(...bins, 1);
+  const edge = (i) => (i / bins.length).toFixed(2);
+  const doubtful = bins.slice(0, bins.length / 2).reduce((sum, n) => sum + n);
+  return h("div.histogram", { role: "img", "aria-label": `Answers by confidence, with ${count(doubtful)} under 0.5` },
+    bins.map((n, i) =>
+      h("div", { title: `${edge(i)} to ${edge(i + 1)}: ${plural(n, "answer")}` },
+        h(i < bins.length / 2 ? "i.doubt" : "i.accent", { style: `height:${n ? Math.max((100 * n) / most, 3) : 0}%` }))));
+}

@@ -1,0 +1,81 @@
+import { download, get } from "./api.js";
+import { histogram, speed } from "./charts.js";
+import { h } from "./dom.js";
+import { count, moment, plural } from "./format.js";
+import { action, progress, share, state } from "./jobs.js";
+import { answersTab, clustersTab, problemsTab } from "./listings.js";
+import { card, chooser, crumbs, legend, sentence } from "./parts.js";
+
+const FORMATS = { jsonl: "JSON Lines", csv: "CSV", tac2012: "TAC 2012", tac2013: "TAC 2013", tac2014: "TAC 2014" };
+
+export function jobPage(visit, id) {
+  const tabs = { answers: answersTab(visit, id), clusters: clustersTab(visit, id), problems: problemsTab(visit, id) };
+  let job, shown, format;
+
+  function heading() {
+    format ??= job.raw ? "jsonl" : "tac2013";
+    const save = () => visit.act(() => download(`jobs/${id}/export`, { format }), "Downloading.");
+    return h("header.heading",
+      h("h1", job.label),
+      state(job),
+      h("div.buttons",
+        job.actions.map((name) => action(visit, job, name)),
+        job.exportable && [
+          chooser("Format", format, FORMATS, (chosen) => (format = chosen)),
+          h("button", { onclick: save, "data-key": "download" }, "Download"),
+        ]));
+  }
+
+  function links() {
+    const problems = job.dead_letters + job.rejected + job.lookups.failed + job.lookups.unasked;
+    const link = (tab, text, n) =>
+      h("a", { href: `#${visit.path}?tab=${tab}`, "aria-current": tab === shown && "page" }, text, " ", h("span.muted", count(n)));
+    return h("nav.tabs", { "aria-label": "Results" },
+      link("answers", "Answers", job.linked + job.nil + job.failed),
+      link("clusters", "NIL clusters", job.clusters),
+      link("problems", "Problems", problems));
+  }
+
+  return {
+    async load(signal) {
+      const tab = Object.hasOwn(tabs, visit.query.tab) ? visit.query.tab : "answers";
+      job = await get(`jobs/${id}`, {}, signal);
+      document.title = `${job.label} · Onomast`;
+      await tabs[tab].load(job, signal, () => (shown = tab));
+      shown = tab;
+    },
+    render: () =>
+      h("div.page",
+        crumbs([job.label]),
+        heading(),
+        [job.error, ...job.hindrances].filter(Boolean).map((text) => h("p.callout", sentence(text))),
+        h("div.pair", summary(job), confidence(job)),
+        h("section.results.card", links(), tabs[shown].render(job))),
+  };
+}
+
+function summary(job) {
+  const { lookups } = job;
+  const asked = ["pending", "suggested", "no_suggestion", "failed", "unasked"]
+    .filter((name) => lookups[name])
+    .map((name) => `${count(lookups[name])} ${name.replace("no_", "with no ")}`);
+  const facts = {
+    Job: [h("code", job.id), ` submitted ${moment(job.created_at)}`],
+    Corpus: `${plural(job.documents, "document")}, ${plural(job.queries, "query", "queries")}`,
+    Model: job.model,
+    "Web lookups": job.lookup_url ? asked.join(", ") || "None needed" : `Off. They might have helped ${plural(lookups.names, "name")}.`,
+    Collection: job.collection && h("a", { href: `#/collections/${encodeURIComponent(job.collection)}` }, job.collection),
+  };
+  return card("summary", "Progress", job.rate ? h("span.muted", `${speed(job.rate)} answers a second`) : null,
+    progress(job),
+    legend(
+      ["linked", `Linked ${share(job, job.linked)}`, job.linked],
+      ["nil", `NIL ${share(job, job.nil)}`, job.nil],
+      ["failed", `Failed ${share(job, job.failed)}`, job.failed]),
+    h("dl.facts", Object.entries(facts).map(([name, value]) => value && [h("dt", name), h("dd", value)])));
+}
+
+const confidence = (job) =>
+  card("confidence", "Confidence", h("span.muted", `tallest bar: ${plural(Math.max(...job.histogram), "answer")}`),
+    histogram(job.histogram),
+    h("div.axis", ["0", "0.5", "1"].map((text) => h("span", text))));
