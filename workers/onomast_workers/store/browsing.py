@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import msgspec
-from sqlalchemy import Column, ColumnElement, Connection, Row, Select, or_, select, tuple_
+from sqlalchemy import Column, ColumnElement, Connection, Row, Select, bindparam, or_, select, tuple_
 
 from onomast.errors import InputError
 from onomast.linking.nil import nil_id
@@ -29,6 +29,13 @@ _KINDS: dict[Kind, ColumnElement[bool]] = {
     "failed": answers.c.failed,
 }
 _ORDERS = {"position": (answers.c.position,), "confidence": (answers.c.confidence, answers.c.position)}
+_MEMBERS = (
+    select(nil_members.c.position)
+    .filter_by(job=bindparam("job"), generation=bindparam("generation"), first=bindparam("first"))
+    .where(nil_members.c.position > bindparam("after"))
+    .order_by(nil_members.c.position)
+    .limit(bindparam("most"))
+)
 
 
 class Found(NamedTuple):
@@ -50,8 +57,7 @@ class Cluster(NamedTuple):
 
 
 class _Span(msgspec.Struct):
-    start: int
-    end: int
+    start: int | None
 
 
 _decode_span = msgspec.msgpack.Decoder(_Span).decode
@@ -101,7 +107,7 @@ def answer_page(
 def mentions_between(connection: Connection, job: Job, document: int, start: int, end: int) -> list[Found]:
     """The document's answers that start in this part of it, in the text's order."""
     rows = connection.execute(_answers(job).where(answers.c.document == document))
-    found = _found([row for row in rows if start <= _decode_span(row[0]).start < end])
+    found = _found([row for row in rows if start <= (_decode_span(row[0]).start or 0) < end])
     return sorted(found, key=lambda each: (each.answer.start, -(each.answer.end or 0), each.answer.position))
 
 
@@ -122,14 +128,30 @@ def cluster_page(
 
 def member_page(connection: Connection, job: Job, cluster: int, *, limit: int, after: str | None = None) -> Page:
     keep_index_order(connection)
-    position = nil_members.c.position
-    query = select(position).filter_by(job=job.key, generation=job.complete_generation or 0, first=cluster)
-    # No member stands before the first, which bounds the scan whichever index the planner takes.
-    (start,) = _read_cursor(after, [position]) or (cluster - 1,)
-    positions = connection.scalars(query.where(position > start).order_by(position).limit(limit + 1)).all()
-    chosen = _answers(job).where(answers.c.position.in_(positions[:limit])).order_by(answers.c.position)
-    more = len(positions) > limit
-    return Page(_found(connection.execute(chosen).all()), _cursor([positions[limit - 1]]) if more else None)
+    (start,) = _read_cursor(after, [nil_members.c.position]) or (-1,)
+    positions = _members(connection, job, cluster, start, limit + 1)
+    following = _cursor([positions[limit - 1]]) if len(positions) > limit else None
+    return Page(_at(connection, job, positions[:limit]), following)
+
+
+def first_members(
+    connection: Connection, job: Job, clusters: Sequence[Cluster], most: int
+) -> dict[int, list[Found]]:
+    """By each cluster's key."""
+    positions = {each.key: _members(connection, job, each.key, -1, min(most, each.size)) for each in clusters}
+    found = _at(connection, job, [position for some in positions.values() for position in some])
+    by_position = {each.answer.position: each for each in found}
+    return {key: [by_position[position] for position in some] for key, some in positions.items()}
+
+
+def _members(connection: Connection, job: Job, cluster: int, after: int, most: int) -> Sequence[int]:
+    values = {"job": job.key, "generation": job.complete_generation or 0, "first": cluster}
+    return connection.scalars(_MEMBERS, {**values, "after": max(after, cluster - 1), "most": most}).all()
+
+
+def _at(connection: Connection, job: Job, positions: Sequence[int]) -> list[Found]:
+    chosen = _answers(job).where(answers.c.position.in_(positions)).order_by(answers.c.position)
+    return _found(connection.execute(chosen).all())
 
 
 def _answers(job: Job) -> Select[Any, Any, Any]:

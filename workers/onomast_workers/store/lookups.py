@@ -4,7 +4,7 @@ Every write here is made under the lock on the job's row.
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -12,11 +12,9 @@ from sqlalchemy import Connection, bindparam, case, delete, exists, func, select
 
 from onomast.records import Miss
 from onomast_workers.store.schema import lookup_cache, lookups, misses
-from onomast_workers.store.sql import bulk_insert, now, storable
+from onomast_workers.store.sql import bulk_insert, in_parts, now, storable
 
 _OF_MISS = (lookups.c.job == misses.c.job) & (lookups.c.name == misses.c.name)
-# A book's names can outnumber the parameters that a statement may have.
-_CHUNK = 5000
 
 
 class Tally(Struct, frozen=True):
@@ -46,7 +44,7 @@ def note_names(connection: Connection, job: int, names: Collection[str]) -> None
 def note_misses(connection: Connection, job: int, found: Sequence[Miss], *, pending: bool) -> None:
     """A batch that runs twice counts once."""
     seen: set[tuple[str, str]] = set()
-    for doc_ids in _chunks({storable(miss.doc_id) for miss in found}):
+    for doc_ids in in_parts(list({storable(miss.doc_id) for miss in found})):
         query = select(misses.c.doc_id, misses.c.name).where(
             misses.c.job == job, misses.c.doc_id.in_(doc_ids)
         )
@@ -66,7 +64,7 @@ def note_misses(connection: Connection, job: int, found: Sequence[Miss], *, pend
     )
 
 
-def take_cached(connection: Connection, job: int, endpoint: str, names: Collection[str] | None = None) -> int:
+def take_cached(connection: Connection, job: int, endpoint: str, names: Sequence[str] | None = None) -> int:
     """Settle those of the pending names that the endpoint has answered before, and say how many."""
     cached = select(lookup_cache.c.suggestion).where(
         lookup_cache.c.endpoint == endpoint, lookup_cache.c.name == lookups.c.name
@@ -80,13 +78,13 @@ def take_cached(connection: Connection, job: int, endpoint: str, names: Collecti
     )
     if names is None:
         return connection.execute(change).rowcount
-    return sum(connection.execute(change.where(lookups.c.name.in_(some))).rowcount for some in _chunks(names))
+    return sum(connection.execute(change.where(lookups.c.name.in_(some))).rowcount for some in in_parts(names))
 
 
 def hand_out(connection: Connection, job: int, found: Sequence[Miss]) -> dict[str, str]:
     """The suggestions so far. A document that must go without one is marked, whichever of its runs wins."""
     suggestions: dict[str, str] = {}
-    for names in _chunks({miss.name for miss in found}):
+    for names in in_parts(list({miss.name for miss in found})):
         query = select(lookups.c.name, lookups.c.suggestion).where(
             lookups.c.job == job, lookups.c.name.in_(names), lookups.c.suggestion.is_not(None)
         )
@@ -126,16 +124,14 @@ def reopen(connection: Connection, job: int) -> int:
     ).rowcount
 
 
-def take_stale_documents(
-    connection: Connection, job: int, knows: Callable[[str], bool] | None = None
-) -> list[str]:
+def take_stale_documents(connection: Connection, job: int) -> list[str]:
     """Ids of the documents that were linked without a suggestion that has come since. The caller relinks them."""
     query = (
-        select(misses.c.doc_id, misses.c.name, lookups.c.suggestion)
+        select(misses.c.doc_id, misses.c.name)
         .join(lookups, _OF_MISS)
         .where(misses.c.job == job, misses.c.lacking, lookups.c.state == "suggested")
     )
-    stale = [row for row in connection.execute(query) if knows is None or knows(row.suggestion)]
+    stale = connection.execute(query).all()
     if stale:
         connection.execute(
             update(misses)
@@ -184,8 +180,3 @@ def forget(connection: Connection, job: int) -> None:
 
 def expire(connection: Connection, before: float) -> None:
     connection.execute(delete(lookup_cache).where(lookup_cache.c.at < before))
-
-
-def _chunks(values: Collection[str]) -> list[list[str]]:
-    listed = list(values)
-    return [listed[start : start + _CHUNK] for start in range(0, len(listed), _CHUNK)]

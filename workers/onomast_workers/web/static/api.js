@@ -17,20 +17,19 @@ export function search(values) {
   return text && `?${text}`;
 }
 
-async function call(method, path, { body, signal } = {}) {
-  const headers = { "Content-Type": "application/json" };
-  if (token()) headers.Authorization = `Bearer ${token()}`;
-  const response = await fetch(`api/${path}`, { method, headers, signal, body: body && JSON.stringify(body) });
+async function call(method, path, signal) {
+  const headers = token() ? { Authorization: `Bearer ${token()}` } : {};
+  const response = await fetch(`api/${path}`, { method, headers, signal });
   const reply = await response.json();
   if (!response.ok) throw new Refusal(response.status, reply.error);
   return reply;
 }
 
-export const get = (path, values = {}, signal = undefined) => call("GET", path + search(values), { signal });
+export const get = (path, values = {}, signal = undefined) => call("GET", path + search(values), signal);
 
-export const post = (path, body) => call("POST", path, { body });
+export const post = (path) => call("POST", path);
 
 export async function download(path, values) {
-  const { ticket } = token() ? await post("tickets", { path: `/api/${path}` }) : {};
+  const { ticket } = token() ? await post(`tickets${search({ path: `/api/${decodeURIComponent(path)}` })}`) : {};
   Object.assign(document.createElement("a"), { href: `api/${path}${search({ ...values, ticket })}`, download: "" }).click();
 }

@@ -48,7 +48,7 @@ export function jobPage(visit, id) {
       h("div.page",
         crumbs([job.label]),
         heading(),
-        [job.error, ...job.hindrances].filter(Boolean).map((text) => h("p.callout", sentence(text))),
+        job.hindrances.map((text) => h("p.callout", sentence(text))),
         h("div.pair", summary(job), confidence(job)),
         h("section.results.card", links(), tabs[shown].render(job))),
   };

@@ -81,7 +81,7 @@ function jobs(visit, jobs) {
     [
       h("a.title", { href: `#/jobs/${job.id}` }, job.label),
       h("p.muted", `${job.ranker} · ${moment(job.created_at)}`),
-      [job.error, ...job.hindrances].filter(Boolean).slice(0, 1).map((text) => h("p.warn", sentence(text))),
+      job.hindrances.slice(0, 1).map((text) => h("p.warn", sentence(text))),
     ],
     state(job),
     progress(job),

@@ -1,0 +1,91 @@
+"""The whole system at one moment: what the dashboard's first page shows."""
+
+from itertools import islice
+from typing import Annotated, Any, get_args
+
+from msgspec import Meta
+from sqlalchemy import Connection
+
+from onomast_workers.lookups.protocol import Outcome
+from onomast_workers.store import lookups, reports
+from onomast_workers.store.collections import list_collections
+from onomast_workers.store.housekeeping import store_size
+from onomast_workers.store.jobs import Job
+from onomast_workers.store.problems import dead_letters_of
+from onomast_workers.store.processes import live_processes
+from onomast_workers.store.schema import SLOT_SECONDS
+from onomast_workers.web.backlog import queues
+from onomast_workers.web.jobs import actions
+from onomast_workers.web.site import Parameters, Site
+
+ANSWER_OUTCOMES = ("linked", "nil", "failed")
+LOOKUP_OUTCOMES = get_args(Outcome)
+
+_MOST_POINTS = 120
+_RATE_SECONDS = 20
+_TROUBLED_JOBS = 5
+_TROUBLES = 3
+
+
+class Period(Parameters, frozen=True):
+    seconds: Annotated[int, Meta(ge=60, le=7 * 86_400)] = 600
+
+
+def overview(site: Site, period: Period) -> dict[str, Any]:
+    store = site.store
+    at = store.now()
+    alive = live_processes(store)
+    workers = [each for each in alive if each.role == "worker"]
+    with store.read() as connection:
+        loads = reports.loads(connection, at)
+        totals = reports.totals(connection)
+        return {
+            "at": at,
+            "rate": _rate(connection, at),
+            "throughput": _throughput(connection, at, period.seconds),
+            "jobs": reports.jobs_by_state(connection),
+            "answers": {name: int(totals["answers"][name]) for name in ANSWER_OUTCOMES},
+            "workers": len(workers),
+            "hosts": len({each.host for each in workers}),
+            "queues": queues(loads, reports.latest_times(connection, at), alive, at),
+            "unsent": sum(load.size for load in loads if load.state == "waiting"),
+            "lookups": {
+                "outcomes": {name: int(totals["lookups"][name]) for name in LOOKUP_OUTCOMES},
+                "endpoints": reports.endpoints(connection, at),
+            },
+            "troubled": [
+                _troubles(site, connection, job) for job in reports.troubled_jobs(connection, _TROUBLED_JOBS)
+            ],
+            "collections": list_collections(store),
+            "store": {"kind": "SQLite" if store.path else "PostgreSQL", "bytes": store_size(store)},
+        }
+
+
+def _slot(at: float) -> int:
+    return int(at // SLOT_SECONDS) * SLOT_SECONDS
+
+
+def _rate(connection: Connection, at: float) -> float:
+    start = _slot(at) - _RATE_SECONDS
+    return sum(reports.answered_since(connection, start).values()) / (at - start)
+
+
+def _throughput(connection: Connection, at: float, seconds: int) -> dict[str, Any]:
+    """Whole slots only, since the one in progress would always look like a fall."""
+    step = -(-seconds // (_MOST_POINTS * SLOT_SECONDS)) * SLOT_SECONDS
+    points = seconds // step
+    start = _slot(at) - points * step
+    answered = reports.answered_since(connection, start, step)
+    return {"start": start, "step": step, "rates": [answered.get(n, 0) / step for n in range(points)]}
+
+
+def _troubles(site: Site, connection: Connection, job: Job) -> dict[str, Any]:
+    return {
+        "id": job.id,
+        "label": job.label,
+        "actions": actions(job, retryable=True),
+        "dead_letters": job.dead_letters,
+        "lookups": lookups.tally(connection, job.key),
+        "first_dead_letters": [each._asdict() for each in islice(dead_letters_of(site.store, job), _TROUBLES)],
+        "first_lookups": [each._asdict() for each in lookups.unsettled(connection, job.key, _TROUBLES)],
+    }

@@ -1,0 +1,150 @@
+"""Reading a job's results: answers, NIL clusters, problems, documents and explanations."""
+
+import re
+from contextlib import suppress
+from itertools import islice
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from onomast.errors import InputError
+from onomast.formats.answers import as_record
+from onomast.records import Answer, Explanation
+from onomast.text.markup import readable
+from onomast_workers.explaining import explain
+from onomast_workers.store import browsing, lookups
+from onomast_workers.store.browsing import Found, Kind, Order, Page
+from onomast_workers.store.documents import load_item
+from onomast_workers.store.jobs import Job, get_job
+from onomast_workers.store.problems import dead_letters_of, rejection_reasons
+from onomast_workers.web.site import Limit, OfJob, Site, Whole
+
+PART_CHARACTERS = 20_000
+_MEMBERS_SHOWN = 4
+_SPACE = re.compile(r"\s")
+
+
+class Limited(OfJob, frozen=True):
+    limit: Limit = 50
+
+
+class Paged(Limited, frozen=True):
+    after: str | None = None
+
+
+class Search(Paged, frozen=True):
+    order: Order = "position"
+    kind: Kind | None = None
+    search: Annotated[str, Meta(max_length=200)] = ""
+
+
+class OfCluster(Paged, frozen=True, kw_only=True):
+    cluster: Whole
+
+
+class OfDocument(OfJob, frozen=True):
+    document: Whole
+    at: Whole = 0
+
+
+class OfQuery(OfJob, frozen=True):
+    query_id: str
+    position: Whole | None = None
+
+
+def answers(site: Site, asked: Search) -> dict[str, Any]:
+    job = get_job(site.store, asked.job)
+    filters: dict[str, Any] = {"order": asked.order, "kind": asked.kind, "search": asked.search}
+    with site.store.snapshot() as connection:
+        return _page(browsing.answer_page(connection, job, limit=asked.limit, after=asked.after, **filters))
+
+
+def clusters(site: Site, asked: Paged) -> dict[str, Any]:
+    job = get_job(site.store, asked.job)
+    with site.store.snapshot() as connection:
+        found, following = browsing.cluster_page(connection, job, limit=asked.limit, after=asked.after)
+        members = browsing.first_members(connection, job, found, _MEMBERS_SHOWN)
+    listed = [
+        {**each._asdict(), "key": str(each.key), "members": list(map(_found, members[each.key]))}
+        for each in found
+    ]
+    return {"clusters": listed, "next": following}
+
+
+def members(site: Site, asked: OfCluster) -> dict[str, Any]:
+    job = get_job(site.store, asked.job)
+    with site.store.snapshot() as connection:
+        return _page(browsing.member_page(connection, job, asked.cluster, limit=asked.limit, after=asked.after))
+
+
+def problems(site: Site, asked: Limited) -> dict[str, Any]:
+    job = get_job(site.store, asked.job)
+    with site.store.read() as connection:
+        unsettled = lookups.unsettled(connection, job.key, asked.limit)
+    return {
+        "dead_letters": [each._asdict() for each in islice(dead_letters_of(site.store, job), asked.limit)],
+        "lookups": [each._asdict() for each in unsettled],
+        "rejections": list(islice(rejection_reasons(site.store, job), asked.limit)),
+    }
+
+
+def document(site: Site, asked: OfDocument) -> dict[str, Any]:
+    """The part of a document's prose that holds the offset `at`, with the answers that start in it."""
+    job = get_job(site.store, asked.job)
+    source = load_item(site.store, job, asked.document).document
+    text = readable(source)
+    start, end = part_around(text, asked.at)
+    with site.store.read() as connection:
+        mentions = browsing.mentions_between(connection, job, asked.document, start, end)
+    end = max([end, *(each.answer.end or 0 for each in mentions)])
+    return {
+        "id": source.id,
+        "characters": len(text),
+        "start": start,
+        "end": end,
+        "text": text[start:end],
+        "mentions": list(map(_found, mentions)),
+    }
+
+
+def part_around(text: str, at: int) -> tuple[int, int]:
+    """Parts tile the text, and meet between words where there is a space near."""
+
+    def edge(number: int) -> int:
+        near = number * PART_CHARACTERS
+        space = _SPACE.search(text, near, near + 200) if near else None
+        return min(space.start() if space else near, len(text))
+
+    at = max(min(at, len(text) - 1), 0)
+    number = at // PART_CHARACTERS
+    number -= at < edge(number)
+    return edge(number), edge(number + 1)
+
+
+def explanation(site: Site, asked: OfQuery) -> dict[str, Any]:
+    explained = _explain(site, get_job(site.store, asked.job), asked)
+    return {
+        "answer": _answer(explained.answer),
+        **{name: getattr(explained, name) for name in ("ranker", "expansions", "verdict", "candidates")},
+    }
+
+
+def _explain(site: Site, job: Job, asked: OfQuery) -> Explanation:
+    """The server's KB may be this host's copy of the job's, or another altogether."""
+    if site.kb:
+        with suppress(InputError):
+            return explain(site.store, job, asked.query_id, site.kb, asked.position)
+    return explain(site.store, job, asked.query_id, None, asked.position)
+
+
+def _page(page: Page) -> dict[str, Any]:
+    return {"answers": list(map(_found, page.found)), "next": page.next, "searched": page.searched}
+
+
+def _found(found: Found) -> dict[str, Any]:
+    return _answer(found.answer) | {"document": found.document}
+
+
+def _answer(answer: Answer) -> dict[str, Any]:
+    # A position can pass 2**53, where JSON's readers lose digits.
+    return as_record(answer) | {"link": answer.link, "position": str(answer.position)}

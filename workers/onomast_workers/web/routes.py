@@ -1,0 +1,176 @@
+"""Every URL that the server answers. The work behind each is a plain function, which runs in a lane."""
+
+import asyncio
+from collections.abc import Callable
+from importlib.resources import files
+from pathlib import PurePath
+from typing import Any, get_type_hints
+
+import msgspec
+import structlog
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from onomast.errors import InputError, quoted
+from onomast_workers.outages import Outage, redact
+from onomast_workers.store.jobs import UnknownJob
+from onomast_workers.web import collections, downloads, jobs, metrics, overview, results, submitting
+from onomast_workers.web.access import HEADERS, Access
+from onomast_workers.web.lanes import Lane
+from onomast_workers.web.site import Site
+
+log = structlog.get_logger()
+
+UPLOAD_SECONDS = 120
+
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
+
+def application(site: Site, access: Access) -> web.Application:
+    pages = Lane("requests", threads=3, places=200)
+    explanations = Lane("explanations", threads=1, places=16)
+    submits = Lane("submits", threads=1, places=8)
+    exports = Lane("downloads", threads=4, places=4)
+
+    def serve(function: Callable[[Site, Any], Any], lane: Lane = pages) -> Handler:
+        """The function's second parameter says which parameters the request may have."""
+        kind = list(get_type_hints(function).values())[1]
+
+        async def handler(request: web.Request) -> web.StreamResponse:
+            with lane.place():
+                result = await lane.run(function, site, _parameters(request, kind))
+                is_file = isinstance(result, downloads.File)
+                return await downloads.send(request, result, lane) if is_file else _json(result)
+
+        return handler
+
+    async def submit(request: web.Request) -> web.Response:
+        with submits.place():
+            job = await submits.run(submitting.submit, site, await _body(request, submitting.LARGEST_BODY))
+        return _json(job, 202, {"Location": f"/api/jobs/{job['id']}"})
+
+    async def ticket(request: web.Request) -> web.Response:
+        return _json({"ticket": access.ticket(request.query.get("path", ""))})
+
+    async def scrape(_: web.Request) -> web.Response:
+        with pages.place():
+            body = await pages.run(metrics.exposition, site)
+        return web.Response(body=body, headers={"Content-Type": metrics.CONTENT_TYPE})
+
+    async def health(_: web.Request) -> web.Response:
+        try:
+            with pages.place():
+                await pages.run(site.store.now)
+        except Outage:
+            # It needs no token, so it does not say where the store is.
+            return _json({"error": "The store cannot be reached."}, 503)
+        return _json({"status": "ok"})
+
+    async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
+        response.headers.update(HEADERS)
+
+    async def close(_: web.Application) -> None:
+        for lane in (pages, explanations, submits, exports):
+            lane.close()
+
+    app = web.Application(middlewares=[_guard(access)], client_max_size=submitting.LARGEST_BODY + 1)
+    app.on_response_prepare.append(add_headers)
+    app.on_cleanup.append(close)
+    job, collection = "/api/jobs/{job}", "/api/collections/{collection}"
+    app.add_routes(
+        [
+            *_static_files(),
+            web.get("/healthz", health),
+            web.get("/metrics", scrape),
+            web.get("/api/overview", serve(overview.overview)),
+            web.post("/api/tickets", ticket),
+            web.get("/api/jobs", serve(jobs.list_jobs)),
+            web.post("/api/jobs", submit),
+            web.get(job, serve(jobs.show_job)),
+            web.post(job + "/{action:pause|resume|cancel|retry}", serve(jobs.control_job)),
+            web.get(job + "/answers", serve(results.answers)),
+            web.get(job + "/clusters", serve(results.clusters)),
+            web.get(job + "/clusters/{cluster}", serve(results.members)),
+            web.get(job + "/problems", serve(results.problems)),
+            web.get(job + "/documents/{document}", serve(results.document)),
+            web.get(job + "/explanation", serve(results.explanation, explanations)),
+            web.get(job + "/export", serve(downloads.answers, exports), allow_head=False),
+            web.get("/api/collections", serve(collections.list_all)),
+            web.get(collection, serve(collections.show)),
+            web.get(collection + "/entities", serve(downloads.entities, exports), allow_head=False),
+        ]
+    )
+    return app
+
+
+def _guard(access: Access) -> Any:
+    @web.middleware
+    async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+        """Checks access, and gives every refusal as {"error": a sentence}."""
+        try:
+            access.check(request)
+            return await handler(request)
+        except (web.HTTPNotFound, web.HTTPMethodNotAllowed) as error:
+            said = f"There is no {request.method} {quoted(request.path)}. docs/api.md lists the requests."
+            return _refusal(error, said)
+        except web.HTTPError as error:
+            return _refusal(error, error.text)
+        except InputError as error:
+            return _json({"error": redact(str(error))}, 404 if isinstance(error, UnknownJob) else 400)
+        except Outage as error:
+            return _json({"error": redact(str(error))}, 503, {"Retry-After": "5"})
+        except (ConnectionError, TimeoutError):
+            return _json({"error": "The connection broke or stalled."}, 408)
+        except Exception:
+            log.exception("request.crashed", method=request.method, path=request.path)
+            return _json({"error": "The server failed. Its log says why."}, 500)
+
+    return guard
+
+
+def _refusal(error: web.HTTPError, said: str | None) -> web.Response:
+    kept = {name: value for name, value in error.headers.items() if name != "Content-Type"}
+    return _json({"error": said}, error.status, kept)
+
+
+def _json(value: Any, status: int = 200, headers: dict[str, str] | None = None) -> web.Response:
+    body = msgspec.json.encode(value)
+    return web.Response(body=body, status=status, headers=headers, content_type="application/json")
+
+
+def _parameters(request: web.Request, kind: type) -> Any:
+    given = {name: value for name, value in request.query.items() if value and name != "ticket"}
+    try:
+        return msgspec.convert(given | dict(request.match_info), kind, strict=False)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise InputError(f"{str(error)[:300]}. docs/api.md lists this request's parameters.") from None
+
+
+async def _body(request: web.Request, largest: int) -> bytes:
+    too_large = web.HTTPRequestEntityTooLarge(
+        largest,
+        request.content_length or 0,
+        text=f"The request is over the limit of {largest:,} bytes. Send several, or use `onomast submit`.",
+    )
+    if (request.content_length or 0) > largest:
+        raise too_large
+    try:
+        async with asyncio.timeout(UPLOAD_SECONDS):
+            return await request.read()
+    except web.HTTPRequestEntityTooLarge:
+        raise too_large from None
+    except web.RequestPayloadError:
+        raise InputError("The request's body does not match its Content-Encoding or length.") from None
+
+
+def _static_files() -> list[web.RouteDef]:
+    """A route for each, so that no request's path ever reaches the file system."""
+
+    def route(name: str, body: bytes) -> web.RouteDef:
+        async def handler(_: web.Request) -> web.Response:
+            return web.Response(body=body, content_type=_TYPES[PurePath(name).suffix], charset="utf-8")
+
+        return web.get("/" if name == "index.html" else f"/static/{name}", handler)
+
+    folder = files("onomast_workers.web") / "static"
+    return [route(file.name, file.read_bytes()) for file in folder.iterdir() if PurePath(file.name).suffix in _TYPES]
