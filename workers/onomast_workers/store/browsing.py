@@ -126,7 +126,9 @@ def cluster_page(
     return clusters[:limit], last and _cursor((last.size, last.key))
 
 
-def member_page(connection: Connection, job: Job, cluster: int, *, limit: int, after: str | None = None) -> Page:
+def member_page(
+    connection: Connection, job: Job, cluster: int, *, limit: int, after: str | None = None
+) -> Page:
     keep_index_order(connection)
     (start,) = _read_cursor(after, [nil_members.c.position]) or (-1,)
     positions = _members(connection, job, cluster, start, limit + 1)

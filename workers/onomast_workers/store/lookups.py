@@ -78,7 +78,9 @@ def take_cached(connection: Connection, job: int, endpoint: str, names: Sequence
     )
     if names is None:
         return connection.execute(change).rowcount
-    return sum(connection.execute(change.where(lookups.c.name.in_(some))).rowcount for some in in_parts(names))
+    return sum(
+        connection.execute(change.where(lookups.c.name.in_(some))).rowcount for some in in_parts(names)
+    )
 
 
 def hand_out(connection: Connection, job: int, found: Sequence[Miss]) -> dict[str, str]:

@@ -76,7 +76,9 @@ def latest_times(connection: Connection, at: float) -> dict[str, Times]:
     times = {}
     for queue in QUEUES:
         its = stage_slots.c.stage == queue
-        last = connection.scalar(select(slot).where(its, slot > int(at) - 86_400).order_by(slot.desc()).limit(1))
+        last = connection.scalar(
+            select(slot).where(its, slot > int(at) - 86_400).order_by(slot.desc()).limit(1)
+        )
         if last is not None:
             sums = select(*(func.sum(stage_slots.c[name]) for name in Times._fields))
             tasks, wait, service = connection.execute(sums.where(its, slot > last - 60)).one()

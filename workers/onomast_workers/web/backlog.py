@@ -30,7 +30,9 @@ class Queue(Struct):
     command: str | None = None
 
 
-def queues(loads: Sequence[Load], times: dict[str, Times], alive: Sequence[Process], at: float) -> list[Queue]:
+def queues(
+    loads: Sequence[Load], times: dict[str, Times], alive: Sequence[Process], at: float
+) -> list[Queue]:
     found = {name: Queue(name, workers=sum(name in each.queues for each in alive)) for name in QUEUES}
     for name, (tasks, wait, service) in times.items():
         found[name].wait_seconds, found[name].service_seconds = wait / tasks, service / tasks
@@ -81,5 +83,7 @@ def _bottleneck(found: dict[str, Queue]) -> Queue | None:
     stages = [found[name] for name in LINK_STAGES]
     if any(queue.waiting or queue.running for queue in stages):
         timed = [queue for queue in stages if queue.service_seconds is not None]
-        return max(timed, key=lambda queue: (queue.service_seconds or 0) / max(queue.workers, 1), default=None)
+        return max(
+            timed, key=lambda queue: (queue.service_seconds or 0) / max(queue.workers, 1), default=None
+        )
     return next((found[name] for name in ("lookups", "nil") if found[name].waiting), None)

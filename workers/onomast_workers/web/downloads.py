@@ -11,7 +11,7 @@ from aiohttp import web
 
 from onomast.formats.answers import pick_format, write_answers
 from onomast.formats.entities import write_entities
-from onomast_workers.promoting import as_entities
+from onomast_workers.clustering import as_own_entity
 from onomast_workers.store.answers import export
 from onomast_workers.store.collections import largest_clusters
 from onomast_workers.store.jobs import get_job
@@ -47,8 +47,11 @@ def answers(site: Site, asked: Export) -> File:
 
 
 def entities(site: Site, asked: Entities) -> File:
-    largest = as_entities(asked.collection, largest_clusters(site.store, asked.collection, asked.limit))
-    return File(f"{asked.collection}-entities", asked.format, partial(write_entities, largest, format=asked.format))
+    largest = largest_clusters(site.store, asked.collection, asked.limit)
+    own = [as_own_entity(asked.collection, unknown) for unknown in largest]
+    return File(
+        f"{asked.collection}-entities", asked.format, partial(write_entities, own, format=asked.format)
+    )
 
 
 async def send(request: web.Request, file: File, lane: Lane) -> web.StreamResponse:

@@ -34,7 +34,7 @@ _COUNTERS = (
     ("lookups", "lookups", "outcome", LOOKUP_OUTCOMES, "Requests to the wiki."),
     ("job_events", "jobs", "event", ("submitted", "done"), "Jobs submitted, and runs finished."),
     ("task_failures", "failures", "queue", QUEUES, "Tasks that raised, crashed or passed their deadline."),
-    ("resends", "resends", "reason", ("lost", "expired"), "Batches sent again."),
+    ("resends", "resends", "reason", ("lost", "lease"), "Batches sent again."),
 )
 
 
@@ -72,7 +72,9 @@ class _Collector:
             values = {queue.name: getattr(queue, name) for queue in backlog}
             yield _filled(GaugeMetricFamily(f"onomast_queue_{name}", help, labels=["queue"]), QUEUES, values)
         for name, counter, label, known, help in _COUNTERS:
-            yield _filled(CounterMetricFamily(f"onomast_{name}", help, labels=[label]), known, totals[counter])
+            yield _filled(
+                CounterMetricFamily(f"onomast_{name}", help, labels=[label]), known, totals[counter]
+            )
         yield _histogram("wait", "Time that a task spent in its queue.", totals)
         yield _histogram("service", "Time that a task took.", totals)
 

@@ -86,6 +86,8 @@ def _troubles(site: Site, connection: Connection, job: Job) -> dict[str, Any]:
         "actions": actions(job, retryable=True),
         "dead_letters": job.dead_letters,
         "lookups": lookups.tally(connection, job.key),
-        "first_dead_letters": [each._asdict() for each in islice(dead_letters_of(site.store, job), _TROUBLES)],
+        "first_dead_letters": [
+            each._asdict() for each in islice(dead_letters_of(site.store, job), _TROUBLES)
+        ],
         "first_lookups": [each._asdict() for each in lookups.unsettled(connection, job.key, _TROUBLES)],
     }

@@ -74,7 +74,9 @@ def clusters(site: Site, asked: Paged) -> dict[str, Any]:
 def members(site: Site, asked: OfCluster) -> dict[str, Any]:
     job = get_job(site.store, asked.job)
     with site.store.snapshot() as connection:
-        return _page(browsing.member_page(connection, job, asked.cluster, limit=asked.limit, after=asked.after))
+        return _page(
+            browsing.member_page(connection, job, asked.cluster, limit=asked.limit, after=asked.after)
+        )
 
 
 def problems(site: Site, asked: Limited) -> dict[str, Any]:

@@ -173,4 +173,8 @@ def _static_files() -> list[web.RouteDef]:
         return web.get("/" if name == "index.html" else f"/static/{name}", handler)
 
     folder = files("onomast_workers.web") / "static"
-    return [route(file.name, file.read_bytes()) for file in folder.iterdir() if PurePath(file.name).suffix in _TYPES]
+    return [
+        route(file.name, file.read_bytes())
+        for file in folder.iterdir()
+        if PurePath(file.name).suffix in _TYPES
+    ]

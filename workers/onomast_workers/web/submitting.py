@@ -72,4 +72,6 @@ def _item(given: _Document) -> Item:
 def _query(span: _Span, doc_id: str) -> Query:
     """One with no id gets the id that it would in a JSON Lines file."""
     where = span.name if span.start is None else f"{span.start}-{span.end}"
-    return Query(f"{doc_id}:{where}" if span.id is None else str(span.id), span.name, doc_id, span.start, span.end)
+    return Query(
+        f"{doc_id}:{where}" if span.id is None else str(span.id), span.name, doc_id, span.start, span.end
+    )
