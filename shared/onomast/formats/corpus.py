@@ -110,13 +110,18 @@ class Corpus:
         spool.add_queries(queries)
         self._index_queries()
         unread: list[Fault] = []
+        last_used = ""
         for found in documents:
             if isinstance(found, Found):
                 self._seen_id = self._seen_id or found.document.id
                 if spool.is_named(found.document.id):
                     spool.add_document(found, with_spans=False)
+                    last_used = found.place
             elif found.id and not id_problem("document", found.id) and spool.is_named(found.id):
                 spool.spoil(found)
+            elif last_used.startswith((f"{found.place}, ", f"{found.place}/")):
+                # A whole file is at fault. Its checksum comes last, and covers the documents already taken.
+                spool.reject(Rejection(printable(str(found))))
             elif len(unread) < _REASONS_SHOWN:
                 unread.append(found)
         for position, doc_id in enumerate(spool.ids_by_first_query()):

@@ -11,7 +11,7 @@ from onomast.errors import quoted
 from onomast.formats.faults import Fault, encoding_reason, id_problem, place, undecoded_at
 from onomast.formats.files import as_text, codec, opening
 from onomast.formats.folders import read_files
-from onomast.formats.jsonlines import read_jsonlines
+from onomast.formats.jsonlines import NOT_LINES, is_one_value, read_jsonlines
 from onomast.formats.limits import LONGEST_DOCUMENT
 from onomast.formats.queries import QUERY_COLUMNS, as_query
 from onomast.formats.rows import Columns, FieldError, Row, text_field
@@ -57,9 +57,11 @@ def document_problem(document: Document) -> str | None:
 def _read_file(name: str, label: str, stream: io.BufferedReader, encoding: str) -> Iterator[Found | Fault]:
     head = opening(stream, encoding)
     text = as_text(stream, encoding)
-    if head[:1] == "<" and (at := head.find("<!ENTITY")) >= 0:
+    if head[:1] == "<" and "<!ENTITY" in head:
         reason = "the file defines its own entities, and those are never expanded. Write their text out."
-        yield Fault(place(label, head.count("\n", 0, at) + 1), reason)
+        yield Fault(place(label, text.read(1 << 16).partition("<!ENTITY")[0].count("\n") + 1), reason)
+    elif name.lower().endswith(_JSON) and is_one_value(head):
+        yield Fault(place(label, 1), NOT_LINES)
     elif name.lower().endswith(_JSON) or head.startswith('{"'):
         for record in read_jsonlines(text, label, _COLUMNS, encoding):
             yield record if isinstance(record, Fault) else _from_json(record[1], name, label, record[0])

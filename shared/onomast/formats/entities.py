@@ -88,7 +88,7 @@ def write_entities(entities: Iterable[OwnEntity], stream: TextIO, format: str) -
 
 
 def _entity(row: Row) -> OwnEntity:
-    id, name = text_field(row, "id"), text_field(row, "name")
+    id, name = text_field(row, "id"), " ".join(text_field(row, "name").split())
     if problem := id_problem("row", id):
         raise FieldError(problem)
     if is_nil(id):

@@ -3,19 +3,23 @@
 import csv
 import math
 import re
+import unicodedata
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
+from typing import get_args
 
 from msgspec import Struct
 
 from onomast.errors import InputError, quoted
 from onomast.formats.faults import Fault, encoding_reason, place, undecoded_at
 from onomast.formats.files import as_text, lines, open_input, opening
+from onomast.formats.jsonlines import is_json
 from onomast.formats.limits import LONGEST_FIELD
 from onomast.formats.rows import Columns, FieldError, Row, text_field
 from onomast.formats.tables import find_header, read_records, table_rows
 from onomast.formats.tacxml import read_query_elements
+from onomast.records import EntityType
 
 _NIL = re.compile(r"NIL[0-9]*")
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
@@ -60,6 +64,8 @@ def read_gold(path: Path, *, encoding: str = "utf-8") -> dict[str, str]:
             )
     if not gold:
         raise InputError(f"{path}: the file holds no labels. Each line needs a query id, a tab and a link.")
+    if set(gold.values()) <= set(get_args(EntityType)):
+        raise InputError(f"{path}: the second column holds types. Put each query's link before its type.")
     return gold
 
 
@@ -92,17 +98,20 @@ def _records(path: Path, encoding: str) -> Iterator[tuple[int, Row] | Fault]:
         head = opening(stream, encoding)
         if head[:1] == "<":
             for line, row in read_query_elements(stream, label, encoding):
-                yield line, {"id": row.get("id"), "link": row.get("entity")}
-        elif head[:1] in ("{", "["):
+                yield line, {"id": row.get("id"), "link": row.get("entity", "")}
+        elif is_json(head):
             yield from read_records(as_text(stream, encoding), head, label, _COLUMNS, encoding)
         else:
             rest = lines(as_text(stream, encoding), label, LONGEST_FIELD)
             first = list(islice(rest, 30))
             header = find_header(first, _COLUMNS)
-            if header and _COLUMNS.match(header[2]).keys() & {"link", "title", "kb_id"}:
+            fields = _COLUMNS.match(header[2]) if header else {}
+            if fields.keys() & {"link", "title", "kb_id"}:
                 yield from table_rows(chain(first, rest), label, _COLUMNS, encoding)
             else:
-                yield from _tac_rows(chain(first, rest), label, encoding, header[0] + 1 if header else 0)
+                # Past the first column, "ID" is a title and no heading.
+                skip = header[0] + 1 if header and fields["id"] == 0 else 0
+                yield from _tac_rows(chain(first, rest), label, encoding, skip)
 
 
 def _tac_rows(
@@ -113,16 +122,16 @@ def _tac_rows(
         line = line.lstrip("\ufeff")
         if undecoded_at(line) is not None:
             yield Fault(place(label, number), encoding_reason(encoding))
-        elif line.strip(" \t\r\n,;") and not line.startswith("#"):
+        elif line.strip(" \t\r\n,;") and not (line.startswith("#") and "\t" not in line):
             if delimiter == "":
                 # A title may hold commas, but the query id before it holds none.
                 mark = re.match(r"\s*[^\s,;]*([,;])", line)
                 delimiter = "\t" if "\t" in line else mark[1] if mark else None
             cells = _cells(line.strip(" \r\n"), delimiter)
-            confidence = cells[-1] if len(cells) > 2 else None
+            confidence = next(filter(None, reversed(cells[2:])), None)
             yield (
                 number,
-                {"id": cells[0], "link": cells[1] if len(cells) > 1 else None, "confidence": confidence},
+                {"id": cells[0], "link": cells[1] if len(cells) > 1 else "", "confidence": confidence},
             )
 
 
@@ -143,16 +152,19 @@ def _cells(line: str, delimiter: str | None) -> list[str]:
 def _label(row: Row) -> Label:
     kb_id = text_field(row, "kb_id")
     link = text_field(row, "link") or text_field(row, "nil_cluster") or text_field(row, "title") or kb_id
-    if not link and "nil_cluster" not in row:
+    # JSON's null says NIL. An empty cell says nothing.
+    if not link and all(row.get(field, "") is not None for field in ("link", "title", "kb_id")):
         raise FieldError("the query has no link. Give an id, a title or NIL after its query id and a tab.")
     listed = row.get("candidates")
     candidates = None
     if isinstance(listed, list):
         names = (c.get(key) for c in listed if isinstance(c, dict) for key in ("title", "kb_id"))
-        candidates = frozenset(name.replace(" ", "_") for name in names if isinstance(name, str))
-    return Label(
-        link.replace(" ", "_") or "NIL", kb_id.replace(" ", "_") or None, _confidence(row), candidates
-    )
+        candidates = frozenset(_as_link(name) for name in names if isinstance(name, str))
+    return Label(_as_link(link) or "NIL", _as_link(kb_id) or None, _confidence(row), candidates)
+
+
+def _as_link(title: str) -> str:
+    return "_".join(unicodedata.normalize("NFC", title).split())
 
 
 def _confidence(row: Row) -> float:

@@ -1,5 +1,6 @@
 """JSON Lines: one object on each line."""
 
+import re
 from collections.abc import Iterator
 from typing import TextIO
 
@@ -11,6 +12,19 @@ from onomast.formats.limits import LONGEST_LINE
 from onomast.formats.rows import Columns, Row
 
 _decode = msgspec.json.Decoder(Row).decode
+_JSON = re.compile(r'\{\s*["}]|\[\s*[{\]]')
+_ONE_VALUE = re.compile(r"\[\s*[{\]]|\{\s*\n")
+
+NOT_LINES = "this is one JSON value, not JSON Lines. Write one object on each line, as `jq -c '.[]'` does."
+
+
+def is_json(opening: str) -> bool:
+    return _JSON.match(opening) is not None
+
+
+def is_one_value(opening: str) -> bool:
+    """An array, or an object that is spread over lines."""
+    return _ONE_VALUE.match(opening) is not None
 
 
 def read_jsonlines(

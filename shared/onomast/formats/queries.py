@@ -54,8 +54,6 @@ def as_query(row: Row, position: int, label: str, line: int) -> Query | Fault:
         name, doc_id = text_field(row, "name"), text_field(row, "doc_id")
         if not doc_id:
             raise FieldError("it names no document. Give the document's id.")
-        if "\x00" in name or "\x00" in doc_id:
-            raise FieldError("it holds a NUL character. Take that out.")
         return Query(id, name, doc_id, offset_field(row, "start"), offset_field(row, "end"), position)
     except FieldError as error:
         return Fault(place(label, line), f"query {id}: {error}" if id else f"a query: {error}", id or None)

@@ -11,6 +11,8 @@ from onomast.errors import quoted
 _NOT_LETTERS = re.compile(r"[\W_]+")
 _WHOLE = re.compile(r"\+?([0-9]{1,12})(?:[.,]0{1,2})?")
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}([,.'’\s])[0-9]{3}(?:\1[0-9]{3}){0,2}(?=(?:[.,]0{1,2})?$)")
+_ABSENT = frozenset({"", "na", "n/a", "nan", "null", "none"})
+"""How R, pandas and databases write an empty cell."""
 
 Row = dict[str, Any]
 
@@ -43,6 +45,8 @@ def text_field(row: Row, field: str) -> str:
     """A field as text without its padding, or "" if it is absent. Ids often come as numbers."""
     value = row.get(field)
     if isinstance(value, str):
+        if "\x00" in value:
+            raise FieldError(f"its {field} holds a NUL character. Take that out.")
         return value.strip()
     if value is None:
         return ""
@@ -54,8 +58,8 @@ def text_field(row: Row, field: str) -> str:
 def offset_field(row: Row, field: str) -> int | None:
     """A count of characters, however a spreadsheet has dressed it: 1234, 1234.0, 1,234 or 1.234."""
     value = row.get(field)
-    text = "" if value is None else str(value).strip()
-    if not text:
+    text = str(value).strip()
+    if text.lower() in _ABSENT:
         return None
     if whole := _WHOLE.fullmatch(text):
         return int(whole[1])

@@ -9,7 +9,7 @@ from typing import TextIO
 from onomast.errors import InputError, quoted
 from onomast.formats.faults import Fault, encoding_reason, place, undecoded_at
 from onomast.formats.files import lines
-from onomast.formats.jsonlines import read_jsonlines
+from onomast.formats.jsonlines import NOT_LINES, is_one_value, read_jsonlines
 from onomast.formats.limits import LONGEST_FIELD
 from onomast.formats.rows import Columns, Row
 
@@ -49,7 +49,7 @@ def table_rows(
 ) -> Iterator[tuple[int, Row] | Fault]:
     head = list(islice(rest, _LINES_TO_THE_HEADER))
     found = find_header(head, columns)
-    if found is None:
+    if found is None or undecoded_at(head[found[0]]) is not None:
         raise InputError(_no_header(head, label, columns, encoding))
     index, delimiter, header = found
     fields = columns.match(header)
@@ -122,10 +122,7 @@ def read_records(
     text: TextIO, opening: str, label: str, columns: Columns, encoding: str
 ) -> Iterator[tuple[int, Row] | Fault]:
     """Rows from a table or from JSON Lines, whichever the file's opening shows it to be."""
-    if re.match(r"\[\s*[{\]]|\{\s*\n", opening):
-        raise InputError(
-            f"{place(label, 1)}: this is one JSON value, not JSON Lines. Write one object on each line, "
-            "as `jq -c '.[]'` does."
-        )
+    if is_one_value(opening):
+        raise InputError(f"{place(label, 1)}: {NOT_LINES}")
     read = read_jsonlines if opening[:1] == "{" else read_table
     return read(text, label, columns, encoding)
