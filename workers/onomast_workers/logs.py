@@ -37,7 +37,12 @@ def configure(default_level: str = "info") -> None:
         else structlog.processors.JSONRenderer()
     )
     formatter = structlog.stdlib.ProcessorFormatter
-    last = [formatter.remove_processors_meta, structlog.processors.format_exc_info, _redact, renderer]
+    last: list[Any] = [
+        formatter.remove_processors_meta,
+        structlog.processors.format_exc_info,
+        _redact,
+        renderer,
+    ]
     handler = _Stderr()
     handler.setFormatter(formatter(foreign_pre_chain=shared, processors=last))
     logging.basicConfig(handlers=[handler], level=max(number, logging.WARNING), force=True)

@@ -1,6 +1,7 @@
 """The `onomast` command. Commands import what is heavy themselves, so that start-up stays quick."""
 
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -51,6 +52,7 @@ def _commands() -> None:
     app.command()(score)
     app.command()(explain)
     app.add_typer(collection.app, name="collection")
+    command: Callable[..., None]
     for command in (link.submit, worker, serve, doctor):
         app.command(rich_help_panel="A cluster")(command)
     for command in (

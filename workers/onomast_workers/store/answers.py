@@ -6,10 +6,10 @@ from typing import Any
 
 import msgspec
 from msgspec.structs import replace
-from onomast.linking.nil import nil_id
-from sqlalchemy import ColumnElement, Connection, Row, Select, case, delete, select, update
+from sqlalchemy import ColumnElement, Connection, Select, case, delete, select, update
 
 from onomast.errors import InputError, quoted
+from onomast.linking.nil import nil_id
 from onomast.records import Answer
 from onomast_workers.store.database import Store
 from onomast_workers.store.jobs import Job
@@ -98,7 +98,7 @@ def with_clusters(job: Job, generation: int) -> Select[Any, Any]:
     )
 
 
-def decode(row: Row[Any]) -> Answer:
+def decode(row: Sequence[Any]) -> Answer:
     answer = _decode(row[0])
     return answer if row[1] is None else replace(answer, nil_cluster=nil_id(row[1]))
 

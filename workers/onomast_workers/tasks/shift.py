@@ -1,17 +1,16 @@
 """What a worker does around each task: the claim, the deadline, patience with the store, and blame."""
 
 import os
-import signal
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, ParamSpec, TypeVar
 
 import structlog
-from onomast.kb.base import KnowledgeBase
 from onomast.linking.pipeline import Pipeline
 
 from onomast.errors import InputError
+from onomast.kb.base import KnowledgeBase
 from onomast_workers.brokers.base import Broker
 from onomast_workers.outages import DiskFull, Outage
 from onomast_workers.queues import LINK_STAGES, Ticket, is_embedded
@@ -21,6 +20,7 @@ from onomast_workers.store.claims import Claim, Stale
 from onomast_workers.store.database import Store
 from onomast_workers.store.jobs import Job, UnknownJob, load_model
 from onomast_workers.supervisor import EXIT_DISK_FULL
+from onomast_workers.tasks.deadlines import deadline
 from onomast_workers.timing import Timing
 
 log = structlog.get_logger()
@@ -82,17 +82,8 @@ class Shift:
         with self.deadline(queries=claim.queries, characters=claim.characters):
             yield pipeline
 
-    @contextmanager
-    def deadline(self, *, queries: int, characters: int = 0) -> Iterator[None]:
-        """The kernel ends the process when it passes, even inside compiled code. Then comes the blame."""
-        signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        signal.setitimer(
-            signal.ITIMER_REAL, self._timing.deadline_for(queries=queries, characters=characters)
-        )
-        try:
-            yield
-        finally:
-            signal.setitimer(signal.ITIMER_REAL, 0)
+    def deadline(self, *, queries: int, characters: int = 0) -> AbstractContextManager[None]:
+        return deadline(self._timing.deadline_for(queries=queries, characters=characters))
 
     def patiently(self, call: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
         """Outlast an outage of the store. The supervisor keeps the lease meanwhile, if it can."""
