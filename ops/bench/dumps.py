@@ -19,7 +19,8 @@ COMMON_WORDS = 5_000
 _IDS_IN_A_COPY = 100_000_000
 _SYNTAX = (
     b"page title revision model text xml space preserve wikitext redirect mediawiki category file "
-    b"image media template talk user help portal wikipedia special thumb ref nowiki math gallery infobox defaultsort "
+    b"image media template talk user help portal wikipedia special thumb ref nowiki math "
+    b"gallery infobox defaultsort "
     b"disambiguation disambig disamb dab hndis geodis numberdis schooldis hospitaldis roaddis surname "
     b"given sia shipindex mountainindex cleanup"
 )

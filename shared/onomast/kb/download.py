@@ -37,7 +37,7 @@ def download_dump(
     progress: Progress = silent,
     pause: float = 2.0,
 ) -> Path:
-    """The latest dump's path in `folder`. `pause` is the seconds before a retry, and doubles while none helps."""
+    """The latest dump's path in `folder`. `pause` is the seconds before a retry; it doubles if none helps."""
     if not is_wiki_name(wiki):
         raise InputError(f"{quoted(wiki)} is not a wiki's name. Try simplewiki or enwiki.")
     if not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", base_url):

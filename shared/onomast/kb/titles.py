@@ -1,24 +1,31 @@
 """Wikipedia titles: their normal form and their parts."""
 
 import html
+import html.entities
 import re
 import unicodedata
 from urllib.parse import quote, unquote
 
-_SPACES = re.compile(r"[\s_]+")
+_REFERENCE = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,30});")
 _QUALIFIER = re.compile(r"\(([^()]+)\)$")
+
+
+def unescaped(text: str) -> str:
+    """Decode character references as MediaWiki does: "&reg;" is one, and "Barnes&noble" holds none."""
+    return _REFERENCE.sub(_character, text) if "&" in text else text
+
+
+def _character(reference: re.Match[str]) -> str:
+    written = reference[0]
+    return html.unescape(written) if written[1] == "#" else html.entities.html5.get(written[1:], written)
 
 
 def normal_title(title: str) -> str:
     """The title that MediaWiki would store for a link's target."""
-    if "&" in title:
-        title = html.unescape(title)
-    if "%" in title:
-        title = unquote(title)
+    title = unescaped(unquote(title) if "%" in title else title)
     if not title.isascii():
-        title = unicodedata.normalize("NFC", title).replace("\u200e", "").replace("\u200f", "")
-    title = _SPACES.sub(" ", title.partition("#")[0]).lstrip(" :").rstrip()
-    return stored_title(title)
+        title = unicodedata.normalize("NFC", title.replace("\u200e", "").replace("\u200f", ""))
+    return stored_title(" ".join(title.partition("#")[0].replace("_", " ").split()).lstrip(" :"))
 
 
 def stored_title(title: str) -> str:
@@ -30,7 +37,7 @@ def stored_title(title: str) -> str:
 def split_title(title: str) -> tuple[str, list[str]]:
     """The name and its title hints: "Mercury (planet)" and "Atlanta, Georgia" each have one."""
     hints = []
-    if qualifier := _QUALIFIER.search(title):
+    if title.endswith(")") and (qualifier := _QUALIFIER.search(title)):
         title = title[: qualifier.start()].rstrip() or title
         hints = qualifier[1].split(", ")
     name, *places = title.split(", ")

@@ -13,8 +13,8 @@ UNTYPED = 4
 
 _PLACES = (
     "borough capital city cities commune country countries county counties district hamlet municipality "
-    "municipalities neighborhood neighbourhood parish places province region republic settlement state suburb "
-    "territory town township village"
+    "municipalities neighborhood neighbourhood parish places province region republic settlement state "
+    "suburb territory town township village"
 )
 _ORGANISATIONS = (
     "agency agencies airline association band bank broadcaster club college company companies conglomerate "
@@ -35,7 +35,8 @@ _PERSON_CATEGORY = re.compile(r"Living people|\d+s? (?:BC )?(?:births|deaths)")
 _LIFE_DATES = re.compile(r"\([^()]{0,120}?(?:\bborn\b|\b\d{4} ?[-–—] ?(?:\w+ \w+ ?,? )?\d{4} ?\))")
 _DEFINITION = re.compile(r"\b(?:is|was|are|were) (?:an?|the) ([^.,;()]{1,120})")
 _PHRASE_END = re.compile(
-    r" (?:in|of|on|from|for|by|at|with|to|that|which|who|and|based|located|founded|established|headquartered)\b"
+    r" (?:in|of|on|from|for|by|at|with|to|that|which|who|and"
+    r"|based|located|founded|established|headquartered)\b"
 )
 
 

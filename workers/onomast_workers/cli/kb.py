@@ -51,14 +51,18 @@ def build(
     ] = None,
 ) -> None:
     """Build a KB from a Wikipedia dump. After an interruption, the same command carries on."""
-    from onomast.kb.build import build_kb, check_destination
+    from onomast.kb.build import build_kb
+    from onomast.kb.building.destination import check_destination
+    from onomast.kb.building.reference import read_reference
     from onomast.kb.download import WIKIMEDIA, download_dump, is_wiki_name
 
     started = time.monotonic()
     with _progress() as progress:
         if len(dumps) == 1 and is_wiki_name(dumps[0]) and not Path(dumps[0]).is_file():
             # A download can take hours, so a mistake in the other options must show first.
-            check_destination(out, [downloads], reference_kb)
+            check_destination(out, [downloads, reference_kb])
+            if reference_kb:
+                read_reference(reference_kb)
             files = [download_dump(dumps[0], downloads, base_url=mirror or WIKIMEDIA, progress=progress)]
         else:
             files = [Path(dump) for dump in dumps]
@@ -105,8 +109,8 @@ def add(
     entities = list(read_entities(file, encoding=encoding))
     if not entities:
         raise InputError(f"{file} holds no entities. Give each a row, with its id and name.")
-    add_entities(kb, entities)
-    _show_change(kb, "Added or updated", len(entities))
+    change = add_entities(kb, entities)
+    _show_change(kb, f"Added {change.added:,} and updated {change.updated:,}", change.total)
 
 
 @app.command()
@@ -117,20 +121,22 @@ def remove(
     """Remove entities of your own."""
     from onomast.kb.own import remove_entities
 
-    remove_entities(kb, ids)
-    _show_change(kb, "Removed", len(set(ids)))
+    change = remove_entities(kb, ids)
+    _show_change(kb, f"Removed {change.removed:,}", change.total)
 
 
-def _show_change(kb: Path, verb: str, count: int) -> None:
+def _show_change(kb: Path, change: str, total: int) -> None:
     from onomast.kb.base import KnowledgeBase
 
-    noun = "entity" if count == 1 else "entities"
-    print(f"{verb} {count:,} {noun}. The fingerprint of {kb} is now {KnowledgeBase(kb).fingerprint}.")
+    noun, fingerprint = "entity" if total == 1 else "entities", KnowledgeBase(kb).fingerprint
+    print(f"{change}. {kb} now holds {total:,} {noun} of your own, and its fingerprint is {fingerprint}.")
 
 
 def _facts(path: Path) -> dict[str, Any]:
-    from onomast.kb.base import KnowledgeBase
     from onomast.linking.pipeline import Pipeline
+
+    from onomast.kb.base import KnowledgeBase
+    from onomast.kb.own import own_entities
     from onomast.records import Settings
 
     kb = KnowledgeBase(path)
@@ -141,6 +147,7 @@ def _facts(path: Path) -> dict[str, Any]:
         "dumps": manifest.dumps,
         **{name: manifest.counts[name] for name in _COUNTS},
         "reference_entities": manifest.counts["reference_entities"] if manifest.has_reference else None,
+        "own_entities": len(own_entities(path)),
         "bytes": sum(file.stat().st_size for file in path.rglob("*") if file.is_file()),
         "ids": pipeline.settings.ids,
         "ranker": pipeline.settings.ranker,
@@ -155,6 +162,7 @@ def _show(path: Path) -> None:
     rows = {
         "Dump": f"{first} and {len(others):,} more" if others else first,
         **{label: f"{facts[name]:,}" for name, label in _COUNTS.items()},
+        "Own entities": f"{facts['own_entities']:,}",
         "Reference KB": "none" if mapped is None else f"holds {mapped:,} of the entities",
         "Ranker": facts["ranker"],
         "Model": facts["model"],

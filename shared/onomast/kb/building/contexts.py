@@ -1,5 +1,6 @@
 """What a block's words say: entities' contexts and labels, word frequencies, and how often names occur."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,12 +10,12 @@ from onomast.kb.building.entity_tables import Table
 from onomast.kb.building.pages import BlockPages
 from onomast.kb.building.scan import IN_PHRASE, IS_CAPITAL, TOKEN_BITS
 from onomast.kb.building.spill import pairs
-from onomast.kb.building.work import Totals, Work
-from onomast.kb.layout import COUNTED_NAME_WORDS, WINDOW
+from onomast.kb.building.work import Totals, Work, by_view
+from onomast.kb.layout import COUNTED_NAME_WORDS, HELD_OUT, WINDOW
 from onomast.text.folding import MULTIPLIER
 
 SAMPLED_ANCHORS = 300
-"""About this many of an entity's anchors give it their contexts, which bounds the rows for all of Wikipedia."""
+"""About this many of an entity's anchors give it contexts, which bounds the rows for all of Wikipedia."""
 
 
 def term_tables(work: Work, totals: Totals) -> list[Table]:
@@ -61,29 +62,28 @@ def _find_names(
     return count
 
 
-def _count(work: Work, number: int, tokens: Array, held_out: Array) -> dict[str, Tally]:
-    block, names = work.block(number), work.scratch.index("anchor_names")
-    keys, name_ids = block["word_keys"], work.scratch.array("anchor_name_ids")
-    flags = (tokens & (IS_CAPITAL | IN_PHRASE)).astype(np.int64)
-    table = np.bincount(
-        (tokens >> TOKEN_BITS).astype(np.int64) * 8 + held_out * 4 + flags, minlength=len(keys) * 8
-    )
-    table = table.reshape(-1, 2, 4)
+def _count(work: Work, block: Mapping[str, Array], tokens: Array, held_out: Array) -> dict[str, Tally]:
+    """Tallies of words by their ids, and of names by their place in `anchor_names`."""
+    keys, names = block["word_keys"], work.scratch.index("anchor_names")
+    cells = (tokens >> TOKEN_BITS).astype(np.int64) * 8 + held_out * 4 + (tokens & (IS_CAPITAL | IN_PHRASE))
+    table = np.bincount(cells, minlength=len(keys) * 8).reshape(-1, 2, 4)
+    uses = table.sum(axis=2)
 
     def tally(ids: Array, counts: Array) -> Tally:
-        return Tally((ids[ids >= 0, None] * 2 + [0, 1]).ravel(), counts[ids >= 0].ravel())
+        word, side = np.nonzero(counts * (ids >= 0)[:, None])
+        return Tally(ids[word] * 2 + side, counts[word, side])
 
     found = np.empty(len(tokens) * (COUNTED_NAME_WORDS - 1), np.int64)
-    found = found[: _find_names(tokens, held_out, keys, block["word_powers"], names.arrays, found)]
-    phrases = Tally.of(name_ids[found >> 1] * 2 + (found & 1))
-    words = work.tables.index("words").find(keys)
-    single = tally(pick(name_ids, names.find(keys), -1), table.sum(axis=2))
+    phrases = Tally.of(
+        found[: _find_names(tokens, held_out, keys, block["word_powers"], names.arrays, found)]
+    )
+    words, single = work.tables.index("words").find(keys), tally(names.find(keys), uses)
     return {
-        "word_count": tally(words, table.sum(axis=2)),
+        "words": tally(words, uses),
         # Capitals say something only inside a phrase, not at the start of a sentence.
-        "word_inner": tally(words, table[:, :, IN_PHRASE] + table[:, :, IN_PHRASE | IS_CAPITAL]),
-        "word_capital": tally(words, table[:, :, IN_PHRASE | IS_CAPITAL]),
-        "name_count": Tally(np.append(single.ids, phrases.ids), np.append(single.counts, phrases.counts)),
+        "inner": tally(words, table[:, :, IN_PHRASE] + table[:, :, IN_PHRASE | IS_CAPITAL]),
+        "capital": tally(words, table[:, :, IN_PHRASE | IS_CAPITAL]),
+        "names": Tally(np.append(single.ids, phrases.ids), np.append(single.counts, phrases.counts)),
     }
 
 
@@ -91,26 +91,58 @@ def spill_terms(work: Work, tables: list[Table], number: int) -> dict[str, Tally
     block, pages = work.block(number), BlockPages.read(work, number)
     tokens, parts = block["tokens"], block["parts"]
     label, lead, body, end = parts[0:-1:3], parts[1::3], parts[2::3], parts[3::3]
-    terms = pick(work.tables.array("word_term"), work.tables.index("words").find(block["word_keys"]), -1)
-    terms = terms[tokens >> TOKEN_BITS]
+    words, token_words = work.tables.index("words").find(block["word_keys"]), tokens >> TOKEN_BITS
+    terms = pick(work.tables.array("word_term"), words, -1)[token_words]
+    hidden = pick(work.scratch.array("word_held_out"), words)[token_words]
+    hidden |= np.repeat(pages.held_out, end - label)
 
-    def rows(entities: Array, page: Array | slice, starts: Array, ends: Array) -> Array:
+    def rows(entities: Array, starts: Array, ends: Array) -> Array:
         lengths = np.where(entities >= 0, np.maximum(ends - starts, 0), 0)
-        held_out = np.repeat(pages.held_out[page], lengths)
-        return pairs(np.repeat(entities, lengths), terms[ranges(starts, lengths)], held_out)
+        places = ranges(starts, lengths)
+        return pairs(np.repeat(entities, lengths), terms[places], hidden[places])
 
     page, start, stop = pages.link_page, block["link_start"], block["link_end"]
-    # The draw depends on the link's page and place alone, so it is the same however the dump is cut into blocks.
+    # The draw depends on the link's page and place alone, not on how the dump is cut into blocks.
     draw = ((block["title_key"][page] + (start - lead[page]).astype(np.uint64)) * MULTIPLIER) >> np.uint64(32)
     links = pick(work.views[1].array("entity_links"), pages.link_target)
     sampled = np.where(draw / 2**32 * links < SAMPLED_ANCHORS, pages.link_target, -1)
-    every = slice(None)
-    leads = rows(pages.entity, every, lead, body)
-    before = rows(sampled, page, np.maximum(start - WINDOW, lead[page]), start)
-    after = rows(sampled, page, stop, np.minimum(stop + WINDOW, end[page]))
-    labels = [rows(pages.resolved, every, label, lead), rows(pages.entity[page], page, start, stop)]
+    leads = rows(pages.entity, lead, body)
+    before = rows(sampled, np.maximum(start - WINDOW, lead[page]), start)
+    after = rows(sampled, stop, np.minimum(stop + WINDOW, end[page]))
+    labels = [rows(pages.resolved, label, lead), rows(pages.entity[page], start, stop)]
     for table, found in zip(tables, ([leads, before, after], [leads], labels), strict=True):
         table.spill(work).write(np.concatenate(found))
 
     running = np.where(pages.entity >= 0, end - lead, 0)
-    return _count(work, number, tokens[ranges(lead, running)], np.repeat(pages.held_out, running))
+    return _count(work, block, tokens[ranges(lead, running)], np.repeat(pages.held_out, running))
+
+
+def empty_counts(work: Work) -> dict[str, Array]:
+    """What each block's tallies are added to."""
+    sizes = dict.fromkeys(("words", "inner", "capital"), len(work.tables.index("words")))
+    sizes["names"] = len(work.scratch.index("anchor_names"))
+    return {name: np.zeros(2 * size, np.int64) for name, size in sizes.items()}
+
+
+def save_counts(work: Work, counts: Mapping[str, Array]) -> None:
+    word_term, anchors = work.tables.array("word_term"), work.scratch.array("anchor_name_ids")
+    known = word_term >= 0
+    for index, view in enumerate(work.views):
+        words, inner, capital, names = (by_view(count)[index] for count in counts.values())
+        if view.path.name == HELD_OUT:
+            words, inner, capital = (
+                c * ~work.scratch.array("word_held_out") for c in (words, inner, capital)
+            )
+        term_count = np.bincount(word_term[known], words[known], 1)
+        name_links = view.array("name_links")
+        name_count = np.zeros(len(name_links), np.float32)
+        # Only anchors are counted, so a count beside no link would give away a held-out link.
+        name_count[anchors] = names * (name_links[anchors] > 0)
+        view.save(
+            word_count=words.astype(np.float32),
+            # The share of a word's uses inside a phrase that are capitalised. An unseen word is a name.
+            capitalised=((capital + 0.5) / (inner + 0.5)).astype(np.float32),
+            name_count=name_count,
+            # The background model is exp(-idf), with add-one smoothing.
+            idf=np.log((term_count.sum() + len(term_count) + 1) / (term_count + 1)).astype(np.float32),
+        )

@@ -1,12 +1,16 @@
 """The dictionary from names to entities (Barrena et al., section 2)."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
-from onomast.arrays import Array, Rows, offsets, pick, run_starts
+from onomast.arrays import Array, KeyIndex, Rows, offsets, pick, run_starts
 from onomast.kb import layout
+from onomast.kb.building.entity_tables import join_parts
 from onomast.kb.building.pages import BlockPages
 from onomast.kb.building.scan import LOWER_CASE, UPPER_CASE
-from onomast.kb.building.spill import HASHES, Spill
+from onomast.kb.building.spill import HASHES, PART_ROWS, Spill
 from onomast.kb.building.work import Totals, Work
 from onomast.kb.layout import Folder
 from onomast.kb.types import PERSON
@@ -56,7 +60,7 @@ def spill_names(work: Work, spill: Spill, number: int, pages: BlockPages) -> Non
 
 def spill_surnames(work: Work, spill: Spill) -> None:
     everywhere, in_training = (view.array("types") == PERSON for view in work.views)
-    people = np.flatnonzero(everywhere)
+    people = np.flatnonzero(everywhere | in_training)
     _write(
         work, spill, work.scratch.array("last_word")[people], people, layout.SURNAME, 0, ~in_training[people]
     )
@@ -69,8 +73,10 @@ def _senses(rows: Array, names: Array, name_count: int, popularity: Array) -> tu
     senses["entity"] = rows["entity"][starts]
     senses["sources"] = np.bitwise_or.reduceat(rows["source"], starts) & (_LINK - 1)
     for field, counted in [
-        ("links", rows["source"] == _LINK), ("lower", rows["case"] == LOWER_CASE), ("upper", rows["case"] == UPPER_CASE),
-    ]:  # fmt: skip
+        ("links", rows["source"] == _LINK),
+        ("lower", rows["case"] == LOWER_CASE),
+        ("upper", rows["case"] == UPPER_CASE),
+    ]:
         senses[field] = np.add.reduceat(counted, starts, dtype=np.int32)
     names = names[starts]
     weak = np.isin(senses["sources"], (layout.SURNAME, layout.BOLD, layout.SHORT_TITLE))
@@ -100,3 +106,29 @@ def group_names(work: Work, spill: Spill, part: int) -> None:
         senses, links = _senses(rows[kept], names[kept], len(keys), view.array("entity_links"))
         parts = {"lengths": senses.lengths, "data": senses.data, "name_links": links}
         Folder(spill.path / view.path.name).save(**{f"{name}.{part}": array for name, array in parts.items()})
+
+
+def joins(work: Work, spill: Spill) -> list[Callable[[], None]]:
+    """The tasks that put the grouped parts together."""
+    return [partial(_index_names, work, spill), *(partial(_join_senses, spill, view) for view in work.views)]
+
+
+def _index_names(work: Work, spill: Spill) -> None:
+    parts = Folder(spill.path / layout.TABLES)
+    keys = np.concatenate([np.load(parts.file(f"keys.{part}")) for part in spill.parts])
+    work.tables.save(names=KeyIndex.of(keys))
+
+
+def _join_senses(spill: Spill, view: Folder) -> None:
+    join_parts(spill, view, "senses", {"name_links": "name_links"})
+    entities, names = view.array("senses.data")["entity"], np.zeros_like(view.array("entity_links"))
+    for start in range(0, len(entities), PART_ROWS):
+        names += np.bincount(entities[start : start + PART_ROWS], minlength=len(names))
+    view.save(entity_names=names)
+
+
+def index_anchors(work: Work) -> None:
+    """The names that are ever linked, whose occurrences in running text the next phase counts."""
+    linked = np.flatnonzero(work.views[0].array("name_links"))
+    anchors = KeyIndex.of(work.tables.index("names").keys[linked])
+    work.scratch.save(anchor_names=anchors, anchor_name_ids=linked)

@@ -1,11 +1,10 @@
 """Reading a MediaWiki XML dump as blocks of whole pages."""
 
 import gzip
-import os
 import re
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
@@ -14,12 +13,17 @@ import indexed_bzip2
 from lxml import etree
 
 from onomast.errors import InputError
+from onomast.progress import usable_cores
 
 BLOCK_BYTES = 8 << 20
 MAX_PAGE_BYTES = 64 << 20
 """Thirty times what Wikipedia lets a page hold."""
 
-_REDIRECT = re.compile(r"\s*#redirect\s*:?\s*\[\[([^\]|]*)", re.IGNORECASE)
+_READ_BYTES = 256 << 10
+"""Damage to a compressed file is placed to within this much XML."""
+_HEADER_BYTES = 1 << 20
+_REDIRECT = re.compile(r"\s*#redirect[\s:]*\[\[", re.IGNORECASE)
+_FIRST_TARGET = re.compile(r"\[\[([^\]|]*)")
 
 
 @dataclass(frozen=True)
@@ -62,12 +66,31 @@ def _open(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
     with path.open("rb") as raw:
         magic = raw.peek(3)[:3]
         if magic == b"BZh":
-            with indexed_bzip2.open(raw, parallelization=max(1, (os.cpu_count() or 1) // 4)) as stream:
+            with indexed_bzip2.open(raw, parallelization=max(1, usable_cores() // 4)) as stream:
                 yield stream, raw
         elif magic[:2] == b"\x1f\x8b":
             yield cast(IO[bytes], gzip.GzipFile(fileobj=raw)), raw
         else:
             yield raw, raw
+
+
+def xml_size(path: Path) -> int:
+    """An estimate for a packed file, by the ratios of Wikimedia's own dumps."""
+    with path.open("rb") as file:
+        return int(path.stat().st_size * {b"BZ": 4.6, b"\x1f\x8b": 3.5}.get(file.read(2), 1))
+
+
+def _chunks(path: Path) -> Generator[tuple[bytes, int], None, None]:
+    """The XML piece by piece, with how many of the file's own bytes have been read."""
+    line = 1
+    with _open(path) as (stream, raw):
+        try:
+            while data := stream.read(_READ_BYTES):
+                line += data.count(b"\n")
+                yield data, raw.tell()
+        except (OSError, EOFError, zlib.error, RuntimeError, ValueError) as error:
+            cause = f"cannot read on near byte {raw.tell():,} of the file ({str(error).rstrip('.!')})"
+            raise _damaged(path, line, cause) from None
 
 
 def _parse(xml: bytes, path: Path, line: int) -> etree._Element:
@@ -77,8 +100,24 @@ def _parse(xml: bytes, path: Path, line: int) -> etree._Element:
         raise _damaged(path, line + (error.lineno or 1) - 1, str(error.msg).partition(", line")[0]) from None
 
 
-def _site(header: bytes, path: Path) -> Site:
-    root = _parse(header + b"</mediawiki>", path, 1)
+def _header(path: Path) -> bytes:
+    """What stands before the first page."""
+    opening = b""
+    with closing(_chunks(path)) as chunks:
+        for data, _ in chunks:
+            opening += data
+            if b"<page>" in opening or len(opening) > _HEADER_BYTES:
+                break
+    if b"<mediawiki" not in opening[:4096]:
+        raise InputError(
+            f"{path} is not a MediaWiki XML dump: it does not open with <mediawiki>. "
+            "Give pages-articles files in UTF-8, plain or packed with bz2 or gzip."
+        )
+    return opening.partition(b"<page>")[0].partition(b"</mediawiki>")[0]
+
+
+def read_site(path: Path) -> Site:
+    root = _parse(_header(path) + b"</mediawiki>", path, 1)
     # Links may use these names on any wiki, whatever its own language calls them.
     namespaces = {"image": 6, "file": 6, "category": 14}
     for element in root.iter("{*}namespace"):
@@ -88,51 +127,43 @@ def _site(header: bytes, path: Path) -> Site:
     return Site(namespaces, f"https://{base[1] if base else 'en.wikipedia.org/wiki/'}")
 
 
-def read_blocks(path: Path) -> Iterator[Block]:
-    line, site, pending = 1, None, b""
-    try:
-        with _open(path) as (stream, raw):
-            while data := stream.read(BLOCK_BYTES):
-                pending += data
-                if site is None:
-                    if b"<mediawiki" not in pending[:4096]:
-                        raise InputError(
-                            f"{path} is not a MediaWiki XML dump: it has no <mediawiki> element."
-                        )
-                    header, page, rest = pending.partition(b"<page>")
-                    if not page:
-                        break
-                    site, line, pending = _site(header, path), line + header.count(b"\n"), page + rest
-                pages, page_end, pending = pending.rpartition(b"</page>")
-                if page_end:
-                    yield Block(path, line, site, pages + page_end, raw.tell())
-                    line += pages.count(b"\n")
-                if len(pending) > MAX_PAGE_BYTES:
-                    raise InputError(
-                        f"{path}, line {line:,}: a page is larger than {MAX_PAGE_BYTES >> 20} MB. "
-                        "Use a pages-articles dump, not one with page histories."
-                    )
-    except (OSError, EOFError, zlib.error, RuntimeError, ValueError) as error:
-        raise _damaged(path, line + pending.count(b"\n"), f"cannot read on ({error or 'no data'})") from None
-    if not pending.rstrip().endswith(b"</mediawiki>") or b"<page>" in pending:
+def read_blocks(path: Path, site: Site) -> Iterator[Block]:
+    header = _header(path)
+    line, pending, skip = 1 + header.count(b"\n"), bytearray(), len(header)
+    for data, position in _chunks(path):
+        pending += data[skip:]
+        skip = max(0, skip - len(data))
+        if len(pending) >= BLOCK_BYTES and b"</page>" in data:
+            end = pending.rindex(b"</page>") + len(b"</page>")
+            yield Block(path, line, site, bytes(pending[:end]), position)
+            line += pending.count(b"\n", 0, end)
+            del pending[:end]
+        if len(pending) > BLOCK_BYTES + MAX_PAGE_BYTES:
+            raise InputError(
+                f"{path}, after line {line:,}: a page is larger than {MAX_PAGE_BYTES >> 20} MB. "
+                "Use a pages-articles dump, not one with page histories."
+            )
+    rest = bytes(pending).rstrip()
+    if not rest.endswith(b"</mediawiki>"):
         raise _damaged(path, line + pending.count(b"\n"), "the file ends before </mediawiki>")
+    yield Block(path, line, site, rest.removesuffix(b"</mediawiki>"), path.stat().st_size)
 
 
 def read_pages(block: Block) -> Iterator[Page]:
-    """The block's articles and redirects. The dump's namespace declaration is not in a block, so tags are bare."""
+    """The block's articles and redirects. It lacks the dump's namespace declaration, so tags are bare."""
     for element in _parse(b"<pages>" + block.xml + b"</pages>", block.path, block.line).iterchildren("page"):
         fields = {child.tag: child for child in element}
         title = " ".join((fields["title"].text or "").split()) if "title" in fields else ""
         page_id = (fields["id"].text or "").strip() if "id" in fields else ""
         if not title or not page_id.isdecimal() or len(page_id) > 18:
-            raise _damaged(
-                block.path, block.line + cast(int, element.sourceline) - 1, "a page lacks its title or id"
-            )
+            line = block.line + cast(int, element.sourceline) - 1
+            raise _damaged(block.path, line, "a page lacks its title or id")
         if (fields["ns"].text or "").strip() != "0" if "ns" in fields else block.site.namespace(title):
             continue
         body = next(fields["revision"].iterchildren("text"), None) if "revision" in fields else None
         text = (body.text or "") if body is not None else ""
         redirect = fields["redirect"].get("title") if "redirect" in fields else None
-        if redirect is None and (match := _REDIRECT.match(text)):
-            redirect = match[1]
+        # Before schema 0.6 the target is only in the text, and before 0.4 so is the mark.
+        if redirect is None and ("redirect" in fields or _REDIRECT.match(text)):
+            redirect = target[1] if (target := _FIRST_TARGET.search(text)) else ""
         yield Page(int(page_id), title, text, redirect)

@@ -26,7 +26,7 @@ class Table:
 
 
 def _weightiest(entities: Array, terms: Array, counts: Array, idf: Array, most: int) -> Array:
-    """Which entries to keep. Finding each entity's cut-off takes a plain sort, much quicker than an argsort."""
+    """Which entries to keep. Each entity's cut-off comes of a plain sort, much quicker than an argsort."""
     lengths = np.bincount(entities)
     over = np.flatnonzero(lengths[entities] > most)
     weights = (counts[over] * idf[terms[over]]).astype(np.float32).view(np.uint32).astype(np.int64)
@@ -68,8 +68,7 @@ def join_parts(spill: Spill, view: Folder, name: str, extras: dict[str, str]) ->
         join_files([parts.file(f"{source}.{part}") for part in spill.parts], view.file(target))
 
 
-def join_table(work: Work, table: Table) -> None:
-    for view in work.views:
-        join_parts(
-            table.spill(work), view, table.name, {"total": f"{table.name}.total"} if table.most_terms else {}
-        )
+def join_table(work: Work, table: Table, view: Folder) -> None:
+    join_parts(
+        table.spill(work), view, table.name, {"total": f"{table.name}.total"} if table.most_terms else {}
+    )

@@ -18,10 +18,7 @@ from onomast.progress import Progress
 _Result = TypeVar("_Result")
 
 
-def _serve_parent() -> None:
-    """Leave Ctrl-C to the parent, and die when it does."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
+def _die_with_parent() -> None:
     def watch() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
@@ -43,13 +40,19 @@ class Pool:
             return
         running: deque[Future[_Result]] = deque()
         for task in tasks:
-            running.append(self.executor.submit(task))
+            # Submitting may start a worker, which inherits the mask and so never sees Ctrl-C.
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+            try:
+                running.append(self.executor.submit(task))
+            finally:
+                signal.pthread_sigmask(signal.SIG_SETMASK, mask)
             if len(running) > 2 * self.workers:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
 
     def results(self, step: str, tasks: Sequence[Callable[[], _Result]]) -> Iterator[_Result]:
+        self.progress(step, 0, len(tasks))
         for done, result in enumerate(self.stream(tasks), 1):
             self.progress(step, done, len(tasks))
             yield result
@@ -68,7 +71,9 @@ def open_pool(workers: int, progress: Progress) -> Iterator[Pool]:
         yield Pool(None, 1, progress)
         return
     pool = Pool(
-        ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _serve_parent), workers, progress
+        ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _die_with_parent),
+        workers,
+        progress,
     )
     try:
         yield pool

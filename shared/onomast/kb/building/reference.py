@@ -1,7 +1,5 @@
 """Mapping entities to a TAC reference KB (Barrena et al., section 6)."""
 
-import gzip
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,6 +8,7 @@ from lxml import etree
 
 from onomast.arrays import Array, Rows
 from onomast.errors import InputError
+from onomast.formats.files import open_input, without_compression
 from onomast.kb.building.pages import resolve_titles
 from onomast.kb.building.work import Work
 from onomast.kb.titles import normal_title
@@ -23,22 +22,24 @@ Entry = tuple[str, str, str]
 def reference_files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    return sorted(f for f in path.rglob("[!.]*") if f.name.lower().endswith((".xml", ".xml.gz")))
+    return sorted(f for f in path.rglob("[!.]*") if without_compression(f.name).lower().endswith(".xml"))
 
 
 def _entries(path: Path) -> Iterator[Entry]:
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        with open_input(path) as file:
             for _, entity in etree.iterparse(file, tag="{*}entity", resolve_entities=False, huge_tree=True):
-                title, kb_id = entity.get("wiki_title") or entity.get("name"), entity.get("id", "").strip()
+                title = normal_title(entity.get("wiki_title") or entity.get("name") or "")
+                kb_id = entity.get("id", "").strip()
                 if not title or len(kb_id.split()) != 1:
                     raise InputError(
-                        f"{path}, line {entity.sourceline}: an entity needs an id and a wiki_title."
+                        f"{path}, line {entity.sourceline}: an entity needs a wiki_title, and an id "
+                        "without spaces. Mend or remove it."
                     )
-                yield kb_id, normal_title(title), entity.get("type", "UKN").strip().upper()
+                yield kb_id, title, entity.get("type", "UKN").strip().upper()
                 entity.clear()
-    except (OSError, EOFError, zlib.error, etree.XMLSyntaxError) as error:
-        raise InputError(f"{path}: cannot read this reference KB: {error}.") from None
+    except etree.XMLSyntaxError as error:
+        raise InputError(f"{path}: this reference KB is damaged, cut off or not XML: {error.msg}.") from None
 
 
 def read_reference(path: Path) -> list[Entry]:
@@ -49,14 +50,15 @@ def read_reference(path: Path) -> list[Entry]:
 
 
 def map_reference(work: Work, entries: list[Entry]) -> tuple[int, Array]:
-    """Store each entity's reference id. Returns how many have one, and the types that the reference KB gives."""
+    """Store each entity's reference id. Returns how many have one, and their types there."""
     titles = work.tables.rows("titles")
     entities = resolve_titles(work, exact_keys([title for _, title, _ in entries]))
     own_titles = titles.take(np.maximum(entities, -1)).strings()
     ids, types = [""] * len(titles), np.full(len(titles), UNTYPED, np.uint8)
-    for (kb_id, title, kind), entity, own_title in zip(entries, entities.tolist(), own_titles, strict=True):
-        # A direct match outranks one through a redirect, and among those the lowest id stands.
-        if entity >= 0 and (not ids[entity] or title == own_title):
+    matches = zip(entries, entities.tolist(), own_titles, strict=True)
+    # A direct match outranks one through a redirect, and among equals the lowest id stands.
+    for (kb_id, _, kind), entity, _ in sorted(matches, key=lambda match: match[0][1] != match[2]):
+        if entity >= 0 and not ids[entity]:
             ids[entity] = kb_id
             types[entity] = TYPES.index(kind) if kind in TYPES[:OTHER] else UNTYPED
     work.tables.save(reference_ids=Rows.of_strings(ids))

@@ -23,7 +23,7 @@ LOWER_CASE, UPPER_CASE = 1, 2
 # A stored token is its word's number in the block, shifted past these bits.
 IS_CAPITAL, IN_PHRASE, TOKEN_BITS = 1, 2, 2
 
-_PROSE = re.compile(r"^[^\W_](?=[^\n]{30})[^\n|]*[.!?]\W{0,3}$", re.MULTILINE)
+_PROSE = re.compile(r"^[^\W_](?=[^\n|]{30,}+$)[^\n]*[.!?]\W{0,3}$", re.MULTILINE)
 _PROSE_CHARACTERS = 5000
 _MARK = re.compile(f"[{LINK_START}{LINK_END}]")
 _EMPTY = wikitext.Article("", [], [], [], [])
@@ -46,7 +46,10 @@ class Scanned:
     prose: list[Prose]
     """Those whose key is under the bound."""
     words: int
+    distinct_words: int
     links: int
+    texts: int
+    """Pages that have any text."""
 
 
 def case_of(name: str) -> int:
@@ -57,8 +60,9 @@ def _prose(key: int, article: wikitext.Article) -> Prose | None:
     """The first paragraphs of running text, if they hold a link."""
     pieces: list[str] = []
     links, length, seen, position = [], 0, 0, 0
+    opening = article.text[: 8 * _PROSE_CHARACTERS]
     # An anchor may open a paragraph, so the pattern looks at a copy with letters for marks.
-    for line in _PROSE.finditer(_MARK.sub("x", article.text[: 8 * _PROSE_CHARACTERS])):
+    for line in _PROSE.finditer(opening.replace(LINK_START, "x").replace(LINK_END, "x")):
         seen, position = seen + article.text.count(LINK_START, position, line.start()), line.start()
         paragraph = article.text[line.start() : line.end()]
         if length > _PROSE_CHARACTERS:
@@ -182,7 +186,8 @@ def scan_block(block: Block, path: Path, bound: int) -> Scanned:
 
     anchors = [anchor for article in articles for anchor in article.anchors]
     categories = [category for article in articles for category in article.categories]
-    titles, category_titles = Rows.of_strings(p.title for p in pages), Rows.of_strings(categories)
+    titles = Rows.of_strings(page.title if page.redirect is None else "" for page in pages)
+    category_titles = Rows.of_strings(categories)
     first_words, last_words = _edge_words(pages)
     arrays = _text_arrays(pages, articles) | _name_arrays(pages, articles)
     arrays |= {
@@ -207,4 +212,5 @@ def scan_block(block: Block, path: Path, bound: int) -> Scanned:
         "category_title_data": category_titles.data,
     }
     np.savez(path, allow_pickle=False, **arrays)
-    return Scanned(prose, len(arrays["tokens"]), len(anchors))
+    texts = sum(bool(page.text) for page in pages)
+    return Scanned(prose, len(arrays["tokens"]), len(arrays["word_keys"]), len(anchors), texts)

@@ -28,7 +28,8 @@ class Spill:
 
     @property
     def parts(self) -> range:
-        return range(1 + self.rows // PART_ROWS)
+        # A few more than memory demands, so that a small dump keeps every worker busy too.
+        return range(1 + max(self.rows // PART_ROWS, min(7, 8 * self.rows // PART_ROWS)))
 
     def bounds(self, part: int) -> tuple[int, int]:
         count = len(self.parts)

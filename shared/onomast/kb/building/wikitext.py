@@ -4,12 +4,11 @@ Regular expressions do this some fifty times faster than a full parser, and ever
 in time linear in the page.
 """
 
-import html
 import re
 from dataclasses import dataclass
 
 from onomast.kb.building.dump import Site
-from onomast.kb.titles import normal_title
+from onomast.kb.titles import normal_title, unescaped
 from onomast.text.tokens import LINK_END, LINK_START
 
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
@@ -20,20 +19,24 @@ _OPAQUE = re.compile(
 _BRACES = re.compile(r"\{\{|\}\}")
 _LINK = re.compile(r"\[\[([^\[\]|{}<>\n]*)(?:\|([^\[\]]*))?\]\]([a-z]*)")
 _PICTURE = re.compile(r"\[\[ *(?:[Ff]ile|[Ii]mage) *:(?:[^\[\]|\n\x01]*\|)*")
-_EXTERNAL = re.compile(r"\[?https?://[^\s\[\]<>|]*")
+_EXTERNAL = re.compile(r"https?://[^\s\[\]<>|]*")
 _TAG = re.compile(r"</?[a-zA-Z][^<>\n]*>")
 _ATTRIBUTE = re.compile(
-    r'\b(?:style|class|align|valign|width|bgcolor|colspan|rowspan|scope) ?= ?(?:"[^"\n]*"|\w+)'
+    r'[ |!](?:style|class|align|valign|width|bgcolor|colspan|rowspan|scope) ?= ?(?:"[^"\n]*"|\w+)'
 )
 _EMPHASIS = re.compile(r"''+")
-_BOLD = re.compile(r"'''+([^'\[\]\n][^\[\]\n]{1,80}?)'''")
+_BOLD = re.compile(r"'''+([^\n]*?)'''+")
+_PRELUDE = re.compile(r"(?:\s*+(?:\[\[ *(?:[Ff]ile|[Ii]mage) *:[^\n]*\]\] *|(?:[|!:]|\{\|)[^\n]*+)\n)++")
 _INTERWIKI = re.compile(
     r"(?:[a-z]{2,3}(?:-[a-z]+)*|simple|wikt|wiktionary|commons|meta|wiki[a-z]+|[bmnqsvw]):"
 )
+_LISTING_TEMPLATES = (
+    "dab|disamb|disambig|disambiguation|disambiguation cleanup|geodis|hndis|hospitaldis|numberdis|roaddis"
+    "|schooldis|(?:airport|call sign|hospital|human name|number|place name|road|school) disambiguation"
+    "|given name|mountain ?index|set index(?: article)?|ship ?index|sia|surname"
+)
 _DISAMBIGUATION = re.compile(
-    r"\{\{\s*(?:(?:human name |place name )?disambiguation(?: cleanup)?|disambig|disamb|dab|hndis|geodis|numberdis"
-    r"|schooldis|hospitaldis|roaddis|surname|given name|sia|shipindex|mountainindex)\s*[|}]|__DISAMBIG__",
-    re.IGNORECASE,
+    rf"\{{\{{\s*+(?:template:)?(?:{_LISTING_TEMPLATES.replace(' ', '[ _]')})\s*[|}}]", re.IGNORECASE
 )
 _REFERS = re.compile(r"\b(?:may|can) (?:also )?refer to ?:")
 _LISTED = re.compile(rf"^[*#:][^\n{LINK_START}]*{LINK_START}", re.MULTILINE)
@@ -67,12 +70,14 @@ def is_disambiguation(title: str, wikitext: str, article: Article) -> bool:
     return bool(
         title.endswith("(disambiguation)")
         or _REFERS.search(article.text, 0, 200)
-        or (("{{" in wikitext or "__" in wikitext) and _DISAMBIGUATION.search(_COMMENT.sub("", wikitext)))
+        or "__DISAMBIG__" in article.text
+        or (_DISAMBIGUATION.search(wikitext) and _DISAMBIGUATION.search(_visible(wikitext)))
     )
 
 
-def _without_opaque(text: str) -> str:
-    """Drop footnotes, formulas and the like. One that is never closed hides nothing."""
+def _visible(text: str) -> str:
+    """Drop comments, footnotes, formulas and the like. A tag that is never closed hides nothing."""
+    text = _COMMENT.sub("", text)
     kept, position, opened = [], 0, None
     for tag in _OPAQUE.finditer(text):
         if opened and tag[1] and tag[2].lower() == opened[2].lower():
@@ -83,8 +88,8 @@ def _without_opaque(text: str) -> str:
     return "".join([*kept, text[position:]])
 
 
-def _templates_last(text: str) -> str:
-    """Drop templates, and list their links at the end. Braces that match nothing hide nothing."""
+def _without_templates(text: str) -> tuple[str, list[str]]:
+    """The text outside templates, and the links inside. Braces that match nothing hide nothing."""
     spans: list[tuple[int, int]] = []
     opened: list[int] = []
     for braces in _BRACES.finditer(text):
@@ -100,7 +105,7 @@ def _templates_last(text: str) -> str:
         kept.append(text[position:start])
         links += [link[0] for link in _LINK.finditer(text, start, end)]
         position = end
-    return "\n| ".join(["".join([*kept, text[position:]]), *links])
+    return "".join([*kept, text[position:]]), links
 
 
 def _plain(text: str) -> str:
@@ -108,17 +113,30 @@ def _plain(text: str) -> str:
         text = _TAG.sub(_marks_only, text)
     if "''" in text:
         text = _EMPHASIS.sub("", text)
-    # html.unescape drops references to control characters, so no link mark can come of it.
-    return html.unescape(text) if "&" in text else text
+    # References to control characters are dropped, so no link mark can come of this.
+    return unescaped(text)
+
+
+def _prose_first(text: str) -> str:
+    """Move the pictures, tables and hatnotes that open a page to its end, so that its lead is about it."""
+    prelude = _PRELUDE.match(text)
+    return f"{text[prelude.end() :]}\n{prelude[0]}" if prelude else text
+
+
+def _bold_names(text: str) -> list[str]:
+    names = (_plain(name).strip() for name in _BOLD.findall(text.lstrip()[:400]) if "[" not in name)
+    return [name for name in names if 2 <= len(name) <= 80]
 
 
 def parse(wikitext: str, site: Site) -> Article:
-    text = wikitext
-    if "<" in text:
-        text = _without_opaque(_COMMENT.sub("", text))
+    text = _visible(wikitext) if "<" in wikitext else wikitext
+    template_links: list[str] = []
     if "{{" in text:
-        text = _templates_last(text)
-    bold = [_plain(name) for name in _BOLD.findall(text.lstrip()[:400])]
+        text, template_links = _without_templates(text)
+    text = "\n| ".join([_prose_first(text), *template_links])
+    if "://" in text:
+        text = _EXTERNAL.sub("", text.replace("[http", "http"))
+    bold = _bold_names(text)
     targets: list[str] = []
     anchors: list[str] = []
     categories: list[str] = []
@@ -129,12 +147,12 @@ def parse(wikitext: str, site: Site) -> Article:
         if ":" in target:
             namespace = site.namespace(target)
             if namespace == 14 and not written.startswith(":"):
-                categories.append(normal_title(target.partition(":")[2]))
+                categories.extend(filter(None, [normal_title(target.partition(":")[2])]))
                 return trail
             if namespace or _INTERWIKI.match(written.lstrip(": ")):
                 return trail if namespace == 6 else (label or "") + trail
         anchor = _plain((label or written.lstrip(":").replace("_", " ")) + trail)
-        if not target:
+        if not target or not anchor.strip():
             return anchor
         targets.append(target)
         anchors.append(anchor)
@@ -142,9 +160,9 @@ def parse(wikitext: str, site: Site) -> Article:
 
     if "[[" in text:
         # Anchors are put back last, so that no later cleaning can cut one in half.
-        text = _PICTURE.sub("\n| ", _LINK.sub(mark, _EXTERNAL.sub("", text))).replace("]]", "\n")
+        text = _PICTURE.sub("\n| ", _LINK.sub(mark, text)).replace("]]", "\n")
     if "{|" in text:
-        text = _ATTRIBUTE.sub(_marks_only, text)
+        text = _ATTRIBUTE.sub(lambda match: match[0][0] + _marks_only(match), text)
     pieces = _plain(text).lstrip().split(LINK_END)
     text = "".join([f"{piece}{anchor}{LINK_END}" for piece, anchor in zip(pieces, anchors, strict=False)])
     return Article(text + pieces[-1], targets, anchors, categories, bold)

@@ -2,45 +2,55 @@
 
 import numpy as np
 
-from onomast.arrays import Array, KeyIndex, distinct, pick, run_starts
+from onomast.arrays import Array, KeyIndex, distinct, pick, ranges, run_starts
 from onomast.kb import layout
+from onomast.kb.building.scan import TOKEN_BITS
 from onomast.kb.building.spill import HASHES, Spill
 from onomast.kb.building.work import Totals, Work
 from onomast.kb.types import PERSON, UNTYPED
 from onomast.text.lexicon import STOPWORD, word_classes
 
-_WORD = np.dtype([("key", "<u8"), ("stem", "<u8"), ("count", "<i8")])
+_WORD = np.dtype([("key", "<u8"), ("stem", "<u8"), ("count", "<i8"), ("held_out", "<i8")])
 
 
 def word_spill(work: Work, totals: Totals) -> Spill:
-    return Spill(work.spills / "words", _WORD, HASHES, totals.words // 8)
+    return Spill(work.spills / "words", _WORD, HASHES, totals.block_words)
+
+
+def _least_count(totals: Totals) -> int:
+    """Rarer words say nothing in a dump of this size."""
+    return 1 if totals.words < 10**7 else 2 if totals.words < 10**9 else 5
 
 
 def spill_words(work: Work, spill: Spill, number: int) -> None:
     block = work.block(number)
-    spill.write(
-        np.rec.fromarrays([block["word_keys"], block["word_stems"], block["word_counts"]], dtype=_WORD)
-    )
+    keys, parts = block["word_keys"], block["parts"]
+    held = np.isin(block["title_key"], work.scratch.array("held_out_keys"))
+    start, end = parts[:-1:3][held], parts[3::3][held]
+    held_out = np.bincount(block["tokens"][ranges(start, end - start)] >> TOKEN_BITS, minlength=len(keys))
+    spill.write(np.rec.fromarrays([keys, block["word_stems"], block["word_counts"], held_out], dtype=_WORD))
 
 
 def group_words(spill: Spill, totals: Totals, part: int) -> Array:
-    """The part's words, without those too rare to say anything in a dump of this size."""
     rows = spill.consume(part)
     rows = rows[np.argsort(rows["key"])]
     starts = run_starts(rows["key"])
     words = rows[starts]
-    words["count"] = np.add.reduceat(rows["count"], starts)
-    least = 1 if totals.words < 10**7 else 2 if totals.words < 10**9 else 5
-    kept: Array = words[words["count"] >= least]
+    for field in ("count", "held_out"):
+        words[field] = np.add.reduceat(rows[field], starts)
+    kept: Array = words[words["count"] >= _least_count(totals)]
     return kept
 
 
-def save_words(work: Work, words: Array) -> None:
-    words = words[np.sort(np.argsort(-words["count"], kind="stable")[: layout.MAX_TERMS])]
+def save_words(work: Work, totals: Totals, words: Array) -> None:
+    if len(words) > layout.MAX_TERMS:
+        words = words[np.sort(np.argsort(-words["count"], kind="stable")[: layout.MAX_TERMS])]
     keys = np.ascontiguousarray(words["key"])
     terms = KeyIndex.of(distinct(words["stem"])).find(words["stem"])
     terms[word_classes(keys) & STOPWORD > 0] = -1
     work.tables.save(words=KeyIndex.of(keys), word_term=terms.astype(np.int32))
+    # A word that is common enough only with the held-out articles would tell training what they say.
+    work.scratch.save(word_held_out=words["count"] - words["held_out"] < _least_count(totals))
 
 
 def save_types(work: Work, reference_types: Array) -> None:

@@ -12,7 +12,10 @@ from onomast.arrays import Array
 from onomast.kb import layout
 from onomast.kb.layout import Folder
 
-SPILL = "spill"
+
+def by_view(counts: Array) -> tuple[Array, Array]:
+    """From counts by id * 2 + held out to each view's counts."""
+    return counts[0::2] + counts[1::2], counts[0::2]
 
 
 class Totals(Struct, frozen=True):
@@ -20,8 +23,9 @@ class Totals(Struct, frozen=True):
 
     blocks: int
     words: int
+    block_words: int
+    """The sum of each block's distinct words."""
     links: int
-    url_prefix: str
 
 
 @dataclass(frozen=True)
@@ -48,10 +52,19 @@ class Work:
 
     @property
     def spills(self) -> Path:
-        return self.path / SPILL
+        return self.path / "spill"
+
+    @property
+    def replaced(self) -> Path:
+        """Where an earlier KB goes to make way."""
+        return self.path / "replaced"
+
+    @property
+    def blocks(self) -> Path:
+        return self.path / "blocks"
 
     def block_file(self, block: int) -> Path:
-        return self.path / "blocks" / f"{block}.npz"
+        return self.blocks / f"{block}.npz"
 
     def block(self, block: int) -> Mapping[str, Array]:
         return cast(Mapping[str, Array], np.load(self.block_file(block), allow_pickle=False))

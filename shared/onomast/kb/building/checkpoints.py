@@ -1,0 +1,49 @@
+"""What lets a killed build carry on: which build the working folder belongs to, and its finished phases."""
+
+import os
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from onomast.kb.building.work import Work
+from onomast.version import code_version
+
+_Result = TypeVar("_Result")
+
+
+def start_or_resume(work: Work, inputs: Sequence[Path]) -> None:
+    """Keep the finished phases of a build of the same files by the same code, and nothing else."""
+    stamps = [(os.fsencode(path), path.stat().st_size, path.stat().st_mtime_ns) for path in inputs]
+    plan, wanted = work.path / "plan", msgspec.json.encode([code_version(), stamps])
+    # Without its KB, the folder is what is left of a build that finished.
+    if not (work.kb.exists() and plan.exists() and plan.read_bytes() == wanted):
+        plan.unlink(missing_ok=True)
+        for entry in work.path.iterdir():
+            shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+        work.kb.mkdir()
+        plan.write_bytes(wanted)
+    shutil.rmtree(work.spills, ignore_errors=True)
+
+
+def is_done(work: Work, name: str) -> bool:
+    return (work.path / f"{name}.done").exists()
+
+
+def once(work: Work, name: str, kind: type[_Result], phase: Callable[[], _Result]) -> _Result:
+    """The phase's result, from running it unless an earlier attempt finished it."""
+    done, draft = work.path / f"{name}.done", work.path / f"{name}.new"
+    if not is_done(work, name):
+        draft.write_bytes(msgspec.json.encode(phase()))
+        shutil.rmtree(work.spills, ignore_errors=True)
+        # After a power cut, a phase must not count as finished while its files are half written.
+        for path in work.path.rglob("*"):
+            descriptor = os.open(path, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+        draft.replace(done)
+    return msgspec.json.decode(done.read_bytes(), type=kind)
