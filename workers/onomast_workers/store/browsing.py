@@ -1,4 +1,4 @@
-"""Pages of a job's answers and NIL clusters. A page starts at a cursor, so the last costs what the first does."""
+"""Pages of a job's answers and NIL clusters. They go by cursor, so the last costs what the first does."""
 
 import re
 import time
@@ -73,7 +73,7 @@ def answer_page(
     kind: Kind | None = None,
     search: str = "",
 ) -> Page:
-    """No index could find any piece of a name without taxing every insert, so a filter reads the rows in turn.
+    """No index could find any piece of a name without taxing every insert, so a filter reads rows in turn.
 
     It stops after SEARCH_SECONDS. Its page may then be short, and `next` says where to go on.
     """

@@ -127,7 +127,7 @@ def reopen(connection: Connection, job: int) -> int:
 
 
 def take_stale_documents(connection: Connection, job: int) -> list[str]:
-    """Ids of the documents that were linked without a suggestion that has come since. The caller relinks them."""
+    """Ids of the documents linked without a suggestion that has come since. The caller relinks them."""
     query = (
         select(misses.c.doc_id, misses.c.name)
         .join(lookups, _OF_MISS)

@@ -33,8 +33,8 @@ class Access:
     def __init__(self, host: str, token: str | None) -> None:
         if not token and not _is_loopback(host):
             raise InputError(
-                f"--host {host!r} would show the store's documents to the network. Set ONOMAST_TOKEN or --token "
-                "(`openssl rand -hex 24` makes one), or keep to 127.0.0.1."
+                f"--host {host!r} would show the store's documents to the network. "
+                "Set ONOMAST_TOKEN or --token (`openssl rand -hex 24` makes one), or keep to 127.0.0.1."
             )
         if token and (len(token) < SHORTEST_TOKEN or not all("!" <= c <= "~" for c in token)):
             raise InputError(

@@ -1,4 +1,4 @@
-"""Files: a job's answers, and a collection's unknown entities. They stream, so memory does not grow with them."""
+"""Files: a job's answers, and a collection's unknown entities. They stream, in bounded memory."""
 
 import asyncio
 import io
