@@ -48,7 +48,7 @@ def note_misses(connection: Connection, job: int, found: Sequence[Miss], *, pend
         query = select(misses.c.doc_id, misses.c.name).where(
             misses.c.job == job, misses.c.doc_id.in_(doc_ids)
         )
-        seen.update(connection.execute(query).tuples())
+        seen.update((doc_id, name) for doc_id, name in connection.execute(query))
     new = [miss for miss in found if (storable(miss.doc_id), miss.name) not in seen]
     mentions: Counter[str] = Counter()
     for miss in new:
@@ -90,7 +90,7 @@ def hand_out(connection: Connection, job: int, found: Sequence[Miss]) -> dict[st
         query = select(lookups.c.name, lookups.c.suggestion).where(
             lookups.c.job == job, lookups.c.name.in_(names), lookups.c.suggestion.is_not(None)
         )
-        suggestions.update(connection.execute(query).tuples().all())
+        suggestions |= {name: suggestion for name, suggestion in connection.execute(query)}
     bulk_insert(
         connection,
         misses,
@@ -152,12 +152,12 @@ def suggestions_of(connection: Connection, job: int, doc_id: str) -> dict[str, s
         .where(misses.c.job == job, misses.c.doc_id == storable(doc_id))
         .where(~misses.c.lacking, lookups.c.suggestion.is_not(None))
     )
-    return dict(connection.execute(query).tuples().all())
+    return {name: suggestion for name, suggestion in connection.execute(query)}
 
 
 def tally(connection: Connection, job: int) -> Tally:
     query = select(lookups.c.state, func.count()).where(lookups.c.job == job).group_by(lookups.c.state)
-    counts = dict(connection.execute(query).tuples().all())
+    counts = {state: size for state, size in connection.execute(query)}
     return Tally(names=sum(counts.values()), **{state: n for state, n in counts.items() if state != "off"})
 
 

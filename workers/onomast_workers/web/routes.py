@@ -50,7 +50,7 @@ def application(site: Site, access: Access) -> web.Application:
         return _json(job, 202, {"Location": f"/api/jobs/{job['id']}"})
 
     async def ticket(request: web.Request) -> web.Response:
-        return _json({"ticket": access.ticket(request.query.get("path", ""))})
+        return _json({"ticket": access.ticket(request.query.get("for", ""))})
 
     async def scrape(_: web.Request) -> web.Response:
         with pages.place():

@@ -30,6 +30,6 @@ export const get = (path, values = {}, signal = undefined) => call("GET", path +
 export const post = (path) => call("POST", path);
 
 export async function download(path, values) {
-  const { ticket } = token() ? await post(`tickets${search({ path: `/api/${decodeURIComponent(path)}` })}`) : {};
+  const { ticket } = token() ? await post(`tickets${search({ for: `/api/${decodeURIComponent(path)}` })}`) : {};
   Object.assign(document.createElement("a"), { href: `api/${path}${search({ ...values, ticket })}`, download: "" }).click();
 }
