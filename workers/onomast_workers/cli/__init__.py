@@ -1,5 +1,6 @@
 """The `onomast` command. Commands import what is heavy themselves, so that start-up stays quick."""
 
+import io
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -71,6 +72,9 @@ def main() -> None:
     """Exit 2 is bad usage or input. Exit 3 is work that could not be finished now, and can be resumed."""
     if sys.platform == "win32":
         _fail("Onomast runs on Linux and macOS. On Windows, install it inside WSL.", 2)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # It gets the bytes that a file would, whatever the locale.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
     _commands()
     try:
         app(prog_name="onomast")

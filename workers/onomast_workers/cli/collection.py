@@ -8,7 +8,6 @@ import typer
 
 from onomast.errors import InputError
 from onomast_workers.cli.options import Out, StoreUrl
-from onomast_workers.cli.output import exact_stdout
 from onomast_workers.cli.phrases import counted, say
 
 app = typer.Typer(help="NIL clusters that last from job to job.", no_args_is_help=True)
@@ -51,7 +50,7 @@ def export(
     by_extension = "jsonl" if out and out.suffix.lower() in (".jsonl", ".ndjson") else "csv"
     write_entities(entities, text, (format or by_extension).lower())
     if out is None or out == Path("-"):
-        exact_stdout().write(text.getvalue())
+        print(text.getvalue(), end="")
         return
     try:
         with out.open("x", encoding="utf-8", newline="") as stream:

@@ -1,10 +1,9 @@
 """Where a command's answers go. It is checked before the work, so that a typing slip wastes none."""
 
-import io
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING
 
 from onomast.errors import InputError
 
@@ -45,12 +44,5 @@ class Output:
         if self.path:
             save_answers(answers, self.path, format)
         else:
-            write_answers(answers, exact_stdout(), format)
+            write_answers(answers, sys.stdout, format)
             sys.stdout.flush()
-
-
-def exact_stdout() -> TextIO:
-    """It gets the bytes that a file would, whatever the locale."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", newline="")
-    return sys.stdout
