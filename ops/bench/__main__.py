@@ -13,6 +13,7 @@ from ops.bench.figures import Bench
 # A row is a function from a Bench to Figures. Its module is imported late, as the peers are optional.
 ROWS = {
     "spacy": "linking:against_spacy",
+    "dashboard": "serving:dashboard",
     "wikipedia2vec": "building:against_wikipedia2vec",
     "tenfold-build": "building:tenfold_build",
     "tenfold-training": "building:tenfold_training",

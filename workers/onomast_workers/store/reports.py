@@ -105,10 +105,6 @@ def totals(connection: Connection) -> dict[str, dict[str, float]]:
     return found
 
 
-def state_of(job: Job) -> str:
-    return job.state if job.state != "active" else "done" if job.done else "running"
-
-
 def jobs_by_state(connection: Connection) -> dict[str, int]:
     counts = dict.fromkeys(JOB_STATES, 0)
     for state, phase, size in connection.execute(

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-import msgspec
-
 from onomast_workers import status
 from onomast_workers.store import controls, lookups, reports
 from onomast_workers.store.jobs import Job, get_job
@@ -17,11 +15,6 @@ _CONTROLS = {
     "cancel": controls.cancel,
     "retry": controls.retry,
 }
-_AS_STORED = (
-    *("id", "label", "phase", "generation", "error", "kb_fingerprint", "collection", "raw"),
-    *("documents", "queries", "rejected", "repaired", "linked", "nil", "failed", "dead_letters", "clusters"),
-    *("histogram", "created_at", "started_at", "finished_at"),
-)
 
 
 class Listing(Parameters, frozen=True):
@@ -69,22 +62,19 @@ def actions(job: Job, *, retryable: bool) -> list[str]:
         "failed": ["resume"],
         "deleting": [],
         "done": ["retry"] * retryable,
-    }[reports.state_of(job)]
+    }[status.state_of(job)]
 
 
 def _summary(job: Job, alive: Sequence[Process], at: float) -> dict[str, Any]:
-    rate, seconds_left = status.pace(job, at)
-    return {
-        **{name: getattr(job, name) for name in _AS_STORED},
-        **msgspec.structs.asdict(job.settings),
-        "state": reports.state_of(job),
-        "model": job.model_description,
+    """`status --json` and what the page adds, less the lookups, which take a count for each job."""
+    # The page has buttons for a job that was stopped on purpose.
+    hindrances = [] if job.state in ("paused", "cancelled") else status.hindrances(job, alive, at)
+    record = status.JobStatus(job, status.progress(job), *status.pace(job, at), {}, hindrances).as_record()
+    del record["lookups"]
+    return record | {
+        "raw": job.raw,
+        "histogram": job.histogram,
         "lookup_url": job.lookup_url if job.contact else None,
-        "progress": status.progress(job),
-        "rate": rate,
-        "seconds_left": seconds_left,
-        # The page has buttons for a job that was paused or cancelled on purpose.
-        "hindrances": [] if job.state in ("paused", "cancelled") else status.hindrances(job, alive, at),
         "exportable": job.complete_generation is not None and job.state != "deleting",
         "actions": actions(job, retryable=False),
     }

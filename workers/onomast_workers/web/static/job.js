@@ -31,7 +31,7 @@ export function jobPage(visit, id) {
     const link = (tab, text, n) =>
       h("a", { href: `#${visit.path}?tab=${tab}`, "aria-current": tab === shown && "page" }, text, " ", h("span.muted", count(n)));
     return h("nav.tabs", { "aria-label": "Results" },
-      link("answers", "Answers", job.linked + job.nil + job.failed),
+      link("answers", "Answers", job.answered),
       link("clusters", "NIL clusters", job.clusters),
       link("problems", "Problems", problems));
   }
@@ -62,7 +62,7 @@ function summary(job) {
   const facts = {
     Job: [h("code", job.id), ` submitted ${moment(job.created_at)}`],
     Corpus: `${plural(job.documents, "document")}, ${plural(job.queries, "query", "queries")}`,
-    Model: job.model,
+    Model: job.model_description,
     "Web lookups": job.lookup_url ? asked.join(", ") || "None needed" : `Off. They might have helped ${plural(lookups.names, "name")}.`,
     Collection: job.collection && h("a", { href: `#/collections/${encodeURIComponent(job.collection)}` }, job.collection),
   };

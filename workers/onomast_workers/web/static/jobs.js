@@ -19,9 +19,7 @@ export function state(job) {
   return pill(job.hindrances.length ? "warn" : "busy", PHASES[job.phase]);
 }
 
-export const answered = (job) => job.linked + job.nil + job.failed;
-
-export const share = (job, n) => (answered(job) ? percent(n / answered(job)) : "–");
+export const share = (job, n) => (job.answered ? percent(n / job.answered) : "–");
 
 export function timing(job) {
   if (job.state === "done") return `took ${duration(job.finished_at - job.started_at)}`;
@@ -30,7 +28,7 @@ export function timing(job) {
 
 /** As long as the job's progress, and coloured by its answers so far. */
 export function progress(job) {
-  const part = (name) => [name, (job.progress * job[name]) / answered(job)];
+  const part = (name) => [name, (job.progress * job[name]) / job.answered];
   const attributes = {
     role: "progressbar",
     "aria-label": `Progress of ${job.label}`,
@@ -38,7 +36,7 @@ export function progress(job) {
   };
   return h("div.progress",
     bar(attributes, part("linked"), part("nil"), part("failed")),
-    h("p.muted", h("span", `${count(answered(job))}${job.raw || job.state === "done" ? " answers" : ` of ${count(job.queries)}`}`), h("span", timing(job))));
+    h("p.muted", h("span", `${count(job.answered)}${job.raw || job.state === "done" ? " answers" : ` of ${count(job.queries)}`}`), h("span", timing(job))));
 }
 
 export function action(visit, job, name) {

@@ -66,7 +66,7 @@ export function answersTab(visit, id) {
           chooser("Order", visit.query.order, ORDERS, (order) => narrow({ order }))),
         page.answers.length > 0 && answerTable(id, page.answers),
         page.searching
-          ? empty(`Searching… ${percent(page.searched / (job.linked + job.nil + job.failed))}`)
+          ? empty(`Searching… ${percent(page.searched / job.answered)}`)
           : [page.answers.length === 0 && empty(page.searched ? "No answer matches." : "No answers here."), pager.render(page.next)]),
   };
 }

@@ -80,7 +80,7 @@ function jobs(visit, jobs) {
     job.id,
     [
       h("a.title", { href: `#/jobs/${job.id}` }, job.label),
-      h("p.muted", `${job.ranker} · ${moment(job.created_at)}`),
+      h("p.muted", `${job.settings.ranker} · ${moment(job.created_at)}`),
       job.hindrances.slice(0, 1).map((text) => h("p.warn", sentence(text))),
     ],
     state(job),
