@@ -1,16 +1,18 @@
 """Wall time, CPU time and anonymous memory of whole process trees."""
 
+import multiprocessing
 import os
 import subprocess
 import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 import psutil
 
@@ -18,6 +20,7 @@ MB = 1e6
 ROOT = Path(__file__).resolve().parents[2]
 _SAMPLE_SECONDS = 0.1
 _SAMPLES_BETWEEN_SEARCHES = 3
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -122,6 +125,12 @@ def measure(command: Sequence[object], *, cwd: Path = ROOT, env: Mapping[str, st
             )
         cpu = max(watch.usage.cpu, totals.ru_utime + totals.ru_stime)
         return replace(watch.usage, cpu=cpu, stdout=stdout.read())
+
+
+def in_new_process(function: Callable[..., _Result], *arguments: object) -> _Result:
+    """Call a function where no earlier work has filled a cache or grown the heap."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def onomast(*arguments: object) -> list[object]:

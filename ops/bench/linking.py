@@ -1,0 +1,78 @@
+"""The row that sets `forest` beside spaCy's EntityLinker."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from statistics import mean, median
+
+from onomast.kb.manifest import read_manifest
+from onomast.records import Item
+from onomast.scoring import score
+from ops.bench import inputs
+from ops.bench.figures import Bench, Figure
+from ops.bench.measure import in_new_process
+
+TIMED = "gum-train"
+DEV = ("gum-dev", "rss-500", "reddit-posts")
+TRAINING_SENTENCES = 12_000
+ROUNDS = 3
+
+Link = Callable[[Sequence[Item]], dict[str, str]]
+
+
+def _ours(kb: Path) -> Link:
+    from onomast import Linker
+
+    linker = Linker(kb, ranker="forest", ids="wikipedia")
+    return lambda items: {answer.query_id: answer.link or "NIL" for answer in linker.link(items)}
+
+
+def _theirs(pipeline: Path) -> Link:
+    import spacy
+
+    from ops.bench.spacy_peer import link
+
+    return partial(link, spacy.load(pipeline))
+
+
+def _train(bench: Bench, kb: Path, out: Path) -> None:
+    from ops.bench.spacy_peer import train
+
+    items = [item for name in (TIMED, *DEV) for item in inputs.labelled(bench, name)[0]]
+    train(kb, items, bench.scaled(TRAINING_SENTENCES), out)
+
+
+def _run(bench: Bench, load: Callable[[], Link], sets: Sequence[str]) -> dict[str, tuple[float, float]]:
+    """Each set's queries per CPU-second, and its accuracy. The sets before the timed one warm it up."""
+    link, results = load(), {}
+    for name in sets:
+        items, gold = inputs.labelled(bench, name)
+        items = items[: bench.scaled(len(items))]
+        started = time.process_time()
+        links = link(items)
+        rate = len(links) / (time.process_time() - started)
+        results[name] = rate, 100 * score({id: gold[id] for id in links}, links).accuracy
+    return results
+
+
+def against_spacy(bench: Bench) -> Iterator[Figure]:
+    kb = inputs.kb(bench)
+    name = f"spacy-{read_manifest(kb).tables[:8]}-{bench.scaled(TRAINING_SENTENCES)}"
+    pipeline = bench.cached(name, partial(in_new_process, _train, bench, kb))
+    sides = {"Onomast": partial(_ours, kb), "spaCy": partial(_theirs, pipeline)}
+    runs: dict[str, list[dict[str, tuple[float, float]]]] = {side: [] for side in sides}
+    # The sides take turns, each in a new process, so that neither meets the timed text twice.
+    for warm_up in (DEV, *[DEV[:1]] * (ROUNDS - 1)):
+        for side, load in sides.items():
+            runs[side].append(in_new_process(_run, bench, load, (*warm_up, TIMED)))
+    rates = {side: [run[TIMED][0] for run in rounds] for side, rounds in runs.items()}
+    yield Figure(
+        "our queries per CPU-second over spaCy's",
+        median(rates["Onomast"]) / median(rates["spaCy"]),
+        at_least=5,
+        detail="; ".join(f"{side} {' '.join(f'{rate:,.0f}' for rate in rates[side])}" for side in sides),
+    )
+    for side, (first, *_) in runs.items():
+        detail = ", ".join(f"{name} {accuracy:.1f}" for name, (_, accuracy) in first.items())
+        yield Figure(f"{side}'s dev accuracy", mean(first[name][1] for name in DEV), "%", detail=detail)
