@@ -55,10 +55,16 @@ CALENDAR = _words("""
     september october november december feb apr jun jul aug sep sept oct nov dec
 """)
 
-STOPWORD, ROLE, PARTICLE, ABBREVIATION, HEAD, DATE, THE, OF, POSSESSIVE = (1 << bit for bit in range(9))
+LOCATIVES = _words("across around at from in into near outside throughout")
+VERBS_OF_SPEECH = _words("added announced argued asked explained noted replied said says stated thought told wrote")
+
+STOPWORD, ROLE, PARTICLE, ABBREVIATION, HEAD, DATE, THE, OF, POSSESSIVE, LOCATIVE, SPEECH = (
+    1 << bit for bit in range(11)
+)
 _CLASSES = {
     STOPWORD: STOPWORDS, ROLE: ROLES, PARTICLE: PARTICLES, ABBREVIATION: ABBREVIATIONS,
     HEAD: ORGANISATIONS | PLACES, DATE: CALENDAR, THE: {"the"}, OF: {"of", "for"}, POSSESSIVE: {"s"},
+    LOCATIVE: LOCATIVES, SPEECH: VERBS_OF_SPEECH,
 }  # fmt: skip
 
 

@@ -1,0 +1,53 @@
+"""The linker in one process."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from onomast.kb.base import KnowledgeBase
+from onomast.linking.model import read_model_file
+from onomast.linking.nil import cluster_answers
+from onomast.linking.pipeline import Pipeline
+from onomast.records import Answer, Clusterer, Document, Explanation, Ids, Item, Settings
+
+_BATCH_CHARACTERS = 200_000
+_BATCH_QUERIES = 2_000
+
+
+def in_batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+    batch: list[Item] = []
+    characters = queries = 0
+    for item in items:
+        batch.append(item)
+        characters, queries = characters + len(item.document.text), queries + len(item.queries or ())
+        if characters >= _BATCH_CHARACTERS or queries >= _BATCH_QUERIES:
+            yield batch
+            batch, characters, queries = [], 0, 0
+    if batch:
+        yield batch
+
+
+class Linker:
+    """It gives the answers that `onomast link` gives with the same options and no `--contact`."""
+
+    def __init__(
+        self,
+        kb: Path | str,
+        ranker: str | None = None,
+        model: Path | str | None = None,
+        clusterer: Clusterer = "context",
+        ids: Ids | None = None,
+    ) -> None:
+        content = None if model is None else read_model_file(Path(model))
+        self.pipeline = Pipeline(KnowledgeBase(kb), Settings(ranker, clusterer, ids), content)
+
+    def link(self, items: Iterable[Item]) -> list[Answer]:
+        """An answer for each query, in order of position. NIL mentions are clustered over the whole call."""
+        answers = [answer for batch in in_batches(items) for answer in self.pipeline.link(batch)]
+        return cluster_answers(sorted(answers, key=lambda answer: answer.position))
+
+    def link_text(self, text: str, doc_id: str = "text") -> list[Answer]:
+        """Find the names in a text, and link them."""
+        return self.link([Item(Document(doc_id, text))])
+
+    def explain(self, item: Item, query_id: str) -> Explanation:
+        return self.pipeline.explain(item, query_id)

@@ -1,0 +1,49 @@
+"""The third stage: a column of numbers for each feature that a ranker names."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec import Struct
+
+from onomast.arrays import Array
+from onomast.kb.base import KnowledgeBase
+from onomast.linking.candidates import Candidates
+from onomast.linking.features.context import CONTEXT, DOCUMENT
+from onomast.linking.features.dictionary import ENTITY, ENTRY, EXPANSION, MENTION
+from onomast.linking.features.generative import GENERATIVE
+from onomast.linking.features.phrases import HINTS, TITLE_IN_DOCUMENT
+from onomast.linking.features.relatedness import RELATEDNESS
+from onomast.linking.features.shared_names import SHARED_NAMES
+from onomast.linking.features.spelling import SPELLING
+from onomast.linking.features.table import Table
+from onomast.linking.features.walk import WALK
+
+VERSION = 1
+"""Raise it when a feature's meaning changes. `kb retrain` then refits the models."""
+
+MCNAMEE = SPELLING | DOCUMENT | TITLE_IN_DOCUMENT | SHARED_NAMES
+CATALOGUE = ENTRY | ENTITY | MENTION | EXPANSION | GENERATIVE | MCNAMEE | CONTEXT | HINTS | WALK | RELATEDNESS
+
+
+class Features(Struct, frozen=True):
+    candidates: Candidates
+    names: tuple[str, ...]
+    values: Array
+    """A row for each candidate, and a column for each name."""
+
+    def __getitem__(self, name: str) -> Array:
+        return self.values[:, self.names.index(name)]
+
+    def columns(self, names: Sequence[str]) -> list[int]:
+        return [self.names.index(name) for name in names]
+
+
+def table_of(kb: KnowledgeBase, candidates: Candidates) -> Table:
+    return Table(kb, candidates, CATALOGUE)
+
+
+def extract(table: Table, names: tuple[str, ...]) -> Features:
+    values = np.empty((len(names), len(table)), np.float32)
+    for column, name in zip(values, names, strict=True):
+        column[:] = table[name]
+    return Features(table.rows, names, np.ascontiguousarray(values.T))

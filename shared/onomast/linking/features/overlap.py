@@ -1,0 +1,137 @@
+"""Comparing bags of terms from documents with entities' terms."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from onomast.arrays import Array, Rows, kernel, ranges
+from onomast.kb.base import TermTable
+from onomast.kb.layout import COUNT_BITS, MAX_COUNT, WINDOW
+from onomast.linking.features.table import Table
+
+SMOOTHING = 0.2
+"""λ of Han and Sun: the weight of the entity's own model against the background."""
+
+
+@dataclass(frozen=True)
+class Bags:
+    terms: Rows
+    """With repeats. Negative terms are skipped."""
+    of_mention: Array
+    without: Rows
+    """For each mention, terms to leave out."""
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """By row."""
+
+    cosine: Array
+    """Of TF-IDF vectors."""
+    dice: Array
+    shared: Array
+    """Distinct terms."""
+    gain: Array
+    """log P(bag | entity) - log P(bag | background)."""
+    size: Array
+    """The entity's count of terms."""
+
+
+def window_tokens(t: Table, mentions: Array | slice = slice(None)) -> Rows:
+    """The tokens of the 50 words around each mention."""
+    document, first, last = t.mentions.document[mentions], t.mentions.first[mentions], t.mentions.last[mentions]
+    start = np.maximum(first - WINDOW, t.text.bounds[document])
+    end = np.minimum(last + WINDOW, t.text.bounds[document + 1])
+    lengths = np.stack([first - start, end - last], axis=1)
+    tokens = ranges(np.stack([start, last], axis=1).ravel(), lengths.ravel())
+    return Rows(np.append(0, np.cumsum(lengths.sum(axis=1))), tokens)
+
+
+def nothing(count: int) -> Rows:
+    return Rows(np.zeros(count + 1, np.int64), np.empty(0, np.int32))
+
+
+def windows(t: Table) -> Bags:
+    tokens, count = window_tokens(t), len(t.mentions)
+    return Bags(Rows(tokens.ptr, t.text.terms[tokens.data]), np.arange(count), nothing(count))
+
+
+def passages(t: Table) -> Bags:
+    """A name's own words would match every one of its candidates, so they are left out."""
+    return Bags(Rows(t.text.passages, t.text.terms), t.mentions.passage, t.mentions.shapes.terms)
+
+
+def own_words(t: Table) -> Bags:
+    return Bags(t.mentions.shapes.terms, np.arange(len(t.mentions)), nothing(len(t.mentions)))
+
+
+@kernel
+def _compare(
+    bag_ptr: Array, bag_terms: Array, bag_of: Array, skip_ptr: Array, skip_terms: Array, ptr: Array, slot: Array,
+    entity_ptr: Array, packed: Array, totals: Array, idf: Array, counts: Array, out: Array,
+) -> None:  # fmt: skip
+    loaded, bag = -1, bag_terms[:0]
+    length, distinct, bag_norm = 0, 0, 0.0
+    norms = np.full(len(totals), -1.0)
+    for mention in range(len(bag_of)):
+        if bag_of[mention] != loaded:
+            for term in bag:
+                counts[max(term, -1)] = 0
+            loaded, length, distinct, bag_norm = bag_of[mention], 0, 0, 0.0
+            bag = bag_terms[bag_ptr[loaded] : bag_ptr[loaded + 1]]
+            for term in bag:
+                if term >= 0:
+                    counts[term] += 1
+                    length += 1
+                    distinct += counts[term] == 1
+                    bag_norm += idf[term] * idf[term]
+        skipped = skip_terms[skip_ptr[mention] : skip_ptr[mention + 1]]
+        for term in skipped:
+            counts[term] = -abs(counts[term])
+        for row in range(ptr[mention], ptr[mention + 1]):
+            entity = slot[row]
+            entries = packed[entity_ptr[entity] : entity_ptr[entity + 1]]
+            if norms[entity] < 0:
+                norms[entity] = 0.0
+                for entry in entries:
+                    norms[entity] += (entry & MAX_COUNT) * idf[entry >> COUNT_BITS] ** 2
+            dot, shared, gain = 0.0, 0, length * np.log(1 - SMOOTHING)
+            for entry in entries:
+                here = counts[entry >> COUNT_BITS]
+                if here > 0:
+                    there, weight = entry & MAX_COUNT, np.float64(idf[entry >> COUNT_BITS])
+                    dot += np.sqrt(here * there) * weight * weight
+                    shared += 1
+                    gain += here * np.log(1 + SMOOTHING / (1 - SMOOTHING) * there / totals[entity] * np.exp(weight))
+            if shared:
+                out[0, row] = dot / np.sqrt(bag_norm * norms[entity])
+                out[1, row], out[2, row] = 2 * shared / (distinct + len(entries)), shared
+            out[3, row] = gain
+        for term in skipped:
+            counts[term] = abs(counts[term])
+
+
+def _contexts(t: Table) -> tuple[Rows, Array]:
+    return t.kb.terms("contexts", t.entities)
+
+
+def _leads(t: Table) -> tuple[Rows, Array]:
+    return t.kb.terms("leads", t.entities)
+
+
+def _labels(t: Table) -> tuple[Rows, Array]:
+    return t.kb.terms("labels", t.entities)
+
+
+_TABLES = {"contexts": _contexts, "leads": _leads, "labels": _labels}
+
+
+def compare(t: Table, bags: Bags, table: TermTable) -> Overlap:
+    """A term weighs the square root of its count times its IDF."""
+    entities, totals = t.once(_TABLES[table])
+    out = np.zeros((4, len(t)))
+    _compare(
+        bags.terms.ptr, bags.terms.data, bags.of_mention, bags.without.ptr, bags.without.data, t.rows.ptr, t.slot,
+        entities.ptr, entities.data, totals, t.kb.idf, np.zeros(len(t.kb.idf) + 1, np.int16), out,
+    )  # fmt: skip
+    return Overlap(out[0], out[1], out[2], out[3], totals[t.slot])

@@ -1,0 +1,72 @@
+"""Where a candidate's title or its title hints stand in the document."""
+
+import numpy as np
+
+from onomast.arrays import Array, KeyIndex, Rows, distinct
+from onomast.kb.layout import WINDOW, hint_values
+from onomast.linking.features.table import Feature, Table
+from onomast.text.folding import MULTIPLIER, name_keys
+
+FAR = 100_000
+"""The distance of a phrase that the document lacks."""
+_PHRASE_WORDS = 3
+
+
+def _spread(values: Array) -> Array:
+    """Hint values as keys that fill all 64 bits."""
+    keys: Array = values.astype(np.uint64) * MULTIPLIER
+    return keys
+
+
+def _distances(t: Table, phrases: Rows) -> Array:
+    """Words between each row's mention and the nearest of its entity's phrases, outside the mention itself."""
+    wanted = KeyIndex.of(distinct(_spread(phrases.data)))
+    keys, powers, bounds, mentions = t.text.word_keys, t.text.word_powers, t.text.bounds, t.mentions
+    long = np.flatnonzero((mentions.query < 0) & (mentions.last - mentions.first > _PHRASE_WORDS))
+    ids = wanted.find(_spread(hint_values(mentions.keys[long])))
+    places = [((ids << 32) | mentions.first[long])[ids >= 0]]
+    grams = keys
+    for length in range(1, _PHRASE_WORDS + 1):
+        ids = wanted.find(_spread(hint_values(grams)))
+        at = np.flatnonzero(ids >= 0)
+        at = at[at + length <= bounds[np.searchsorted(bounds, at, "right")]]
+        places.append((ids[at] << 32) | at)
+        grams = grams[:-1] * powers[length:] + keys[length:]
+    found = np.concatenate([[-1], np.sort(np.concatenate(places)), [1 << 62]])
+
+    sought = phrases.take(t.slot)
+    mention = t.mention[sought.owners]
+    base, document = wanted.find(_spread(sought.data)) << 32, mentions.document[mention]
+    first, last = base + mentions.first[mention], base + mentions.last[mention]
+    before, after = found[np.searchsorted(found, first) - 1], found[np.searchsorted(found, last)]
+    behind = np.where(before >= base + bounds[document], first - before, FAR)
+    ahead = np.where(after < base + bounds[document + 1], after - last + 1, FAR)
+    nearest = np.full(len(t), FAR)
+    np.minimum.at(nearest, sought.owners, np.minimum(behind, ahead))
+    return nearest
+
+
+def hints(t: Table) -> Rows:
+    return t.kb.ids("hints", t.entities, 32)
+
+
+def _nearest(t: Table) -> tuple[Array, Array]:
+    titles = Rows(np.arange(len(t.entities) + 1), hint_values(name_keys(t.titles)))
+    return _distances(t, t.once(hints)), _distances(t, titles)
+
+
+def _hint_evidence(t: Table) -> Array:
+    """2 for a hint in the window and 1 for one elsewhere. -1 where a qualified title has none."""
+    distance = t["hint_distance"]
+    return np.select([distance <= WINDOW, distance < FAR, t["title_is_qualified"]], [2, 1, -1], 0)
+
+
+TITLE_IN_DOCUMENT: dict[str, Feature] = {
+    "title_in_document": lambda t: (t.once(_nearest)[1] < FAR) & ~t["same_spelling"] & ~t.is_nil,
+}
+HINTS: dict[str, Feature] = {
+    "hint_distance": lambda t: t.once(_nearest)[0],
+    "title_is_qualified": lambda t: np.array([", " in title or "(" in title for title in t.titles], bool)[t.slot],
+    "hint_evidence": _hint_evidence,
+    "hint_rival": lambda t: t.rival(t["hint_evidence"]),
+}

@@ -1,0 +1,127 @@
+"""How alike the name and the candidate's title are, after McNamee (2010)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from onomast.arrays import Array, kernel, offsets
+from onomast.kb import layout
+from onomast.kb.titles import split_title
+from onomast.linking.features.table import Feature, Table
+from onomast.linking.variants import Origin
+from onomast.text.folding import words_of
+from onomast.text.lexicon import STOPWORDS
+
+_LONGEST = 48
+"""Letters that are compared."""
+_SPACE = ord(" ")
+_PREFIX, _SUFFIX, _SUBSTRING, _BIGRAMS, _TRIGRAMS, _SKIP_BIGRAMS, _LEFT, _RIGHT, _WORDS = range(9)
+
+
+@kernel
+def _measure(codes: Array, ptr: Array, names: Array, titles: Array, out: Array) -> None:
+    """Counts of what two strings have in common. Bit j of `where[c]` says that the title has c at j."""
+    where = np.zeros(256, np.int64)
+    for row in range(len(names)):
+        a, b = codes[ptr[names[row]] : ptr[names[row] + 1]], codes[ptr[titles[row]] : ptr[titles[row] + 1]]
+        n, m = len(a), len(b)
+        for i in range(min(n, m)):
+            left, right = a[i] == b[i], a[n - 1 - i] == b[m - 1 - i]
+            out[_LEFT, row] += left
+            out[_RIGHT, row] += right
+            out[_PREFIX, row] += out[_LEFT, row] == i + 1
+            out[_SUFFIX, row] += out[_RIGHT, row] == i + 1
+        starts, ends = 1, 1 << m >> 1
+        for j in range(m):
+            where[b[j]] |= 1 << j
+            if b[j] == _SPACE:
+                starts, ends = starts | 1 << (j + 1), ends | 1 << j >> 1
+        for i in range(n):
+            if i + 2 < n:
+                out[_SKIP_BIGRAMS, row] += (where[a[i]] << 2) & where[a[i + 2]] != 0
+            run, length = where[a[i]], 0
+            word = run & starts if i == 0 or a[i - 1] == _SPACE else 0
+            while run:
+                length += 1
+                done = i + length == n
+                if word and (done or a[i + length] == _SPACE):
+                    out[_WORDS, row] += word & ends != 0
+                    word = 0
+                following = 0 if done else where[a[i + length]]
+                run, word = (run << 1) & following, (word << 1) & following
+            out[_BIGRAMS, row] += length >= 2
+            out[_TRIGRAMS, row] += length >= 3
+            out[_SUBSTRING, row] = max(out[_SUBSTRING, row], length)
+        for j in range(m):
+            where[b[j]] = 0
+
+
+@dataclass(frozen=True)
+class _Likeness:
+    counts: Array
+    name_length: Array
+    title_length: Array
+    name_words: Array
+    title_words: Array
+    acronym: Array
+
+    @property
+    def shorter(self) -> Array:
+        return np.maximum(np.minimum(self.name_length, self.title_length), 1)
+
+    def dice(self, measure: int, size: int) -> Array:
+        grams = np.maximum(self.name_length - size + 1, 0) + np.maximum(self.title_length - size + 1, 0)
+        return np.minimum(2 * self.counts[measure] / np.maximum(grams, 1), 1)
+
+
+def _likeness(t: Table) -> _Likeness:
+    names = {name: index for index, name in enumerate(dict.fromkeys(t.mentions.names))}
+    titles = [split_title(title)[0] if "(" in title or "," in title else title for title in t.titles]
+    words = [words_of(text) for text in (*names, *titles)]
+    strings = [" ".join(some).encode()[:_LONGEST] for some in words]
+    name = t.each(np.array([names[name] for name in t.mentions.names], np.int64))
+    title = t.slot + len(names)
+    lengths, word_counts = (np.array([len(item) for item in items], np.int64) for items in (strings, words))
+    counts = np.zeros((9, len(t)), np.int32)
+    _measure(np.frombuffer(bytearray().join(strings), np.uint8), offsets(lengths), name, title, counts)
+    acronym = np.zeros(len(t), bool)
+    rows = np.flatnonzero((word_counts[title] > 1) & (lengths[name] <= 2 * word_counts[title]))
+    acronym[rows] = [
+        "".join(words[a]) == "".join([word[0] for word in words[b] if word not in STOPWORDS])
+        for a, b in zip(name[rows].tolist(), title[rows].tolist(), strict=True)
+    ]
+    return _Likeness(counts, lengths[name], lengths[title], word_counts[name], word_counts[title], acronym)
+
+
+def _part_of_shorter(measure: int) -> Feature:
+    return lambda t: t.once(_likeness).counts[measure] / t.once(_likeness).shorter
+
+
+def _contained(t: Table) -> Array:
+    """1 if the title holds the name, and -1 if the name holds the title."""
+    alike = t.once(_likeness)
+    return np.where(alike.counts[_SUBSTRING] == alike.shorter, np.sign(alike.title_length - alike.name_length), 0)
+
+
+def _is_alias(t: Table) -> Array:
+    looked_up = t.rows.origins & (1 << Origin.WRITTEN | 1 << Origin.EXPANSION) > 0
+    alias: Array = looked_up & (t.rows.sources & layout.REDIRECT > 0)
+    return alias
+
+
+SPELLING: dict[str, Feature] = {
+    "same_spelling": lambda t: (t["common_prefix"] == 1) & (t["contained"] == 0),
+    "is_alias": _is_alias,
+    "contained": _contained,
+    "common_prefix": _part_of_shorter(_PREFIX),
+    "common_suffix": _part_of_shorter(_SUFFIX),
+    "common_substring": _part_of_shorter(_SUBSTRING),
+    "left_hamming": _part_of_shorter(_LEFT),
+    "right_hamming": _part_of_shorter(_RIGHT),
+    "bigram_dice": lambda t: t.once(_likeness).dice(_BIGRAMS, 2),
+    "trigram_dice": lambda t: t.once(_likeness).dice(_TRIGRAMS, 3),
+    "skip_bigram_dice": lambda t: t.once(_likeness).dice(_SKIP_BIGRAMS, 3),
+    "is_acronym": lambda t: t.once(_likeness).acronym,
+    "name_words_missed": lambda t: t.once(_likeness).name_words - t.once(_likeness).counts[_WORDS],
+    "title_words_missed": lambda t: t.once(_likeness).title_words - t.once(_likeness).counts[_WORDS],
+}

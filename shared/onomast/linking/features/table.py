@@ -1,0 +1,98 @@
+"""A batch's candidate rows, with what several features share."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from onomast.arrays import Array, Rows
+from onomast.kb.base import KnowledgeBase
+from onomast.linking.candidates import NIL, Candidates
+
+_Value = TypeVar("_Value")
+Feature = Callable[["Table"], Array]
+
+
+class Table:
+    def __init__(self, kb: KnowledgeBase, candidates: Candidates, catalogue: Mapping[str, Feature]) -> None:
+        self.kb, self.rows = kb, candidates
+        self.text, self.mentions = candidates.expanded, candidates.expanded.mentions
+        self.entity, self.mention = candidates.entity.astype(np.int64), candidates.mention
+        self.is_nil = self.entity == NIL
+        self.nil_rows = candidates.ptr[1:] - 1
+        self._catalogue = catalogue
+        self._computed: dict[object, Any] = {}
+
+    def __len__(self) -> int:
+        return len(self.entity)
+
+    def __getitem__(self, feature: str) -> Array:
+        return self.once(self._catalogue[feature])
+
+    def once(self, compute: Callable[["Table"], _Value]) -> _Value:
+        if compute not in self._computed:
+            self._computed[compute] = compute(self)
+        return cast(_Value, self._computed[compute])
+
+    @cached_property
+    def _distinct(self) -> tuple[Array, Array]:
+        return np.unique(self.entity, return_inverse=True)
+
+    @property
+    def entities(self) -> Array:
+        """The batch's distinct entities."""
+        return self._distinct[0]
+
+    @property
+    def slot(self) -> Array:
+        """Each row's place in `entities`."""
+        return self._distinct[1]
+
+    @cached_property
+    def titles(self) -> list[str]:
+        return self.kb.titles(self.entities)
+
+    @cached_property
+    def passage(self) -> Array:
+        return self.each(self.mentions.passage)
+
+    @cached_property
+    def is_context(self) -> Array:
+        return self.each(self.mentions.query < 0) & ~self.is_nil
+
+    def each(self, by_mention: Array) -> Array:
+        return cast(Array, by_mention[self.mention])
+
+    def total(self, values: Array) -> Array:
+        """By mention."""
+        return np.bincount(self.mention, values, len(self.mentions))
+
+    def most(self, values: Array) -> Array:
+        return np.maximum.reduceat(values, self.rows.ptr[:-1])
+
+    def best(self, values: Array) -> Array:
+        """Each mention's row with the highest value. A tie goes to the more linked entity, then the lowest."""
+        tied = values == self.each(self.most(values))
+        standing = np.where(tied, self.kb.links(self.entity) + 1.0 - self.is_nil, -1)
+        winners = np.flatnonzero(standing == self.each(self.most(standing)))
+        return cast(Array, winners[np.searchsorted(winners, self.rows.ptr[:-1])])
+
+    def rival(self, values: Array, floor: float = 0) -> Array:
+        """For each row, the highest value among the mention's other entities."""
+        values = np.where(self.is_nil, floor, values)
+        top = self.most(values)
+        is_top = values == self.each(top)
+        second = np.where(self.total(is_top) > 1, top, self.most(np.where(is_top, floor, values)))
+        return np.where(is_top, self.each(second), self.each(top))
+
+    def lead(self, values: Array) -> Array:
+        return cast(Array, values - self.rival(values))
+
+    def share(self, log_values: Array) -> Array:
+        """Each row's part of its mention's total, from logarithms."""
+        scaled = np.exp(log_values - self.each(self.most(log_values)))
+        return cast(Array, scaled / self.each(self.total(scaled)))
+
+    def by_mention(self, values: Array) -> Rows:
+        return Rows(self.rows.ptr, values)

@@ -1,0 +1,56 @@
+"""A trained ranker, and its file."""
+
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from onomast.errors import InputError
+from onomast.linking import features, wire
+from onomast.linking.trees import Forest
+
+FORMAT = 1
+LARGEST = 256 << 20
+"""Bytes. The default forest takes about a twentieth of it."""
+
+
+class Model(Struct, frozen=True):
+    format: int
+    feature_version: int
+    ranker: str
+    trained_on: str
+    forests: dict[str, Forest]
+    constants: dict[str, float]
+
+
+class _Format(Struct):
+    format: int
+
+
+def read_model_file(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(LARGEST + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read the model {path}: {error.strerror}. Check --model.") from None
+    if len(content) > LARGEST:
+        raise InputError(f"{path} is larger than {LARGEST >> 20} MB, the limit for a model. Check --model.")
+    return content
+
+
+def load_model(content: bytes | memoryview, remedy: str) -> Model:
+    try:
+        version = msgspec.msgpack.decode(content, type=_Format).format
+        if version != FORMAT:
+            raise InputError(f"The model is of format {version}, and this Onomast reads format {FORMAT}. Upgrade it.")
+        model = wire.decode(content, Model)
+    except (msgspec.DecodeError, ValueError, TypeError, RecursionError):
+        raise InputError(f"The model is damaged, or is no Onomast model. {remedy}") from None
+    if model.feature_version != features.VERSION:
+        raise InputError(
+            f"The model was trained on features of version {model.feature_version}, "
+            f"and this Onomast has version {features.VERSION}. {remedy}"
+        )
+    if not all(forest.is_sound() for forest in model.forests.values()):
+        raise InputError(f"The model's trees are damaged. {remedy}")
+    return model

@@ -1,0 +1,14 @@
+"""The rankers, by name."""
+
+from onomast.errors import InputError, quoted
+from onomast.linking.rankers import forest, jvn1, jvn2, ubc
+from onomast.linking.rankers.base import Ranker
+
+DEFAULT, UNTRAINED_DEFAULT = "forest", "ixa"
+RANKERS = {ranker.name: ranker for module in (ubc, jvn1, jvn2, forest) for ranker in module.RANKERS}
+
+
+def ranker_named(name: str) -> Ranker:
+    if name not in RANKERS:
+        raise InputError(f"There is no ranker {quoted(name)}. Choose one of {', '.join(RANKERS)}.")
+    return RANKERS[name]
