@@ -67,7 +67,7 @@ class KnowledgeBase:
 
     _VIEW = layout.STATISTICS
 
-    def __init__(self, path: Path | str, fingerprint: str | None = None) -> None:
+    def __init__(self, path: Path | str, fingerprint: str | None = None, *, own: bool = True) -> None:
         self.path = Path(path).resolve()
         self.manifest = read_manifest(Path(path))
         revision = _revision(self.path, self.manifest, fingerprint)
@@ -76,7 +76,7 @@ class KnowledgeBase:
         self.total_links = self.manifest.counts["links"]
         self.total_words = self.manifest.counts["words"]
         try:
-            self._open(revision)
+            self._open(revision if own else Revision(revision.models))
         except (OSError, ValueError, EOFError) as error:
             raise InputError(f"The KB {path} is damaged: {error}. Copy or build it again.") from None
 

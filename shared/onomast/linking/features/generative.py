@@ -32,12 +32,6 @@ def name_knowledge(t: Table) -> Array:
     return np.where(t.is_nil, t.each(_background_of_names(t)), of_entities)
 
 
-def _context_gain(t: Table) -> Array:
-    """An entity of which no context is known has only the background model, as NIL does."""
-    found = t.once(context.near)
-    return np.where(found.size > 0, found.gain, 0)
-
-
 def context_knowledge(t: Table) -> Array:
     """P(c|e), the product of λ P'_e(t) + (1 - λ) P_g(t) over the window. P(c|NIL) is that of P_g(t)."""
     window: Rows = t.once(overlap.windows).terms
@@ -73,5 +67,5 @@ GENERATIVE: dict[str, Feature] = {
     **_SCORES,
     **{f"{name}_difference": _difference(name) for name in _SCORES},
     **{f"{name}_percentage": _percentage(name) for name in _SCORES},
-    "context_gain": _context_gain,
+    "context_gain": lambda t: np.where(t.is_nil, 0, t.once(context.near).gain),
 }

@@ -1,0 +1,96 @@
+"""The mentions of a held-out article: its links, and the later names that repeat them."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from onomast.arrays import Array
+from onomast.kb.base import KnowledgeBase
+from onomast.kb.layout import TrainingArticle
+from onomast.kb.titles import split_title
+from onomast.kb.types import PERSON
+from onomast.linking.analysis import Analysis
+from onomast.linking.candidates import NIL
+from onomast.linking.recognition import recognise
+from onomast.text.folding import name_keys, words_of
+
+_RARELY_LINKED = 0.1
+_ARTICLES_AT_ONCE = 100
+
+
+@dataclass(frozen=True)
+class Mention:
+    start: int
+    end: int
+    entity: int
+    person: bool
+    linked: bool
+
+
+def _is_oblique(anchor: str, title: str) -> bool:
+    """Whether a link goes to a topic about the anchor, as "Sweden" does to "Sweden at the Olympics"."""
+    said, meant = words_of(anchor), words_of(split_title(title)[0])
+    return len(meant) > len(said) + 1 or any(word.isdigit() for word in {*meant} - {*said})
+
+
+def _links(kb: KnowledgeBase, article: TrainingArticle) -> Iterator[tuple[Mention, str]]:
+    targets = np.array([entity for _, _, entity in article.links], np.int64)
+    anchors = [article.text[start:end] for start, end, _ in article.links]
+    senses = kb.senses(name_keys(anchors), 12).rows
+    usual = senses.where((senses.data["entity"] == targets[senses.owners]) & (senses.data["links"] > 3)).lengths > 0
+    columns = zip(article.links, anchors, kb.titles(targets), kb.types(targets) == PERSON, usual, strict=True)
+    for (start, end, entity), anchor, title, person, is_usual in columns:
+        is_name = anchor == anchor.strip() and anchor[:1].isalpha() and len(anchor) < 100
+        if is_name and (person or is_usual or not _is_oblique(anchor, title)):
+            yield Mention(start, end, entity, bool(person), True), split_title(title)[0]
+
+
+def _short_forms(name: str, person: bool) -> list[str]:
+    words = name.split()
+    return [name, words[-1], words[0]] if person and len(words) > 1 else [name]
+
+
+def _mentions(kb: KnowledgeBase, article: TrainingArticle, names: Sequence[tuple[int, int, bool]]) -> list[Mention]:
+    links = list(_links(kb, article))
+    subject = np.array([article.entity])
+    meanings: dict[str, tuple[int, bool]] = {}
+    for mention, title in links:
+        for name in (article.text[mention.start : mention.end], title):
+            meanings |= dict.fromkeys(_short_forms(name, mention.person), (mention.entity, mention.person))
+    person = bool(kb.types(subject)[0] == PERSON)
+    meanings |= dict.fromkeys(_short_forms(split_title(kb.titles(subject)[0])[0], person), (article.entity, person))
+    mentions, ends = [mention for mention, _ in links], [end for _, end, _ in article.links]
+    for start, end, unknown in names:
+        after = bisect_right(ends, start)
+        if after < len(ends) and article.links[after][0] < end:
+            continue
+        if meaning := meanings.get(article.text[start:end]):
+            mentions.append(Mention(start, end, *meaning, False))
+        elif unknown:
+            mentions.append(Mention(start, end, NIL, False, False))
+    return sorted(mentions, key=lambda mention: mention.start)
+
+
+def _seldom_a_name(kb: KnowledgeBase, keys: Array, words: Array) -> Array:
+    """A single word that Wikipedia leaves unlinked here and nearly everywhere: a first name, or a common word."""
+    senses = kb.senses(keys, 1)
+    linked_to_first = np.bincount(senses.rows.owners, senses.rows.data["links"], len(keys))
+    seldom: Array = (words == 1) & (linked_to_first < _RARELY_LINKED * senses.occurrences) & (senses.links < 8)
+    return seldom
+
+
+def mentions_of(kb: KnowledgeBase, articles: Sequence[TrainingArticle]) -> Iterator[list[Mention]]:
+    """The labels may draw on the whole KB. Only features must not."""
+    for done in range(0, len(articles), _ARTICLES_AT_ONCE):
+        some = articles[done : done + _ARTICLES_AT_ONCE]
+        text = Analysis.of(kb, [article.text for article in some])
+        found = recognise(kb, text)
+        first, last = found.first[found.proper], found.last[found.proper]
+        unknown = _seldom_a_name(kb, name_keys(text.spans(first, last)), last - first)
+        bounds = np.searchsorted(first, text.bounds)
+        for index, article in enumerate(some):
+            part, origin = slice(bounds[index], bounds[index + 1]), text.origins[index]
+            columns = (text.tokens.start[first[part]] - origin, text.tokens.end[last[part] - 1] - origin, unknown[part])
+            yield _mentions(kb, article, list(zip(*(column.tolist() for column in columns), strict=True)))
