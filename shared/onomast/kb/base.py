@@ -87,7 +87,8 @@ class KnowledgeBase:
         self._titles = tables.index("title_index")
         self._rows = {name: tables.rows(name) for name in ("titles", "reference_ids")}
         self._arrays = {
-            name: tables.array(name) for name in ("title_entity", "page_id", "word_term", "given_name", "surname")
+            name: tables.array(name)
+            for name in ("title_entity", "page_id", "word_term", "given_name", "surname")
         }
         for name in ("senses", "in_links", "out_links", "categories", "hints", "contexts", "leads", "labels"):
             self._rows[name] = view.rows(name)
@@ -113,7 +114,9 @@ class KnowledgeBase:
         if self._own:
             merged = self._own.with_senses(keys, rows)
             rows, count = merged, count + merged.lengths - rows.lengths
-        return Senses(rows, count, pick(self._arrays["name_links"], names), pick(self._arrays["name_count"], names))
+        return Senses(
+            rows, count, pick(self._arrays["name_links"], names), pick(self._arrays["name_count"], names)
+        )
 
     def may_know(self, keys: Array) -> Array:
         """A quick test that passes every name with a sense."""

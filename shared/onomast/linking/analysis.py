@@ -63,7 +63,9 @@ class Analysis:
         lengths = np.diff(self.bounds)
         counts = np.maximum(1, -(-lengths // PASSAGE_WORDS))
         steps = ranges(np.zeros_like(counts), counts)
-        starts = np.repeat(self.bounds[:-1], counts) + steps * np.repeat(lengths, counts) // np.repeat(counts, counts)
+        starts = np.repeat(self.bounds[:-1], counts) + steps * np.repeat(lengths, counts) // np.repeat(
+            counts, counts
+        )
         return np.append(starts, len(self.tokens)), offsets(counts)
 
     def spans(self, first: Array, last: Array) -> list[str]:

@@ -30,13 +30,17 @@ def _listed(t: Table, decision: Decision, sources: Array) -> list[tuple[Candidat
     entities, slots = np.unique(t.entity[rows.data], return_inverse=True)
     titles, ids = t.kb.titles(entities), t.kb.kb_ids(entities)
     scores = np.round(decision.scores[rows.data].astype(float), 4).tolist()
-    flat = [Candidate(titles[slot], ids[slot], score) for slot, score in zip(slots.tolist(), scores, strict=True)]
+    flat = [
+        Candidate(titles[slot], ids[slot], score) for slot, score in zip(slots.tolist(), scores, strict=True)
+    ]
     ptr = rows.ptr.tolist()
     return [tuple(flat[ptr[index] : ptr[index + 1]]) for index in range(len(rows))]
 
 
 def _link(entity: Entity, settings: Settings) -> str | None:
-    return entity.own_id or (entity.reference_id if settings.ids == "reference" else entity.title.replace(" ", "_"))
+    return entity.own_id or (
+        entity.reference_id if settings.ids == "reference" else entity.title.replace(" ", "_")
+    )
 
 
 def _guessed_types(t: Table) -> Array:
@@ -46,7 +50,11 @@ def _guessed_types(t: Table) -> Array:
     human_cue = mentions.cues & (cues.AFTER_ROLE | cues.BEFORE_SPEECH) > 0
     one_name = (shapes.word_count == 1) & (np.maximum(shapes.given_name, shapes.surname) > 0.5)
     place = (mentions.cues & cues.AFTER_PLACE_WORD > 0) & ~shapes.has_head
-    return np.select([shapes.person[head] | ((human_cue | one_name) & ~shapes.has_head), place], [PERSON, PLACE], ORGANISATION)
+    return np.select(
+        [shapes.person[head] | ((human_cue | one_name) & ~shapes.has_head), place],
+        [PERSON, PLACE],
+        ORGANISATION,
+    )
 
 
 def _confidences(t: Table, decision: Decision, settings: Settings, asked: Array) -> Array:
@@ -70,13 +78,17 @@ def answers_of(t: Table, decision: Decision, settings: Settings) -> list[Answer]
     asked = np.flatnonzero(mentions.query >= 0)
     asked = asked[np.argsort(mentions.query[asked])]
     chosen, slots = np.unique(t.entity[decision.winner[asked]], return_inverse=True)
-    entities = [e if number >= 0 else None for number, e in zip(chosen.tolist(), t.kb.describe(chosen), strict=True)]
+    entities = [
+        e if number >= 0 else None for number, e in zip(chosen.tolist(), t.kb.describe(chosen), strict=True)
+    ]
     links = [entity and _link(entity, settings) for entity in entities]
     listed = _listed(t, decision, t.mention[decision.winner[asked]])
     types, chained = _guessed_types(t)[asked].tolist(), in_chain(mentions)[asked].tolist()
 
     unlinked: dict[int, dict[int, nil.NilInput]] = defaultdict(dict)
-    columns = zip(asked.tolist(), mentions.document[asked].tolist(), slots.tolist(), text.queries, strict=True)
+    columns = zip(
+        asked.tolist(), mentions.document[asked].tolist(), slots.tolist(), text.queries, strict=True
+    )
     for index, (mention, document, slot, query) in enumerate(columns):
         if links[slot] is None:
             entity, name = entities[slot], mentions.names[mention]
@@ -101,11 +113,23 @@ def answers_of(t: Table, decision: Decision, settings: Settings) -> list[Answer]
     confidences = _confidences(t, decision, settings, asked).tolist()
     for index, (query, slot) in enumerate(zip(text.queries, slots.tolist(), strict=True)):
         entity, link = entities[slot], links[slot]
-        common = (query.id, query.doc_id, query.name, query.start, query.end, query.position, confidences[index])
+        common = (
+            query.id,
+            query.doc_id,
+            query.name,
+            query.start,
+            query.end,
+            query.position,
+            confidences[index],
+        )
         kind = entity.type if entity and entity.type != "UKN" else TYPES[types[index]]
         if entity and link:
             kb_id = entity.own_id or entity.reference_id
-            answers.append(Answer(*common, link, entity.title, entity.page_id, entity.url, kb_id, entity.type, listed[index]))
+            answers.append(
+                Answer(
+                    *common, link, entity.title, entity.page_id, entity.url, kb_id, entity.type, listed[index]
+                )
+            )
         else:
             answers.append(Answer(*common, type=kind, candidates=listed[index], nil=nils[index]))
     return answers + text.failed

@@ -61,7 +61,9 @@ def generate(
     senses = kb.senses(variants.key, limits.query)
     entries, variant = senses.rows.data, senses.rows.owners
     mention, origin = variants.mention[variant], variants.origin[variant]
-    weight = entries["links"] + sum(w * (entries["sources"] & bits > 0) for bits, w in _UNLINKED_WEIGHTS.items())
+    weight = entries["links"] + sum(
+        w * (entries["sources"] & bits > 0) for bits, w in _UNLINKED_WEIGHTS.items()
+    )
     total = senses.links + np.bincount(variant, weight - entries["links"], len(variants.key))
     prior = weight / total[variant]
 
@@ -101,7 +103,10 @@ def generate(
         column(sense["links"]),
         column(np.where(lower, sense["lower"], np.where(upper, sense["upper"], mixed))),
         column(sense["sources"]),
-        *(column(figures[variant[best]], figures[:count]) for figures in (senses.links, senses.count, senses.occurrences)),
+        *(
+            column(figures[variant[best]], figures[:count])
+            for figures in (senses.links, senses.count, senses.occurrences)
+        ),
         column(prior[best]),
         column(np.maximum.reduceat(np.where(origin[kept] == Origin.EXPANSION, prior[kept], 0), starts)),
     )

@@ -27,7 +27,13 @@ class Spans:
 
 
 def find_heads(
-    text: Analysis, spans: Spans, recognised: int, cores: Mapping[str, str], person: Array, proper: Array, same: Array
+    text: Analysis,
+    spans: Spans,
+    recognised: int,
+    cores: Mapping[str, str],
+    person: Array,
+    proper: Array,
+    same: Array,
 ) -> tuple[Array, Array]:
     """Heads are among the first `recognised` spans. `same` is each name's first span in its document."""
     parsed: dict[str, Name] = {}
@@ -39,7 +45,9 @@ def find_heads(
     for span in np.flatnonzero(proper[:recognised]).tolist():
         antecedents[documents[span]].add(span, names[span])
     first, last = spans.first[:recognised], spans.last[:recognised]
-    bracketed = (text.tokens.gap[first[1:]] & BRACKET > 0) & (first[1:] == last[:-1]) & proper[:recognised][:-1]
+    bracketed = (
+        (text.tokens.gap[first[1:]] & BRACKET > 0) & (first[1:] == last[:-1]) & proper[:recognised][:-1]
+    )
     for span in np.flatnonzero(bracketed).tolist():
         if sum(map(str.isupper, spans.names[span + 1])) > 1 and len(names[span + 1].words) == 1:
             antecedents[documents[span]].define(names[span + 1], span)
@@ -47,7 +55,10 @@ def find_heads(
     head, relation = np.full(len(names), -1), np.zeros(len(names), np.uint8)
     wanted = np.flatnonzero(proper)
     places = np.searchsorted(first, spans.first[wanted], "right") - 1
-    found = [antecedents[documents[s]].find(names[s], p) for s, p in zip(wanted.tolist(), places.tolist(), strict=True)]
+    found = [
+        antecedents[documents[s]].find(names[s], p)
+        for s, p in zip(wanted.tolist(), places.tolist(), strict=True)
+    ]
     head[wanted], relation[wanted] = np.array(found, np.int64).reshape(-1, 2).T
     firm = (relation > Relation.NONE) & (relation <= LAST_FIRM)
     for _ in range(_LONGEST_CHAIN):

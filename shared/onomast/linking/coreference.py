@@ -86,7 +86,10 @@ def _organisations(short: tuple[str, ...], long: tuple[str, ...]) -> Relation:
 def relation(short: Name, long: Name) -> Relation:
     if short.acronym and short.acronym in _initials(long.words) and not long.acronym:
         return Relation.NONE if long.person and len(short.acronym) < 3 else Relation.ACRONYM
-    if long.acronym or (len(long.words), len("".join(long.words))) <= (len(short.words), len("".join(short.words))):
+    if long.acronym or (len(long.words), len("".join(long.words))) <= (
+        len(short.words),
+        len("".join(short.words)),
+    ):
         return Relation.NONE
     return (_people if long.person else _organisations)(short.words, long.words)
 

@@ -93,7 +93,9 @@ def expand(kb: KnowledgeBase, items: Sequence[Item], *, context: bool, coreferen
     names = [forms.plain(name) for name in text.spans(found.first, found.last)]
     seen = Spans(names, np.searchsorted(text.bounds, found.first, "right") - 1, found.first, found.last)
     spotted = spot(kb, text, found, seen, items)
-    by_item = [spotted[i] if each.item.queries is None else each.item.queries for i, each in enumerate(located)]
+    by_item = [
+        spotted[i] if each.item.queries is None else each.item.queries for i, each in enumerate(located)
+    ]
     queries = [query for some in by_item for query in some]
     asked = _query_spans(text, np.repeat(np.arange(len(items)), [len(some) for some in by_item]), queries)
 
@@ -101,7 +103,9 @@ def expand(kb: KnowledgeBase, items: Sequence[Item], *, context: bool, coreferen
     spans, count = seen + asked, len(seen.names)
     cores = {name: forms.core(name) for name in spans.names}
     number = {name: index for index, name in enumerate(cores)}
-    shapes = shapes_of(kb, list(cores.values())).take(np.array([number[name] for name in spans.names], np.int64))
+    shapes = shapes_of(kb, list(cores.values())).take(
+        np.array([number[name] for name in spans.names], np.int64)
+    )
     keys = name_keys(spans.names)
     proper = np.append(found.proper, np.ones(len(queries), bool))
     passages, first_passages = text.passages()
@@ -115,7 +119,11 @@ def expand(kb: KnowledgeBase, items: Sequence[Item], *, context: bool, coreferen
 
     head, relation = np.full(len(keys), -1), np.zeros(len(keys), np.uint8)
     around = np.searchsorted(found.first, spans.first, "right") - 1
-    enclosed = (pick(found.last, around) >= spans.last) & (spans.last > spans.first) & pick(found.proper, around, False)
+    enclosed = (
+        (pick(found.last, around) >= spans.last)
+        & (spans.last > spans.first)
+        & pick(found.proper, around, False)
+    )
     enclosed &= pick(found.last - found.first, around) > spans.last - spans.first
     if coreference:
         head, relation = find_heads(text, spans, count, cores, shapes.person, proper, in_document)
@@ -144,4 +152,6 @@ def expand(kb: KnowledgeBase, items: Sequence[Item], *, context: bool, coreferen
         shapes.take(kept),
     )
     tokens = text.tokens
-    return Expanded(texts, queries, failed, mentions, text.bounds, passages, text.words.term, tokens.key, tokens.power)
+    return Expanded(
+        texts, queries, failed, mentions, text.bounds, passages, text.words.term, tokens.key, tokens.power
+    )

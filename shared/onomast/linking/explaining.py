@@ -43,7 +43,9 @@ def _why(winner: ExplainedCandidate, others: list[ExplainedCandidate]) -> str:
         return f"NIL: the best candidate, {rivals[0].title}, scored only {rivals[0].score:.2f}."
     if not rivals:
         return f"{winner.title} is the only candidate, and scored {winner.score:.2f}."
-    ahead = [_MAIN_FEATURES[name] for name, value in winner.features.items() if value > rivals[0].features[name]]
+    ahead = [
+        _MAIN_FEATURES[name] for name, value in winner.features.items() if value > rivals[0].features[name]
+    ]
     grounds = "; ".join(list(dict.fromkeys(filter(None, ahead)))[:3])
     scored = f"{winner.title} scored {winner.score:.2f} against {rivals[0].score:.2f} for {rivals[0].title}"
     return f"{scored}: {grounds}." if grounds else f"{scored}."
@@ -55,8 +57,14 @@ def explanation(t: Table, features: Features, decision: Decision, answer: Answer
     winner = int(decision.winner[mention])
     source = int(t.mention[winner])
     columns = {name: features[name] for name in features.names} | decision.evidence
-    shown = [name for name in _MAIN_FEATURES if name in columns and (name != "commonness" or "prior" not in columns)]
-    rows = sorted(range(t.rows.ptr[source], t.rows.ptr[source + 1]), key=lambda r: (r != winner, -decision.scores[r]))
+    shown = [
+        name
+        for name in _MAIN_FEATURES
+        if name in columns and (name != "commonness" or "prior" not in columns)
+    ]
+    rows = sorted(
+        range(t.rows.ptr[source], t.rows.ptr[source + 1]), key=lambda r: (r != winner, -decision.scores[r])
+    )
     candidates = [
         ExplainedCandidate(
             None if t.is_nil[row] else t.titles[t.slot[row]],
@@ -69,7 +77,9 @@ def explanation(t: Table, features: Features, decision: Decision, answer: Answer
     ]
     verdict = [decision.reasons.get(mention) or _why(candidates[0], candidates[1:])]
     if t.mentions.keys[source] != t.mentions.keys[mention]:
-        verdict.insert(0, f'It takes the answer of "{t.mentions.names[source]}", which it stands for in the document.')
+        verdict.insert(
+            0, f'It takes the answer of "{t.mentions.names[source]}", which it stands for in the document.'
+        )
     if candidates[0].title and answer.link is None:
         verdict.append("The reference KB lacks that entity, so the answer is NIL.")
     expansions = tuple(filter(None, [t.mentions.expansions[mention]]))

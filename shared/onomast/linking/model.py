@@ -42,7 +42,9 @@ def load_model(content: bytes | memoryview, remedy: str) -> Model:
     try:
         version = msgspec.msgpack.decode(content, type=_Format).format
         if version != FORMAT:
-            raise InputError(f"The model is of format {version}, and this Onomast reads format {FORMAT}. Upgrade it.")
+            raise InputError(
+                f"The model is of format {version}, and this Onomast reads format {FORMAT}. Upgrade it."
+            )
         model = wire.decode(content, Model)
     except (msgspec.DecodeError, ValueError, TypeError, RecursionError):
         raise InputError(f"The model is damaged, or is no Onomast model. {remedy}") from None

@@ -39,9 +39,17 @@ def _choose(kb: KnowledgeBase, name: str | None, content: bytes | None) -> tuple
         model = _checked(content, "Make it again with `onomast train`.")
         if name not in (None, model.ranker):
             raise InputError(f"The model is for the ranker {model.ranker}, not {name}. Leave out --ranker.")
-        return ranker_named(model.ranker), model, f"{model.ranker}, your own model, trained on {model.trained_on}"
+        return (
+            ranker_named(model.ranker),
+            model,
+            f"{model.ranker}, your own model, trained on {model.trained_on}",
+        )
     if name is None and DEFAULT not in kb.models:
-        return ranker_named(UNTRAINED_DEFAULT), None, f"{UNTRAINED_DEFAULT}, as the KB has no trained {DEFAULT}"
+        return (
+            ranker_named(UNTRAINED_DEFAULT),
+            None,
+            f"{UNTRAINED_DEFAULT}, as the KB has no trained {DEFAULT}",
+        )
     ranker = ranker_named(name or DEFAULT)
     if not ranker.forests:
         return ranker, None, f"{ranker.name}, which needs no training"
@@ -58,7 +66,9 @@ def resolve_ids(kb: KnowledgeBase, ids: Ids | None) -> Ids:
     if ids not in (None, *get_args(Ids)):
         raise InputError(f"{quoted(str(ids))} is no kind of ids. Choose wikipedia or reference.")
     if ids == "reference" and not kb.manifest.has_reference:
-        raise InputError(f"{kb.path} was built without --reference-kb. Use --ids wikipedia, or build it with one.")
+        raise InputError(
+            f"{kb.path} was built without --reference-kb. Use --ids wikipedia, or build it with one."
+        )
     return ids or ("reference" if kb.manifest.has_reference else "wikipedia")
 
 
@@ -80,8 +90,12 @@ class Pipeline:
     def misses(self, expanded: Expanded) -> list[Miss]:
         """The queries' names that the dictionary lacks, for the web's "Did you mean"."""
         mentions = expanded.mentions
-        missing = np.flatnonzero((mentions.query >= 0) & (mentions.keys != 0) & ~known(self.kb, mentions.keys))
-        counts = Counter((expanded.queries[mentions.query[i]].doc_id, mentions.names[i]) for i in missing.tolist())
+        missing = np.flatnonzero(
+            (mentions.query >= 0) & (mentions.keys != 0) & ~known(self.kb, mentions.keys)
+        )
+        counts = Counter(
+            (expanded.queries[mentions.query[i]].doc_id, mentions.names[i]) for i in missing.tolist()
+        )
         return [Miss(doc_id, name, count) for (doc_id, name), count in counts.items()]
 
     def knows(self, name: str) -> bool:

@@ -89,7 +89,9 @@ def _matches(kb: KnowledgeBase, text: Analysis, cues: _Cues) -> tuple[Array, Arr
         keys = keys[going] * tokens.power[last] + tokens.key[last]
         may_end = cues.capital[last] | cues.plain[last]
         if length > 1:
-            may_end |= ~cues.plain[first] & ((tokens.shape[last] & NUMBER > 0) | (tokens.gap[last] == APOSTROPHE))
+            may_end |= ~cues.plain[first] & (
+                (tokens.shape[last] & NUMBER > 0) | (tokens.gap[last] == APOSTROPHE)
+            )
         found = np.flatnonzero(may_end)
         found = found[kb.may_know(keys[found])]
         hits.append((first[found], last[found], keys[found]))
@@ -100,9 +102,17 @@ def _matches(kb: KnowledgeBase, text: Analysis, cues: _Cues) -> tuple[Array, Arr
     named = ~cues.plain[first] & ~cues.plain[last] & (cues.namelike[first] | (last > first))
     # "McDonald's" is a name and "Obama's" is not, by which form Wikipedia links more.
     possessive = np.flatnonzero((text.classes[last] & lexicon.POSSESSIVE > 0) & (last > first))
-    bare = kb.senses(name_keys(text.spans(first[possessive], last[possessive])), 1).links if len(possessive) else 0
+    bare = (
+        kb.senses(name_keys(text.spans(first[possessive], last[possessive])), 1).links
+        if len(possessive)
+        else 0
+    )
     named[possessive] &= senses.links[possessive] > bare
-    linked = (senses.links > 1) & (senses.links > _LINKED_OFTEN * senses.occurrences) & (cues.plain | cues.capital)[last]
+    linked = (
+        (senses.links > 1)
+        & (senses.links > _LINKED_OFTEN * senses.occurrences)
+        & (cues.plain | cues.capital)[last]
+    )
     usually_capital = np.minimum(text.words.capitalised[first], text.words.capitalised[last]) > 0.9
     lower = cues.plain[first] & cues.plain[last] & (tokens.gap[first] & DOT != tokens.gap[first])
     lower_name = lower & usually_capital & (text.words.count[first] > 0) & (senses.links > 0)
@@ -125,7 +135,9 @@ def recognise(kb: KnowledgeBase, text: Analysis) -> Found:
     classes, words = text.classes, text.words
     role, head = classes & lexicon.ROLE > 0, classes & lexicon.HEAD > 0
     common = (words.capitalised < 0.15) & cues.capital & ~head
-    slight = (classes & (lexicon.ROLE | lexicon.DATE | lexicon.ABBREVIATION) > 0) | (text.tokens.shape & SINGLE > 0)
+    slight = (classes & (lexicon.ROLE | lexicon.DATE | lexicon.ABBREVIATION) > 0) | (
+        text.tokens.shape & SINGLE > 0
+    )
     spans: list[tuple[int, int, bool]] = []
 
     def unknown_run(first: int, last: int) -> int:
@@ -144,7 +156,9 @@ def recognise(kb: KnowledgeBase, text: Analysis) -> Found:
 
     done = 0
     starts = np.flatnonzero(match_ends | run_ends)
-    for first, matched, run in zip(starts.tolist(), match_ends[starts].tolist(), run_ends[starts].tolist(), strict=True):
+    for first, matched, run in zip(
+        starts.tolist(), match_ends[starts].tolist(), run_ends[starts].tolist(), strict=True
+    ):
         if first < done:
             continue
         if matched >= run:

@@ -52,7 +52,11 @@ def shapes_of(kb: KnowledgeBase, names: Sequence[str]) -> Shapes:
     senses = kb.senses(name_keys(names), 1).rows
     kind = kb.types(pick(senses.data["entity"], np.where(senses.lengths > 0, senses.ptr[:-1], -1), -1))
     unheard_of = (pick(words.count, first) < 20) | (surname > 0.6)
-    looks_human = np.where(has_head, (given > 0.8) & (lengths == 2), (given > 0.4) | (capitalised > 0.8) & unheard_of)
+    looks_human = np.where(
+        has_head, (given > 0.8) & (lengths == 2), (given > 0.4) | (capitalised > 0.8) & unheard_of
+    )
     person = (lengths > 1) & (lengths < 6) & np.where(kind == UNTYPED, looks_human, kind == PERSON)
     terms = Rows(ptr, words.term).where(words.term >= 0)
-    return Shapes(terms, lengths, given, surname, capitalised, _least(Rows(ptr, words.count), 0), has_head, person)
+    return Shapes(
+        terms, lengths, given, surname, capitalised, _least(Rows(ptr, words.count), 0), has_head, person
+    )

@@ -56,5 +56,7 @@ def respell(kb: KnowledgeBase, names: Sequence[str]) -> Rows:
         hits = np.flatnonzero(kb.may_know(keys))
         owners.append(np.array(some)[np.searchsorted(bounds, hits, "right") - 1])
         found.append(keys[hits])
-    pairs = np.unique(np.stack([np.concatenate(owners).astype(np.uint64), np.concatenate(found)], axis=1), axis=0)
+    pairs = np.unique(
+        np.stack([np.concatenate(owners).astype(np.uint64), np.concatenate(found)], axis=1), axis=0
+    )
     return Rows.grouped(pairs[:, 0].astype(np.int64), pairs[:, 1], len(names))

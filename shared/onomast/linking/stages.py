@@ -20,7 +20,9 @@ class Stages:
     """Whether answers must be in the reference KB."""
 
     def expand(self, items: Sequence[Item]) -> Expanded:
-        return expansion.expand(self.kb, items, context=self.ranker.context, coreference=self.ranker.coreference)
+        return expansion.expand(
+            self.kb, items, context=self.ranker.context, coreference=self.ranker.coreference
+        )
 
     def generate(self, expanded: Expanded, suggestions: Mapping[str, str]) -> Candidates:
         variants = self.ranker.lookup(self.kb, expanded.mentions, suggestions)

@@ -46,7 +46,10 @@ class Forest(Struct, frozen=True):
         """Whether every walk stays within the arrays and ends at a probability."""
         arrays = (self.roots, self.feature, self.threshold, self.right)
         kinds, size = (np.uint32, np.uint16, np.float32, np.uint32), len(self.right) if self.right.ndim else 0
-        if any(array.ndim != 1 or array.dtype != kind or not len(array) for array, kind in zip(arrays, kinds, strict=True)):
+        if any(
+            array.ndim != 1 or array.dtype != kind or not len(array)
+            for array, kind in zip(arrays, kinds, strict=True)
+        ):
             return False
         if not len(self.feature) == len(self.threshold) == size:
             return False

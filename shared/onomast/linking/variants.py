@@ -45,7 +45,9 @@ class Variants:
         return cls(np.array(mentions, np.int64), np.array(origins, np.int64), name_keys(names))
 
     def __add__(self, other: "Variants") -> "Variants":
-        return Variants(*(np.append(getattr(self, f), getattr(other, f)) for f in ("mention", "origin", "key")))
+        return Variants(
+            *(np.append(getattr(self, f), getattr(other, f)) for f in ("mention", "origin", "key"))
+        )
 
 
 Lookup = Callable[[KnowledgeBase, Mentions, Mapping[str, str]], Variants]
@@ -58,7 +60,9 @@ def known(kb: KnowledgeBase, keys: Array) -> Array:
     return senses.where(firm).lengths > 0
 
 
-def _one_each(mentions: Mentions, keys: Array, origins: Array, kb: KnowledgeBase, web: Mapping[str, str]) -> Variants:
+def _one_each(
+    mentions: Mentions, keys: Array, origins: Array, kb: KnowledgeBase, web: Mapping[str, str]
+) -> Variants:
     if web:
         for index in np.flatnonzero(~known(kb, keys) & (mentions.query >= 0)).tolist():
             if suggestion := web.get(mentions.names[index]):
@@ -70,7 +74,9 @@ def as_written(kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str]) ->
     return _one_each(mentions, mentions.keys.copy(), np.zeros(len(mentions), np.int64), kb, web)
 
 
-def _replaced(kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str], longer: Array, use: Array) -> Variants:
+def _replaced(
+    kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str], longer: Array, use: Array
+) -> Variants:
     return _one_each(mentions, np.where(use, longer, mentions.keys), use * int(Origin.EXPANSION), kb, web)
 
 

@@ -39,7 +39,10 @@ def _links(kb: KnowledgeBase, article: TrainingArticle) -> Iterator[tuple[Mentio
     targets = np.array([entity for _, _, entity in article.links], np.int64)
     anchors = [article.text[start:end] for start, end, _ in article.links]
     senses = kb.senses(name_keys(anchors), 12).rows
-    usual = senses.where((senses.data["entity"] == targets[senses.owners]) & (senses.data["links"] > 3)).lengths > 0
+    usual = (
+        senses.where((senses.data["entity"] == targets[senses.owners]) & (senses.data["links"] > 3)).lengths
+        > 0
+    )
     columns = zip(article.links, anchors, kb.titles(targets), kb.types(targets) == PERSON, usual, strict=True)
     for (start, end, entity), anchor, title, person, is_usual in columns:
         is_name = anchor == anchor.strip() and anchor[:1].isalpha() and len(anchor) < 100
@@ -52,7 +55,9 @@ def _short_forms(name: str, person: bool) -> list[str]:
     return [name, words[-1], words[0]] if person and len(words) > 1 else [name]
 
 
-def _mentions(kb: KnowledgeBase, article: TrainingArticle, names: Sequence[tuple[int, int, bool]]) -> list[Mention]:
+def _mentions(
+    kb: KnowledgeBase, article: TrainingArticle, names: Sequence[tuple[int, int, bool]]
+) -> list[Mention]:
     links = list(_links(kb, article))
     subject = np.array([article.entity])
     meanings: dict[str, tuple[int, bool]] = {}
@@ -60,7 +65,9 @@ def _mentions(kb: KnowledgeBase, article: TrainingArticle, names: Sequence[tuple
         for name in (article.text[mention.start : mention.end], title):
             meanings |= dict.fromkeys(_short_forms(name, mention.person), (mention.entity, mention.person))
     person = bool(kb.types(subject)[0] == PERSON)
-    meanings |= dict.fromkeys(_short_forms(split_title(kb.titles(subject)[0])[0], person), (article.entity, person))
+    meanings |= dict.fromkeys(
+        _short_forms(split_title(kb.titles(subject)[0])[0], person), (article.entity, person)
+    )
     mentions, ends = [mention for mention, _ in links], [end for _, end, _ in article.links]
     for start, end, unknown in names:
         after = bisect_right(ends, start)
@@ -77,7 +84,9 @@ def _seldom_a_name(kb: KnowledgeBase, keys: Array, words: Array) -> Array:
     """A single word that Wikipedia leaves unlinked here and nearly everywhere: a first name, or a common word."""
     senses = kb.senses(keys, 1)
     linked_to_first = np.bincount(senses.rows.owners, senses.rows.data["links"], len(keys))
-    seldom: Array = (words == 1) & (linked_to_first < _RARELY_LINKED * senses.occurrences) & (senses.links < 8)
+    seldom: Array = (
+        (words == 1) & (linked_to_first < _RARELY_LINKED * senses.occurrences) & (senses.links < 8)
+    )
     return seldom
 
 
@@ -92,5 +101,9 @@ def mentions_of(kb: KnowledgeBase, articles: Sequence[TrainingArticle]) -> Itera
         bounds = np.searchsorted(first, text.bounds)
         for index, article in enumerate(some):
             part, origin = slice(bounds[index], bounds[index + 1]), text.origins[index]
-            columns = (text.tokens.start[first[part]] - origin, text.tokens.end[last[part] - 1] - origin, unknown[part])
+            columns = (
+                text.tokens.start[first[part]] - origin,
+                text.tokens.end[last[part] - 1] - origin,
+                unknown[part],
+            )
             yield _mentions(kb, article, list(zip(*(column.tolist() for column in columns), strict=True)))

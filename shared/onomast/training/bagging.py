@@ -58,17 +58,27 @@ def _flat(tree: Any, classes: Array) -> tuple[Array, Array, Array]:
     threshold = tree.threshold.astype(np.float32)
     threshold = np.where(threshold > tree.threshold, np.nextafter(threshold, np.float32(-np.inf)), threshold)
     chance = np.clip(tree.value[:, 0, :] @ classes.astype(float), 0, 1)
-    return np.where(is_leaf, 0, tree.feature), np.where(is_leaf, chance, threshold), np.maximum(tree.children_right, 0)
+    return (
+        np.where(is_leaf, 0, tree.feature),
+        np.where(is_leaf, chance, threshold),
+        np.maximum(tree.children_right, 0),
+    )
 
 
-def fit_forest(sample: Sample, features: tuple[str, ...], recipe: Recipe, groups: int, workers: int) -> Bagged:
+def fit_forest(
+    sample: Sample, features: tuple[str, ...], recipe: Recipe, groups: int, workers: int
+) -> Bagged:
     from sklearn.tree import DecisionTreeClassifier
 
     random = np.random.default_rng(0)
     share = min(_MOST_SHARE, max(recipe.share, _ROWS_PER_TREE / max(len(sample.labels), 1)))
     # Every group is in the same number of trees, so each has some that did not see it.
-    seen = random.permuted(np.tile(np.arange(recipe.trees)[:, None], groups), axis=0) < int(share * recipe.trees)
-    least_leaf = max(2, min(recipe.least_leaf, int(recipe.least_leaf * (len(sample.labels) / _ROWS_PER_TREE) ** 0.5)))
+    seen = random.permuted(np.tile(np.arange(recipe.trees)[:, None], groups), axis=0) < int(
+        share * recipe.trees
+    )
+    least_leaf = max(
+        2, min(recipe.least_leaf, int(recipe.least_leaf * (len(sample.labels) / _ROWS_PER_TREE) ** 0.5))
+    )
 
     def grow(number: int) -> tuple[Array, Array, Array]:
         rows = np.flatnonzero(seen[number][sample.groups])

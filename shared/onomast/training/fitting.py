@@ -55,7 +55,9 @@ class _Fitter:
         return self.sample(batch, rows, values)
 
     def sample(self, batch: Batch, rows: Array, values: Array) -> Sample:
-        return Sample.of(values, batch.right[rows], batch.group[batch.table.mention[rows]], batch.source.weight)
+        return Sample.of(
+            values, batch.right[rows], batch.group[batch.table.mention[rows]], batch.source.weight
+        )
 
     def scores(self, name: str, bagged: Bagged, batch: Batch, rows: Array) -> Array:
         sample, scores = self.rows(name, batch, rows), np.zeros(len(batch.table))
@@ -71,16 +73,23 @@ def _fit_instances(f: _Fitter) -> Fit:
 
 def _fit_bagged(f: _Fitter) -> Fit:
     tuning = [b.table.each(b.group % TUNING_SHARE == 0) for b in f.batches]
-    parts = [f.rows("bagged", b, b.asked & ~b.table.is_nil & ~apart) for b, apart in zip(f.batches, tuning, strict=True)]
+    parts = [
+        f.rows("bagged", b, b.asked & ~b.table.is_nil & ~apart)
+        for b, apart in zip(f.batches, tuning, strict=True)
+    ]
     bagged = f.fit("bagged", BAGGED, parts)
     scores = [f.scores("bagged", bagged, b, b.asked) for b in f.batches]
 
     def winners(threshold: float) -> list[Array]:
-        return [jvn1.above(b.table, some, threshold).winner for b, some in zip(f.batches, scores, strict=True)]
+        return [
+            jvn1.above(b.table, some, threshold).winner for b, some in zip(f.batches, scores, strict=True)
+        ]
 
     def merit(threshold: float) -> float:
         chosen = zip(f.batches, tuning, winners(threshold), strict=True)
-        return sum(b.source.weight * int((b.right & b.asked & apart)[rows].sum()) for b, apart, rows in chosen)
+        return sum(
+            b.source.weight * int((b.right & b.asked & apart)[rows].sum()) for b, apart, rows in chosen
+        )
 
     threshold = max((step / 20 for step in range(20)), key=merit)
     return Fit({"bagged": bagged.forest}, {"threshold": threshold}, winners(threshold))
@@ -119,7 +128,11 @@ def _fit_passes(f: _Fitter) -> Fit:
     return Fit(forests, {"nil_weight": forest.NIL_WEIGHT}, winners)
 
 
-_METHODS: dict[str, Callable[[_Fitter], Fit]] = {"instances": _fit_instances, "bagged": _fit_bagged, "first": _fit_passes}
+_METHODS: dict[str, Callable[[_Fitter], Fit]] = {
+    "instances": _fit_instances,
+    "bagged": _fit_bagged,
+    "first": _fit_passes,
+}
 """By a ranker's first forest."""
 
 

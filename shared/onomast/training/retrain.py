@@ -34,13 +34,19 @@ def sources_for(ranker: Ranker, dump: Source) -> list[Source]:
 
 def described(sources: Sequence[Source]) -> str:
     examples = [example for source in sources for example in source.examples]
-    queries, articles = sum(len(example.gold) for example in examples), len({example.group for example in examples})
+    queries, articles = (
+        sum(len(example.gold) for example in examples),
+        len({example.group for example in examples}),
+    )
     return f"{queries:,} mentions in {articles:,} of the dump's articles"
 
 
 def is_enough(dump: Source) -> bool:
     articles = {example.group for example in dump.examples}
-    return len(articles) >= LEAST_ARTICLES and sum(len(example.gold) for example in dump.examples) >= LEAST_QUERIES
+    return (
+        len(articles) >= LEAST_ARTICLES
+        and sum(len(example.gold) for example in dump.examples) >= LEAST_QUERIES
+    )
 
 
 def fit_to_dump(ranker: Ranker, dump: Source, workers: int) -> Model:

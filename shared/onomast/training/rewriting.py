@@ -9,19 +9,44 @@ from onomast.records import Document, Item, Query
 from onomast.training.articles import Mention
 from onomast.training.examples import Example
 
-_ROLES = ("President", "Senator", "Mr.", "Dr.", "Governor", "Professor", "Coach", "Prime Minister", "Captain", "Judge")
+_ROLES = (
+    "President",
+    "Senator",
+    "Mr.",
+    "Dr.",
+    "Governor",
+    "Professor",
+    "Coach",
+    "Prime Minister",
+    "Captain",
+    "Judge",
+)
 _SENTENCE = re.compile(r"[^\n]{30,}?(?:[a-z)]{2}[.!?](?= [A-Z])|\n)")
 _MOST_REPEATS = 2
 _MOST_QUERIES = 40
 _SENTENCES = 4
-_SURNAME, _GIVEN_NAME, _ROLE, _SLIP, _SHOUT, _COMMON_NOUN, _LOWER_CASE = 0.14, 0.06, 0.05, 0.015, 0.01, 0.15, 0.3
+_SURNAME, _GIVEN_NAME, _ROLE, _SLIP, _SHOUT, _COMMON_NOUN, _LOWER_CASE = (
+    0.14,
+    0.06,
+    0.05,
+    0.015,
+    0.01,
+    0.15,
+    0.3,
+)
 """How often each change is made, a common noun is asked for, and a lone sentence is put in lower case."""
 
 
 def _slip(name: str, random: Random) -> str:
     at = random.randrange(1, len(name) - 1)
     letter = random.choice("aeioulnrst")
-    return name[:at] + random.choice([name[at + 1] + name[at], name[at + 1], letter + name[at + 1], name[at] + letter + name[at + 1]]) + name[at + 2 :]
+    return (
+        name[:at]
+        + random.choice(
+            [name[at + 1] + name[at], name[at + 1], letter + name[at + 1], name[at] + letter + name[at + 1]]
+        )
+        + name[at + 2 :]
+    )
 
 
 def _rewritten(name: str, mention: Mention, random: Random) -> tuple[str, str]:
@@ -39,7 +64,9 @@ def _rewritten(name: str, mention: Mention, random: Random) -> tuple[str, str]:
     return before, (name.upper() if draw > 1 - _SHOUT else name).strip()
 
 
-def _example(text: str, start: int, end: int, mentions: Sequence[Mention], group: int, random: Random, lower: bool) -> Example:
+def _example(
+    text: str, start: int, end: int, mentions: Sequence[Mention], group: int, random: Random, lower: bool
+) -> Example:
     pieces: list[str] = []
     asked: list[tuple[Query, int]] = []
     repeats: Counter[tuple[str, int]] = Counter()
@@ -56,7 +83,9 @@ def _example(text: str, start: int, end: int, mentions: Sequence[Mention], group
         wanted = not written.islower() or random.random() < _COMMON_NOUN
         length += len(before)
         if wanted and repeats[name, mention.entity] <= _MOST_REPEATS:
-            asked.append((Query(str(len(asked)), name, "article", length, length + len(name)), mention.entity))
+            asked.append(
+                (Query(str(len(asked)), name, "article", length, length + len(name)), mention.entity)
+            )
         pieces += [before, name]
         length, done = length + len(name), mention.end
     pieces.append(text[done:end].lower() if lower else text[done:end])

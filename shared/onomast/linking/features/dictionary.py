@@ -106,6 +106,10 @@ MENTION: dict[str, Feature] = {
 EXPANSION: dict[str, Feature] = {
     "expansion_prior": lambda t: t.rows.expansion_prior,
     "expansion_rival": lambda t: t.rival(t.rows.expansion_prior),
-    "relation": lambda t: t.each(np.where(t.mentions.relation > Relation.SAME, t.mentions.relation, len(Relation))),
-    "firm_expansion": lambda t: np.where(t["relation"] <= LAST_FIRM, np.where(t["expansion_prior"] > 0, 1, -1), 0),
+    "relation": lambda t: t.each(
+        np.where(t.mentions.relation > Relation.SAME, t.mentions.relation, len(Relation))
+    ),
+    "firm_expansion": lambda t: np.where(
+        t["relation"] <= LAST_FIRM, np.where(t["expansion_prior"] > 0, 1, -1), 0
+    ),
 }

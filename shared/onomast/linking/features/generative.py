@@ -19,7 +19,10 @@ def _background_of_names(t: Table) -> Array:
     mentions = t.mentions
     replaced = t.total(t.rows.origins & (1 << Origin.WRITTEN) > 0) == 0
     replaced &= t.total(t.rows.origins & (1 << Origin.EXPANSION) > 0) > 0
-    names = [b if swap else a for a, b, swap in zip(mentions.names, mentions.expansions, replaced.tolist(), strict=True)]
+    names = [
+        b if swap else a
+        for a, b, swap in zip(mentions.names, mentions.expansions, replaced.tolist(), strict=True)
+    ]
     tokens = tokenize("\0".join(names))
     owners = np.searchsorted(np.cumsum([len(name) + 1 for name in names]), tokens.start, "right")
     chance = (t.kb.words(tokens.key).count.astype(float) + 1) / (t.kb.total_words + len(t.kb.idf))
@@ -28,7 +31,9 @@ def _background_of_names(t: Table) -> Array:
 
 def name_knowledge(t: Table) -> Array:
     """P(s|e) = (Count(e, s) + 1) / (Count(e) + S), and P(s|NIL) from the background model."""
-    of_entities = np.log((t.rows.links + 1) / np.maximum(t.kb.links(t.entity) + t.kb.name_counts(t.entity), 1))
+    of_entities = np.log(
+        (t.rows.links + 1) / np.maximum(t.kb.links(t.entity) + t.kb.name_counts(t.entity), 1)
+    )
     return np.where(t.is_nil, t.each(_background_of_names(t)), of_entities)
 
 

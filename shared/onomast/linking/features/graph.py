@@ -43,7 +43,9 @@ def graph_of(t: Table) -> Graph:
     keys, node = np.unique((t.passage << 32) | t.slot, return_inverse=True)
     slots = Rows(offsets(np.bincount(keys >> 32, minlength=len(t.text.passages) - 1)), keys & 0xFFFFFFFF)
     out = t.kb.ids("out_links", t.entities, MOST_OUT_LINKS)
-    links = _links_among(slots.ptr, slots.data, t.entities, out.ptr, out.data, np.zeros(t.kb.size + 1, np.int32))
+    links = _links_among(
+        slots.ptr, slots.data, t.entities, out.ptr, out.data, np.zeros(t.kb.size + 1, np.int32)
+    )
     edges, counts = np.unique(np.append(links, (links & 0xFFFFFFFF) << 32 | links >> 32), return_counts=True)
     in_context = np.zeros(len(keys), bool)
     in_context[node[t.is_context]] = True

@@ -39,7 +39,11 @@ class Overlap:
 
 def window_tokens(t: Table, mentions: Array | slice = slice(None)) -> Rows:
     """The tokens of the 50 words around each mention."""
-    document, first, last = t.mentions.document[mentions], t.mentions.first[mentions], t.mentions.last[mentions]
+    document, first, last = (
+        t.mentions.document[mentions],
+        t.mentions.first[mentions],
+        t.mentions.last[mentions],
+    )
     start = np.maximum(first - WINDOW, t.text.bounds[document])
     end = np.minimum(last + WINDOW, t.text.bounds[document + 1])
     lengths = np.stack([first - start, end - last], axis=1)
@@ -102,7 +106,9 @@ def _compare(
                     there, weight = entry & MAX_COUNT, np.float64(idf[entry >> COUNT_BITS])
                     dot += np.sqrt(here * there) * weight * weight
                     shared += 1
-                    gain += here * np.log(1 + SMOOTHING / (1 - SMOOTHING) * there / totals[entity] * np.exp(weight))
+                    gain += here * np.log(
+                        1 + SMOOTHING / (1 - SMOOTHING) * there / totals[entity] * np.exp(weight)
+                    )
             if shared:
                 out[0, row] = dot / np.sqrt(bag_norm * norms[entity])
                 out[1, row], out[2, row] = 2 * shared / (distinct + len(entries)), shared

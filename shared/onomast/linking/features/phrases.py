@@ -66,7 +66,9 @@ TITLE_IN_DOCUMENT: dict[str, Feature] = {
 }
 HINTS: dict[str, Feature] = {
     "hint_distance": lambda t: t.once(_nearest)[0],
-    "title_is_qualified": lambda t: np.array([", " in title or "(" in title for title in t.titles], bool)[t.slot],
+    "title_is_qualified": lambda t: np.array([", " in title or "(" in title for title in t.titles], bool)[
+        t.slot
+    ],
     "hint_evidence": _hint_evidence,
     "hint_rival": lambda t: t.rival(t["hint_evidence"]),
 }

@@ -24,7 +24,13 @@ def semantic_relatedness(links_a: Array, links_b: Array, shared: Array, pages: i
 
 @kernel
 def _shared_links(
-    node_ptr: Array, nodes: Array, anchor_ptr: Array, anchors: Array, link_ptr: Array, links: Array, marks: Array
+    node_ptr: Array,
+    nodes: Array,
+    anchor_ptr: Array,
+    anchors: Array,
+    link_ptr: Array,
+    links: Array,
+    marks: Array,
 ) -> Array:
     """(node << 6 | anchor) << 16 | shared in-links, for each pair in a passage that shares any."""
     found = []
@@ -99,7 +105,9 @@ def relate(t: Table, rows: Array, weights: Array) -> Related:
     around = anchors.take(t.mentions.passage[mentions])
     asker = mentions[around.owners]
     others = weights[around.data] * (chains[asker] != chains[t.mention[around.data]])
-    return Related(row[kept], anchor[kept], value[pairs.data][kept], np.bincount(asker, others, len(t.mentions)))
+    return Related(
+        row[kept], anchor[kept], value[pairs.data][kept], np.bincount(asker, others, len(t.mentions))
+    )
 
 
 def mean_relatedness(t: Table, related: Related, weights: Array) -> Array:

@@ -100,7 +100,9 @@ def _part_of_shorter(measure: int) -> Feature:
 def _contained(t: Table) -> Array:
     """1 if the title holds the name, and -1 if the name holds the title."""
     alike = t.once(_likeness)
-    return np.where(alike.counts[_SUBSTRING] == alike.shorter, np.sign(alike.title_length - alike.name_length), 0)
+    return np.where(
+        alike.counts[_SUBSTRING] == alike.shorter, np.sign(alike.title_length - alike.name_length), 0
+    )
 
 
 def _is_alias(t: Table) -> Array:

@@ -81,7 +81,12 @@ _TRAITS = (
 def verdict_values(t: Table, features: Features, choice: Choice, names: Sequence[str]) -> Array:
     """What the calibrator knows of each mention: how close the call was, and its best candidate's traits."""
     scores, best = choice.scores, choice.best
-    call = [np.where(t.is_nil[best], 0, scores[best]), t.rival(scores)[best], scores[t.nil_rows], ~t.is_nil[choice.winner]]
+    call = [
+        np.where(t.is_nil[best], 0, scores[best]),
+        t.rival(scores)[best],
+        scores[t.nil_rows],
+        ~t.is_nil[choice.winner],
+    ]
     traits = features.values[best][:, features.columns(names[len(VERDICT) :])]
     return np.column_stack([*call, traits]).astype(np.float32)
 

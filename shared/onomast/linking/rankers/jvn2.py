@@ -89,7 +89,9 @@ def _similarities(t: Table, identified: Array, chains: Array) -> Array:
     for mention in context.tolist():
         members[keys[mention]].append(mention)
     firsts = mentions.first.tolist()
-    mates = [[m, *(other for other in members[key] if firsts[other] != firsts[m])] for m, key in enumerate(keys)]
+    mates = [
+        [m, *(other for other in members[key] if firsts[other] != firsts[m])] for m, key in enumerate(keys)
+    ]
     windows = t.once(overlap.windows).terms.take(np.array([m for some in mates for m in some], np.int64))
     around = Rows(windows.ptr[offsets([len(some) for some in mates])], windows.data)
     bags = around.beside(common.take(np.where(mentions.query >= 0, mentions.passage, -1)))
@@ -114,5 +116,12 @@ def _decide(t: Table, features: Features, _: Model | None) -> Decision:
 
 
 RANKERS = (
-    Ranker("jvn2", variants.as_written, ("hint_distance",), _decide, limits=replace(PAPER_LIMITS, context=100), context=True),
+    Ranker(
+        "jvn2",
+        variants.as_written,
+        ("hint_distance",),
+        _decide,
+        limits=replace(PAPER_LIMITS, context=100),
+        context=True,
+    ),
 )
