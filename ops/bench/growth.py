@@ -22,9 +22,7 @@ IN_LINKS = 1_000_000
 FILES = 1_000_000
 _DOCUMENTS = 2_000
 _HUBS = ("North", "South", "East", "West")
-_WORDS = (
-    ["town", "river", "county", "school", "church", "mill", "railway", "station", "harbour", "market", "bridge", "farm", "valley", "parish"]
-)
+_WORDS = ("town", "river", "county", "school", "church", "mill", "railway", "harbour", "market", "bridge")
 
 
 def _linking(kb: Path, model: Path | None, warm_up: list[Item], items: list[Item]) -> Usage:
@@ -77,7 +75,8 @@ def long_document(bench: Bench) -> Iterator[Figure]:
 
 
 def _page(id: int, title: str, text: str) -> str:
-    return f"<page><title>{title}</title><ns>0</ns><id>{id}</id><revision><text>{text}</text></revision></page>\n"
+    revision = f"<revision><text>{text}</text></revision>"
+    return f"<page><title>{title}</title><ns>0</ns><id>{id}</id>{revision}</page>\n"
 
 
 def _word(number: int) -> str:

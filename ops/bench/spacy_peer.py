@@ -1,4 +1,4 @@
-"""spaCy's EntityLinker, with the names, priors and entity texts of our KB and trained on the same articles."""
+"""spaCy's EntityLinker, with the names, priors and entity texts of our KB, trained on the same articles."""
 
 import random
 from collections.abc import Iterator, Sequence

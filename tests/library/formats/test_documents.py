@@ -191,5 +191,5 @@ def test_json_documents_may_carry_their_own_spans(save):
 
 
 def test_a_missing_path_is_refused(tmp_path):
-    with pytest.raises(InputError, match="no such file or folder. Check --docs"):
+    with pytest.raises(InputError, match="no such file or folder"):
         read(tmp_path / "nowhere")

@@ -45,8 +45,8 @@ def test_damage_gives_entities_or_a_message_that_names_the_file(save, format, da
 @pytest.mark.parametrize(
     "content",
     [
-        '\ufeffID;Name;Aliases;Description;Type;Wikipedia\r\n007;Mercury,\u00a0Inc.;"Mercury; MRC";A café chain;'
-        "Company;Mercury (firm)\r\n",
+        '\ufeffID;Name;Aliases;Description;Type;Wikipedia\r\n007;Mercury,\u00a0Inc.;"Mercury; MRC";'
+        "A café chain;Company;Mercury (firm)\r\n",
         'type\tid\tname\taliases\ttext\tsame as\norg\t007\tMercury, Inc.\t["Mercury", "MRC"]\tA café chain\t'
         "Mercury (firm)\n",
     ],

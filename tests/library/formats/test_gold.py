@@ -22,7 +22,8 @@ titles = names.map(lambda name: "_".join(name.replace("\u0301", "").split()))
         '"EL1"\t"E0000001"\n"EL2"\t"NIL0007"\n',
         "Link;Query ID\nE0000001;EL1\nNIL0007;EL2\n",
         '{"id": "EL1", "link": "E0000001"}\n{"id": "EL2", "link": "NIL0007"}\n',
-        '<k><query id="EL1"><entity>E0000001</entity></query><query id="EL2"><entity>NIL0007</entity></query></k>',
+        '<k><query id="EL1"><entity>E0000001</entity></query>'
+        '<query id="EL2"><entity>NIL0007</entity></query></k>',
     ],
 )
 def test_gold_of_every_year_and_form_reads_alike(save, content):

@@ -28,7 +28,8 @@ def as_xml(queries):
         return "" if q.start is None else f"<beg>{q.start}</beg><end>{q.end - 1}</end>"
 
     elements = (
-        f'<query id="{q.id}"><name>{escape(escape(q.name))}</name><docid>{q.doc_id}</docid>{offsets(q)}</query>\n'
+        f'<query id="{q.id}"><name>{escape(escape(q.name))}</name>'
+        f"<docid>{q.doc_id}</docid>{offsets(q)}</query>\n"
         for q in queries
     )
     return f"<kbpentlink>\n{''.join(elements)}</kbpentlink>\n"
@@ -103,7 +104,7 @@ def test_tac_queries_of_every_year_are_read_with_exclusive_ends(save, element, e
 @pytest.mark.parametrize(
     "table",
     [
-        'My queries\nSaved on Monday\n\nid,name,doc_id,start,end\nQ1,Zoë,d.1,1234,1237\nQ2,"Kel, Ltd",d2,,\n,,,,\n',
+        'Title\nNote\n\nid,name,doc_id,start,end\nQ1,Zoë,d.1,1234,1237\nQ2,"Kel, Ltd",d2,,\n,,,,\n',
         "sep=;\nQuery ID;Mention;Document;Begin;End\nQ1;Zoë;d.1;1.234;1.237\nQ2;Kel, Ltd;d2\n",
         'id, name, doc_id, start, end\nQ1, Zoë, d.1, "1,234", 1237.0\nQ2, "Kel, Ltd" , d2, NA, NA\n',
         "\tdocid\tname\tnote\tstart\tend\t\n0\td.1\tZoë\tx\t1234\t1237\t\n1\td2\tKel, Ltd\t\t\t\t\n",
