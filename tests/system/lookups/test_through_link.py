@@ -63,7 +63,7 @@ def test_retry_repeats_only_the_failed_and_ends_as_a_calm_run_would(link, wiki, 
     retried = (operator.folder / "retried.jsonl").read_text()
     assert suggested(retried)
     assert retried == link("--store", "sqlite:///calm.db").stdout
-    assert "did you mean" in operator.run("explain", job, "comet-0").stdout.lower()
+    assert "web suggestion" in operator.run("explain", job, "comet-0").stdout.lower()
 
 
 def test_a_wiki_that_hangs_costs_only_the_wait(link, wiki, operator):

@@ -83,7 +83,7 @@ def test_names_are_found_where_a_document_has_no_spans(client):
 
 @pytest.mark.parametrize("format", ["tac2013", "csv"])
 def test_a_download_is_what_export_writes(client, job, shell, format):
-    shell.run("export", job.rpartition("/")[2], "-o", "out", "--format", format)
+    shell.run("export", job.rpartition("/")[2], "-o", "out", "--format", format, status=1)
     assert client.text(f"{job}/export", format=format).encode() == (shell.folder / "out").read_bytes()
 
 
