@@ -6,7 +6,8 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from onomast.linking.nil import contexts, names
+from onomast.linking.nil import likeness, names
+from onomast.linking.nil.contexts import telling_words
 from onomast.linking.nil.demands import TUNED, Demands
 from onomast.linking.nil.mentions import BY_NAME
 from onomast.linking.nil.profiles import Profile, decode, encode, merged
@@ -91,7 +92,7 @@ def _by_context(groups: list[_Group], demands: Demands) -> list[_Group]:
         return groups
     seed = idle = 0
     while len(groups) > _WINDOW and idle < _IDLE_PASSES:
-        order = contexts.sampled_words([group.profile.context for group in groups], seed).argsort(kind="stable")
+        order = likeness.like_with_like([group.profile.context for group in groups], seed)
         windows = ([groups[i] for i in order[at : at + _WINDOW]] for at in range(0, len(order), _WINDOW))
         groups = [group for window in windows for group in _agglomerated(window, demands)]
         seed, idle = seed + 1, idle + (2 * len(groups) > len(order))
@@ -103,7 +104,7 @@ def _agglomerated(groups: list[_Group], demands: Demands) -> list[_Group]:
     if len(groups) == 1 or not any(group.members for group in groups):
         return groups
     profiles = [group.profile for group in groups]
-    labels = contexts.agglomerate(
+    labels = likeness.agglomerate(
         [profile.context for profile in profiles],
         [profile.weight for profile in profiles],
         [demands.of_same_name(profile) for profile in profiles],
@@ -122,7 +123,7 @@ def _by_variant(groups: Sequence[_Group], demands: Demands) -> list[_Group]:
     index: dict[tuple[str, int], list[int]] = defaultdict(list)
     for group in sorted(groups, key=lambda each: (names.fullness(each.profile.name), -each.profile.weight)):
         profile = group.profile
-        words = [-1, *contexts.telling_words(profile.context, _TELLING_WORDS)]
+        words = [-1, *telling_words(profile.context, _TELLING_WORDS)]
         handle = names.handle(profile.name)
         nearby = {party for word in words for party in index.get((handle, word), ())}
         hosts = {
@@ -144,13 +145,15 @@ def _by_variant(groups: Sequence[_Group], demands: Demands) -> list[_Group]:
 
 
 def _best_host(guest: Profile, hosts: dict[int, Profile], demands: Demands) -> int | None:
-    fitting = {n: x for n, x in hosts.items() if x.name != guest.name and names.is_variant(guest.name, x.name)}
+    fitting = {
+        n: x for n, x in hosts.items() if x.name != guest.name and names.is_variant(guest.name, x.name)
+    }
     if not fitting:
         return None
-    likenesses = contexts.likenesses(guest.context, [host.context for host in fitting.values()])
+    likenesses = likeness.likenesses(guest.context, [host.context for host in fitting.values()])
     margins = {
-        party: likeness - demands.of_variant(guest, host)
-        for (party, host), likeness in zip(fitting.items(), likenesses, strict=True)
+        party: value - demands.of_variant(guest, host)
+        for (party, host), value in zip(fitting.items(), likenesses, strict=True)
     }
     best = max(margins, key=margins.__getitem__)
     return best if margins[best] >= 0 else None

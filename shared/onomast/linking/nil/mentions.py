@@ -6,7 +6,7 @@ from hashlib import blake2b
 
 from msgspec import Struct
 
-from onomast.linking.nil.contexts import WORDS, Rarity, mention_contexts
+from onomast.linking.nil.contexts import ENTRY, WORDS, Rarity, mention_contexts
 from onomast.linking.nil.names import block_of, plain_name
 from onomast.linking.nil.profiles import Profile, encode
 from onomast.records import Clusterer, NilMention
@@ -51,7 +51,9 @@ def describe(
 ) -> list[list[NilMention]]:
     """Each document's readable text and NIL answers in; a mention depends on its own answer and text alone."""
     if clusterer == "name":
-        return [[NilMention(BY_NAME + _digest(x.name, 12).hex(), b"") for x in found] for _, found in documents]
+        return [
+            [NilMention(BY_NAME + _digest(x.name, 12).hex(), b"") for x in found] for _, found in documents
+        ]
     mentions = iter(_by_context([(text, found) for text, found in documents if found], rarity))
     return [[next(mentions) for _ in found] for _, found in documents]
 
@@ -69,9 +71,9 @@ def _by_context(documents: Sequence[tuple[str, Sequence[NilInput]]], rarity: Rar
         for each in found:
             (name, block), context = names[len(mentions)], contexts[len(mentions)]
             chain = int.from_bytes(_digest(each.full_name, 8, document))
-            evidence = len(context) / WORDS
+            evidence = len(context) / (WORDS * ENTRY.itemsize)
             profile = Profile(
-                name, each.title, (chain,), 1, surprises[name], float(each.is_person), evidence, context.tobytes()
+                name, each.title, (chain,), 1, surprises[name], float(each.is_person), evidence, context
             )
             mentions.append(NilMention(block, encode(profile)))
     return mentions

@@ -32,7 +32,7 @@ def plain_name(name: str) -> str:
         del words[-1]
     while len(words) > 2 and words[0] in ROLES and _INSTITUTIONAL.isdisjoint(words):
         del words[0]
-    return " ".join(words) or name
+    return " ".join(words) or name.encode("utf-8", "surrogatepass").hex()
 
 
 def _skeleton(word: str) -> str:
@@ -105,7 +105,9 @@ def is_variant(name: str, full: str) -> bool:
         return False  # Mr and Mrs Quill
     if len(full_words) > 2 and name == _initials(full.split()):
         return True
-    numbering = [[word for word in each if word in PERSON_SUFFIXES or word.isdigit()] for each in (words, full_words)]
+    numbering = [
+        [word for word in each if word in PERSON_SUFFIXES or word.isdigit()] for each in (words, full_words)
+    ]
     remaining = iter(full_words)
     return numbering[0] == numbering[1] and all(
         any(_same_word(word, other) for other in remaining) for word in words

@@ -50,8 +50,7 @@ def decode(stored: bytes) -> Profile:
 def merged(profiles: Sequence[Profile]) -> Profile:
     if len(profiles) == 1:
         return profiles[0]
-    weights = [each.weight for each in profiles]
-    total = sum(weights)
+    total = sum(each.weight for each in profiles)
     chains = [chain for each in profiles for chain in each.chains]
     distinct = set(chains)
     fullest = min(profiles, key=lambda each: (fullness(each.name), -each.weight, each.name))
@@ -63,5 +62,5 @@ def merged(profiles: Sequence[Profile]) -> Profile:
         fullest.surprise,
         sum(each.personal * each.weight for each in profiles) / total,
         sum(each.evidence * each.weight for each in profiles) / total,
-        mean_context([each.context for each in profiles], weights),
+        mean_context([each.context for each in profiles], [each.weight / total for each in profiles]),
     )

@@ -1,0 +1,322 @@
+import math
+import random
+
+import msgspec
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from onomast.errors import InputError
+from onomast.linking.nil import NilInput, cluster_answers, cluster_block, describe, likeness, profiles
+from onomast.records import Answer, NilMention, Query
+from onomast.text.folding import name_keys
+from onomast.text.lexicon import STOPWORD, word_classes
+
+COMMON_NAMES = name_keys(["mercury", "john", "smith", "ann", "tom"])
+
+
+def rarity(keys):
+    return np.where(word_classes(keys) & STOPWORD, 0.0, np.where(np.isin(keys, COMMON_NAMES), 7.0, 13.0))
+
+
+def story(topic, seed, words=150):
+    """Two stories on one topic share about half of their words, and on two topics none."""
+    return " ".join(f"{topic}{n}" for n in random.Random(seed).sample(range(2 * words), words))
+
+
+def mention(name, text, clusterer="context", **fields):
+    found = NilInput(name, fields.pop("full_name", name), 0, len(name), **fields)
+    return describe(clusterer, [(f"{name} {text}", [found])], rarity)[0][0]
+
+
+def mentions_in(text, *inputs):
+    return describe("context", [(text, inputs)], rarity)[0]
+
+
+def answers_of(mentions):
+    return [Answer(f"q{n}", "d", "", 0, 1, n, 0.5, nil=each) for n, each in enumerate(mentions)]
+
+
+def numbers(*mentions):
+    return [int(answer.nil_cluster[3:]) for answer in cluster_answers(answers_of(mentions))]
+
+
+def profile_of(*mentions):
+    (cluster,) = cluster_block(mentions[0].block, [each.signature for each in mentions])
+    return cluster.profile
+
+
+def test_the_name_clusterer_joins_equal_query_strings_and_nothing_else():
+    names = ["Quill", "quill", "Quill", "Ann Quill"]
+    found = [mention(name, story(f"t{n}x", n), "name", full_name="Ann Quill") for n, name in enumerate(names)]
+    assert numbers(*found) == [1, 2, 1, 3]
+
+
+def test_ids_count_up_by_position_and_each_failed_answer_stands_alone():
+    quill, vex = mention("Quill", "", "name"), mention("Vexmoor", "", "name")
+    answers = [
+        Answer("a", "d", "Quill", 0, 5, 7, 0.5, nil=quill),
+        Answer.failed(Query("b", "Quill", "d", position=3), "lost"),
+        Answer("c", "d", "Paris", 0, 5, 0, 0.5, link="Paris"),
+        Answer("d", "d", "Vexmoor", 0, 7, 2, 0.5, nil=vex),
+        Answer.failed(Query("e", "Quill", "d", position=4), "lost"),
+        Answer("f", "d", "Quill", 0, 5, 1, 0.5, nil=quill),
+    ]
+    ids = [answer.nil_cluster for answer in cluster_answers(answers)]
+    assert ids == ["NIL0001", "NIL0003", None, "NIL0002", "NIL0004", "NIL0001"]
+
+
+def test_one_title_is_one_cluster_whatever_the_names_and_contexts():
+    assert numbers(
+        mention("München", story("beer", 1), title="Munich"),
+        mention("MUC", story("flight", 2), title="Munich", is_person=True),
+    ) == [1, 1]
+
+
+def test_two_titles_stay_apart_even_when_a_third_mention_is_like_both():
+    text = story("orbit", 1)
+    planet, element, other = numbers(
+        mention("Mercury", text, title="Mercury (planet)"),
+        mention("Mercury", text, title="Mercury (element)"),
+        mention("Mercury", story("orbit", 2)),
+    )
+    assert planet != element
+    assert other in (planet, element)
+
+
+def test_a_chain_is_one_cluster_and_follows_the_title_of_any_of_its_mentions():
+    text = f"Ann {story('sail', 1, 900)} Smith"
+    first, last = mentions_in(
+        text,
+        NilInput("Ann", "Ann Smith", 0, 3, is_person=True),
+        NilInput("Smith", "Ann Smith", len(text) - 5, len(text), title="Ann Smith (sailor)"),
+    )
+    assert numbers(first, last, mention("A. Smith", story("tax", 2), title="Ann Smith (sailor)")) == [1, 1, 1]
+
+
+@pytest.mark.parametrize("name", ["Mercury", "John Smith"])
+def test_namesakes_are_split_by_context(name):
+    topics = ["orbit", "metal", "orbit", "metal", "song", "orbit"]
+    assert numbers(*(mention(name, story(topic, n)) for n, topic in enumerate(topics))) == [1, 2, 1, 2, 3, 1]
+
+
+def test_a_rare_full_name_is_one_entity_in_any_context_and_a_rare_surname_is_not():
+    def twice(name):
+        return numbers(*(mention(name, story(topic, 1), is_person=True) for topic in ("sail", "tax")))
+
+    assert twice("Ottilie Vexmoor") == [1, 1]
+    assert twice("Vexmoor") == [1, 2]
+
+
+def test_one_line_is_too_little_evidence_to_split_a_name():
+    assert numbers(mention("Mercury", "opens a depot"), mention("mercury", "hires drivers")) == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "name", ["ottilie  vexmoor", "Ottilie Vexmoor's", "Senator Ottilie Vexmoor", "OTTILIE\nVEXMÖOR"]
+)
+def test_case_spacing_accents_and_jobs_make_no_other_name(name):
+    assert numbers(mention("Ottilie Vexmoor", "sails"), mention(name, "votes")) == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("full", "variant"),
+    [
+        ("Ottilie Vexmoor", "Vexmoor"),
+        ("Ottilie Vexmoor", "Dr. Vexmoor"),
+        ("Ottilie Vexmoor", "O. Vexmoor"),
+        ("Ottilie Vexmoor", "Otilie Vexmor"),
+        ("Ottilie Jane Vexmoor", "Ottilie Vexmoor"),
+        ("Office for Harbour Safety and Tides", "OHST"),
+        ("Vexmoor Harbour Corporation", "V.H.C."),
+        ("Vexmoor Foundation", "Vexmoor"),
+    ],
+)
+def test_a_variant_joins_the_full_name_in_a_like_context_only(full, variant):
+    assert numbers(
+        mention(full, story("sail", 1)), mention(variant, story("sail", 2)), mention(variant, story("tax", 3))
+    )[:2] == [1, 1]
+    assert numbers(mention(full, story("sail", 1)), mention(variant, story("tax", 3))) == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("name", "other"),
+    [
+        ("Ann Vexmoor", "Tom Vexmoor"),
+        ("Dan Vexmoor", "Don Vexmoor"),
+        ("Mr Vexmoor", "Mrs Vexmoor"),
+        ("Tom Vexmoor", "Tom Vexmoor Jr."),
+        ("Tom A. Vexmoor", "Tom B. Vexmoor"),
+        ("Terminal 2", "Terminal 3"),
+        ("Vexmoor Museum", "Vexmoor Police"),
+        ("Office of Harbour Safety", "Office of Home Schools"),
+    ],
+)
+def test_names_that_conflict_stay_apart_in_the_same_context(name, other):
+    assert numbers(mention(name, story("sail", 1)), mention(other, story("sail", 1))) == [1, 2]
+
+
+def test_a_surname_goes_to_the_likest_full_name_and_does_not_tie_two_together():
+    assert numbers(
+        mention("Ann Vexmoor", story("sail", 1)),
+        mention("Tom Vexmoor", story("sail", 2)),
+        mention("Vexmoor", story("sail", 2), is_person=True),
+    ) == [1, 2, 2]
+
+
+def test_a_surname_finds_its_bearer_among_hundreds():
+    given_names = ["".join(random.Random(n).choices("bdfgklmnprt", k=9)) for n in range(300)]
+    full = [mention(f"{name} Smith", story(name, 1, 8)) for name in given_names]
+    short = [
+        mention("Smith", story(name, 1, 8) + " " + story(f"{name}x", 1), is_person=True)
+        for name in given_names
+    ]
+    assert numbers(*full, *short) == [*range(1, 301)] * 2
+
+
+def test_one_name_with_more_mentions_than_a_window_is_still_split_by_topic():
+    found = [mention("Mercury", story(f"t{n % 7}x", n)) for n in range(1500)]
+    assert numbers(*found) == [n % 7 + 1 for n in range(1500)]
+
+
+def test_the_comparisons_for_one_name_grow_linearly(monkeypatch):
+    agglomerate, pairs = likeness.agglomerate, []
+
+    def counting(found, *columns):
+        pairs.append(len(found) ** 2)
+        return agglomerate(found, *columns)
+
+    def work(count):
+        pairs.clear()
+        assert len(set(numbers(*strangers[:count]))) > 0.9 * count
+        return sum(pairs)
+
+    monkeypatch.setattr(likeness, "agglomerate", counting)
+    strangers = [mention("Smith", story(f"t{n}x", n), is_person=True) for n in range(1600)]
+    assert work(1600) < 5 * work(400)
+
+
+def test_a_mention_continues_the_known_cluster_of_its_topic_and_others_are_not_returned():
+    known = [profile_of(*(mention("Mercury", story(t, n)) for n in range(3))) for t in ("orbit", "metal")]
+    new = [mention("Mercury", story(topic, 9)) for topic in ("metal", "song")]
+    clusters = cluster_block(new[0].block, [each.signature for each in new], known)
+    assert sorted((each.members, each.known) for each in clusters) == [([0], [1]), ([1], [])]
+
+
+def test_a_full_name_merges_the_known_clusters_of_its_variants():
+    known = [profile_of(mention(name, story("sail", n))) for n, name in enumerate(["O. Vexmoor", "Vexmoor"])]
+    new = mention("Ottilie Vexmoor", story("sail", 5))
+    assert [(each.members, each.known) for each in cluster_block(new.block, [new.signature], known)] == [
+        ([0], [0, 1])
+    ]
+
+
+def test_a_known_cluster_keeps_its_title():
+    known = profile_of(
+        mention("Mercury", story("orbit", 1)), mention("Mercury", story("orbit", 2), title="Mercury")
+    )
+    new = [
+        mention("Mercury", story("tax", 3), title="Mercury"),
+        mention("Mercury", story("orbit", 1), title="Mercury (god)"),
+    ]
+    clusters = cluster_block(new[0].block, [each.signature for each in new], [known])
+    assert sorted((each.members, each.known) for each in clusters) == [([0], [0]), ([1], [])]
+
+
+def test_a_profile_stays_small_however_long_its_cluster_grows():
+    known = []
+    for day in range(60):
+        new = mention("Ottilie Vexmoor", story(f"day{day}x", day))
+        (cluster,) = cluster_block(new.block, [new.signature], known)
+        assert cluster.known == list(range(len(known)))
+        known = [cluster.profile]
+    assert profiles.decode(known[0]).weight == 60
+    assert len(known[0]) < 640
+
+
+def test_a_profile_of_another_format_is_refused():
+    new = mention("Vexmoor", "sails")
+    with pytest.raises(InputError, match="format 9"):
+        cluster_block(new.block, [new.signature], [b"\x09" + new.signature[1:]])
+
+
+def test_a_context_weighs_words_by_rarity_and_nearness_and_leaves_out_the_name():
+    entries = np.frombuffer(
+        profiles.decode(mention("Quill", "the mercury depot quill").signature).context, "<u4"
+    )
+    mercury, depot = (r * math.sqrt(0.01 + 1 / (1 + distance / 10) ** 2) for r, distance in [(3, 2), (6, 3)])
+    hashes = (name_keys(["mercury", "depot"]) >> np.uint64(40)).tolist()
+    expected = dict(zip(hashes, np.array([mercury, depot]) / math.hypot(mercury, depot), strict=True))
+    assert {entry >> 8: ((entry & 255) / 255) ** 2 for entry in entries.tolist()} == pytest.approx(
+        expected, abs=0.005
+    )
+
+
+def test_a_signature_outlives_the_kb_that_weighed_it():
+    def other_rarity(keys):
+        return rarity(keys) * (0.5 + keys % np.uint64(7) / 10)
+
+    known = [profile_of(mention("Mercury", story(topic, 1))) for topic in ("orbit", "metal")]
+    [[new]] = describe(
+        "context", [(f"Mercury {story('metal', 2)}", [NilInput("Mercury", "Mercury", 0, 7)])], other_rarity
+    )
+    assert cluster_block(new.block, [new.signature], known)[0].known == [1]
+
+
+NAMES = ["Smith", "Smyth", "Mr Smith", "John Smith", "J. Smith", "Ann Smith", "Smith Foundation"]
+smiths = st.builds(
+    lambda name, topic, seed, words, title, person: mention(
+        name, story(topic, seed, words), title=title, is_person=person
+    ),
+    st.sampled_from(NAMES),
+    st.sampled_from(["sail", "tax"]),
+    st.integers(0, 3),
+    st.sampled_from([0, 5, 150]),
+    st.sampled_from([None, None, None, "John Smith", "Smith (band)"]),
+    st.booleans(),
+)
+
+
+@given(st.lists(smiths, min_size=1, max_size=14), st.lists(smiths, max_size=6), st.randoms())
+def test_clusters_partition_the_mentions_and_depend_on_no_order(new, old, generator):
+    def clusters(signatures, known):
+        found = cluster_block(new[0].block, signatures, known)
+        assert sorted(index for each in found for index in each.members) == list(range(len(signatures)))
+        continued = [index for each in found for index in each.known]
+        assert len(continued) == len(set(continued))
+        return sorted(
+            (sorted(signatures[i] for i in each.members), sorted(known[i] for i in each.known), each.profile)
+            for each in found
+        )
+
+    signatures = [each.signature for each in new]
+    known = [each.profile for each in cluster_block(new[0].block, [each.signature for each in old])]
+    shuffled = [generator.sample(each, len(each)) for each in (signatures, known)]
+    assert clusters(signatures, known) == clusters(*shuffled)
+
+
+@given(st.lists(smiths, min_size=1, max_size=14))
+def test_a_cluster_holds_every_mention_of_its_title_and_no_other_title(found):
+    titles = [profiles.decode(each.signature).title for each in found]
+    pairs = {(title, number) for title, number in zip(titles, numbers(*found), strict=True) if title}
+    assert len(pairs) == len(dict(pairs)) == len({number for _, number in pairs})
+
+
+@st.composite
+def documents(draw):
+    text = draw(st.text(min_size=1, max_size=60) | st.builds(story, st.just("sail"), st.integers(0, 9)))
+    starts = draw(st.lists(st.integers(0, len(text) - 1), max_size=3))
+    spans = [(start, draw(st.integers(start + 1, len(text)))) for start in starts]
+    return text, [NilInput(text[start:end], text[start:end], start, end) for start, end in spans]
+
+
+@given(st.lists(documents(), max_size=4), st.sampled_from(["context", "name"]))
+def test_a_mention_of_any_text_is_described_alike_alone_and_in_a_batch(batch, clusterer):
+    alone = [[describe(clusterer, [(text, [each])], rarity)[0][0] for each in found] for text, found in batch]
+    assert describe(clusterer, batch, rarity) == alone
+    mentions = [each for found in alone for each in found]
+    assert all(len(each.block) <= 100 and each.block.isprintable() for each in mentions)
+    assert len(
+        numbers(*msgspec.msgpack.decode(msgspec.msgpack.encode(mentions), type=list[NilMention]))
+    ) == len(mentions)
