@@ -69,6 +69,10 @@ class Tests(Struct, frozen=True):
     own: Labelled
     own_entities: list[OwnEntity]
 
+    @property
+    def hidden(self) -> set[str]:
+        return {*self.namesakes.entities.values(), *self.own.entities.values()}
+
 
 def _running_text(title: str, page: wikitext.Article) -> Article:
     pieces, links, length, seen = [], [], 0, 0
@@ -108,7 +112,7 @@ def wiki(bench: Bench) -> Wiki:
     return msgspec.msgpack.decode((bench.cached("articles", make) / "wiki").read_bytes(), type=Wiki)
 
 
-def _labelled(mentions: Iterable[tuple[Article, Link]]) -> Labelled:
+def labelled(mentions: Iterable[tuple[Article, Link]]) -> Labelled:
     queries: dict[Document, list[Query]] = defaultdict(list)
     entities = {}
     for position, (article, link) in enumerate(mentions):
@@ -120,7 +124,16 @@ def _labelled(mentions: Iterable[tuple[Article, Link]]) -> Labelled:
     return Labelled([Item(document, tuple(found)) for document, found in queries.items()], entities)
 
 
-def namesakes(articles: Sequence[Article], most: int = MOST_ARTICLES) -> Labelled:
+def first_links(articles: Iterable[Article]) -> dict[str, list[tuple[Article, Link]]]:
+    """Each entity's first link in each article."""
+    uses = defaultdict(list)
+    for article in articles:
+        for entity, link in {link.entity: link for link in reversed(article.links)}.items():
+            uses[entity].append((article, link))
+    return uses
+
+
+def namesakes(articles: Sequence[Article]) -> Labelled:
     """Every name that links to two or more entities in enough articles each, once in an article."""
     uses: dict[str, dict[str, dict[str, tuple[Article, Link]]]] = defaultdict(lambda: defaultdict(dict))
     for article in articles:
@@ -130,25 +143,23 @@ def namesakes(articles: Sequence[Article], most: int = MOST_ARTICLES) -> Labelle
     for entities in uses.values():
         usual = [list(found.values()) for found in entities.values() if len(found) >= LEAST_ARTICLES]
         for found in usual if len(usual) > 1 else []:
-            mentions += generator.sample(found, min(len(found), most))
-    return _labelled(mentions)
+            mentions += generator.sample(found, min(len(found), MOST_ARTICLES))
+    return labelled(mentions)
 
 
 def _choose(source: Wiki) -> Tests:
     test = namesakes(source.half(test=True))
     titles, taken = {item.document.id for item in test.items}, set(test.entities.values())
-    uses: dict[str, dict[str, tuple[Article, Link]]] = defaultdict(dict)
-    for article in (each for each in source.articles if each.title in titles):
-        for link in article.links:
-            if source.leads[link.entity] and link.entity not in taken:
-                uses[link.entity].setdefault(article.title, (article, link))
+    uses = first_links(each for each in source.articles if each.title in titles)
     aliases = defaultdict(list)
     for alias, title in source.redirects.items():
         aliases[title].append(alias)
-    chosen = random.Random(0).sample(sorted(uses), OWN_ENTITIES)
+    chosen = random.Random(0).sample(
+        sorted(x for x in uses if source.leads[x] and x not in taken), OWN_ENTITIES
+    )
     return Tests(
         test,
-        _labelled(mention for title in chosen for mention in uses[title].values()),
+        labelled(mention for title in chosen for mention in uses[title]),
         [OwnEntity(own_id(title), title, tuple(aliases[title]), source.leads[title]) for title in chosen],
     )
 
@@ -177,7 +188,7 @@ def _rewritten(dump: str, dropped: Collection[str], emptied: Collection[str]) ->
 def _write_dump(bench: Bench, folder: Path) -> Iterator[Path]:
     """The tests' articles become empty pages. Their entities lose their pages and redirects."""
     chosen = tests(bench)
-    hidden = {*chosen.namesakes.entities.values(), *chosen.own.entities.values()}
+    hidden = chosen.hidden
     dropped = hidden | {alias for alias, title in wiki(bench).redirects.items() if title in hidden}
     emptied = {item.document.id for item in chosen.namesakes.items}
     for shard in inputs.plain_dump(bench):
