@@ -16,7 +16,7 @@ from onomast.records import LEAST_CONFIDENCE, Answer, Candidate, NilMention, Set
 LISTED_CANDIDATES = 10
 
 
-def _rarity(kb: KnowledgeBase, keys: Array) -> Array:
+def word_rarity(kb: KnowledgeBase, keys: Array) -> Array:
     terms = kb.words(keys).term
     return np.where(terms >= 0, kb.idf[np.maximum(terms, 0)], np.where(terms == STOP_TERM, 0, kb.rarest_idf))
 
@@ -104,7 +104,7 @@ def answers_of(t: Table, decision: Decision, settings: Settings) -> list[Answer]
                 types[index] == PERSON,
             )
     documents = [(text.texts[document], list(some.values())) for document, some in unlinked.items()]
-    described = nil.describe(settings.clusterer, documents, lambda keys: _rarity(t.kb, keys))
+    described = nil.describe(settings.clusterer, documents, lambda keys: word_rarity(t.kb, keys))
     nils: dict[int, NilMention] = {}
     for some, found in zip(unlinked.values(), described, strict=True):
         nils.update(zip(some, found, strict=True))
