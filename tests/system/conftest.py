@@ -63,3 +63,10 @@ def cluster(operator, postgres, redis, example_kb):
         "ONOMAST_KB": str(example_kb),
     }
     return operator
+
+
+@pytest.fixture
+def desk(store, example_kb, tmp_path):
+    from tests.system.desk import Desk
+
+    return Desk(store, example_kb, tmp_path)

@@ -111,21 +111,8 @@ class Postgres(_Server):
         (self.folder / "password").write_text(PASSWORD)
         if self._user:
             shutil.chown(self.folder, self._user)
-        options = [
-            "-D",
-            "data",
-            "-U",
-            "onomast",
-            "-A",
-            "password",
-            "--pwfile",
-            "password",
-            "-E",
-            "UTF8",
-            "--no-locale",
-            "--no-sync",
-        ]
-        command = [self._bin / "initdb", *options]
+        options = "-D data -U onomast -A password --pwfile password -E UTF8 --no-locale --no-sync"
+        command = [self._bin / "initdb", *options.split()]
         subprocess.run(command, cwd=self.folder, user=self._user, check=True, stdout=subprocess.DEVNULL)
 
     def new_database(self):
