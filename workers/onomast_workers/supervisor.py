@@ -52,14 +52,14 @@ def _cores() -> int:
 
 class _Child:
     def __init__(self, orders: Orders) -> None:
-        # In a session of its own, so that Ctrl-C reaches the supervisor alone.
+        # In a process group of its own, so that Ctrl-C reaches the supervisor alone.
         self._popen = subprocess.Popen(
             [sys.executable, "-P", "-m", "onomast_workers.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             bufsize=0,
             env={**_ONE_THREAD, **os.environ, "C_FORCE_ROOT": "1"},
-            start_new_session=True,
+            process_group=0,
         )
         self.process = msgspec.structs.replace(orders.process, pid=self._popen.pid)
         self.started = time.monotonic()

@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 import threading
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,7 @@ def _end_with_supervisor() -> None:
 
 
 def _work(orders: Orders) -> None:
+    from celery.exceptions import SecurityWarning
     from celery.signals import setup_logging
     from onomast.kb.base import KnowledgeBase
 
@@ -60,6 +62,8 @@ def _work(orders: Orders) -> None:
     def drain(job_id: str) -> None:
         lookups.run(store, job_id)
 
+    # It warns root users of pickle, which is not accepted here.
+    warnings.simplefilter("ignore", SecurityWarning)
     # With a listener, Celery leaves logging alone.
     setup_logging.connect(lambda **_: None, weak=False)
     broker.app.conf.task_queues = [broker.queue(stage, route) for route in me.routes for stage in me.queues]

@@ -55,7 +55,7 @@ class SpoolBroker(Broker):
             name=folder.name,
             address=str(folder),
             namespace="spool",
-            broker_url="filesystem://",
+            broker_url="filesystem://localhost",
             broker_transport=f"{__name__}:Transport",
             broker_transport_options={
                 "data_folder_in": str(folder),

@@ -136,13 +136,14 @@ def _plan(
     lookup_wait: float,
     collection: str | None,
 ) -> "Plan":
+    from onomast.linking.model import read_model_file
     from onomast_workers.producer import JobOptions, Plan
 
     if model and settings.ranker:
         raise InputError("Give --ranker or --model, not both: a model knows its ranker.")
     options = JobOptions(
         settings=settings,
-        model=model.read_bytes() if model else None,
+        model=read_model_file(model) if model else None,
         batch_size=batch_size,
         contact=contact,
         lookup_url=lookup_url,

@@ -1,0 +1,57 @@
+"""Rows about a collection that is fed a job at a time."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from onomast.formats.gold import read_gold
+from onomast.scoring import score
+from ops.bench import corpora, inputs
+from ops.bench.figures import Bench, Figure
+from ops.bench.measure import Usage, measure, onomast
+
+_JOBS = 10
+
+
+def _link(scratch: Path, kb: Path, files: tuple[Path, Path], *options: object) -> Usage:
+    command = onomast("link", files[0], "--docs", files[1], "--kb", kb, "--format", "tac2012", *options)
+    return measure(command, cwd=scratch)
+
+
+def _pairs(usage: Usage) -> dict[str, str]:
+    return dict(line.split("\t") for line in usage.stdout.splitlines())
+
+
+def ten_jobs(bench: Bench) -> Iterator[Figure]:
+    """gum-train's documents, dealt out in turn so that an entity's mentions fall into different jobs."""
+    kb, folder = inputs.kb(bench), bench.data / "bench" / "gum-train"
+    items, _ = inputs.labelled(bench, "gum-train")
+    gold = read_gold(folder / "gold-reference.tab")
+    options = ("--collection", "daily", "--workers", 1)
+    with bench.scratch() as scratch:
+        whole = _pairs(_link(scratch, kb, (folder / "queries.xml", folder / "docs.sgml"), "--workers", 1))
+        days, exported = [], {}
+        for day in range(_JOBS):
+            (part := scratch / f"day-{day}").mkdir()
+            corpora.write_tac(items[day::_JOBS], part)
+            days.append((part / "queries.xml", part / "docs.sgml"))
+            exported |= _pairs(_link(scratch, kb, days[-1], *options))
+        again = {
+            id: link for files in days for id, link in _pairs(_link(scratch, kb, files, *options)).items()
+        }
+        aliases = _pairs(measure(onomast("collection", "aliases", "daily"), cwd=scratch))
+    one, ten = (100 * score(gold, links).nil.b3_plus_f1 for links in (whole, exported))
+    merged = 100 * score(gold, {id: aliases.get(link, link) for id, link in exported.items()}).nil.b3_plus_f1
+    detail = f"one job {one:.2f}; ten jobs {ten:.2f} as exported, {merged:.2f} with {len(aliases)} aliases"
+    yield Figure("NIL B³+ F1 lost by feeding ten jobs", one - ten, "points", at_most=1, detail=detail)
+    changed = sum(again[id] != link for id, link in exported.items())
+    yield Figure("answers that later jobs changed", changed, "answers", at_most=0)
+
+
+def daily_cost(bench: Bench) -> Iterator[Figure]:
+    kb, size = inputs.kb(bench), bench.scaled(10_000)
+    day, archive = inputs.corpus(bench, size, seed=1), inputs.corpus(bench, 10 * size)
+    with bench.scratch() as scratch:
+        _link(scratch, kb, archive, "--collection", "large")
+        empty, large = (_link(scratch, kb, day, "--collection", name) for name in ("empty", "large"))
+    detail = f"{size:,} queries into an empty collection {empty}; into one of {10 * size:,} queries {large}"
+    yield Figure("a day's CPU time, large collection over empty", large.cpu / empty.cpu, detail=detail)

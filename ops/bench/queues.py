@@ -1,0 +1,103 @@
+"""Rows about whole jobs. Each runs `onomast link` from start to exit, in a folder with an empty store."""
+
+import filecmp
+from collections.abc import Iterator
+from pathlib import Path
+
+from ops.bench import inputs
+from ops.bench.figures import Bench, Figure
+from ops.bench.measure import MB, Usage, Watch, measure, module, onomast
+from tests.system.servers import Postgres, Redis
+
+_QUERIES = 100_000
+
+
+def _link(
+    bench: Bench, kb: Path, queries: Path | None, docs: Path, *options: object, out: Path | None = None
+) -> Usage:
+    with bench.scratch() as scratch:
+        files = [*filter(None, [queries]), "--docs", docs, "--kb", kb, "-o", out or "out.tab"]
+        return measure(onomast("link", *files, *options), cwd=scratch)
+
+
+def _warm(bench: Bench) -> Path:
+    """The KB, after a run that has compiled the kernels and read the code from disk."""
+    kb = inputs.kb(bench)
+    _link(bench, kb, *inputs.corpus(bench, 500, seed=1), "--workers", 1)
+    return kb
+
+
+def against_linker(bench: Bench) -> Iterator[Figure]:
+    kb, corpus = _warm(bench), inputs.corpus(bench, bench.scaled(_QUERIES))
+    with bench.scratch() as scratch:
+        outs = [scratch / f"{name}.tab" for name in ("alone", "embedded", "cluster")]
+        alone = measure(module("alone", kb, *corpus, outs[0]))
+        embedded = _link(bench, kb, *corpus, "--workers", 2, out=outs[1])
+        with (
+            Redis() as redis,
+            Postgres(durable=True) as postgres,
+            Watch([redis.pid, postgres.pid]) as servers,
+        ):
+            urls = ("--broker", redis.url, "--store", postgres.url)
+            cluster = _link(bench, kb, *corpus, "--workers", 2, *urls, out=outs[2])
+        if not all(filecmp.cmp(outs[0], out, shallow=False) for out in outs[1:]):
+            raise RuntimeError("The queues and Linker gave different answers.")
+    detail = f"Linker {alone}; embedded {embedded}"
+    yield Figure(
+        "CPU time, embedded queues over Linker", embedded.cpu / alone.cpu, at_most=1.5, detail=detail
+    )
+    yield Figure(
+        "CPU time, Redis and PostgreSQL over Linker",
+        (cluster.cpu + servers.usage.cpu) / alone.cpu,
+        at_most=1.5,
+        detail=f"Onomast {cluster}; the two servers {servers.usage.cpu:,.1f} CPU-s",
+    )
+
+
+def two_workers(bench: Bench) -> Iterator[Figure]:
+    kb, corpus = _warm(bench), inputs.corpus(bench, bench.scaled(_QUERIES))
+    one, two = (_link(bench, kb, *corpus, "--workers", workers) for workers in (1, 2))
+    detail = f"one worker {one}; two workers {two}"
+    yield Figure("wall time, one worker over two", one.wall / two.wall, at_least=1.7, detail=detail)
+
+
+def million(bench: Bench) -> Iterator[Figure]:
+    kb = _warm(bench)
+    corpora = [inputs.corpus(bench, bench.scaled(size)) for size in (_QUERIES, 10 * _QUERIES)]
+    small, large = (_link(bench, kb, *corpus, "--workers", 2) for corpus in corpora)
+    detail = f"{bench.scaled(_QUERIES):,} queries {small}; ten times as many {large}"
+    yield Figure("wall time, tenfold job over the other", large.wall / small.wall, at_most=11, detail=detail)
+    yield Figure("peak memory, tenfold job over the other", large.memory / small.memory, at_most=1.3)
+    yield Figure("memory of its largest process", large.largest / MB, "MB", at_most=400)
+
+
+def warm_link(bench: Bench) -> Iterator[Figure]:
+    kb = _warm(bench)
+    runs = sorted(_link(bench, kb, *inputs.corpus(bench, 10, seed)).wall for seed in range(2, 7))
+    detail = f"the median of five, from {runs[0]:.1f} to {runs[-1]:.1f} s"
+    yield Figure("a link of ten queries, start to exit", runs[2], "s", at_most=8, detail=detail)
+
+
+def tiny_files(bench: Bench) -> Iterator[Figure]:
+    """Raw text, a sentence to a file."""
+
+    def folder_of(count: int) -> Path:
+        def make(folder: Path) -> None:
+            sentences = (
+                sentence
+                for item in inputs.rewriter(bench, 0).items(10 * count)
+                for sentence in item.document.text.replace(". ", ".\n").splitlines()
+                if 40 < len(sentence) < 200 and "<" not in sentence
+            )
+            for number, sentence in zip(range(count), sentences, strict=False):
+                (folder / f"{number // 10_000}").mkdir(exist_ok=True)
+                (folder / f"{number // 10_000}" / f"{number}.txt").write_text(sentence, "utf-8")
+            assert number == count - 1
+
+        return bench.cached(f"tiny-files-{count}", make)
+
+    kb, counts = _warm(bench), [bench.scaled(count) for count in (100_000, 1_000_000)]
+    small, large = (_link(bench, kb, None, folder_of(count), "--workers", 2) for count in counts)
+    detail = f"{counts[0]:,} files {small}; {counts[1]:,} files {large}"
+    yield Figure("wall time, ten times the files", large.wall / small.wall, at_most=11, detail=detail)
+    yield Figure("peak memory, ten times the files", large.memory / small.memory, at_most=1.3)

@@ -1,0 +1,271 @@
+"""The fault harness. Each run puts one job through every fault, in a seeded order and at seeded moments.
+
+    python -m tests.system.faults --runs 50
+
+Its export must be a calm run's, byte for byte. The harness restarts a command that it has killed, as systemd
+would, and gives no other help. Workers sleep a little in each stage, so that a small job lasts.
+"""
+
+import argparse
+import io
+import os
+import random
+import signal
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+from sqlalchemy import select
+
+from onomast.formats.answers import write_answers
+from onomast.formats.corpus import Corpus
+from onomast_workers.brokers.addresses import redis_name
+from onomast_workers.outages import Outage
+from onomast_workers.producer import JobOptions, submit
+from onomast_workers.store.answers import export
+from onomast_workers.store.database import Store
+from onomast_workers.store.housekeeping import delete_older_than
+from onomast_workers.store.jobs import get_job
+from onomast_workers.store.schema import batches, processes
+from tests.system import corpora
+from tests.system.operator import Operator, until
+from tests.system.servers import Postgres, Redis
+from tests.system.wiki import Wiki
+
+WHILE_RANKING = (
+    "kill_worker",
+    "freeze_worker",
+    "kill_coordinator",
+    "empty_redis",
+    "crash_postgres",
+    "repeat_messages",
+)
+FAULTS = (*WHILE_RANKING, "kill_nil_consumer")
+RESUME_SECONDS = 60
+
+_LINKING = ("worker", "--workers", 1, "--queues", "expansion,candidates,features,ranking,lookups")
+_COMMANDS = {
+    "coordinator": ("serve", "--port", 0),
+    "first host": _LINKING,
+    "second host": _LINKING,
+    "nil": ("worker", "--workers", 1, "--queues", "nil"),
+}
+
+
+class Outcome(NamedTuple):
+    export: str
+    recovery: dict
+    """By fault, the seconds until every batch in flight at the time had been finished or split."""
+
+
+class Harness:
+    """One cluster for all the runs, so that a run also meets whatever earlier faults have left behind."""
+
+    def __init__(self, folder, example, kb, lease):
+        self._kb = kb
+        documents = corpora.stories(example, 8)
+        documents["misspelt"] = ("The prime minister, Qwrtzl Vvbn, passed the budget.", ["Qwrtzl Vvbn"])
+        self._files = corpora.write(folder, documents)
+        with ExitStack() as stack:
+            self._redis, self._postgres = stack.enter_context(Redis()), stack.enter_context(Postgres())
+            self._wiki = stack.enter_context(Wiki())
+            self._wiki.suggestions["Qwrtzl Vvbn"] = "helen ashby"
+            self._store = stack.enter_context(Store.open(self._postgres.url))
+            urls = {"ONOMAST_STORE": self._postgres.url, "ONOMAST_BROKER": self._redis.url}
+            self._operator = stack.enter_context(Operator(folder, ONOMAST_KB=str(kb), **urls))
+            self._operator.env["ONOMAST_LOOKUP_RATE"] = "1200"
+            if lease:
+                self._operator.env |= {"ONOMAST_LEASE": str(lease), "ONOMAST_LOOKUP_TIMEOUT": str(lease)}
+            self._operator.sabotage(delay=0.02)
+            self._running = {name: self._operator.start(*command) for name, command in _COMMANDS.items()}
+            self._frozen = None
+            stack.callback(self._wake)
+            self._close = stack.pop_all().close
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._close()
+
+    def run(self, seed):
+        """With no seed, a calm run."""
+        delete_older_than(self._store, 0)
+        options = JobOptions(batch_size=1, contact="harness@example.org", lookup_url=self._wiki.url)
+        with Corpus.read(*self._files) as corpus:
+            self._job = submit(
+                self._store, corpus, self._kb, options, broker=redis_name(self._redis.url), label=""
+            )
+        self._random = random.Random(seed)
+        self._copies, self._hit, self._recovery = [], {}, {}
+        if seed is not None:
+            moments = sorted(self._random.randrange(1, self._job.documents * 2 // 3) for _ in WHILE_RANKING)
+            for fault, moment in zip(self._random.sample(WHILE_RANKING, len(moments)), moments, strict=True):
+                self._until(lambda moment=moment: self._job.documents_done >= moment, fault)
+                self._inflict(fault)
+            self._until(lambda: self._job.last_block, "clustering", pause=0.01)
+            self._inflict("kill_nil_consumer")
+        self._until(lambda: self._job.done, "the job's end")
+        text = io.StringIO()
+        write_answers(export(self._store, self._job), text, "jsonl")
+        return Outcome(text.getvalue(), self._recovery)
+
+    def _inflict(self, fault):
+        getattr(self, f"_{fault}")(lambda: self._note(fault))
+
+    def _note(self, fault):
+        """Called at the moment of the fault."""
+        assert not get_job(self._store, self._job.id).done, "The job ended before its fault."
+        self._hit[fault] = (time.monotonic(), {row.id for row in self._flights()})
+
+    def _kill_worker(self, note, stages=("expansion", "candidates", "features", "ranking")):
+        """One that holds a batch. Half of the time its supervisor dies too, as when a host goes down."""
+        pid, _ = self._catch(stages)
+        note()
+        if self._random.random() < 0.5:
+            self._restart(self._host_of(pid))
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+
+    def _kill_nil_consumer(self, note):
+        self._kill_worker(note, stages=("nil",))
+
+    def _freeze_worker(self, note):
+        """It is woken once its batch has been taken from it."""
+        self._frozen = self._catch(("expansion", "candidates", "features", "ranking"))
+        note()
+
+    def _kill_coordinator(self, note):
+        note()
+        self._restart("coordinator")
+
+    def _empty_redis(self, note):
+        self._until(self._messages, "a message to lose", pause=0.01)
+        note()
+        self._redis.crash()
+        time.sleep(self._random.uniform(0, 1))
+        self._redis.start()
+
+    def _crash_postgres(self, note):
+        note()
+        self._postgres.crash()
+        time.sleep(self._random.uniform(0, 1))
+        self._postgres.start()
+
+    def _repeat_messages(self, note):
+        """Each waiting message is queued again at once, and once more when it is stale."""
+        self._copies = self._until(self._messages, "a message to repeat", pause=0.01)
+        note()
+        self._queue(self._copies)
+
+    def _messages(self):
+        client = self._redis.client
+        return [
+            (queue, each) for queue in client.scan_iter(_type="list") for each in client.lrange(queue, 0, -1)
+        ]
+
+    def _queue(self, messages):
+        for queue, message in messages:
+            self._redis.client.lpush(queue, message)
+
+    def _catch(self, stages):
+        """Stops a worker in the middle of a task, and gives its pid and its hold on the batch."""
+
+        def caught():
+            for row in self._flights():
+                if row.pid and row.stage in stages and (not self._frozen or row.pid != self._frozen[0]):
+                    with suppress(ProcessLookupError):
+                        if self._host_of(row.pid):
+                            os.kill(row.pid, signal.SIGSTOP)
+                            if row in self._flights():
+                                return row.pid, row
+                            os.kill(row.pid, signal.SIGCONT)
+            assert not self._job.done, "The job ended before its fault."
+            return None
+
+        return self._until(caught, "a worker with a batch", pause=0.01)
+
+    def _host_of(self, pid):
+        """None if the process has died, so that a pid which is no longer ours gets no signal."""
+        with suppress(psutil.NoSuchProcess):
+            parent = psutil.Process(pid).ppid()
+            return next((name for name, each in self._running.items() if each.pid == parent), None)
+
+    def _wake(self):
+        if self._frozen:
+            with suppress(ProcessLookupError):
+                os.kill(self._frozen[0], signal.SIGCONT)
+            self._frozen = None
+
+    def _restart(self, name):
+        self._running[name].stop(signal.SIGKILL)
+        self._running[name] = self._operator.start(*_COMMANDS[name])
+
+    def _flights(self):
+        query = select(batches.c.id, batches.c.epoch, batches.c.stage, batches.c.state, processes.c.pid)
+        query = query.outerjoin(processes, processes.c.id == batches.c.owner).where(batches.c.epoch > 0)
+        with self._store.read() as connection:
+            return connection.execute(query).all()
+
+    def _until(self, condition, what, pause=0.05):
+        def watched():
+            with suppress(Outage):
+                self._watch()
+                return condition()
+
+        return until(watched, what, pause)
+
+    def _watch(self):
+        self._job = get_job(self._store, self._job.id)
+        assert self._job.state == "active", self._job.error
+        flights = self._flights()
+        if self._frozen and self._frozen[1] not in flights:
+            self._wake()
+        for fault, (since, hit) in list(self._hit.items()):
+            if not hit & {row.id for row in flights}:
+                self._recovery[fault] = time.monotonic() - since
+                del self._hit[fault]
+                if fault == "repeat_messages":
+                    self._queue(self._copies)
+        for name, each in self._running.items():
+            assert each.process.poll() is None, f"{name} has exited:\n{each.log[-3000:]}"
+
+
+def main():
+    from onomast.example import write_example
+    from onomast.kb.build import build_kb
+
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--runs", type=int, default=50)
+    parser.add_argument("--seed", type=int, default=1, help="the first run's")
+    parser.add_argument("--lease", type=float, help="seconds, in place of the default, to make runs shorter")
+    parser.add_argument("--logs", type=Path, help="a new folder in which to keep the logs")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = (options.logs or Path(scratch)).absolute()
+        example = write_example(folder / "example")
+        build_kb([example.dump], folder / "kb")
+        with Harness(folder, example, folder / "kb", options.lease) as harness:
+            calm, same, longest = harness.run(None), 0, dict.fromkeys(FAULTS, 0.0)
+            for seed in range(options.seed, options.seed + options.runs):
+                outcome = harness.run(seed)
+                same += outcome.export == calm.export
+                longest = {fault: max(longest[fault], outcome.recovery[fault]) for fault in FAULTS}
+                verdict = "identical" if outcome.export == calm.export else "DIFFERENT"
+                print(f"seed {seed}: {verdict}; {_seconds(outcome.recovery)}", flush=True)
+    print(f"{same} of {options.runs} exports are the calm run's. Longest recoveries: {_seconds(longest)}")
+    return 0 if same == options.runs and max(longest.values()) <= RESUME_SECONDS else 1
+
+
+def _seconds(recovery):
+    return ", ".join(f"{fault} {seconds:.1f} s" for fault, seconds in recovery.items())
+
+
+if __name__ == "__main__":
+    sys.exit(main())
