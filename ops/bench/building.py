@@ -71,7 +71,8 @@ def untrained_kb(bench: Bench, name: str) -> Path:
 
 
 def _train(untrained: Path, out: Path) -> Usage:
-    shutil.copytree(untrained, out)
+    # Training changes no file in place, so links serve as copies.
+    shutil.copytree(untrained, out, copy_function=os.link)
     return measure(onomast("kb", "retrain", out))
 
 

@@ -16,8 +16,8 @@ from onomast.kb.building.work import Totals, Work
 from onomast.kb.manifest import FORMAT, Manifest, Revision, locked, seal_file, write_manifest
 from onomast.progress import Progress, silent, usable_cores
 
-DISK_PER_XML_BYTE = 3.5
-"""The most that a build holds on disk at once, measured on a dump with many short pages."""
+DISK_PER_XML_BYTE = 1.3
+"""What a build of real articles holds on disk at its peak. The largest phase checks again, by its rows."""
 _BYTES_PER_WORKER = 16 << 20
 """A smaller dump is read sooner than another process starts."""
 
@@ -42,16 +42,14 @@ def build_kb(
     with locked(work.path):
         destination.recover(work, out)
         checkpoints.start_or_resume(work, inputs)
-        if not checkpoints.is_done(work, "seal"):
-            _check_disk(work, size)
-            with open_pool(min(workers or usable_cores(), 1 + size // _BYTES_PER_WORKER), progress) as pool:
-                try:
-                    _make_tables(work, pool, sites, reference)
-                except InputError:
-                    # The dump must change before a build can get further, so none of this is of use.
+        with open_pool(min(workers or usable_cores(), 1 + size // _BYTES_PER_WORKER), progress) as pool:
+            try:
+                _make_tables(work, pool, sites, reference)
+            except InputError:
+                if not checkpoints.is_done(work, "read"):
                     pool.close()
                     shutil.rmtree(work.path)
-                    raise
+                raise
         del reference
         for spent in (work.blocks, work.scratch.path):
             shutil.rmtree(spent, ignore_errors=True)
@@ -78,19 +76,9 @@ def _open_dumps(dumps: Sequence[Path]) -> dict[Path, Site]:
     return sites
 
 
-def _check_disk(work: Work, size: int) -> None:
-    used = sum(file.stat().st_size for file in work.path.rglob("*") if file.is_file())
-    needed, free = DISK_PER_XML_BYTE * size - used, shutil.disk_usage(work.path).free
-    if needed > free:
-        if not checkpoints.is_done(work, "read"):
-            shutil.rmtree(work.path)
-        raise InputError(
-            f"The build needs about {needed / 1e6:,.0f} MB in {work.path.parent}, and {free / 1e6:,.0f} MB "
-            "are free. Make room, or choose an --out on another disk."
-        )
-
-
 def _make_tables(work: Work, pool: Pool, sites: Mapping[Path, Site], reference: list[Entry]) -> None:
+    if not checkpoints.is_done(work, "read"):
+        work.require_room(DISK_PER_XML_BYTE * sum(map(xml_size, sites)))
     totals = once(work, "read", Totals, partial(phases.read_dump, work, pool, sites))
     mapped = once(work, "number", int, partial(phases.number_everything, work, pool, totals, reference))
     once(work, "links", type(None), partial(phases.count_links, work, pool, totals))

@@ -133,10 +133,9 @@ def _show_change(kb: Path, change: str, total: int) -> None:
 
 
 def _facts(path: Path) -> dict[str, Any]:
-    from onomast.linking.pipeline import Pipeline
-
     from onomast.kb.base import KnowledgeBase
     from onomast.kb.own import own_entities
+    from onomast.linking.pipeline import Pipeline
     from onomast.records import Settings
 
     kb = KnowledgeBase(path)

@@ -26,6 +26,8 @@ def start_or_resume(work: Work, inputs: Sequence[Path]) -> None:
         work.kb.mkdir()
         plan.write_bytes(wanted)
     shutil.rmtree(work.spills, ignore_errors=True)
+    if not is_done(work, "read"):
+        shutil.rmtree(work.blocks, ignore_errors=True)
 
 
 def is_done(work: Work, name: str) -> bool:

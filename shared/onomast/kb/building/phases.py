@@ -117,6 +117,7 @@ def count_links(work: Work, pool: Pool, totals: Totals) -> None:
 
 def count_words(work: Work, pool: Pool, totals: Totals) -> None:
     tables, counts = contexts.term_tables(work, totals), contexts.empty_counts(work)
+    work.require_room(sum(table.rows * table.spill(work).dtype.itemsize for table in tables))
     tasks = [partial(contexts.spill_terms, work, tables, block) for block in range(totals.blocks)]
     for tallies in pool.results("Reading contexts", tasks):
         for name, tally in tallies.items():

@@ -1,14 +1,16 @@
 """Mapping entities to a TAC reference KB (Barrena et al., section 6)."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 from lxml import etree
 
 from onomast.arrays import Array, Rows
-from onomast.errors import InputError
+from onomast.errors import InputError, quoted
 from onomast.formats.files import open_input, without_compression
+from onomast.formats.gold import is_nil
 from onomast.kb.building.pages import resolve_titles
 from onomast.kb.building.work import Work
 from onomast.kb.titles import normal_title
@@ -36,6 +38,11 @@ def _entries(path: Path) -> Iterator[Entry]:
                         f"{path}, line {entity.sourceline}: an entity needs a wiki_title, and an id "
                         "without spaces. Mend or remove it."
                     )
+                if is_nil(kb_id):
+                    raise InputError(
+                        f"{path}, line {entity.sourceline}: the id {kb_id} would be read as a NIL cluster in "
+                        "answers. Choose another."
+                    )
                 yield kb_id, title, entity.get("type", "UKN").strip().upper()
                 entity.clear()
     except etree.XMLSyntaxError as error:
@@ -46,6 +53,11 @@ def read_reference(path: Path) -> list[Entry]:
     entries = sorted(entry for file in reference_files(path) for entry in _entries(file))
     if not entries:
         raise InputError(f"{path} holds no <entity> elements. Check --reference-kb.")
+    for (kb_id, title, _), (next_id, other, _) in pairwise(entries):
+        if kb_id == next_id and title != other:
+            raise InputError(
+                f"{path} gives the id {quoted(kb_id)} to both {quoted(title)} and {quoted(other)}. Keep one."
+            )
     return entries
 
 

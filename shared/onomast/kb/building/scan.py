@@ -49,7 +49,7 @@ class Scanned:
     distinct_words: int
     links: int
     texts: int
-    """Pages that have any text."""
+    """Articles that have any text."""
 
 
 def case_of(name: str) -> int:
@@ -212,5 +212,5 @@ def scan_block(block: Block, path: Path, bound: int) -> Scanned:
         "category_title_data": category_titles.data,
     }
     np.savez(path, allow_pickle=False, **arrays)
-    texts = sum(bool(page.text) for page in pages)
+    texts = sum(article is not _EMPTY for article in articles)
     return Scanned(prose, len(arrays["tokens"]), len(arrays["word_keys"]), len(anchors), texts)

@@ -1,5 +1,6 @@
 """A build's working folder: what its phases hand to each other."""
 
+import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 from msgspec import Struct
 
 from onomast.arrays import Array
+from onomast.errors import InputError
 from onomast.kb import layout
 from onomast.kb.layout import Folder
 
@@ -71,3 +73,11 @@ class Work:
 
     def column(self, name: str, blocks: int) -> list[Array]:
         return [self.block(block)[name] for block in range(blocks)]
+
+    def require_room(self, needed: float) -> None:
+        if needed > (free := shutil.disk_usage(self.path).free):
+            raise InputError(
+                f"The build needs about {needed / 1e6:,.0f} MB more in {self.path.parent}, and "
+                f"{free / 1e6:,.0f} MB are free. Make room and run the same command again, or choose an "
+                "--out on another disk."
+            )
