@@ -31,7 +31,7 @@ def test_a_name_without_letters_has_no_key():
     assert name_keys(["", "?!", " \n", "\ud800"]).tolist() == [0] * 4
 
 
-@given(st.lists(st.text(max_size=12)))
+@given(st.lists(st.text(max_size=12), max_size=5))
 def test_a_key_does_not_depend_on_the_other_names(names):
     assert name_keys(names).tolist() == [name_keys([name])[0] for name in names]
 

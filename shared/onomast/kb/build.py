@@ -1,6 +1,7 @@
 """Building a KB folder from a dump."""
 
 import hashlib
+import os
 import shutil
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -64,9 +65,9 @@ def build_kb(
 def _open_dumps(dumps: Sequence[Path]) -> dict[Path, Site]:
     """Every file's header is read first, so that a wrong one does not show only after hours."""
     for path in dumps:
-        if not path.is_file():
+        if not (path.is_file() and os.access(path, os.R_OK)):
             raise InputError(
-                f"{path} is not a file. Give a dump's files, or a wiki's name such as simplewiki."
+                f"{path} is not a readable file. Give a dump's files, or a wiki's name such as simplewiki."
             )
     sites = {path: read_site(path) for path in sorted({path.resolve() for path in dumps})}
     wikis = {site.url_prefix: path for path, site in sites.items()}

@@ -147,12 +147,22 @@ def test_a_page_without_an_id_is_placed(path):
         read(path, dump_xml(PAGES).replace(b"<id>1</id>", b""))
 
 
+@pytest.mark.parametrize("cores", [1, 8])
+@pytest.mark.parametrize("packing", ["plain", "gzip", "multistream"])
+def test_blocks_tell_how_far_through_the_file_they_are(path, monkeypatch, packing, cores):
+    for name, value in {"BLOCK_BYTES": 50_000, "_READ_BYTES": 10_000, "usable_cores": lambda: cores}.items():
+        monkeypatch.setattr(dump, name, value)
+    size = path.write_bytes(PACKINGS[packing](dump_xml(random_wiki(1000))))
+    shares = [block.position / size for block in dump.read_blocks(path, dump.read_site(path))]
+    assert shares == pytest.approx([(n + 1) / len(shares) for n in range(len(shares))], abs=0.25)
+
+
 @pytest.mark.parametrize("packing", ["gzip", "multistream"])
 def test_a_cut_off_packed_dump_is_placed_near_its_end(path, monkeypatch, packing):
     monkeypatch.setattr(dump, "_READ_BYTES", 2000)
     xml = dump_xml(random_wiki(200))
     content = PACKINGS[packing](xml)
-    with pytest.raises(InputError, match="near byte") as caught:
+    with pytest.raises(InputError, match="after byte") as caught:
         read(path, content[: len(content) * 8 // 10])
     line = int(re.search(r"line ([\d,]+)", str(caught.value))[1].replace(",", ""))
     assert 0.6 < line / xml.count(b"\n") < 0.85

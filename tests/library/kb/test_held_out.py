@@ -66,7 +66,7 @@ def twins(tmp_path_factory):
         titles = [title for title in wiki if title not in held]
         rare = " ".join(wiki[title].split("]] ")[-1].partition("\n")[0] for title in titles)
         changed = {
-            title: f"'''Alias{n}''' is a club of [[{titles[n]}|{rare.split()[n]}]] and {rare} [[Category:C{n}]]"
+            title: f"'''A{n}''' is a club of [[{titles[n]}|{rare.split()[n]}]] and {rare} [[Category:C{n}]]"
             for n, title in enumerate(held)
         }
         return first, built(tmp_path_factory.mktemp("second"), wiki | changed)

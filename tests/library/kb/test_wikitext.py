@@ -14,9 +14,9 @@ from tests.library.kb.wikis import pages_of
 
 SITE = Site({"file": 6, "image": 6, "category": 14, "talk": 1}, "")
 PIECES = [
-    "[[", "]]", "[", "]", "|", "{{", "}}", "{|", "|}", "''", "'''", "<ref>", "</ref>", "<ref/>", "<!--", "-->",
-    "<", ">", "<b ", "&", "&#1;", "&#x2;", "&amp;", "%01", "#", ":", "\n", "\n==", "\n* ", " ", "File:",
-    "Category:", "http://", ' style="', '"', "Ness", "é", "[[Ness]]", "[[Ness|the river]]",
+    "[[", "]]", "[", "]", "|", "{{", "}}", "{|", "|}", "''", "'''", "<ref>", "</ref>", "<ref/>", "<!--",
+    "-->", "<", ">", "<b ", "&", "&#1;", "&#x2;", "&amp;", "%01", "#", ":", "\n", "\n==", "\n* ", " ",
+    "File:", "Category:", "http://", ' style="', '"', "Ness", "é", "[[Ness]]", "[[Ness|the river]]",
 ]  # fmt: skip
 WORD = st.text("abcdé", min_size=1, max_size=6)
 
@@ -54,7 +54,8 @@ def test_links_are_found_with_the_anchor_that_a_reader_sees(text, expected):
 def test_markup_leaves_no_words_behind():
     text = (
         "'''Ness''' {{convert|3|km}} flows<ref>Quill</ref> to&nbsp;<span class=x>the</span> "
-        '[https://example.org/a?b=c sea].\n{| class="wikitable"\n|style="color:red"| far\n|}[[Category:Rivers]]'
+        "[https://example.org/a?b=c sea]."
+        '\n{| class="wikitable"\n|style="color:red"| far\n|}[[Category:Rivers]]'
     )
     assert re.findall(r"\w+", parse(text).text) == ["Ness", "flows", "to", "the", "sea", "far"]
 

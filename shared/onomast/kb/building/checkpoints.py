@@ -38,14 +38,14 @@ def once(work: Work, name: str, kind: type[_Result], phase: Callable[[], _Result
     """The phase's result, from running it unless an earlier attempt finished it."""
     done, draft = work.path / f"{name}.done", work.path / f"{name}.new"
     if not is_done(work, name):
+        draft.touch()
+        started = draft.stat().st_mtime_ns
         draft.write_bytes(msgspec.json.encode(phase()))
         shutil.rmtree(work.spills, ignore_errors=True)
         # After a power cut, a phase must not count as finished while its files are half written.
-        for path in work.path.rglob("*"):
-            descriptor = os.open(path, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+        for path in work.path.rglob("*.*"):
+            if path.stat().st_mtime_ns >= started:
+                with path.open("rb") as file:
+                    os.fsync(file)
         draft.replace(done)
     return msgspec.json.decode(done.read_bytes(), type=kind)

@@ -3,7 +3,7 @@
 import gzip
 import re
 import zlib
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,16 +62,18 @@ def _damaged(path: Path, line: int, cause: object) -> InputError:
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+def _open(path: Path) -> Iterator[tuple[IO[bytes], Callable[[], int]]]:
+    """The XML, and a way to ask how many of the file's own bytes have been read."""
     with path.open("rb") as raw:
         magic = raw.peek(3)[:3]
         if magic == b"BZh":
-            with indexed_bzip2.open(raw, parallelization=max(1, usable_cores() // 4)) as stream:
-                yield stream, raw
+            threads = max(1, usable_cores() // 4)
+            with indexed_bzip2.IndexedBzip2FileRaw(str(path), parallelization=threads) as stream:
+                yield stream, lambda: stream.bz2reader.tell_compressed() // 8
         elif magic[:2] == b"\x1f\x8b":
-            yield cast(IO[bytes], gzip.GzipFile(fileobj=raw)), raw
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=raw)), raw.tell
         else:
-            yield raw, raw
+            yield raw, raw.tell
 
 
 def xml_size(path: Path) -> int:
@@ -81,16 +83,16 @@ def xml_size(path: Path) -> int:
 
 
 def _chunks(path: Path) -> Generator[tuple[bytes, int], None, None]:
-    """The XML piece by piece, with how many of the file's own bytes have been read."""
-    line = 1
-    with _open(path) as (stream, raw):
-        try:
+    """The XML piece by piece, each with the position in the file."""
+    line, position = 1, 0
+    try:
+        with _open(path) as (stream, tell):
             while data := stream.read(_READ_BYTES):
-                line += data.count(b"\n")
-                yield data, raw.tell()
-        except (OSError, EOFError, zlib.error, RuntimeError, ValueError) as error:
-            cause = f"cannot read on near byte {raw.tell():,} of the file ({str(error).rstrip('.!')})"
-            raise _damaged(path, line, cause) from None
+                line, position = line + data.count(b"\n"), tell()
+                yield data, position
+    except (OSError, EOFError, zlib.error, RuntimeError, ValueError) as error:
+        cause = f"cannot read on after byte {position:,} of the file ({str(error).rstrip('.!')})"
+        raise _damaged(path, line, cause) from None
 
 
 def _parse(xml: bytes, path: Path, line: int) -> etree._Element:
