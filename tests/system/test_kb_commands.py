@@ -19,7 +19,9 @@ def test_a_wiki_s_name_is_downloaded_built_and_then_trained_without_the_dump(ope
         options = ["--mirror", mirror.url, "--reference-kb", example.reference_kb, "--no-train"]
         done = operator.run("kb", "build", "simplewiki", "--out", "kb", *options)
     assert "Ranker        ixa\n" in done.stdout
-    assert {"Downloading", "Reading the dump"} <= {json.loads(line)["step"] for line in done.stderr.splitlines()}
+    assert {"Downloading", "Reading the dump"} <= {
+        json.loads(line)["step"] for line in done.stderr.splitlines()
+    }
     (operator.folder / "dumps" / NAME).unlink()
     assert "Ranker        forest\n" in operator.run("kb", "retrain", "kb").stdout
     facts = operator.json("kb", "info", "kb")
@@ -28,14 +30,18 @@ def test_a_wiki_s_name_is_downloaded_built_and_then_trained_without_the_dump(ope
 
 
 def test_a_dump_too_small_to_train_on_gives_a_kb_a_bar_and_its_ranker(operator):
-    wiki = write_dump(operator.folder / "wiki.xml", {"Ness": "A river.", "Vexmoor": "A town on the [[Ness]]."})
+    wiki = write_dump(
+        operator.folder / "wiki.xml", {"Ness": "A river.", "Vexmoor": "A town on the [[Ness]]."}
+    )
     screen, terminal = pty.openpty()
     command = [sys.executable, "-m", "onomast_workers", "kb", "build", wiki, "--out", operator.folder / "kb"]
     environment = operator.env | {"TERM": "xterm"}
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=terminal, text=True) as process:
+    with subprocess.Popen(
+        command, env=environment, stdout=subprocess.PIPE, stderr=terminal, text=True
+    ) as process:
         os.close(terminal)
         shown = b""
-        with open(screen, "rb", buffering=0) as stream, suppress(OSError):
+        with os.fdopen(screen, "rb", buffering=0) as stream, suppress(OSError):
             while chunk := stream.read(4096):
                 shown += chunk
         summary = process.communicate()[0]
