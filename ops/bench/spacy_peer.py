@@ -19,16 +19,18 @@ from onomast.arrays import Array, Rows
 from onomast.kb import layout
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.held_out import HeldOutKb
+from onomast.linking.candidates import sense_weights
+from onomast.linking.variants import PAPER_SOURCES
 from onomast.records import Item
 from onomast.text.folding import name_keys
 from onomast.text.markup import readable
 
 VECTOR_LENGTH = 64
-CANDIDATES = 30
+CANDIDATES = 12
+"""As many as `forest` reads for a name."""
 _SENTENCES_IN_A_BATCH = 32
 _SENTENCES_OF_AN_ARTICLE = 15
 _LONGEST_SENTENCE = 80
-_UNLINKED_NAME_COUNT = 0.1
 
 
 def train(kb_path: Path, items: Sequence[Item], sentences: int, out: Path) -> None:
@@ -45,6 +47,8 @@ def train(kb_path: Path, items: Sequence[Item], sentences: int, out: Path) -> No
         spans = _mentions(nlp, item)[1]
         names |= {span.text: query.name for span, query in zip(spans, item.queries or (), strict=True)}
     senses = kb.senses(name_keys(list(names.values())), CANDIDATES).rows
+    # It answers NIL only for a name with no candidate, so our guesses from surnames would harm it.
+    senses = senses.where((senses.data["links"] > 0) | (senses.data["sources"] & PAPER_SOURCES > 0))
     targets = kb.find_titles([entity.kb_id_ for doc in docs for entity in doc.ents])
     lookup = _lookup(nlp, kb, list(names), senses, np.union1d(senses.data["entity"], targets))
     linker = nlp.add_pipe("entity_linker", config={"entity_vector_length": VECTOR_LENGTH})
@@ -82,7 +86,7 @@ def _lookup(
     titles = dict(zip(entities.tolist(), kb.titles(entities), strict=True))
     lookup.set_entities(list(titles.values()), kb.links(entities).tolist(), _vectors(kb, entities).tolist())
     for row, name in enumerate(names):
-        if len(counts := senses[row]["links"] + _UNLINKED_NAME_COUNT):
+        if len(counts := sense_weights(senses[row])):
             candidates = [titles[entity] for entity in senses[row]["entity"].tolist()]
             lookup.add_alias(name, candidates, (counts / counts.sum()).tolist())
     return lookup

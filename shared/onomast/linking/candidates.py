@@ -53,6 +53,12 @@ class Candidates(Struct, frozen=True):
         return np.repeat(np.arange(len(self.ptr) - 1), np.diff(self.ptr))
 
 
+def sense_weights(entries: Array) -> Array:
+    unlinked = sum(w * (entries["sources"] & bits > 0) for bits, w in _UNLINKED_WEIGHTS.items())
+    weights: Array = entries["links"] + unlinked
+    return weights
+
+
 def generate(
     kb: KnowledgeBase, expanded: Expanded, variants: Variants, limits: Limits, *, reference_only: bool
 ) -> Candidates:
@@ -61,9 +67,7 @@ def generate(
     senses = kb.senses(variants.key, limits.query)
     entries, variant = senses.rows.data, senses.rows.owners
     mention, origin = variants.mention[variant], variants.origin[variant]
-    weight = entries["links"] + sum(
-        w * (entries["sources"] & bits > 0) for bits, w in _UNLINKED_WEIGHTS.items()
-    )
+    weight = sense_weights(entries)
     total = senses.links + np.bincount(variant, weight - entries["links"], len(variants.key))
     prior = weight / total[variant]
 
