@@ -4,7 +4,7 @@ import { clock, compact, count, moment, plural } from "./format.js";
 /** The least round number, with a round half, that is at least n. */
 function ceiling(n) {
   const power = 10 ** Math.floor(Math.log10(Math.max(n, 1)));
-  return [1, 2, 3, 4, 6, 8, 10].map((step) => step * power).find((top) => top >= n);
+  return [1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10].map((step) => step * power).find((top) => top >= n);
 }
 
 export const speed = (rate) => (rate > 0 && rate < 10 ? rate.toFixed(1) : count(rate));

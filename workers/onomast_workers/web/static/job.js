@@ -69,9 +69,9 @@ function summary(job) {
   return card("summary", "Progress", job.rate ? h("span.muted", `${speed(job.rate)} answers a second`) : null,
     progress(job),
     legend(
-      ["linked", `Linked ${share(job, job.linked)}`, job.linked],
-      ["nil", `NIL ${share(job, job.nil)}`, job.nil],
-      ["failed", `Failed ${share(job, job.failed)}`, job.failed]),
+      ["linked", `Linked (${share(job, job.linked)})`, job.linked],
+      ["nil", `NIL (${share(job, job.nil)})`, job.nil],
+      ["failed", `Failed (${share(job, job.failed)})`, job.failed]),
     h("dl.facts", Object.entries(facts).map(([name, value]) => value && [h("dt", name), h("dd", value)])));
 }
 

@@ -48,7 +48,7 @@ function tiles({ rate, jobs, answers, workers, hosts, store }) {
     tile("Answers a second", speed(rate), "over the last half minute"),
     tile("Running jobs", count(jobs.running), others.join(" · ")),
     tile("Workers", count(workers), workers ? `on ${plural(hosts, "host")}` : "none is running"),
-    tile("Answers so far", compact(total), total ? `${compact(answers.linked)} linked · ${compact(answers.nil)} NIL` : ""),
+    tile("Answers so far", total < 1e6 ? count(total) : compact(total), total ? `${compact(answers.linked)} linked · ${compact(answers.nil)} NIL` : ""),
     tile("Store", bytes(store.bytes), store.kind));
 }
 
@@ -80,7 +80,7 @@ function jobs(visit, jobs) {
     job.id,
     [
       h("a.title", { href: `#/jobs/${job.id}` }, job.label),
-      h("p.muted", `${job.settings.ranker} · ${moment(job.created_at)}`),
+      h("p.muted", { title: `Job ${job.id}` }, `${job.settings.ranker} · ${moment(job.created_at)}`),
       job.hindrances.slice(0, 1).map((text) => h("p.warn", sentence(text))),
     ],
     state(job),
