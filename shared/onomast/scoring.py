@@ -75,19 +75,19 @@ def _agree(truth: str, answer: str) -> bool:
 def links_for(gold: Mapping[str, str], run: Mapping[str, Label]) -> dict[str, str]:
     """A run's links in the gold's own terms, where its lines give both a title and an id."""
     truths = set(gold.values())
-    by_id = _uses_reference_ids(truths)
+    by_id = uses_reference_ids(truths)
     links = {
         id: label.kb_id if label.kb_id and (by_id or label.kb_id in truths) else label.link
         for id, label in run.items()
         if id in gold
     }
-    if {by_id, _uses_reference_ids(set(links.values()))} == {True, False}:
+    if {by_id, uses_reference_ids(set(links.values()))} == {True, False}:
         ours, theirs = ("reference", "titles") if by_id else ("wikipedia", "reference ids")
         raise InputError(f"the answers are {theirs} and the gold's are not. Link again with --ids {ours}.")
     return links
 
 
-def _uses_reference_ids(labels: set[str]) -> bool | None:
+def uses_reference_ids(labels: set[str]) -> bool | None:
     """Whether most do, as E1 is also a title and users add their own ids. None if all are NIL."""
     links = [label for label in labels if not is_nil(label)]
     return (

@@ -1,8 +1,7 @@
 """Writing answers: TAC's formats of three years, JSON Lines and CSV."""
 
 import csv
-import os
-import secrets
+import io
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TextIO
@@ -10,6 +9,7 @@ from typing import Any, TextIO
 import msgspec
 
 from onomast.errors import InputError, quoted
+from onomast.formats.saving import saved
 from onomast.formats.tables import as_text_cell
 from onomast.records import LEAST_CONFIDENCE, Answer
 
@@ -77,32 +77,10 @@ def write_answers(answers: Iterable[Answer], stream: TextIO, format: str) -> Non
 
 
 def save_answers(answers: Iterable[Answer], path: Path, format: str) -> None:
-    """The file appears whole or not at all. A pipe or a device is written directly."""
-    try:
-        if path.exists() and not path.is_file():
-            with path.open("w", encoding="utf-8", newline="") as stream:
-                write_answers(answers, stream, format)
-        else:
-            _replace(answers, path.resolve(), format)
-    except OSError as error:
-        raise InputError(
-            f"{path}: cannot write it ({error.strerror or error}). Check -o and the disk."
-        ) from None
-
-
-def _replace(answers: Iterable[Answer], path: Path, format: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.partial")
-    try:
-        with partial.open("x", encoding="utf-8", newline="") as stream:
-            if path.exists():
-                partial.chmod(path.stat().st_mode & 0o777)
-            write_answers(answers, stream, format)
-            stream.flush()
-            os.fsync(stream.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with saved(path) as stream:
+        text = io.TextIOWrapper(stream, encoding="utf-8", newline="")
+        write_answers(answers, text, format)
+        text.detach()
 
 
 def _confidence(answer: Answer) -> float:

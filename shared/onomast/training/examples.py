@@ -36,6 +36,10 @@ class Source:
     has_reference: bool = False
     weight: float = 1.0
 
+    @property
+    def queries(self) -> int:
+        return sum(len(example.gold) for example in self.examples)
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -44,6 +48,7 @@ class Batch:
     table: Table
     right: Array
     """By row: whether choosing it answers the query rightly."""
+    gold: Array
     group: Array
     """By mention."""
 
@@ -51,6 +56,15 @@ class Batch:
     def asked(self) -> Array:
         """By row: whether it is a query's."""
         return self.table.each(self.table.mentions.query >= 0)
+
+    def judge(self, winner: Array) -> Array:
+        """Whether each query is answered rightly, even by a row of another mention."""
+        asked = np.flatnonzero(self.table.mentions.query >= 0)
+        return _is_right(self.source.kb, self.table.entity[winner[asked]], self.gold[asked])
+
+
+def _is_right(kb: KnowledgeBase, entities: Array, gold: Array) -> Array:
+    return np.where(gold == OUTSIDE_REFERENCE, ~kb.in_reference(entities), entities == gold)
 
 
 def _batch(source: Source, stages: Stages, examples: Sequence[Example]) -> Batch:
@@ -62,12 +76,12 @@ def _batch(source: Source, stages: Stages, examples: Sequence[Example]) -> Batch
     features = stages.extract(stages.generate(stages.expand(items), {}))
     t = table_of(source.kb, features.candidates)
     of_query = np.array([*(golds[query.position] for query in t.text.queries), NIL], np.int64)
-    gold, inside = t.each(of_query[t.mentions.query]), source.kb.in_reference(t.entity)
+    gold = of_query[t.mentions.query]
     if source.has_reference:
         gold[~source.kb.in_reference(np.maximum(gold, NIL))] = OUTSIDE_REFERENCE
-    right = np.where(gold == OUTSIDE_REFERENCE, ~inside, t.entity == gold)
+    right = _is_right(source.kb, t.entity, t.each(gold))
     groups = np.array([example.group for example in examples], np.int64)
-    return Batch(source, features, t, right, groups[t.mentions.document])
+    return Batch(source, features, t, right, gold, groups[t.mentions.document])
 
 
 def batches_of(source: Source, ranker: Ranker) -> Iterator[Batch]:

@@ -33,20 +33,12 @@ def sources_for(ranker: Ranker, dump: Source) -> list[Source]:
 
 
 def described(sources: Sequence[Source]) -> str:
-    examples = [example for source in sources for example in source.examples]
-    queries, articles = (
-        sum(len(example.gold) for example in examples),
-        len({example.group for example in examples}),
-    )
-    return f"{queries:,} mentions in {articles:,} of the dump's articles"
+    articles = {example.group for source in sources for example in source.examples}
+    return f"{sum(source.queries for source in sources):,} mentions in {len(articles):,} of the dump's articles"
 
 
 def is_enough(dump: Source) -> bool:
-    articles = {example.group for example in dump.examples}
-    return (
-        len(articles) >= LEAST_ARTICLES
-        and sum(len(example.gold) for example in dump.examples) >= LEAST_QUERIES
-    )
+    return len({example.group for example in dump.examples}) >= LEAST_ARTICLES and dump.queries >= LEAST_QUERIES
 
 
 def fit_to_dump(ranker: Ranker, dump: Source, workers: int) -> Model:

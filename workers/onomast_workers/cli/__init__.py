@@ -45,12 +45,14 @@ def _commands() -> None:
     from onomast_workers.cli.score import score
     from onomast_workers.cli.serve import serve
     from onomast_workers.cli.status import status
+    from onomast_workers.cli.train import train
     from onomast_workers.cli.worker import worker
 
     app.command()(demo)
     app.add_typer(kb.app, name="kb")
     app.command()(link.link)
     app.command()(score)
+    app.command()(train)
     app.command()(explain)
     app.add_typer(collection.app, name="collection")
     command: Callable[..., None]
