@@ -13,10 +13,16 @@ from typing import Any
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
+from sqlalchemy import select
+
 from onomast.version import code_version
+from onomast_workers.store.database import Store
+from onomast_workers.store.schema import metadata
+from onomast_workers.store.sql import bulk_insert
 from ops.bench import inputs
 from ops.bench.figures import Bench, Figure
 from ops.bench.measure import measure, onomast
+from tests.system.servers import Postgres
 
 ANSWERS = 1_000_000
 REPEATS = 5
@@ -26,57 +32,82 @@ _open = build_opener(ProxyHandler({})).open
 
 
 def dashboard(bench: Bench) -> Iterator[Figure]:
-    """One real job, linked by `dict` for speed. A request's figure is its slowest time, the first included."""
+    """One real job, linked by `dict` for speed, and a small one by the default ranker to explain."""
     size, kb = bench.scaled(ANSWERS), inputs.kb(bench)
-    queries, docs = inputs.corpus(bench, size)
 
     def link(folder: Path) -> None:
-        options = ("--kb", kb, "--ranker", "dict", "--collection", "bench", "-o", os.devnull)
-        measure(onomast("link", queries, "--docs", docs, *options), cwd=folder)
+        for (queries, docs), options in (
+            (inputs.corpus(bench, size), ("--ranker", "dict", "--collection", "bench")),
+            (inputs.corpus(bench, 500, seed=1), ()),
+        ):
+            files = (queries, "--docs", docs, "--kb", kb, "-o", os.devnull)
+            measure(onomast("link", *files, *options), cwd=folder)
 
-    with _serve(bench.cached(f"store-{size}-{code_version()}", link), kb) as url:
-        yield from requests(url)
+    sqlite = f"sqlite:///{bench.cached(f'store-{size}-{code_version()}', link)}/.onomast/store.db"
+    with _serve(bench, sqlite) as url:
+        yield from _requests("SQLite", url)
+    with Postgres() as postgres:
+        _copy(sqlite, postgres.url)
+        with _serve(bench, postgres.url) as url:
+            yield from _requests("PostgreSQL", url)
 
 
-def requests(url: str) -> Iterator[Figure]:
-    def timed(name: str, path: str, **parameters: object) -> Any:
+def _copy(source_url: str, target_url: str) -> None:
+    """With no ANALYZE after it, as when a large job has just ended."""
+    with Store.open(source_url) as source, Store.open(target_url) as target, source.read() as reading:
+        for table in metadata.sorted_tables:
+            for rows in reading.execute(select(table)).partitions(20_000):
+                with target.write() as writing:
+                    bulk_insert(writing, table, list(map(tuple, rows)))
+
+
+def _requests(database: str, url: str) -> list[Figure]:
+    """A request's figure is its slowest time, the first included."""
+    figures: list[Figure] = []
+
+    def timed(name: str, path: str, *, repeats: int = REPEATS, **parameters: object) -> Any:
         times = []
-        for _ in range(REPEATS):
+        for _ in range(repeats):
             started = time.perf_counter()
             with _open(f"{url}{path}?{urlencode(parameters)}") as response:
                 body = response.read()
             times.append(1000 * (time.perf_counter() - started))
         detail = f"median {statistics.median(times):.0f} ms, {len(body):,} bytes"
-        figures.append(Figure(name, max(times), "ms", at_most=TARGET_MS, detail=detail))
+        target = TARGET_MS if repeats > 1 else None
+        figures.append(Figure(f"{database}, {name}", max(times), "ms", at_most=target, detail=detail))
         return json.loads(body) if path.startswith("/api/") else None
 
-    figures: list[Figure] = []
     timed("the page", "/")
     timed("/metrics", "/metrics")
     timed("overview", "/api/overview", seconds=7 * 86_400)
-    job = f"/api/jobs/{timed('jobs', '/api/jobs')['jobs'][0]['id']}"
+    small, job = (f"/api/jobs/{each['id']}" for each in timed("jobs", "/api/jobs")["jobs"])
     size = timed("a job", job)["answered"]
     timed("answers", f"{job}/answers")
     last = timed("the last answers", f"{job}/answers", after=max(size - 51, 0))["answers"][-1]
     timed("the least confident answers", f"{job}/answers", order="confidence")
     for order in ("position", "confidence"):
-        timed(f"a step of a search that finds nothing, by {order}", f"{job}/answers", search="zqxj", order=order)
+        timed(f"a step of a search in vain, by {order}", f"{job}/answers", search="zqxj", order=order)
     largest = timed("NIL clusters", f"{job}/clusters", limit=25)["clusters"][0]
     timed("the smallest NIL clusters", f"{job}/clusters", limit=25, after=f"1_{size // 2}")
     timed("the largest cluster's members", f"{job}/clusters/{largest['key']}")
     timed("problems", f"{job}/problems")
     timed("a document", f"{job}/documents/{last['document']}")
     timed("a collection", "/api/collections/bench")
+    query = timed("a small job's answers", f"{small}/answers")["answers"][0]["query_id"]
+    timed("the first explanation, which loads the linker", f"{small}/explanation", repeats=1, query_id=query)
+    timed("an explanation by the default ranker", f"{small}/explanation", query_id=query)
     timed("an explanation", f"{job}/explanation", query_id=last["query_id"], position=last["position"])
-    yield Figure("answers in the store", size, "answers")
-    yield from figures
+    return [Figure(f"{database}, answers in the job", size, "answers"), *figures]
 
 
 @contextmanager
-def _serve(folder: Path, kb: Path) -> Iterator[str]:
+def _serve(bench: Bench, store: str) -> Iterator[str]:
     env = {name: value for name, value in os.environ.items() if not name.startswith("ONOMAST_")}
-    command = list(map(str, onomast("serve", "--port", 0, "--kb", kb)))
-    with subprocess.Popen(command, cwd=folder, env=env, stderr=subprocess.PIPE, text=True) as server:
+    command = list(map(str, onomast("serve", "--port", 0, "--store", store)))
+    with (
+        bench.scratch() as folder,
+        subprocess.Popen(command, cwd=folder, env=env, stderr=subprocess.PIPE, text=True) as server,
+    ):
         try:
             assert server.stderr is not None
             said = server.stderr.readline()

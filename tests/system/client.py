@@ -59,7 +59,11 @@ class Client:
     def submit(self, documents, **options):
         """`documents` gives each id's text and the names to link in it. Returns the job's path."""
         listed = [
-            {"id": id, "text": text, "spans": [{"id": f"{id}-{n}", "name": name} for n, name in enumerate(names)]}
+            {
+                "id": id,
+                "text": text,
+                "spans": [{"id": f"{id}-{n}", "name": name} for n, name in enumerate(names)],
+            }
             for id, (text, names) in documents.items()
         ]
         return f"/api/jobs/{self.post('/api/jobs', {'documents': listed, **options})['id']}"

@@ -19,6 +19,7 @@ from tests.system import corpora
 from tests.system.client import Client
 from tests.system.operator import Operator, Running, until
 from tests.system.servers import PASSWORD, free_port
+from tests.system.wiki import Wiki
 
 ROOT = Path(__file__).parents[2]
 COMPOSE = ROOT / "docker/compose.yaml"
@@ -40,7 +41,9 @@ def tool(name, *arguments, **options):
 
 def compose_config(without=None):
     env = {name: "x" * 20 for name in SECRETS if name != without} | {"KB_FOLDER": "/srv/kb"}
-    return tool("docker-compose", "--env-file", os.devnull, "-f", COMPOSE, "config", "--format", "json", env=env)
+    return tool(
+        "docker-compose", "--env-file", os.devnull, "-f", COMPOSE, "config", "--format", "json", env=env
+    )
 
 
 def test_compose_accepts_the_file_and_publishes_only_the_dashboards_on_loopback():
@@ -50,7 +53,9 @@ def test_compose_accepts_the_file_and_publishes_only_the_dashboards_on_loopback(
     published = {name: port["host_ip"] for name, each in services.items() for port in each.get("ports", ())}
     assert published == {"serve": "127.0.0.1", "grafana": "127.0.0.1"}
     assert all("healthcheck" in each for each in services.values())
-    mounted = [v["source"] for each in services.values() for v in each.get("volumes", ()) if v["type"] == "bind"]
+    mounted = [
+        v["source"] for each in services.values() for v in each.get("volumes", ()) if v["type"] == "bind"
+    ]
     assert {source for source in mounted if not Path(source).exists()} <= {"/srv/kb"}
 
 
@@ -85,9 +90,13 @@ def test_each_alert_has_a_section_of_the_runbook():
 def deployed(tmp_path_factory, postgres, redis, example, example_kb):
     """The compose file's services and Prometheus, after a job that had to wait for its NIL consumer."""
     folder = tmp_path_factory.mktemp("deployed")
-    env = {"ONOMAST_STORE": postgres.new_database(), "ONOMAST_BROKER": redis.url, "ONOMAST_KB": str(example_kb)}
+    env = {
+        "ONOMAST_STORE": postgres.new_database(),
+        "ONOMAST_BROKER": redis.url,
+        "ONOMAST_KB": str(example_kb),
+    }
     assert env.keys() <= SERVICES["nil"]["environment"].keys()
-    with Operator(folder, ONOMAST_TOKEN=TOKEN, **env) as shell:
+    with Operator(folder, ONOMAST_TOKEN=TOKEN, ONOMAST_LOOKUP_RATE="6000", **env) as shell, Wiki() as wiki:
         local = {"0.0.0.0": "127.0.0.1", "8642": "0"}
         serve = shell.start(*(local.get(word, word) for word in SERVICES["serve"]["command"]))
         workers = {queue: shell.start(*SERVICES[queue]["command"]) for queue in QUEUES[:-1]}
@@ -95,8 +104,11 @@ def deployed(tmp_path_factory, postgres, redis, example, example_kb):
         prometheus = start_prometheus(shell, serve.url)
         until(lambda: query(prometheus, "up == 1"), "the first scrape", pause=0.3)
         files = corpora.many(folder, example, 3)
-        job = shell.run("submit", *files.arguments, "--batch-size", 30).stdout.strip()
-        until(lambda: query(prometheus, 'ALERTS{alertname="OnomastNoWorkers", queue="nil"}'), "the alert", 0.3)
+        asking = ("--contact", "me@example.org", "--lookup-url", wiki.url)
+        job = shell.run("submit", *files.arguments, "--batch-size", 30, *asking).stdout.strip()
+        until(
+            lambda: query(prometheus, 'ALERTS{alertname="OnomastNoWorkers", queue="nil"}'), "the alert", 0.3
+        )
         workers["nil"] = shell.start(*SERVICES["nil"]["command"])
         client.finish(f"/api/jobs/{job}")
         until(lambda: query(prometheus, 'onomast_jobs{state="done"} == 1'), "the last scrape", pause=0.3)
@@ -124,7 +136,10 @@ def start_prometheus(shell, target):
 
 
 def query(prometheus, expression):
-    return [float(each["value"][1]) for each in prometheus.get("/api/v1/query", query=expression)["data"]["result"]]
+    return [
+        float(each["value"][1])
+        for each in prometheus.get("/api/v1/query", query=expression)["data"]["result"]
+    ]
 
 
 def counters(client):
@@ -156,7 +171,8 @@ def test_every_query_of_the_grafana_dashboard_finds_data(deployed):
         for target in panel["targets"]
     }
     assert [title for title, values in found.items() if not any(value >= 0 for value in values)] == []
-    assert max(found["Answers a second"]) > 0 and max(found["Mean service time"]) > 0
+    for title in ("Answers a second", "Mean service time", "Web lookups a second", "Workers", "Store size"):
+        assert max(found[title]) > 0, title
 
 
 def test_every_metric_that_an_alert_reads_exists(deployed):

@@ -27,7 +27,16 @@ def link(operator, wiki, example_kb):
     def run(*options, contact=True):
         asking = ["--contact", "me@example.org", "--lookup-url", wiki.url] * contact
         return operator.run(
-            "link", *files.arguments, "--kb", example_kb, "--format", "jsonl", "--workers", 1, *asking, *options
+            "link",
+            *files.arguments,
+            "--kb",
+            example_kb,
+            "--format",
+            "jsonl",
+            "--workers",
+            1,
+            *asking,
+            *options,
         )
 
     return run
@@ -35,7 +44,9 @@ def link(operator, wiki, example_kb):
 
 def suggested(output):
     """Whether the entity that only the wiki knows is among the garbled name's candidates."""
-    return "Corvin Observatory" in [each["title"] for each in corpora.records(output)["comet-0"]["candidates"]]
+    return "Corvin Observatory" in [
+        each["title"] for each in corpora.records(output)["comet-0"]["candidates"]
+    ]
 
 
 def test_only_unknown_names_are_asked_and_only_with_a_contact(link, wiki):

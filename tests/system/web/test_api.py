@@ -1,8 +1,12 @@
 """The API of a real `onomast serve`, on each database."""
 
 import json
+import os
+import re
 import shutil
+import subprocess
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -13,9 +17,10 @@ from onomast_workers.store import browsing
 from onomast_workers.store.database import Store
 from onomast_workers.store.jobs import get_job
 from onomast_workers.web.results import PART_CHARACTERS, part_around
+from tests.needs import lacking
 from tests.system import corpora
 from tests.system.client import Client
-from tests.system.operator import Operator
+from tests.system.operator import PATIENCE, Operator
 
 ODD = {
     "odd": (
@@ -29,7 +34,9 @@ ODD = {
 def shell(request, tmp_path_factory, example_kb):
     folder = tmp_path_factory.mktemp("api")
     on_sqlite = request.param == "sqlite"
-    store = f"sqlite:///{folder}/store.db" if on_sqlite else request.getfixturevalue("postgres").new_database()
+    store = (
+        f"sqlite:///{folder}/store.db" if on_sqlite else request.getfixturevalue("postgres").new_database()
+    )
     with Operator(folder, ONOMAST_STORE=store, ONOMAST_KB=str(example_kb)) as user:
         user.serve("--workers", 1)
         yield user
@@ -79,6 +86,22 @@ def test_names_are_found_where_a_document_has_no_spans(client):
     (answer,) = client.get(f"{client.finish(reply.headers['Location'])}/answers")["answers"]
     assert (answer["doc_id"], answer["start"], answer["title"]) == ("7", 21, "Kelmouth Rovers")
     assert len(client.every("/api/jobs", "jobs", limit=1)) == len(client.get("/api/jobs")["jobs"])
+
+
+def test_the_manuals_curl_examples_work_as_printed(client):
+    if not (shutil.which("curl") and shutil.which("jq")):
+        lacking("curl or jq is not installed")
+    manual = (Path(__file__).parents[3] / "docs/api.md").read_text()
+    script = "".join(re.findall(r"```sh\n(.*?)```", manual, re.DOTALL))
+    assert "http://127.0.0.1:8642" in script
+    printed = subprocess.check_output(
+        ["bash", "-e", "-o", "pipefail", "-c", script.replace("http://127.0.0.1:8642", client.url)],
+        env={"PATH": os.environ["PATH"]},
+        text=True,
+        timeout=PATIENCE,
+    )
+    assert '"title": "Harbour Park"' in printed.replace('":"', '": "')
+    assert '"verdict"' in printed and not re.search(r'\{\s*"error"', printed)
 
 
 @pytest.mark.parametrize("format", ["tac2013", "csv"])

@@ -14,7 +14,9 @@ def job(broker="redis", state="active"):
 
 
 def worker(*served, kb="new"):
-    return Process(role="worker", pid=1, broker="redis", queues=served, kb_fingerprints=(kb,), code_version="1")
+    return Process(
+        role="worker", pid=1, broker="redis", queues=served, kb_fingerprints=(kb,), code_version="1"
+    )
 
 
 def marked(loads, alive, flag):
