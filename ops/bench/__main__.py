@@ -28,6 +28,8 @@ ROWS = {
     "tiny-files-linked": "queues:tiny_files",
     "collection": "collections:ten_jobs",
     "collection-cost": "collections:daily_cost",
+    "sizing": "sizing:parts_of_a_cluster",
+    "kb-add": "building:adding_entities",
     "footprint": "footprint:footprint",
     "long-document": "growth:long_document",
     "many-candidates": "growth:many_candidates",

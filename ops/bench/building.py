@@ -1,14 +1,18 @@
 """Rows about building and training a KB."""
 
 import os
+import random
 import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from onomast.formats.entities import OwnEntity, write_entities
 from ops.bench import inputs
 from ops.bench.figures import Bench, Figure
 from ops.bench.measure import Usage, measure, onomast
+
+OWN_ENTITIES = 100_000
 
 
 def _build(dumps: list[Path], out: Path) -> Usage:
@@ -95,3 +99,22 @@ def tenfold_training(bench: Bench) -> Iterator[Figure]:
     yield Figure(
         "training's wall time, tenfold over real", tenfold.wall / real.wall, at_most=2, detail=detail
     )
+
+
+def adding_entities(bench: Bench) -> Iterator[Figure]:
+    """Each entity has a name of two real words, two aliases and 40 words of real text."""
+    words = " ".join(item.document.text for item in inputs.labelled(bench, "gum-train")[0]).split()
+    capitalised = sorted({word for word in words if word.isalpha() and word.istitle()})
+    generator, count = random.Random(0), bench.scaled(OWN_ENTITIES)
+
+    def entity(number: int) -> OwnEntity:
+        name, at = " ".join(generator.sample(capitalised, 2)), generator.randrange(len(words) - 40)
+        return OwnEntity(f"C{number}", name, (f"{name} Ltd", f"Unit {number}"), " ".join(words[at : at + 40]))
+
+    _compile_kernels(bench)
+    with bench.scratch() as scratch:
+        kb = shutil.copytree(inputs.kb(bench), scratch / "kb", copy_function=os.link)
+        with (scratch / "entities.csv").open("w", encoding="utf-8", newline="") as file:
+            write_entities(map(entity, range(count)), file, "csv")
+        usage = measure(onomast("kb", "add", kb, scratch / "entities.csv"))
+    yield Figure(f"kb add of {count:,} entities", usage.wall, "s", at_most=10, detail=str(usage))

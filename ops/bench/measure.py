@@ -103,13 +103,18 @@ class Watch:
         self._largest = max(self._largest, *sizes)
 
 
+def environment(env: Mapping[str, str] | None = None) -> dict[str, str]:
+    """For a measured command: none of the caller's ONOMAST_ settings, and compiled Python kept as usual."""
+    dropped = ("ONOMAST_", "PYTHONDONTWRITEBYTECODE")
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
+    return inherited | {"PYTHONPATH": str(ROOT)} | dict(env or {})
+
+
 def measure(command: Sequence[object], *, cwd: Path = ROOT, env: Mapping[str, str] | None = None) -> Usage:
-    """Run a command to its end, with none of the caller's ONOMAST_ settings. A failure raises."""
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("ONOMAST_")}
+    """Run a command to its end. A failure raises."""
     words = list(map(str, command))
     with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
-        environment = inherited | {"PYTHONPATH": str(ROOT)} | dict(env or {})
-        with subprocess.Popen(words, cwd=cwd, env=environment, stdout=stdout, stderr=stderr) as process:
+        with subprocess.Popen(words, cwd=cwd, env=environment(env), stdout=stdout, stderr=stderr) as process:
             try:
                 with Watch([process.pid], from_birth=True) as watch:
                     _, status, totals = os.wait4(process.pid, 0)
