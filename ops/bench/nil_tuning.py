@@ -4,8 +4,8 @@ A coordinate search for the best mean NIL B³+ F1 over gum-train, linked for rea
 from the half of the dump that no test uses. KB is the whole dump's, with the reference KB.
 """
 
-import random
 import sys
+import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,13 +21,14 @@ from onomast.kb.types import PERSON
 from onomast.linking.answers import word_rarity
 from onomast.linking.nil import NilInput, cluster_block, describe
 from onomast.linking.nil.demands import TUNED, Demands
+from onomast.linking.nil.names import block_of
 from onomast.records import NilMention
 from ops.bench import unseen
 from ops.bench.clustering import nil_f1, nil_gold, with_reference_gold
 from ops.bench.figures import Bench
 
 _STEPS = (1.4, 1.15)
-_ORDINARY_ENTITIES, _ORDINARY_ARTICLES = 1_500, 20
+_ONE_BLOCK_IN, _ORDINARY_ARTICLES = 16, 20
 _LINE_CHARACTERS = 200
 
 
@@ -49,11 +50,9 @@ class Trial:
 
 
 def _ordinary(articles: Sequence[unseen.Article]) -> unseen.Labelled:
-    """Random entities under all their names: there is much to merge here, and little to split."""
-    uses = unseen.first_links(articles)
-    generator = random.Random(0)
-    chosen = generator.sample([title for title in sorted(uses) if len(uses[title]) > 1], _ORDINARY_ENTITIES)
-    return unseen.labelled(mention for title in chosen for mention in uses[title][:_ORDINARY_ARTICLES])
+    """Whole blocks, drawn by a hash, so that namesakes and variants are as frequent as in the dump."""
+    uses = (mention for found in unseen.first_links(articles).values() for mention in found[:_ORDINARY_ARTICLES])
+    return unseen.labelled(x for x in uses if zlib.crc32(block_of(x[1].name).encode()) % _ONE_BLOCK_IN == 0)
 
 
 def _all_nil(kb: KnowledgeBase, labelled: unseen.Labelled, *, one_line: bool = False) -> Trial:
