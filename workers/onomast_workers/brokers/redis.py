@@ -1,10 +1,13 @@
 """Redis as the broker."""
 
 import ssl
+from queue import Empty
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
+import msgspec
 import redis
+from kombu.transport import redis as transport
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
@@ -13,6 +16,34 @@ from onomast_workers.brokers.base import Broker
 from onomast_workers.outages import Outage, redact
 
 _TIMEOUT = 10
+
+
+class Channel(transport.Channel):  # type: ignore[misc]
+    """kombu's own wraps a message in base64 and then JSON, which costs a quarter as much as linking it."""
+
+    body_encoding = None
+
+    def _put(self, queue: str, message: dict[str, Any], **_: Any) -> None:
+        with self.conn_or_acquire() as client:
+            client.lpush(queue, msgspec.msgpack.encode(message))
+
+    def _brpop_read(self, **options: Any) -> bool:
+        try:
+            if not (popped := self.client.parse_response(self.client.connection, "BRPOP", **options)):
+                raise Empty
+            queue = popped[0].decode()
+            self._queue_cycle.rotate(queue)
+            self.connection._deliver(msgspec.msgpack.decode(popped[1]), queue)
+            return True
+        except self.connection_errors:
+            self.client.connection.disconnect()
+            raise
+        finally:
+            self._in_poll = None
+
+
+class Transport(transport.Transport):  # type: ignore[misc]
+    Channel = Channel
 
 
 class RedisBroker(Broker):
@@ -28,11 +59,13 @@ class RedisBroker(Broker):
             address=url,
             namespace=namespace,
             broker_url=bare,
+            broker_transport=f"{__name__}:Transport",
             broker_use_ssl=tls or False,
             broker_transport_options={
                 **timeouts,
                 "socket_keepalive": True,
                 "max_retries": 0,
+                "priority_steps": [0],
                 # Redelivery is the store's work, so Redis need not keep a second copy of each message.
                 "ack_emulation": False,
             },
