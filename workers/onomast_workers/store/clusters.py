@@ -112,8 +112,8 @@ def _add_groups(connection: Connection, job: Job, groups: Sequence[Group], last_
     clusters, members = [], []
     for mentions, number in groups:
         first = min(mention.position for mention in mentions)
-        clusters.append((job.key, job.generation, first, number, len(mentions), _usual_name(mentions)))
-        members += [(job.key, job.generation, mention.position, first) for mention in mentions]
+        clusters.append((job.key, first, job.generation, number, len(mentions), _usual_name(mentions)))
+        members += [(job.key, mention.position, job.generation, first) for mention in mentions]
     bulk_insert(connection, nil_clusters, sorted(clusters))
     bulk_insert(connection, nil_members, sorted(members))
     numbered = job.clusters + (len(groups) if job.collection else 0)
@@ -159,7 +159,7 @@ def _number(connection: Connection, job: Job) -> int:
     firsts = connection.scalars(page).all()
     if firsts:
         rows = [
-            (job.key, job.generation, first, n, 0, "") for n, first in enumerate(firsts, job.clusters + 1)
+            (job.key, first, job.generation, n, 0, "") for n, first in enumerate(firsts, job.clusters + 1)
         ]
         # As an upsert it goes row by row through the key, whatever the planner believes of the table.
         bulk_insert(connection, nil_clusters, rows, on_conflict=_SET_NUMBER)
@@ -167,7 +167,7 @@ def _number(connection: Connection, job: Job) -> int:
     return len(firsts)
 
 
-_SET_NUMBER = '(job, generation, "first") DO UPDATE SET number = excluded.number'
+_SET_NUMBER = '(job, "first", generation) DO UPDATE SET number = excluded.number'
 
 
 def _usual_name(mentions: Sequence[Mention]) -> str:

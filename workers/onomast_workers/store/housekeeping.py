@@ -56,9 +56,8 @@ def _remove(store: Store, job: Job) -> None:
         change_job(connection, job.key, state="deleting", progress_at=now())
         connection.execute(delete(batches).where(batches.c.job == job.key))
     _drain(store, schema.answers, job, schema.answers.c.position)
-    for generation in range(max(job.generation - 2, 1), job.generation + 2):
-        _drain(store, schema.nil_members, job, schema.nil_members.c.position, generation)
-        _drain(store, schema.nil_clusters, job, schema.nil_clusters.c.first, generation)
+    _drain(store, schema.nil_members, job, schema.nil_members.c.position)
+    _drain(store, schema.nil_clusters, job, schema.nil_clusters.c.first)
     _drain(store, schema.rejections, job, schema.rejections.c.number)
     _drain(store, schema.dead_letters, job, schema.dead_letters.c.document)
     while _remove_documents(store, job):
@@ -70,10 +69,8 @@ def _remove(store: Store, job: Job) -> None:
         connection.execute(delete(models).where(~exists().where(jobs.c.model == models.c.hash)))
 
 
-def _drain(store: Store, table: Table, job: Job, order: Column[Any], generation: int | None = None) -> None:
+def _drain(store: Store, table: Table, job: Job, order: Column[Any]) -> None:
     theirs = table.c.job == job.key
-    if generation is not None:
-        theirs &= table.c.generation == generation
     while True:
         with store.write() as connection:
             keep_index_order(connection)

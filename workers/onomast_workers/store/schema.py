@@ -2,6 +2,10 @@
 
 `job` columns hold `jobs.key`. There are no foreign keys, which would tax every bulk insert: rows of a job
 are written under a lock on its row or under a claim, and `housekeeping` removes them.
+
+If PostgreSQL expects one row of a job, it takes any index that starts with `job` to find a single row, and
+reads the whole job each time. Statistics would tell it just that of every new job, so the large tables keep
+none on `job`. For the same reason an index never has `generation` straight after `job`.
 """
 
 from typing import Any
@@ -193,12 +197,12 @@ nil_clusters = Table(
     "nil_clusters",
     metadata,
     _key("job"),
-    _key("generation", Integer),
     _key("first"),  # its first member's position
+    _key("generation", Integer),
     Column("number", BigInteger),  # of its NIL id; set by the time the generation is complete
     _required("size", BigInteger),
     _required("name", Text),  # the most frequent
-    Index("nil_clusters_by_size", "job", "generation", "size", "first"),
+    Index("nil_clusters_by_size", "job", "size", "first", "generation"),
     sqlite_with_rowid=False,
 )
 
@@ -206,10 +210,10 @@ nil_members = Table(
     "nil_members",
     metadata,
     _key("job"),
-    _key("generation", Integer),
     _key("position"),
+    _key("generation", Integer),
     _required("first", BigInteger),  # nil_clusters.first
-    Index("nil_members_by_cluster", "job", "generation", "first", "position"),
+    Index("nil_members_by_cluster", "job", "first", "generation", "position"),
     sqlite_with_rowid=False,
 )
 

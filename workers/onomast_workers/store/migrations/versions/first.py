@@ -238,25 +238,29 @@ def upgrade() -> None:
     op.create_table(
         "nil_clusters",
         sa.Column("job", sa.BigInteger(), autoincrement=False, nullable=False),
-        sa.Column("generation", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("first", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("generation", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("number", sa.BigInteger(), nullable=True),
         sa.Column("size", sa.BigInteger(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
-        sa.PrimaryKeyConstraint("job", "generation", "first"),
+        sa.PrimaryKeyConstraint("job", "first", "generation"),
         sqlite_with_rowid=False,
     )
-    op.create_index("nil_clusters_by_size", "nil_clusters", ["job", "generation", "size", "first"], unique=False)
+    op.create_index(
+        "nil_clusters_by_size", "nil_clusters", ["job", "size", "first", "generation"], unique=False
+    )
     op.create_table(
         "nil_members",
         sa.Column("job", sa.BigInteger(), autoincrement=False, nullable=False),
-        sa.Column("generation", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("position", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("generation", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("first", sa.BigInteger(), nullable=False),
-        sa.PrimaryKeyConstraint("job", "generation", "position"),
+        sa.PrimaryKeyConstraint("job", "position", "generation"),
         sqlite_with_rowid=False,
     )
-    op.create_index("nil_members_by_cluster", "nil_members", ["job", "generation", "first", "position"], unique=False)
+    op.create_index(
+        "nil_members_by_cluster", "nil_members", ["job", "first", "generation", "position"], unique=False
+    )
     op.create_table(
         "processes",
         sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
@@ -296,3 +300,6 @@ def upgrade() -> None:
         sa.Column("content", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("hash"),
     )
+    if op.get_bind().dialect.name == "postgresql":
+        for table in ("answers", "documents", "lookups", "misses", "nil_clusters", "nil_members"):
+            op.execute(f"ALTER TABLE {table} ALTER COLUMN job SET STATISTICS 0")
