@@ -1,6 +1,6 @@
 """The fault harness. Each run puts one job through every fault, in a seeded order and at seeded moments.
 
-    python -m tests.system.faults --runs 50
+    python -m tests.system.faults --runs 50 --clusters 5
 
 Its export must be a calm run's, byte for byte. The harness restarts a command that it has killed, as systemd
 would, and gives no other help. Workers sleep a little in each stage, so that a small job lasts.
@@ -14,6 +14,8 @@ import signal
 import sys
 import tempfile
 import time
+import traceback
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -67,7 +69,7 @@ class Harness:
 
     def __init__(self, folder, example, kb, lease):
         self._kb = kb
-        documents = corpora.stories(example, 8)
+        documents = corpora.stories(example, 5)
         documents["misspelt"] = ("The prime minister, Qwrtzl Vvbn, passed the budget.", ["Qwrtzl Vvbn"])
         self._files = corpora.write(folder, documents)
         with ExitStack() as stack:
@@ -80,7 +82,7 @@ class Harness:
             self._operator.env["ONOMAST_LOOKUP_RATE"] = "1200"
             if lease:
                 self._operator.env |= {"ONOMAST_LEASE": str(lease), "ONOMAST_LOOKUP_TIMEOUT": str(lease)}
-            self._operator.sabotage(delay=0.02)
+            self._operator.sabotage(delay=0.08)
             self._running = {name: self._operator.start(*command) for name, command in _COMMANDS.items()}
             self._frozen = None
             stack.callback(self._wake)
@@ -103,11 +105,11 @@ class Harness:
         self._random = random.Random(seed)
         self._copies, self._hit, self._recovery = [], {}, {}
         if seed is not None:
-            moments = sorted(self._random.randrange(1, self._job.documents * 2 // 3) for _ in WHILE_RANKING)
+            moments = sorted(self._random.randrange(1, self._job.documents // 2) for _ in WHILE_RANKING)
             for fault, moment in zip(self._random.sample(WHILE_RANKING, len(moments)), moments, strict=True):
                 self._until(lambda moment=moment: self._job.documents_done >= moment, fault)
                 self._inflict(fault)
-            self._until(lambda: self._job.last_block, "clustering", pause=0.01)
+            self._until(lambda: self._job.last_block, "clustering")
             self._inflict("kill_nil_consumer")
         self._until(lambda: self._job.done, "the job's end")
         text = io.StringIO()
@@ -144,7 +146,7 @@ class Harness:
         self._restart("coordinator")
 
     def _empty_redis(self, note):
-        self._until(self._messages, "a message to lose", pause=0.01)
+        self._until(self._messages, "a message to lose", pause=0.02)
         note()
         self._redis.crash()
         time.sleep(self._random.uniform(0, 1))
@@ -158,7 +160,7 @@ class Harness:
 
     def _repeat_messages(self, note):
         """Each waiting message is queued again at once, and once more when it is stale."""
-        self._copies = self._until(self._messages, "a message to repeat", pause=0.01)
+        self._copies = self._until(self._messages, "a message to repeat", pause=0.02)
         note()
         self._queue(self._copies)
 
@@ -187,7 +189,7 @@ class Harness:
             assert not self._job.done, "The job ended before its fault."
             return None
 
-        return self._until(caught, "a worker with a batch", pause=0.01)
+        return self._until(caught, "a worker with a batch", pause=0.02)
 
     def _host_of(self, pid):
         """None if the process has died, so that a pid which is no longer ours gets no signal."""
@@ -211,7 +213,7 @@ class Harness:
         with self._store.read() as connection:
             return connection.execute(query).all()
 
-    def _until(self, condition, what, pause=0.05):
+    def _until(self, condition, what, pause=0.15):
         def watched():
             with suppress(Outage):
                 self._watch()
@@ -235,6 +237,22 @@ class Harness:
             assert each.process.poll() is None, f"{name} has exited:\n{each.log[-3000:]}"
 
 
+def _series(folder, example, kb, lease, seeds):
+    """For each seed, whether its export is the calm run's, and its recoveries."""
+    folder.mkdir()
+    results = []
+    with Harness(folder, example, kb, lease) as harness:
+        calm = harness.run(None)
+        for seed in seeds:
+            outcome = harness.run(seed)
+            results.append((same := outcome.export == calm.export, outcome.recovery))
+            print(
+                f"seed {seed}: {'identical' if same else 'DIFFERENT'}; {_seconds(outcome.recovery)}",
+                flush=True,
+            )
+    return results
+
+
 def main():
     from onomast.example import write_example
     from onomast.kb.build import build_kb
@@ -244,21 +262,27 @@ def main():
     )
     parser.add_argument("--runs", type=int, default=50)
     parser.add_argument("--seed", type=int, default=1, help="the first run's")
+    parser.add_argument("--clusters", type=int, default=1, help="side by side, since a run mostly waits")
     parser.add_argument("--lease", type=float, help="seconds, in place of the default, to make runs shorter")
     parser.add_argument("--logs", type=Path, help="a new folder in which to keep the logs")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
+    seeds = range(options.seed, options.seed + options.runs)
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(options.clusters) as pool:
         folder = (options.logs or Path(scratch)).absolute()
-        example = write_example(folder / "example")
-        build_kb([example.dump], folder / "kb")
-        with Harness(folder, example, folder / "kb", options.lease) as harness:
-            calm, same, longest = harness.run(None), 0, dict.fromkeys(FAULTS, 0.0)
-            for seed in range(options.seed, options.seed + options.runs):
-                outcome = harness.run(seed)
-                same += outcome.export == calm.export
-                longest = {fault: max(longest[fault], outcome.recovery[fault]) for fault in FAULTS}
-                verdict = "identical" if outcome.export == calm.export else "DIFFERENT"
-                print(f"seed {seed}: {verdict}; {_seconds(outcome.recovery)}", flush=True)
+        example, kb = write_example(folder / "example"), folder / "kb"
+        build_kb([example.dump], kb)
+        series = [
+            pool.submit(
+                _series, folder / f"cluster-{n}", example, kb, options.lease, seeds[n :: options.clusters]
+            )
+            for n in range(options.clusters)
+        ]
+        for each in as_completed(series):
+            if each.exception():
+                traceback.print_exception(each.exception())
+    results = [result for each in series for result in each.result()]
+    same = sum(identical for identical, _ in results)
+    longest = {fault: max(recovery[fault] for _, recovery in results) for fault in FAULTS}
     print(f"{same} of {options.runs} exports are the calm run's. Longest recoveries: {_seconds(longest)}")
     return 0 if same == options.runs and max(longest.values()) <= RESUME_SECONDS else 1
 

@@ -3,11 +3,11 @@
 import time
 
 import pytest
-from onomast.linking.pipeline import Pipeline
 from sqlalchemy import select
 
 from onomast.errors import InputError
 from onomast.formats.corpus import Corpus
+from onomast.linking.pipeline import Pipeline
 from onomast_workers.coordinator import Coordinator
 from onomast_workers.store import claims, clusters, controls, ingest, schema
 from onomast_workers.store.blame import Blame, blame_owner

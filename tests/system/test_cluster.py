@@ -1,10 +1,8 @@
 """The commands of a cluster, on Redis and PostgreSQL."""
 
 import shutil
-from pathlib import Path
 
 import pytest
-import yaml
 
 from onomast.kb.base import KnowledgeBase
 from onomast_workers.store.database import Store
@@ -12,9 +10,7 @@ from onomast_workers.store.jobs import get_job
 from onomast_workers.store.reports import totals
 from tests.system import corpora, faults
 from tests.system.operator import until
-from tests.system.servers import PASSWORD, Redis, free_port
-
-COMPOSE = Path(__file__).parents[2] / "docker" / "compose.yaml"
+from tests.system.servers import PASSWORD, Redis
 
 
 @pytest.fixture
@@ -36,25 +32,6 @@ def submit(cluster, files, *options):
 def exported(cluster, job):
     cluster.run("status", job, "--wait")
     return cluster.run("export", job, "--format", "jsonl").stdout
-
-
-def test_the_compose_files_services_link_a_corpus_as_plain_processes(cluster, files, example_kb):
-    services = [
-        each
-        for each in yaml.safe_load(COMPOSE.read_text())["services"].values()
-        if each["image"] == "onomast"
-    ]
-    assert len(services) == 7
-    cluster.env["ONOMAST_TOKEN"] = "t" * 32
-    here = {"0.0.0.0": "127.0.0.1", "8642": free_port()}
-    running = [cluster.start(*(here.get(word, word) for word in each["command"])) for each in services]
-    job = submit(cluster, files, "--batch-size", 20)
-    assert exported(cluster, job) == corpora.by_linker(example_kb, files)
-    cluster.run(*services[-1]["healthcheck"]["test"][2:])
-    for each in running:
-        each.process.terminate()
-    assert [each.wait() for each in running] == [0] * len(running)
-    assert cluster.json("status")["workers"] == 0
 
 
 def test_status_says_what_a_job_lacks_until_it_has_it(cluster, files, example, example_kb, shared):

@@ -1,10 +1,10 @@
 """Collections and housekeeping, on both databases."""
 
 import pytest
-from onomast.linking.pipeline import Pipeline
 
 from onomast.errors import InputError
 from onomast.linking.nil import Cluster
+from onomast.linking.pipeline import Pipeline
 from onomast_workers import clustering
 from onomast_workers.store import collections, controls, housekeeping, schema
 from onomast_workers.store.jobs import list_jobs

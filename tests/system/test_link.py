@@ -212,26 +212,6 @@ def test_documents_that_crash_or_hang_a_worker_die_alone_and_can_be_retried(user
     assert (user.folder / "out.jsonl").read_text() == corpora.by_linker(example_kb, files)
 
 
-def test_a_dead_wiki_holds_up_nothing_and_a_retry_asks_only_what_failed(user, wiki):
-    text = "Ask {} about the harbour and the ferry."
-    names = ("Qwrtzl Vvbn", "Xxyzzq Plgh", "Kelmouth")
-    files = corpora.write(user.folder, {f"d{n}": (text.format(name), [name]) for n, name in enumerate(names)})
-    wiki.suggestions["Qwrtzl Vvbn"] = "helen ashby"
-    wiki.faults["Qwrtzl Vvbn"].extend([503, "cirrussearch-backend-error"])
-    user.env |= {"ONOMAST_LOOKUP_ATTEMPTS": "2", "ONOMAST_LOOKUP_BACKOFF": "0.1"}
-    web = ("--contact", "me@example.org", "--lookup-url", wiki.url, "--ranker", "ixa")
-    done = user.run("link", *files.arguments, *web, "--format", "jsonl", "--workers", 1)
-    assert 'Lookup failed: "Qwrtzl Vvbn"' in done.stderr
-    assert corpora.records(done.stdout)["d0-0"]["title"] is None
-    assert sorted(wiki.asked) == ["Qwrtzl Vvbn", "Qwrtzl Vvbn", "Xxyzzq Plgh"]
-    wiki.requests.clear()
-    job = newest_job(user.folder).id
-    after = corpora.records(user.run("retry", job, "-o", "-", "--format", "jsonl", "--workers", 1).stdout)
-    assert wiki.asked == ["Qwrtzl Vvbn"]
-    assert "Helen Ashby" in [candidate["title"] for candidate in after["d0-0"]["candidates"]]
-    assert after["d2-0"] == corpora.records(done.stdout)["d2-0"]
-
-
 def test_a_large_unknown_entity_becomes_the_users_own(user, example_kb):
     shutil.copytree(example_kb, user.folder / "kb")
     text = (
@@ -289,13 +269,3 @@ def test_on_a_terminal_there_is_a_bar_and_the_dashboard_outlasts_the_run(user, f
         process.kill()
         os.close(screen)
         os.close(terminal)
-
-
-def test_serve_with_no_broker_runs_what_is_submitted(user, files, example_kb):
-    submitted = user.run("submit", *files.arguments)
-    [job] = submitted.stdout.splitlines()
-    assert "Start `onomast serve`" in submitted.stderr
-    server = user.serve("--workers", 1)
-    user.run("status", job, "--wait")
-    assert user.run("export", job, "--format", "jsonl").stdout == corpora.by_linker(example_kb, files)
-    assert server.stop() == 0

@@ -3,9 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from onomast.linking.nil import cluster_block
-
 from onomast.formats.entities import OwnEntity
+from onomast.linking.nil import cluster_block
 from onomast_workers.store.clusters import Block, Group, Mention
 from onomast_workers.store.collections import Change, Collection, Known, Sighting, Summary, UnknownEntity
 

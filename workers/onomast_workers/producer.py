@@ -5,11 +5,11 @@ from hashlib import sha256
 from pathlib import Path
 
 import msgspec
-from onomast.kb.base import KnowledgeBase
-from onomast.linking.pipeline import Pipeline
 
 from onomast.errors import InputError, quoted
 from onomast.formats.corpus import Corpus
+from onomast.kb.base import KnowledgeBase
+from onomast.linking.pipeline import Pipeline
 from onomast.records import Settings
 from onomast.version import code_version
 from onomast_workers.batching import BATCH_QUERIES

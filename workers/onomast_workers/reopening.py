@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from onomast.kb.base import KnowledgeBase
-
 from onomast.errors import InputError
+from onomast.kb.base import KnowledgeBase
 from onomast.version import code_version
 from onomast_workers.store.jobs import Job
 

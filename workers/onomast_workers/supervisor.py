@@ -11,9 +11,9 @@ from pathlib import Path
 
 import msgspec
 import structlog
-from onomast.kb.base import KnowledgeBase
 
 from onomast.errors import InputError
+from onomast.kb.base import KnowledgeBase
 from onomast.version import code_version
 from onomast_workers.brokers.base import Broker
 from onomast_workers.outages import CannotStart, DiskFull, Outage

@@ -36,8 +36,8 @@ def _end_with_supervisor() -> None:
 def _work(orders: Orders) -> None:
     from celery.exceptions import SecurityWarning
     from celery.signals import setup_logging
-    from onomast.kb.base import KnowledgeBase
 
+    from onomast.kb.base import KnowledgeBase
     from onomast_workers.brokers.opening import open_broker
     from onomast_workers.store.database import Store, parse_url
     from onomast_workers.tasks import candidates, expansion, features, lookups, nil, ranking

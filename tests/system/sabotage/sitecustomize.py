@@ -35,7 +35,6 @@ def _poisoned(expand, switch):
 
 if "onomast_workers.worker" in sys.orig_argv:
     from onomast.linking.pipeline import Pipeline
-
     from onomast_workers.store import clusters
 
     if delay := float(os.environ.get("SABOTAGE_DELAY", 0)):

@@ -37,7 +37,9 @@ class Follower:
 
     def __enter__(self) -> Self:
         logs.configure("warning")
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        # A script's background command starts with SIGINT ignored.
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, signal.default_int_handler)
         self._line.due()
         if self._bar:
             self._bar.start()

@@ -4,15 +4,32 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from onomast.errors import InputError
-from onomast.records import Clusterer, Ids, Settings
+from onomast.records import Settings
 from onomast_workers.batching import BATCH_QUERIES
 from onomast_workers.brokers.addresses import redis_name
-from onomast_workers.cli.options import BatchSize, ClustererName, CollectionName, Contact, IdKind, LookupUrl, LookupWait, Model, Ranker, BrokerUrl, Format, Kb, Out, StoreUrl, Workers, required_kb
+from onomast_workers.cli.options import (
+    BatchSize,
+    BrokerUrl,
+    ClustererName,
+    CollectionName,
+    Contact,
+    Format,
+    IdKind,
+    Kb,
+    LookupUrl,
+    LookupWait,
+    Model,
+    Out,
+    Ranker,
+    StoreUrl,
+    Workers,
+    required_kb,
+)
 from onomast_workers.cli.output import Output
 from onomast_workers.cli.phrases import counted, say
 from onomast_workers.queues import EMBEDDED

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from onomast_workers.brokers.addresses import redis_name
-from onomast_workers.cli.options import BrokerUrl, Contact, LookupUrl, LookupWait, Kb, StoreUrl
+from onomast_workers.cli.options import BrokerUrl, Contact, Kb, LookupUrl, LookupWait, StoreUrl
 from onomast_workers.cli.phrases import say
 from onomast_workers.timing import LOOKUP_WAIT, Timing
 
@@ -46,8 +46,8 @@ def serve(
     import structlog
 
     from onomast_workers import logs
-    from onomast_workers.producer import JobOptions
     from onomast_workers.cli.service import run_until_stopped
+    from onomast_workers.producer import JobOptions
     from onomast_workers.store.database import Store
     from onomast_workers.web.server import serving
 
@@ -73,7 +73,9 @@ def dashboard_of_one_run(
     from onomast_workers.web.server import serving
 
     name = redis_name(broker_url) if broker_url else ""
-    with serving(store, host=_LOOPBACK, port=0, token=os.environ.get("ONOMAST_TOKEN"), kb=kb, broker=name) as url:
+    with serving(
+        store, host=_LOOPBACK, port=0, token=os.environ.get("ONOMAST_TOKEN"), kb=kb, broker=name
+    ) as url:
         say(f"The dashboard is at {url}")
         yield
         if sys.stderr.isatty() and sys.stdin.isatty():

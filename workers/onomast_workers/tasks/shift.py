@@ -7,10 +7,10 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any, ParamSpec, TypeVar
 
 import structlog
-from onomast.linking.pipeline import Pipeline
 
 from onomast.errors import InputError
 from onomast.kb.base import KnowledgeBase
+from onomast.linking.pipeline import Pipeline
 from onomast_workers.brokers.base import Broker
 from onomast_workers.outages import DiskFull, Outage
 from onomast_workers.queues import LINK_STAGES, Ticket, is_embedded
