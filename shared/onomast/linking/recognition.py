@@ -18,7 +18,6 @@ _LONGEST_LOWER_CASE_MATCH = 3
 _LONGEST_UNKNOWN = 7
 _LINKED_OFTEN = 0.08
 """The link probability at which a phrase in lower case is worth reading as context."""
-_AND = name_keys(["&"])[0]
 
 
 class Found(Struct, frozen=True):
@@ -61,7 +60,7 @@ def _run_ends(text: Analysis, namelike: Array) -> Array:
     tokens, classes = text.tokens, text.classes
     joined = text.tight & (tokens.gap & LINE == 0)
     next_is_name = following(namelike & joined)
-    ampersand = (tokens.key == _AND) & (tokens.end - tokens.start != len("and"))
+    ampersand = (tokens.key == name_keys(["&"])[0]) & (tokens.end - tokens.start != len("and"))
     of = (classes & lexicon.OF > 0) & previous(classes & lexicon.HEAD > 0)
     particle = classes & lexicon.PARTICLE > 0
     the = (classes & lexicon.THE > 0) & previous(of) | particle & previous(particle)
