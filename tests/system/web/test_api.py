@@ -214,3 +214,12 @@ def test_a_bad_request_is_told_why(client, job, path, parameters, status, said):
 
 def test_a_finished_job_cannot_be_paused(client, job):
     assert "has finished" in client.send("POST", f"{job}/pause").error
+
+
+def test_a_cancelled_job_is_resumed_from_where_it_stopped(client, documents):
+    job = client.submit(documents, ranker="dict", batch_size=5)
+    assert client.post(f"{job}/cancel")["actions"] == ["resume"]
+    assert client.send("GET", f"{job}/export").status == 400
+    assert client.post(f"{job}/resume")["state"] == "running"
+    done = client.get(client.finish(job))
+    assert done["answered"] == done["queries"] and done["exportable"]

@@ -84,7 +84,7 @@ def answer_page(
         filters.append(_matching(connection, search))
     at = _read_cursor(after, key)
     deadline = time.monotonic() + SEARCH_SECONDS
-    rows: list[Row[Any]] = []
+    rows: list[Row[*tuple[Any, ...]]] = []
     searched = 0
     while True:
         ahead = [answers.c.job == job.key, *([tuple_(*key) > at] if at else [])]
@@ -161,7 +161,7 @@ def _answers(job: Job) -> Select[Any, Any, Any]:
     return with_clusters(job, job.complete_generation or job.generation).add_columns(answers.c.document)
 
 
-def _found(rows: Sequence[Row[Any]]) -> list[Found]:
+def _found(rows: Sequence[Row[*tuple[Any, ...]]]) -> list[Found]:
     return [Found(decode(row), row[2]) for row in rows]
 
 

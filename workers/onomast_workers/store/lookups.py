@@ -90,7 +90,7 @@ def hand_out(connection: Connection, job: int, found: Sequence[Miss]) -> dict[st
         query = select(lookups.c.name, lookups.c.suggestion).where(
             lookups.c.job == job, lookups.c.name.in_(names), lookups.c.suggestion.is_not(None)
         )
-        suggestions |= {name: suggestion for name, suggestion in connection.execute(query)}
+        suggestions |= dict(connection.execute(query).all())
     bulk_insert(
         connection,
         misses,
@@ -152,12 +152,12 @@ def suggestions_of(connection: Connection, job: int, doc_id: str) -> dict[str, s
         .where(misses.c.job == job, misses.c.doc_id == storable(doc_id))
         .where(~misses.c.lacking, lookups.c.suggestion.is_not(None))
     )
-    return {name: suggestion for name, suggestion in connection.execute(query)}
+    return dict(connection.execute(query).all())
 
 
 def tally(connection: Connection, job: int) -> Tally:
     query = select(lookups.c.state, func.count()).where(lookups.c.job == job).group_by(lookups.c.state)
-    counts = {state: size for state, size in connection.execute(query)}
+    counts = dict(connection.execute(query).all())
     return Tally(names=sum(counts.values()), **{state: n for state, n in counts.items() if state != "off"})
 
 

@@ -81,8 +81,8 @@ def latest_times(connection: Connection, at: float) -> dict[str, Times]:
         )
         if last is not None:
             sums = select(*(func.sum(stage_slots.c[name]) for name in Times._fields))
-            tasks, wait, service = connection.execute(sums.where(its, slot > last - 60)).one()
-            times[queue] = Times(int(tasks), wait, service)
+            tasks, *seconds = connection.execute(sums.where(its, slot > last - 60)).one()
+            times[queue] = Times(int(tasks), *seconds)
     return times
 
 
