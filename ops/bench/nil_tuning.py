@@ -1,7 +1,7 @@
 """Fits the demands of NIL clustering: python -m ops.bench.nil_tuning DATA WORK KB
 
-A coordinate search for the best mean NIL B³+ F1 over gum-train, linked for real, and three sets of links
-from the half of the dump that no test uses. KB is the whole dump's, with the reference KB.
+A coordinate search for the best mean NIL B³+ F1 over gum-train and three sets of links from the half of the
+dump that no test uses, with their entities hidden. KB is the whole dump's, with the reference KB.
 """
 
 import sys
@@ -9,26 +9,27 @@ import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from statistics import mean
 
+import numpy as np
 from msgspec.structs import replace
 
-from onomast import Linker
-from onomast.kb.base import KnowledgeBase
-from onomast.kb.types import PERSON
-from onomast.linking.answers import word_rarity
-from onomast.linking.nil import NilInput, cluster_block, describe
+from onomast.arrays import Array
+from onomast.kb.base import KnowledgeBase, Senses
+from onomast.linker import in_batches
+from onomast.linking.nil import cluster_block
 from onomast.linking.nil.demands import TUNED, Demands
 from onomast.linking.nil.names import block_of
-from onomast.records import NilMention
+from onomast.linking.pipeline import Pipeline
+from onomast.records import Ids, Item, NilMention, Settings
 from ops.bench import unseen
 from ops.bench.clustering import nil_f1, nil_gold, with_reference_gold
 from ops.bench.figures import Bench
 
 _STEPS = (1.4, 1.15)
-_ONE_BLOCK_IN, _ORDINARY_ARTICLES = 16, 20
+_ONE_BLOCK_IN, _OBSCURE_ARTICLES = 24, 20
 _LINE_CHARACTERS = 200
 
 
@@ -49,40 +50,57 @@ class Trial:
         return nil_f1(self.gold, labels)
 
 
-def _ordinary(articles: Sequence[unseen.Article]) -> unseen.Labelled:
-    """Whole blocks, drawn by a hash, so that namesakes and variants are as frequent as in the dump."""
-    uses = (mention for found in unseen.first_links(articles).values() for mention in found[:_ORDINARY_ARTICLES])
-    return unseen.labelled(x for x in uses if zlib.crc32(block_of(x[1].name).encode()) % _ONE_BLOCK_IN == 0)
+class _KbWithout(KnowledgeBase):
+    """No name leads to a hidden entity."""
+
+    def __init__(self, path: Path, hidden: list[str]) -> None:
+        super().__init__(path)
+        self._hidden = np.zeros(self.size, bool)
+        self._hidden[self.find_titles(hidden)] = True
+
+    def senses(self, keys: Array, limit: int) -> Senses:
+        found = super().senses(keys, limit)
+        entries, owners = found.rows.data, found.rows.owners
+        gone = self._hidden[entries["entity"]]
+        count = found.count - np.bincount(owners[gone], minlength=len(keys))
+        links = found.links - np.bincount(owners, entries["links"] * gone, len(keys)).astype(np.int32)
+        return Senses(found.rows.where(~gone), count, links, found.occurrences)
 
 
-def _all_nil(kb: KnowledgeBase, labelled: unseen.Labelled, *, one_line: bool = False) -> Trial:
-    is_person = dict(
-        zip(labelled.entities, kb.types(kb.find_titles([*labelled.entities.values()])) == PERSON, strict=True)
+def _ordinary(articles: Sequence[unseen.Article]) -> list[unseen.Use]:
+    """Entities obscure enough to be unknown. Whole blocks are drawn, so namesakes and variants stay as frequent."""
+    obscure = (found for found in unseen.first_links(articles).values() if len(found) <= _OBSCURE_ARTICLES)
+    uses = (use for found in obscure for use in found)
+    return [use for use in uses if zlib.crc32(block_of(use[1].name).encode()) % _ONE_BLOCK_IN == 0]
+
+
+def _one_line(article: unseen.Article, link: unseen.Link) -> unseen.Use:
+    first = max(link.start - _LINE_CHARACTERS // 2, 0)
+    line = article.text[first : first + _LINE_CHARACTERS]
+    return unseen.Article(f"{article.title}:{first}", line, []), replace(link, start=link.start - first)
+
+
+def _linked(kb: KnowledgeBase, items: Sequence[Item], gold: dict[str, str], ids: Ids) -> Trial:
+    pipeline = Pipeline(kb, Settings(ids=ids))
+    answers = [answer for batch in in_batches(items) for answer in pipeline.link(batch)]
+    links = {answer.query_id: answer.link or "NIL" for answer in answers if not answer.nil}
+    return Trial(gold, {answer.query_id: answer.nil for answer in answers if answer.nil}, links)
+
+
+def _hidden(kb: Path, links: unseen.Labelled) -> Trial:
+    return _linked(
+        _KbWithout(kb, [*links.entities.values()]), links.items, nil_gold(links.entities), "wikipedia"
     )
-    mentions = {}
-    for item, query in ((item, query) for item in labelled.items for query in item.queries or ()):
-        text, start = item.document.text, query.start or 0
-        if one_line:
-            first = max(start - _LINE_CHARACTERS // 2, 0)
-            text, start = text[first : first + _LINE_CHARACTERS], start - first
-        found = NilInput(
-            query.name, query.name, start, start + len(query.name), is_person=bool(is_person[query.id])
-        )
-        [[mentions[query.id]]] = describe("context", [(text, [found])], partial(word_rarity, kb))
-    return Trial(nil_gold(labelled.entities), mentions, {})
 
 
-def trials(bench: Bench, kb_path: Path) -> dict[str, Trial]:
-    items, gold = with_reference_gold(bench, "gum-train")
-    answers = Linker(kb_path, ids="reference").link(items)
-    mentions = {answer.query_id: answer.nil for answer in answers if answer.nil}
-    kb, articles = KnowledgeBase(kb_path), unseen.wiki(bench).half(test=False)
+def trials(bench: Bench, kb: Path) -> dict[str, Trial]:
+    articles = unseen.wiki(bench).half(test=False)
     ordinary = _ordinary(articles)
     return {
-        "gum-train": Trial(gold, mentions, {x.query_id: x.link or "NIL" for x in answers if not x.nil}),
-        "namesakes": _all_nil(kb, unseen.namesakes(articles)),
-        "ordinary": _all_nil(kb, ordinary),
-        "one-line": _all_nil(kb, ordinary, one_line=True),
+        "gum-train": _linked(KnowledgeBase(kb), *with_reference_gold(bench, "gum-train"), "reference"),
+        "namesakes": _hidden(kb, unseen.namesakes(articles)),
+        "ordinary": _hidden(kb, unseen.labelled(ordinary)),
+        "one-line": _hidden(kb, unseen.labelled(_one_line(*use) for use in ordinary)),
     }
 
 

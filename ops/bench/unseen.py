@@ -48,6 +48,9 @@ class Article(Struct, frozen=True):
     links: list[Link]
 
 
+Use = tuple[Article, Link]
+
+
 class Wiki(Struct, frozen=True):
     articles: list[Article]
     """Links lead to pages with text only. An empty page is often a second title of another's subject."""
@@ -112,7 +115,7 @@ def wiki(bench: Bench) -> Wiki:
     return msgspec.msgpack.decode((bench.cached("articles", make) / "wiki").read_bytes(), type=Wiki)
 
 
-def labelled(mentions: Iterable[tuple[Article, Link]]) -> Labelled:
+def labelled(mentions: Iterable[Use]) -> Labelled:
     queries: dict[Document, list[Query]] = defaultdict(list)
     entities = {}
     for position, (article, link) in enumerate(mentions):
@@ -124,7 +127,7 @@ def labelled(mentions: Iterable[tuple[Article, Link]]) -> Labelled:
     return Labelled([Item(document, tuple(found)) for document, found in queries.items()], entities)
 
 
-def first_links(articles: Iterable[Article]) -> dict[str, list[tuple[Article, Link]]]:
+def first_links(articles: Iterable[Article]) -> dict[str, list[Use]]:
     """Each entity's first link in each article."""
     uses = defaultdict(list)
     for article in articles:
@@ -135,7 +138,7 @@ def first_links(articles: Iterable[Article]) -> dict[str, list[tuple[Article, Li
 
 def namesakes(articles: Sequence[Article]) -> Labelled:
     """Every name that links to two or more entities in enough articles each, once in an article."""
-    uses: dict[str, dict[str, dict[str, tuple[Article, Link]]]] = defaultdict(lambda: defaultdict(dict))
+    uses: dict[str, dict[str, dict[str, Use]]] = defaultdict(lambda: defaultdict(dict))
     for article in articles:
         for link in article.links:
             uses[link.name][link.entity].setdefault(article.title, (article, link))
