@@ -21,6 +21,7 @@ ROWS = {
     "namesakes": "clustering:namesakes",
     "one-name": "clustering:one_name",
     "own-entities": "own_entities:added_back",
+    "own-namesake": "own_entities:mercury",
     "queues": "queues:against_linker",
     "two-workers": "queues:two_workers",
     "million": "queues:million",

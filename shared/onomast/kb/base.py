@@ -219,7 +219,8 @@ class KnowledgeBase:
 
     def entities_of_ids(self, wanted: set[str]) -> dict[str, int]:
         """The entities behind some reference ids and own ids. It reads every id, so ask once."""
-        entities = np.flatnonzero(self.in_reference(np.arange(self.size)))
+        # Backwards, so that an own id ends up with the article that it is the same as.
+        entities = np.flatnonzero(self.in_reference(np.arange(self.size)))[::-1]
         reference = self._rows["reference_ids"].take(self._on_wikipedia(entities)).strings()
         pairs = (zip(ids, entities.tolist(), strict=True) for ids in (reference, self._own_ids(entities)))
         return {kb_id: entity for found in pairs for kb_id, entity in found if kb_id in wanted}

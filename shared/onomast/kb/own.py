@@ -66,7 +66,7 @@ def remove_entities(kb: Path, ids: Iterable[str]) -> Change:
 
 
 def carry_over(old: Path, new: Path) -> None:
-    """A rebuilt KB keeps the own entities. One whose Wikipedia twin has gone stands alone."""
+    """A rebuilt KB keeps the own entities. One stands alone if its twin has gone, or merged with another's."""
     if entities := own_entities(old):
         _store(new, entities)
 
@@ -108,8 +108,10 @@ def _write(kb: KnowledgeBase, entities: Sequence[OwnEntity], path: Path) -> None
         return
     (path / _SOURCE).write_bytes(msgspec.msgpack.encode(entities))
     twins = _twins(kb, entities)
-    twin_rows = np.flatnonzero(twins >= 0)
-    twin_rows = twin_rows[np.argsort(twins[twin_rows], kind="stable")]
+    claimed, first_rows = np.unique(twins, return_index=True)
+    twin_rows = first_rows[claimed >= 0]
+    numbers = kb.pages + np.arange(len(entities))
+    numbers[twin_rows] = twins[twin_rows]
     types = np.array([TYPES.index(entity.type) for entity in entities], np.uint8)
     folder = Folder(path)
     folder.save(
@@ -119,7 +121,7 @@ def _write(kb: KnowledgeBase, entities: Sequence[OwnEntity], path: Path) -> None
         twins=twins[twin_rows],
         twin_rows=twin_rows,
     )
-    _save_senses(folder, entities, np.where(twins >= 0, twins, kb.pages + np.arange(len(entities))))
+    _save_senses(folder, entities, numbers)
     _save_terms(folder, kb, entities)
 
 
