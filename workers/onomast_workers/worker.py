@@ -34,7 +34,7 @@ def _end_with_supervisor() -> None:
 
 
 def _work(orders: Orders) -> None:
-    from celery.exceptions import SecurityWarning
+    from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
     from celery.signals import setup_logging
 
     from onomast.kb.base import KnowledgeBase
@@ -64,6 +64,8 @@ def _work(orders: Orders) -> None:
 
     # It warns root users of pickle, which is not accepted here.
     warnings.simplefilter("ignore", SecurityWarning)
+    # At each lost connection it announces a new default for a setting that we give.
+    warnings.simplefilter("ignore", CPendingDeprecationWarning)
     # With a listener, Celery leaves logging alone.
     setup_logging.connect(lambda **_: None, weak=False)
     broker.app.conf.task_queues = [broker.queue(stage, route) for route in me.routes for stage in me.queues]
