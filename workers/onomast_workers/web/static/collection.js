@@ -3,11 +3,11 @@ import { h } from "./dom.js";
 import { count, plural } from "./format.js";
 import { card, chooser, crumbs, empty, pill, sentence, table } from "./parts.js";
 
-const LIMITS = { "": "The 25 largest", 100: "The 100 largest", 500: "The 500 largest" };
+const LIMITS = { 25: "The 25 largest", 100: "The 100 largest", 500: "The 500 largest" };
 
 export function collectionPage(visit, name) {
   const path = `collections/${name}`;
-  const limit = () => visit.query.limit || 25;
+  const limit = () => visit.query.limit || "25";
   let collection, loaded;
 
   const save = (format, text) =>
@@ -29,7 +29,7 @@ export function collectionPage(visit, name) {
           h("span.muted", `${plural(collection.clusters, "unknown entity", "unknown entities")} in ${plural(collection.mentions, "mention")}`),
           h("div.buttons", save("csv", "Download CSV"), save("jsonl", "Download JSON Lines"))),
         card("unknown", "Largest unknown entities",
-          chooser("How many", visit.query.limit, LIMITS, (limit) => visit.replace({ limit })),
+          chooser("How many", limit(), LIMITS, (limit) => visit.replace({ limit })),
           h("p.muted", sentence("To make them entities, download the list, keep and edit the rows that you want, and run `onomast kb add KB FILE`.")),
           collection.largest.length
             ? table(["Id", "Names", ["Mentions", "number"], "Examples"], collection.largest.map(row))

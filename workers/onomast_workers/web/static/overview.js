@@ -6,7 +6,7 @@ import { action, progress, share, state } from "./jobs.js";
 import { Pager, card, chooser, empty, legend, sentence, table, tile } from "./parts.js";
 import { pipeline } from "./pipeline.js";
 
-const SPANS = { "": "10 minutes", 3600: "1 hour", 21600: "6 hours", 86400: "24 hours", 604800: "7 days" };
+const SPANS = { 180: "3 minutes", 600: "10 minutes", 3600: "1 hour", 21600: "6 hours", 86400: "24 hours", 604800: "7 days" };
 
 export function overviewPage(visit) {
   const pager = new Pager(visit);
@@ -32,7 +32,7 @@ export function overviewPage(visit) {
         pipeline(overview),
         h("div.pair",
           card("throughput", "Answers a second",
-            chooser("Period", visit.query.seconds, SPANS, (seconds) => visit.replace({ seconds })),
+            chooser("Period", visit.query.seconds ?? "600", SPANS, (seconds) => visit.replace({ seconds })),
             throughputChart(overview.throughput, pointed, point)),
           attention(visit, overview.troubled)),
         card("jobs", "Jobs", legend(["linked", "Linked"], ["nil", "NIL"], ["failed", "Failed"]),

@@ -35,7 +35,8 @@ function stage(queue, extra) {
         figure("service", duration(queue.service_seconds)),
         figure("wait", duration(queue.wait_seconds)))),
     extra,
-    tone !== "calm" && h("span.flag", queue.unserved ? "No worker" : "Bottleneck"));
+    tone === "stuck" && h("span.flag", "No worker"),
+    tone === "slowest" && h("span.flag", { title: "More workers would help most here." }, "Bottleneck"));
 }
 
 function web({ outcomes, endpoints }) {
