@@ -29,19 +29,23 @@ def ten_jobs(bench: Bench) -> Iterator[Figure]:
     options = ("--collection", "daily", "--workers", 1)
     with bench.scratch() as scratch:
         whole = _pairs(_link(scratch, kb, (folder / "queries.xml", folder / "docs.sgml"), "--workers", 1))
-        days, exported = [], {}
+        days, exported, apart = [], {}, {}
         for day in range(_JOBS):
             (part := scratch / f"day-{day}").mkdir()
             corpora.write_tac(items[day::_JOBS], part)
             days.append((part / "queries.xml", part / "docs.sgml"))
-            exported |= _pairs(_link(scratch, kb, days[-1], *options))
+            exported |= (links := _pairs(_link(scratch, kb, days[-1], *options)))
+            apart |= {id: f"{link}{day}" if link.startswith("NIL") else link for id, link in links.items()}
         again = {
             id: link for files in days for id, link in _pairs(_link(scratch, kb, files, *options)).items()
         }
         aliases = _pairs(measure(onomast("collection", "aliases", "daily"), cwd=scratch))
-    one, ten = (100 * score(gold, links).nil.b3_plus_f1 for links in (whole, exported))
+    one, ten, unshared = (100 * score(gold, links).nil.b3_plus_f1 for links in (whole, exported, apart))
     merged = 100 * score(gold, {id: aliases.get(link, link) for id, link in exported.items()}).nil.b3_plus_f1
-    detail = f"one job {one:.2f}; ten jobs {ten:.2f} as exported, {merged:.2f} with {len(aliases)} aliases"
+    detail = (
+        f"one job {one:.2f}; ten jobs {ten:.2f} as exported, {merged:.2f} with {len(aliases)} aliases, "
+        f"{unshared:.2f} if they shared no id"
+    )
     yield Figure("NIL B³+ F1 lost by feeding ten jobs", one - ten, "points", at_most=1, detail=detail)
     changed = sum(again[id] != link for id, link in exported.items())
     yield Figure("answers that later jobs changed", changed, "answers", at_most=0)

@@ -3,6 +3,7 @@
 import os
 import secrets
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -19,6 +20,8 @@ from onomast_workers.store.schema import REVISION, identity
 from onomast_workers.store.sql import bulk_insert, is_sqlite, now
 
 _MIGRATION_LOCK = 0x6F6E6F01
+# Alembic keeps the migration under way in a global.
+_ALEMBIC = threading.Lock()
 _URL_FORMS = "Use sqlite:///PATH or postgresql://USER:PASSWORD@HOST/DATABASE."
 # Classes of SQLSTATE: connection, transaction state, rollback, resources, lock, operator, system.
 _PASSING_STATES = ("08", "25", "40", "53", "55", "57", "58")
@@ -117,7 +120,7 @@ class Store:
 
         config = Config()
         config.set_main_option("script_location", "onomast_workers.store:migrations")
-        with self.write() as connection:
+        with _ALEMBIC, self.write() as connection:
             if not is_sqlite(connection):
                 connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
             config.attributes["connection"] = connection
