@@ -8,9 +8,9 @@ from onomast.arrays import Array, Rows
 from onomast.kb.base import STOP_TERM, Entity, KnowledgeBase
 from onomast.kb.types import ORGANISATION, PERSON, PLACE, TYPES
 from onomast.linking import cues, forms, nil
+from onomast.linking.coreference import LAST_FIRM, Relation
 from onomast.linking.features.table import Table
 from onomast.linking.rankers.base import Decision
-from onomast.linking.variants import in_chain
 from onomast.records import LEAST_CONFIDENCE, Answer, Candidate, NilMention, Settings
 
 LISTED_CANDIDATES = 10
@@ -57,6 +57,14 @@ def _guessed_types(t: Table) -> Array:
     )
 
 
+def _firmly_chained(t: Table) -> Array:
+    """A looser tie, as of "Salford" to "Salford City Council", is wrong too often to make one cluster."""
+    relation = t.mentions.relation
+    opens_the_longer_name = t.mentions.enclosed & (relation == Relation.GIVEN_NAME)
+    firm: Array = (relation > Relation.SAME) & (relation <= LAST_FIRM) & ~opens_the_longer_name
+    return firm
+
+
 def _confidences(t: Table, decision: Decision, settings: Settings, asked: Array) -> Array:
     """An answer outside the reference KB is NIL, which is also right if another such entity is meant."""
     confidence, winner = decision.confidence[asked].astype(float), decision.winner[asked]
@@ -83,7 +91,7 @@ def answers_of(t: Table, decision: Decision, settings: Settings) -> list[Answer]
     ]
     links = [entity and _link(entity, settings) for entity in entities]
     listed = _listed(t, decision, t.mention[decision.winner[asked]])
-    types, chained = _guessed_types(t)[asked].tolist(), in_chain(mentions)[asked].tolist()
+    types, chained = _guessed_types(t)[asked].tolist(), _firmly_chained(t)[asked].tolist()
 
     unlinked: dict[int, dict[int, nil.NilInput]] = defaultdict(dict)
     columns = zip(
@@ -92,15 +100,12 @@ def answers_of(t: Table, decision: Decision, settings: Settings) -> list[Answer]
     for index, (mention, document, slot, query) in enumerate(columns):
         if links[slot] is None:
             entity, name = entities[slot], mentions.names[mention]
-            guess = listed[index][0] if listed[index] and not entity else None
             unlinked[document][index] = nil.NilInput(
                 name if settings.clusterer == "context" else forms.plain(query.name),
                 forms.core(mentions.expansions[mention] if chained[index] else name),
                 query.start or 0,
                 query.end or 0,
                 entity.title if entity else None,
-                guess.title if guess else None,
-                guess.score if guess else 0.0,
                 types[index] == PERSON,
             )
     documents = [(text.texts[document], list(some.values())) for document, some in unlinked.items()]

@@ -25,9 +25,6 @@ class NilInput(Struct, frozen=True):
     end: int
     title: str | None = None
     """The Wikipedia entity that the ranker chose, which the reference KB lacks."""
-    guess: str | None = None
-    """The best candidate's title, when the ranker chose NIL."""
-    guess_score: float = 0.0
     is_person: bool = False
 
 
