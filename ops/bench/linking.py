@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 from statistics import mean, median
 
-from onomast.kb.manifest import read_manifest
+from onomast.kb.layout import STATISTICS, Folder
+from onomast.kb.manifest import seal_file
 from onomast.records import Item
 from onomast.scoring import score
 from ops.bench import inputs
@@ -56,10 +57,16 @@ def _run(bench: Bench, load: Callable[[], Link], sets: Sequence[str]) -> dict[st
     return results
 
 
+def trained_spacy(bench: Bench, kb: Path) -> Path:
+    """Kept for as long as the dictionary, which is its names and priors, stays the same."""
+    dictionary = seal_file(Folder(kb / STATISTICS).file("senses.data")).hex()[:8]
+    name = f"spacy-{dictionary}-{bench.scaled(TRAINING_SENTENCES)}"
+    return bench.cached(name, partial(in_new_process, _train, bench, kb))
+
+
 def against_spacy(bench: Bench) -> Iterator[Figure]:
     kb = inputs.kb(bench)
-    name = f"spacy-{read_manifest(kb).tables[:8]}-{bench.scaled(TRAINING_SENTENCES)}"
-    pipeline = bench.cached(name, partial(in_new_process, _train, bench, kb))
+    pipeline = trained_spacy(bench, kb)
     sides = {"Onomast": partial(_ours, kb), "spaCy": partial(_theirs, pipeline)}
     runs: dict[str, list[dict[str, tuple[float, float]]]] = {side: [] for side in sides}
     # The sides take turns, each in a new process, so that neither meets the timed text twice.
