@@ -61,7 +61,7 @@ _COMMANDS = {
 class Outcome(NamedTuple):
     export: str
     recovery: dict
-    """By fault, the seconds until every batch in flight at the time had been finished or split."""
+    """By fault, the seconds until every batch then in flight, and the next to go, was finished or split."""
 
 
 class Harness:
@@ -122,7 +122,8 @@ class Harness:
     def _note(self, fault):
         """Called at the moment of the fault."""
         assert not get_job(self._store, self._job.id).done, "The job ended before its fault."
-        self._hit[fault] = (time.monotonic(), {row.id for row in self._flights()})
+        next_to_go = [row.id for row in self._batches() if row.state == "waiting"][:1]
+        self._hit[fault] = (time.monotonic(), {*next_to_go, *(row.id for row in self._flights())})
 
     def _kill_worker(self, note, stages=("expansion", "candidates", "features", "ranking")):
         """One that holds a batch. Half of the time its supervisor dies too, as when a host goes down."""
@@ -208,8 +209,11 @@ class Harness:
         self._running[name] = self._operator.start(*_COMMANDS[name])
 
     def _flights(self):
+        return [row for row in self._batches() if row.epoch]
+
+    def _batches(self):
         query = select(batches.c.id, batches.c.epoch, batches.c.stage, batches.c.state, processes.c.pid)
-        query = query.outerjoin(processes, processes.c.id == batches.c.owner).where(batches.c.epoch > 0)
+        query = query.outerjoin(processes, processes.c.id == batches.c.owner).order_by(batches.c.id)
         with self._store.read() as connection:
             return connection.execute(query).all()
 
@@ -224,11 +228,11 @@ class Harness:
     def _watch(self):
         self._job = get_job(self._store, self._job.id)
         assert self._job.state == "active", self._job.error
-        flights = self._flights()
-        if self._frozen and self._frozen[1] not in flights:
+        unfinished = self._batches()
+        if self._frozen and self._frozen[1] not in unfinished:
             self._wake()
         for fault, (since, hit) in list(self._hit.items()):
-            if not hit & {row.id for row in flights}:
+            if not hit & {row.id for row in unfinished}:
                 self._recovery[fault] = time.monotonic() - since
                 del self._hit[fault]
                 if fault == "repeat_messages":

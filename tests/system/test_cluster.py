@@ -81,6 +81,19 @@ def test_a_job_outlasts_a_pause_a_stopped_worker_and_a_change_to_its_kb(cluster,
     assert [each["id"] for each in cluster.json("status")["jobs"]] == [later]
 
 
+def test_a_worker_that_starts_before_its_servers_waits_for_them(cluster, postgres, redis):
+    for server in (postgres, redis):
+        server.crash()
+    try:
+        worker = cluster.worker()
+        worker.says("service.waiting.*store|store.*service.waiting")
+    finally:
+        for server in (postgres, redis):
+            server.start()
+    worker.says("worker.started")
+    assert worker.stop() == 0
+
+
 def test_a_users_model_reaches_the_workers_through_the_store(cluster, files, example, example_kb):
     cluster.run(
         "train", "--set", example.queries, example.docs, example.gold, "--kb", example_kb, "-o", "my.model"

@@ -14,6 +14,7 @@ import structlog
 from onomast.errors import InputError
 from onomast.version import code_version
 from onomast_workers.brokers.opening import open_broker
+from onomast_workers.children import Child
 from onomast_workers.coordinator import Coordinator
 from onomast_workers.home import make_home
 from onomast_workers.queues import EMBEDDED, is_embedded
@@ -79,6 +80,7 @@ class Crew:
         *,
         workers: int | None,
         redis: str | None = None,
+        spares: list[Child] | None = None,
     ) -> None:
         with ExitStack() as stack:
             stack.callback(folder.close)
@@ -98,6 +100,7 @@ class Crew:
                 workers=workers,
                 fingerprint=job.kb_fingerprint,
                 log_level="warning",
+                spares=spares,
             )
             stack.callback(self._supervisor.stop, gently=False)
             self.tick()
@@ -111,11 +114,20 @@ class Crew:
 class OwnRun:
     """Sees one job through, with a crew of its own unless another process is already running it."""
 
-    def __init__(self, store: Store, kb: Path, *, workers: int | None, redis: str | None = None) -> None:
+    def __init__(
+        self,
+        store: Store,
+        kb: Path,
+        *,
+        workers: int | None,
+        redis: str | None = None,
+        spares: list[Child] | None = None,
+    ) -> None:
         self._store = store
         self._kb = kb
         self._workers = workers
         self._redis = redis
+        self._spares = spares
         self._crew: Crew | None = None
         self._check = Every(1)
 
@@ -145,7 +157,15 @@ class OwnRun:
             if is_embedded(job.broker):
                 # We hold the job's lock, so any heartbeats of its last run are those of dead processes.
                 sign_off_broker(self._store, job.broker)
-            self._crew = Crew(self._store, folder, job, self._kb, workers=self._workers, redis=self._redis)
+            self._crew = Crew(
+                self._store,
+                folder,
+                job,
+                self._kb,
+                workers=self._workers,
+                redis=self._redis,
+                spares=self._spares,
+            )
         elif has_coordinator(self._store, job.broker):
             return
         if not self._drives(job):

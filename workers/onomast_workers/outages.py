@@ -17,6 +17,10 @@ class DiskFull(Outage):
     pass
 
 
+class Refused(Outage):
+    """A server answers, and does not let us in."""
+
+
 class CannotStart(Outage):
     """Worker processes die before they take any work."""
 

@@ -1,21 +1,19 @@
 """The supervisor: it starts worker processes, vouches for the live ones, and answers for the dead."""
 
-import os
 import signal
-import subprocess
-import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-import msgspec
 import structlog
 
 from onomast.errors import InputError
 from onomast.kb.base import KnowledgeBase
+from onomast.progress import usable_cores
 from onomast.version import code_version
 from onomast_workers.brokers.base import Broker
+from onomast_workers.children import EXIT_DISK_FULL, Child, Orders
 from onomast_workers.outages import CannotStart, DiskFull, Outage
 from onomast_workers.queues import QUEUES
 from onomast_workers.store import processes
@@ -27,66 +25,8 @@ from onomast_workers.timing import Every, Timing
 
 log = structlog.get_logger()
 
-EXIT_DISK_FULL = 75
 STOP_SECONDS = 25
 _FALSE_STARTS = 5
-# A worker is one core's worth of work.
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
-
-
-class Orders(msgspec.Struct, frozen=True, kw_only=True):
-    """Sent through a pipe, since a command line would show the passwords to every user."""
-
-    process: Process
-    store_url: str
-    store_token: str
-    broker: str
-    kb: str
-    timing: Timing
-    log_level: str
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-class _Child:
-    def __init__(self, orders: Orders) -> None:
-        # In a process group of its own, so that Ctrl-C reaches the supervisor alone.
-        self._popen = subprocess.Popen(
-            [sys.executable, "-P", "-m", "onomast_workers.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            bufsize=0,
-            env={**_ONE_THREAD, **os.environ, "C_FORCE_ROOT": "1"},
-            process_group=0,
-        )
-        self.process = msgspec.structs.replace(orders.process, pid=self._popen.pid)
-        self.started = time.monotonic()
-        self.frozen = False
-        self.dismissed = False
-        assert self._popen.stdin is not None
-        self._pipe = self._popen.stdin
-        with suppress(BrokenPipeError):
-            self._pipe.write(msgspec.json.encode(orders) + b"\n")
-
-    def poll(self) -> int | None:
-        """Its exit status, as subprocess gives it. This also notices a process being stopped or continued."""
-        while self._popen.returncode is None:
-            pid, status = os.waitpid(self._popen.pid, os.WNOHANG | os.WUNTRACED | os.WCONTINUED)
-            if not pid:
-                break
-            self.frozen = os.WIFSTOPPED(status)
-            if os.WIFEXITED(status) or os.WIFSIGNALED(status):
-                self._popen.returncode = os.waitstatus_to_exitcode(status)
-                self._pipe.close()
-        return self._popen.returncode
-
-    def dismiss(self, how: signal.Signals) -> None:
-        """SIGTERM lets it finish its task."""
-        self.dismissed = True
-        if self.poll() is None:
-            os.kill(self._popen.pid, how)
 
 
 class Supervisor:
@@ -101,18 +41,20 @@ class Supervisor:
         queues: Sequence[str] = QUEUES,
         fingerprint: str | None = None,
         log_level: str = "info",
+        spares: list[Child] | None = None,
     ) -> None:
         self._store = store
         self._broker = broker
         self._kb = kb.absolute()
         self._timing = timing
-        self._workers = workers or _cores()
+        self._workers = workers or usable_cores()
         self._queues = tuple(queues)
         self._log_level = log_level
         self._fingerprints = {KnowledgeBase(kb, fingerprint).fingerprint}
         self._lacking: dict[str, float] = {}
-        self._children: list[_Child] = []
-        self._unreported: list[tuple[_Child, int]] = []
+        self._children: list[Child] = []
+        self._spares = spares
+        self._unreported: list[tuple[Child, int]] = []
         self._false_starts = 0
         self._start_after = 0.0
         self._heartbeat = Every(timing.heartbeat)
@@ -133,16 +75,14 @@ class Supervisor:
         ends = time.monotonic() + (STOP_SECONDS if gently else 0)
         try:
             for child in self._children if gently else ():
-                child.dismiss(signal.SIGTERM)
+                child.dismiss()
             while any(child.poll() is None for child in self._children) and time.monotonic() < ends:
                 with suppress(Outage):
                     self._vouch()
                 time.sleep(0.05)
         finally:
             for child in self._children:
-                child.dismiss(signal.SIGKILL)
-            while any(child.poll() is None for child in self._children):
-                time.sleep(0.005)
+                child.kill()
         with suppress(Outage):
             self._report()
 
@@ -156,12 +96,13 @@ class Supervisor:
             self._fingerprints = set(filter(self._opens, self._fingerprints)) or {
                 KnowledgeBase(self._kb).fingerprint
             }
+        fingerprints = tuple(sorted(self._fingerprints))
         for _ in range(number):
-            fingerprints = tuple(sorted(self._fingerprints))
+            child = self._spares.pop() if self._spares else Child()
             orders = Orders(
                 process=Process(
                     role="worker",
-                    pid=0,
+                    pid=child.pid,
                     broker=self._broker.name,
                     queues=self._queues,
                     kb_fingerprints=fingerprints,
@@ -173,12 +114,10 @@ class Supervisor:
                 timing=self._timing,
                 log_level=self._log_level,
             )
-            self._children.append(child := _Child(orders))
+            child.give(orders)
+            self._children.append(child)
             log.info(
-                "worker.started",
-                pid=child.process.pid,
-                queues=",".join(self._queues),
-                kb=",".join(fingerprints),
+                "worker.started", pid=child.pid, queues=",".join(self._queues), kb=",".join(fingerprints)
             )
         self._heartbeat.hasten()
 
@@ -201,10 +140,10 @@ class Supervisor:
             processes.sign_off(self._store, child.process.id)
             del self._unreported[0]
             if not asked:
-                log.warning("worker.died", pid=child.process.pid, cause=_cause(status), batch=outcome)
+                log.warning("worker.died", pid=child.pid, cause=_cause(status), batch=outcome)
                 self._note_death(idle=outcome == "stale" and status != -signal.SIGKILL, child=child)
 
-    def _note_death(self, *, idle: bool, child: _Child) -> None:
+    def _note_death(self, *, idle: bool, child: Child) -> None:
         self._false_starts = self._false_starts + 1 if idle and time.monotonic() - child.started < 30 else 0
         self._start_after = time.monotonic() + min(self._false_starts / self._workers, 5)
         if self._false_starts >= _FALSE_STARTS * self._workers:
@@ -222,7 +161,7 @@ class Supervisor:
             self._fingerprints = found | (self._fingerprints & wanted)
             for child in self._children:
                 if not child.dismissed:
-                    child.dismiss(signal.SIGTERM)
+                    child.dismiss()
 
     def _opens(self, fingerprint: str) -> bool:
         try:

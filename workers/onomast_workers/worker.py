@@ -10,15 +10,27 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
+from celery.signals import setup_logging
 
+from onomast.kb.base import KnowledgeBase
+from onomast.text.folding import name_keys
 from onomast_workers import logs
+from onomast_workers.brokers.opening import open_broker
+from onomast_workers.children import Orders
 from onomast_workers.outages import keep_secret
 from onomast_workers.queues import Ticket, is_embedded
-from onomast_workers.supervisor import Orders
+from onomast_workers.store.database import Store, parse_url
+from onomast_workers.tasks import candidates, expansion, features, lookups, nil, ranking
+from onomast_workers.tasks.shift import Shift
 
 
 def main() -> None:
-    orders = msgspec.json.decode(sys.stdin.buffer.readline(), type=Orders)
+    # numba takes half a second over its first kernel, which is best spent before there is work.
+    name_keys([""])
+    if not (line := sys.stdin.buffer.readline()):
+        return
+    orders = msgspec.json.decode(line, type=Orders)
     threading.Thread(target=_end_with_supervisor, daemon=True).start()
     keep_secret(orders.store_url)
     logs.configure(orders.log_level)
@@ -34,15 +46,6 @@ def _end_with_supervisor() -> None:
 
 
 def _work(orders: Orders) -> None:
-    from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
-    from celery.signals import setup_logging
-
-    from onomast.kb.base import KnowledgeBase
-    from onomast_workers.brokers.opening import open_broker
-    from onomast_workers.store.database import Store, parse_url
-    from onomast_workers.tasks import candidates, expansion, features, lookups, nil, ranking
-    from onomast_workers.tasks.shift import Shift
-
     me = orders.process
     store = Store(parse_url(orders.store_url))
     broker = open_broker(Path(orders.broker) if is_embedded(me.broker) else orders.broker, orders.store_token)
@@ -64,8 +67,6 @@ def _work(orders: Orders) -> None:
 
     # It warns root users of pickle, which is not accepted here.
     warnings.simplefilter("ignore", SecurityWarning)
-    # At each lost connection it announces a new default for a setting that we give.
-    warnings.simplefilter("ignore", CPendingDeprecationWarning)
     # With a listener, Celery leaves logging alone.
     setup_logging.connect(lambda **_: None, weak=False)
     broker.app.conf.task_queues = [broker.queue(stage, route) for route in me.routes for stage in me.queues]
@@ -73,6 +74,8 @@ def _work(orders: Orders) -> None:
     broker.app.set_current()
     silent = {"quiet": True, "without_gossip": True, "without_mingle": True, "without_heartbeat": True}
     worker = broker.app.Worker(hostname=f"{me.id}@{me.host}", pool="solo", concurrency=1, **silent)
+    # At each lost connection it announces a new default for a setting that we give.
+    warnings.simplefilter("ignore", CPendingDeprecationWarning)
     # Otherwise every full collection walks all that was imported.
     gc.freeze()
     worker.start()

@@ -13,7 +13,7 @@ from redis.retry import Retry
 
 from onomast_workers.brokers.addresses import redis_name
 from onomast_workers.brokers.base import Broker
-from onomast_workers.outages import Outage, redact
+from onomast_workers.outages import Outage, Refused, redact
 
 _TIMEOUT = 10
 
@@ -94,7 +94,8 @@ class RedisBroker(Broker):
             raise self._outage(error) from None
 
     def _outage(self, error: Exception) -> Exception:
-        return Outage(redact(f"Cannot use the broker {self.name}: {error}"))
+        kind = Refused if isinstance(error, redis.AuthenticationError) else Outage
+        return kind(redact(f"Cannot use the broker {self.name}: {error}"))
 
 
 def _tls(options: dict[str, str]) -> dict[str, Any]:

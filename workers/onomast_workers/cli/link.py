@@ -83,6 +83,7 @@ def link(
         with _read(queries, docs, encoding) as corpus:
             raise typer.Exit(_report(corpus))
 
+    from onomast_workers.children import spare_children
     from onomast_workers.cli.following import Follower
     from onomast_workers.cli.serve import dashboard_of_one_run
     from onomast_workers.cli.summary import conclude
@@ -90,6 +91,8 @@ def link(
     from onomast_workers.store.database import Store
 
     with ExitStack() as stack:
+        # They load their code while the corpus is read.
+        spares = stack.enter_context(spare_children(workers))
         with _read(queries, docs, encoding) as corpus:
             store = stack.enter_context(Store.open(store_url))
             if dashboard:
@@ -99,9 +102,8 @@ def link(
                 say("This corpus has been linked in this way before, so these are the stored answers.")
             elif job.documents_done:
                 say(f"Job {job.id} carries on from {counted(job.answered, 'answer')}.")
-            run = OwnRun(store, plan.kb_path, workers=workers, redis=broker)
+            run = OwnRun(store, plan.kb_path, workers=workers, redis=broker, spares=spares)
             with run, Follower(store, run, "The same command carries on from here.") as follower:
-                # The workers start while the documents are being stored.
                 follower.step(job)
                 plan.fill(store, job, corpus)
                 corpus.close()

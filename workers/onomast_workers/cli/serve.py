@@ -46,7 +46,7 @@ def serve(
     import structlog
 
     from onomast_workers import logs
-    from onomast_workers.cli.service import run_until_stopped
+    from onomast_workers.cli.service import once_reachable, run_until_stopped
     from onomast_workers.producer import JobOptions
     from onomast_workers.store.database import Store
     from onomast_workers.web.server import serving
@@ -56,7 +56,7 @@ def serve(
     options.check()
     name = redis_name(broker_url) if broker_url else ""
     with (
-        Store.open(store_url) as store,
+        once_reachable(lambda: Store.open(store_url)) as store,
         _driver(store, broker_url, workers) as tick,
         serving(store, host=host, port=port, token=token, kb=kb, broker=name, options=options) as url,
     ):
@@ -88,6 +88,7 @@ def dashboard_of_one_run(
 def _driver(store: "Store", broker_url: str | None, workers: int | None) -> Iterator[Callable[[], float]]:
     """What moves the store's jobs on."""
     from onomast_workers.brokers.opening import open_broker
+    from onomast_workers.cli.service import once_reachable
     from onomast_workers.coordinator import Coordinator
     from onomast_workers.embedded import Caretaker
 
@@ -96,7 +97,7 @@ def _driver(store: "Store", broker_url: str | None, workers: int | None) -> Iter
         with closing(Caretaker(store, workers=workers)) as caretaker:
             yield caretaker.tick
         return
-    with closing(open_broker(broker_url, store.token)) as broker:
-        broker.check()
+    with closing(open_broker(broker_url, once_reachable(lambda: store.token))) as broker:
+        once_reachable(broker.check)
         with closing(Coordinator(store, broker, timing, adopts=True)) as coordinator:
             yield coordinator.tick

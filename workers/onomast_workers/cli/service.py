@@ -3,13 +3,30 @@
 import signal
 import time
 from collections.abc import Callable
+from typing import TypeVar
 
 import structlog
 
-from onomast_workers.outages import CannotStart, Outage
+from onomast_workers.outages import CannotStart, Outage, Refused
 from onomast_workers.timing import Every
 
 log = structlog.get_logger()
+
+_T = TypeVar("_T")
+
+
+def once_reachable(attempt: Callable[[], _T]) -> _T:
+    """A host may come up before its store or its broker does."""
+    complaint = Every(10)
+    while True:
+        try:
+            return attempt()
+        except Refused:
+            raise
+        except Outage as error:
+            if complaint.due():
+                log.warning("service.waiting", error=str(error))
+        time.sleep(0.5)
 
 
 def run_until_stopped(tick: Callable[[], float]) -> None:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from onomast.errors import InputError, quoted
+from onomast_workers.brokers.addresses import redis_name
 from onomast_workers.cli.options import BrokerUrl, Kb, StoreUrl, Workers, required_kb
 from onomast_workers.queues import QUEUES
 
@@ -22,7 +23,7 @@ def worker(
 
     from onomast_workers import logs
     from onomast_workers.brokers.opening import open_broker
-    from onomast_workers.cli.service import run_until_stopped
+    from onomast_workers.cli.service import once_reachable, run_until_stopped
     from onomast_workers.lookups.policy import Policy
     from onomast_workers.store.database import Store
     from onomast_workers.supervisor import Supervisor
@@ -35,9 +36,13 @@ def worker(
             "A worker needs a broker: give --broker redis://HOST or set ONOMAST_BROKER. "
             "With none, `onomast link` and `onomast serve` start workers of their own."
         )
+    redis_name(broker_url)
     logs.configure()
-    with Store.open(store_url) as store, closing(open_broker(broker_url, store.token)) as broker:
-        broker.check()
+    with (
+        once_reachable(lambda: Store.open(store_url)) as store,
+        closing(open_broker(broker_url, once_reachable(lambda: store.token))) as broker,
+    ):
+        once_reachable(broker.check)
         supervisor = Supervisor(store, broker, folder, timing, workers=workers, queues=served)
 
         def tick() -> float:

@@ -15,7 +15,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from onomast.errors import InputError
 from onomast_workers.home import HOME, make_home
-from onomast_workers.outages import DiskFull, Outage, keep_secret, redact
+from onomast_workers.outages import DiskFull, Outage, Refused, keep_secret, redact
 from onomast_workers.store.schema import REVISION, identity
 from onomast_workers.store.sql import bulk_insert, is_sqlite, now
 
@@ -164,6 +164,11 @@ class Store:
         if state == "42501":
             return unusable
         if state is None:
+            # A server that is starting or stopping turns a client away before it asks for a password.
+            if (attempt := getattr(error, "pgconn", None)) and (
+                attempt.needs_password or attempt.used_password
+            ):
+                return Refused(*unusable.args)
             dbapi = self.engine.dialect.loaded_dbapi
             return unusable if isinstance(error, dbapi.OperationalError | dbapi.InterfaceError) else None
         return unusable if state.startswith(_PASSING_STATES) else None

@@ -12,6 +12,7 @@ from onomast.errors import InputError
 from onomast.kb.base import KnowledgeBase
 from onomast.linking.pipeline import Pipeline
 from onomast_workers.brokers.base import Broker
+from onomast_workers.children import EXIT_DISK_FULL
 from onomast_workers.outages import DiskFull, Outage
 from onomast_workers.queues import LINK_STAGES, Ticket, is_embedded
 from onomast_workers.store import claims
@@ -19,7 +20,6 @@ from onomast_workers.store.blame import Blame, blame_sending, fail_job
 from onomast_workers.store.claims import Claim, Stale
 from onomast_workers.store.database import Store
 from onomast_workers.store.jobs import Job, UnknownJob, load_model
-from onomast_workers.supervisor import EXIT_DISK_FULL
 from onomast_workers.tasks.deadlines import deadline
 from onomast_workers.timing import Timing
 
