@@ -12,6 +12,10 @@ from ops.bench.figures import Bench
 
 # A row is a function from a Bench to Figures. Its module is imported late, as the peers are optional.
 ROWS = {
+    "accuracy": "accuracy:every_ranker",
+    "ablations": "accuracy:ablations",
+    "gum-train": "accuracy:with_gum_train",
+    "raw-text": "raw_text:against_longest_match",
     "spacy": "linking:against_spacy",
     "dashboard": "serving:dashboard",
     "wikipedia2vec": "building:against_wikipedia2vec",

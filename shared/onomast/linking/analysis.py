@@ -52,8 +52,9 @@ class Analysis:
         abbreviated = previous((tokens.shape & SINGLE > 0) | (classes & lexicon.ABBREVIATION > 0))
         full_stop = (gap & DOT > 0) & (gap != DOT) & ~(abbreviated & (classes & lexicon.STOPWORD == 0))
         full_stop &= ~(abbreviated & (tokens.shape & SINGLE > 0) & (following(gap) & DOT > 0))
-        opening = full_stop | (gap & (STOP | LINE | OTHER) > 0)
-        tight = ~full_stop & (gap & ~_INSIDE_NAMES == 0) & (gap != APOSTROPHE | SPACE)
+        dash = gap == HYPHEN | SPACE
+        opening = full_stop | dash | (gap & (STOP | LINE | OTHER) > 0)
+        tight = ~full_stop & ~dash & (gap & ~_INSIDE_NAMES == 0) & (gap != APOSTROPHE | SPACE)
         words = kb.words(tokens.key)
         words.term[classes & lexicon.STOPWORD > 0] = STOP_TERM
         return cls(text, origins, tokens, bounds, words, classes, tight, opening)

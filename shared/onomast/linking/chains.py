@@ -9,9 +9,12 @@ import numpy as np
 from onomast.arrays import Array, pick
 from onomast.linking.analysis import Analysis
 from onomast.linking.coreference import LAST_FIRM, Antecedents, Name, Relation
+from onomast.linking.shapes import Shapes
 from onomast.text.tokens import BRACKET
 
 _LONGEST_CHAIN = 4
+_CERTAIN = (Relation.DEFINED, Relation.NO_SUFFIX, Relation.ENDING)
+"""Relations that a name keeps though it is famous."""
 
 
 @dataclass(frozen=True)
@@ -31,13 +34,13 @@ def find_heads(
     spans: Spans,
     recognised: int,
     cores: Mapping[str, str],
-    person: Array,
+    shapes: Shapes,
     proper: Array,
     same: Array,
 ) -> tuple[Array, Array]:
     """Heads are among the first `recognised` spans. `same` is each name's first span in its document."""
     parsed: dict[str, Name] = {}
-    for name, is_person in zip(spans.names, person.tolist(), strict=True):
+    for name, is_person in zip(spans.names, shapes.person.tolist(), strict=True):
         if name not in parsed:
             parsed[name] = Name.of(cores[name], is_person)
     names, documents = [parsed[name] for name in spans.names], spans.document.tolist()
@@ -60,6 +63,7 @@ def find_heads(
         for s, p in zip(wanted.tolist(), places.tolist(), strict=True)
     ]
     head[wanted], relation[wanted] = np.array(found, np.int64).reshape(-1, 2).T
+    relation[shapes.famous & (relation > Relation.NONE) & ~np.isin(relation, _CERTAIN)] = Relation.FAMOUS
     firm = (relation > Relation.NONE) & (relation <= LAST_FIRM)
     for _ in range(_LONGEST_CHAIN):
         onward = firm & pick(firm, head, False)

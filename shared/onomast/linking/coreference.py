@@ -20,14 +20,18 @@ class Relation(IntEnum):
     """It is itself the longest name of a chain."""
     SURNAME = 2
     FEWER_NAMES = 3
-    ACRONYM = 4
-    NO_SUFFIX = 5
-    GIVEN_NAME = 6
-    REORDERED = 7
-    ALL_BUT_ONE = 8
-    OPENING = 9
-    ENDING = 10
-    INSIDE = 11
+    DEFINED = 4
+    """An acronym that the document spells out beside it."""
+    ACRONYM = 5
+    NO_SUFFIX = 6
+    GIVEN_NAME = 7
+    REORDERED = 8
+    ALL_BUT_ONE = 9
+    OPENING = 10
+    ENDING = 11
+    FAMOUS = 12
+    """A rule matches, but the name is well known by itself, as "Paris" is beside "Paris Hilton"."""
+    INSIDE = 13
     """It is part of the longer name at this very place, and matches by no rule."""
 
 
@@ -119,16 +123,18 @@ class Antecedents:
             self._defined.setdefault(letters, place)
 
     def find(self, name: Name, place: int) -> tuple[int, Relation]:
-        """The place of the longer name that fits best: the nearest one before, or else after. -1 for none."""
+        """The place of the longer name that fits best: one before it, or else after. -1 for none."""
         if not name.words:
             return -1, Relation.NONE
         if len(name.words) == 1 and name.words[0] in self._defined:
-            return self._defined[name.words[0]], Relation.ACRONYM
+            return self._defined[name.words[0]], Relation.DEFINED
         best = (len(Relation), False, 0, -1)
         for handle in {name.acronym or name.words[0], name.words[-1]}:
             if places := self._places.get(handle):
                 at = bisect_left(places, place + 1)
                 for other in places[max(0, at - 2 * _LOOKED_AT) : at + 2 * _LOOKED_AT]:
                     if found := relation(name, self._names[other]):
-                        best = min(best, (found, other > place, abs(other - place), other))
+                        # A surname stays with its first bearer, though relatives are named later.
+                        far = other if found == Relation.SURNAME else abs(other - place)
+                        best = min(best, (found, other > place, far, other))
         return (best[3], Relation(best[0])) if best[3] >= 0 else (-1, Relation.NONE)

@@ -126,7 +126,7 @@ def expand(kb: KnowledgeBase, items: Sequence[Item], *, context: bool, coreferen
     )
     enclosed &= pick(found.last - found.first, around) > spans.last - spans.first
     if coreference:
-        head, relation = find_heads(text, spans, count, cores, shapes.person, proper, in_document)
+        head, relation = find_heads(text, spans, count, cores, shapes, proper, in_document)
         inside = enclosed & ((relation == Relation.NONE) | (relation >= Relation.REORDERED))
         relation[inside & (pick(in_document, head, -1) != pick(in_document, around, -1))] = Relation.INSIDE
         head = pick(in_document, np.where(inside, around, head), -1)

@@ -55,6 +55,12 @@ def tidied(name: str) -> list[str]:
     return forms
 
 
+def first_and_last(name: str) -> list[str]:
+    """A person's name without its middle names."""
+    words = name.split(" ")
+    return [f"{words[0]} {words[-1]}"] if 2 < len(words) < _MOST_PARTS else []
+
+
 def other_number(name: str) -> str:
     return name[:-1] if name[-1:] == "s" else f"{name}s"
 

@@ -1,5 +1,6 @@
 """Rule-based name recognition: runs of capitalised words, cut and extended by the dictionary."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,13 +12,14 @@ from onomast.kb.types import PERSON
 from onomast.linking.analysis import Analysis, following, previous
 from onomast.text import lexicon
 from onomast.text.folding import name_keys
-from onomast.text.tokens import ALL_CAPITALS, APOSTROPHE, CAPITAL, DOT, LINE, NUMBER, SINGLE, SPACE
+from onomast.text.tokens import ALL_CAPITALS, APOSTROPHE, CAPITAL, DOT, HYPHEN, LINE, NUMBER, OTHER, SINGLE, SPACE
 
 LONGEST_MATCH = 8
 _LONGEST_LOWER_CASE_MATCH = 3
 _LONGEST_UNKNOWN = 7
 _LINKED_OFTEN = 0.08
 """The link probability at which a phrase in lower case is worth reading as context."""
+_MARK = re.compile(r'[:/"–+]')
 
 
 class Found(Struct, frozen=True):
@@ -60,13 +62,17 @@ def _run_ends(text: Analysis, namelike: Array) -> Array:
     tokens, classes = text.tokens, text.classes
     joined = text.tight & (tokens.gap & LINE == 0)
     next_is_name = following(namelike & joined)
-    ampersand = (tokens.key == name_keys(["&"])[0]) & (tokens.end - tokens.start != len("and"))
+    ampersand = (classes & lexicon.AND > 0) & (tokens.end - tokens.start != len("and"))
     of = (classes & lexicon.OF > 0) & previous(classes & lexicon.HEAD > 0)
+    of |= (classes & lexicon.FOR > 0) & previous(classes & lexicon.BODY > 0)
     particle = classes & lexicon.PARTICLE > 0
     the = (classes & lexicon.THE > 0) & previous(of) | particle & previous(particle)
     bridge = (ampersand & (tokens.gap == SPACE) | of | particle) & previous(namelike) & joined
     second = the & previous(bridge) & joined & next_is_name
-    member = namelike | (bridge & (next_is_name | following(second))) | second
+    # "Wai-ching" is one name, and "London-based" is not.
+    tail = (tokens.gap == HYPHEN) & previous(namelike) & ~namelike & (tokens.shape & NUMBER == 0)
+    tail &= (tokens.shape & SINGLE > 0) | (text.words.capitalised > 0.5) & (text.words.count > 0)
+    member = namelike | tail | (bridge & (next_is_name | following(second))) | second
     breaks = np.append(np.flatnonzero(~(member & previous(member) & joined)), len(tokens))
     return breaks[np.cumsum(~(member & previous(member) & joined))]
 
@@ -77,12 +83,14 @@ def _matches(kb: KnowledgeBase, text: Analysis, cues: _Cues) -> tuple[Array, Arr
     article = (text.classes & lexicon.THE > 0) & (tokens.shape & CAPITAL > 0) & ~text.opening
     first = np.flatnonzero(cues.capital | cues.plain | article)
     keys = np.zeros(len(first), np.uint64)
+    # Only a known title goes on over a colon or a slash, as in "AC/DC".
+    marked = (tokens.gap & ~SPACE == OTHER) & (tokens.shape & CAPITAL > 0) & previous(cues.capital)
     hits: list[tuple[Array, Array, Array]] = []
     for length in range(1, LONGEST_MATCH + 1):
         last = first + length - 1
         going = last < count
         if length > 1:
-            going[going] = text.tight[last[going]]
+            going[going] = text.tight[last[going]] | marked[last[going]]
             going &= (length <= _LONGEST_LOWER_CASE_MATCH) | ~cues.plain[first]
         first, last = first[going], last[going]
         keys = keys[going] * tokens.power[last] + tokens.key[last]
@@ -98,6 +106,9 @@ def _matches(kb: KnowledgeBase, text: Analysis, cues: _Cues) -> tuple[Array, Arr
     senses = kb.senses(keys, 1)
     known = senses.rows.lengths > 0
     top = pick(senses.rows.data["entity"], np.where(known, senses.rows.ptr[:-1], -1), -1)
+    marks = np.cumsum(marked)
+    crossing = np.flatnonzero(known & (marks[last] > marks[first]))
+    known[crossing] = [_MARK.search(title) is not None for title in kb.titles(top[crossing])]
     named = ~cues.plain[first] & ~cues.plain[last] & (cues.namelike[first] | (last > first))
     # "McDonald's" is a name and "Obama's" is not, by which form Wikipedia links more.
     possessive = np.flatnonzero((text.classes[last] & lexicon.POSSESSIVE > 0) & (last > first))
@@ -133,16 +144,16 @@ def recognise(kb: KnowledgeBase, text: Analysis) -> Found:
     match_ends[concept & (cues.namelike[match_ends - 1] | cues.namelike & (run_ends > match_ends))] = 0
     classes, words = text.classes, text.words
     role, head = classes & lexicon.ROLE > 0, classes & lexicon.HEAD > 0
-    common = (words.capitalised < 0.15) & cues.capital & ~head
-    slight = (classes & (lexicon.ROLE | lexicon.DATE | lexicon.ABBREVIATION) > 0) | (
-        text.tokens.shape & SINGLE > 0
-    )
+    single = text.tokens.shape & SINGLE > 0
+    common = (words.capitalised < 0.15) & cues.capital & ~head & ~single
+    slight = (classes & (lexicon.ROLE | lexicon.DATE | lexicon.ABBREVIATION) > 0) | single
     spans: list[tuple[int, int, bool]] = []
 
     def unknown_run(first: int, last: int) -> int:
         """Where the first name ends in a run that the dictionary lacks."""
         for token in range(last - 2, first - 1, -1):
-            if role[token] and cues.namelike[token + 1] and not head[token + 1 : last].any():
+            is_post = role[token] and (token == first or cues.namelike[token - 1])
+            if is_post and cues.namelike[token + 1] and not head[token + 1 : last].any():
                 return token + 1 if token == first or role[first] else token
         for token in range(first + 1, last - 1):
             if match_ends[token] >= last and person[token] and words.given_name[token - 1] < 0.5:

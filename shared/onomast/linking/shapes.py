@@ -12,6 +12,9 @@ from onomast.text import lexicon
 from onomast.text.folding import name_keys
 from onomast.text.tokens import tokenize
 
+_FAMOUS_SHARE = 6e-6
+"""Of all the dump's links."""
+
 
 class Shapes(Struct, frozen=True):
     """A column for each trait, with an entry for each name."""
@@ -27,6 +30,8 @@ class Shapes(Struct, frozen=True):
     has_head: Array
     """It holds a word such as "University" or "River"."""
     person: Array
+    famous: Array
+    """It is often linked, and mostly to one entity that is no person."""
 
     def take(self, names: Array) -> "Shapes":
         return Shapes(self.terms.take(names), *(getattr(self, f)[names] for f in self.__struct_fields__[1:]))
@@ -49,14 +54,18 @@ def shapes_of(kb: KnowledgeBase, names: Sequence[str]) -> Shapes:
     capitalised = _least(Rows(ptr, np.where(inner, 1, words.capitalised)), 1)
     has_head = _least(Rows(ptr, classes & lexicon.HEAD == 0), 1) == 0
 
-    senses = kb.senses(name_keys(names), 1).rows
-    kind = kb.types(pick(senses.data["entity"], np.where(senses.lengths > 0, senses.ptr[:-1], -1), -1))
+    found = kb.senses(name_keys(names), 2)
+    senses, kinds = found.rows, kb.types(found.rows.data["entity"])
+    kind = pick(kinds, np.where(senses.lengths > 0, senses.ptr[:-1], -1), UNTYPED)
+    links = np.bincount(senses.owners, senses.data["links"] * (kinds != PERSON), len(names))
+    famous = (links >= max(5, _FAMOUS_SHARE * kb.total_links)) & (2 * links > found.links)
     unheard_of = (pick(words.count, first) < 20) | (surname > 0.6)
     looks_human = np.where(
         has_head, (given > 0.8) & (lengths == 2), (given > 0.4) | (capitalised > 0.8) & unheard_of
     )
     person = (lengths > 1) & (lengths < 6) & np.where(kind == UNTYPED, looks_human, kind == PERSON)
+    person &= _least(Rows(ptr, classes & lexicon.AND == 0), 1) > 0
     terms = Rows(ptr, words.term).where(words.term >= 0)
     return Shapes(
-        terms, lengths, given, surname, capitalised, _least(Rows(ptr, words.count), 0), has_head, person
+        terms, lengths, given, surname, capitalised, _least(Rows(ptr, words.count), 0), has_head, person, famous
     )

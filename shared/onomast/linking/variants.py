@@ -83,7 +83,7 @@ def _replaced(
 def expanded(kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str]) -> Variants:
     """Barrena et al., section 3: a longer name of the document replaces the query's, if the dictionary has it."""
     longer = name_keys(mentions.expansions)
-    return _replaced(kb, mentions, web, longer, known(kb, longer))
+    return _replaced(kb, mentions, web, longer, known(kb, longer) & in_chain(mentions))
 
 
 def chain_head(kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str]) -> Variants:
@@ -123,7 +123,11 @@ def every_form(kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str]) ->
     for index in np.flatnonzero(missing).tolist():
         name = mentions.names[index]
         entries.append((index, Origin.NUMBER, forms.other_number(name)))
-        entries += [(index, Origin.PART, part) for part in forms.parts(name)]
+        # A namesake shares a person's first or last name, and so does every relative.
+        parts = (part for part in forms.parts(name) if " " in part or not mentions.shapes.person[index])
+        entries += [(index, Origin.PART, part) for part in parts]
+        if mentions.shapes.person[index]:
+            entries += [(index, Origin.TIDIED, form) for form in forms.first_and_last(forms.core(name))]
         if name in web:
             entries.append((index, Origin.WEB, web[name]))
     leads_chain = mentions.relation == Relation.SAME

@@ -29,7 +29,7 @@ ROLES = _words("""
     governor imam inspector judge justice king lady leader lieutenant lord lt madam madame maj manager marshal mayor
     minister miss mme monsieur mp mr mrs ms officer pastor pope premier president prince princess prof professor
     queen rabbi rep representative rev reverend secretary sen senator sergeant sgt sheikh sheriff sir sister
-    speaker spokesman spokeswoman superintendent uncle
+    speaker spokesman spokeswoman superintendent tsar uncle vice
 """)
 """Titles and jobs that stand before a person's name."""
 PARTICLES = _words("al bin da das de del della den der des di dos du el ibn la le ten ter van von y")
@@ -58,13 +58,13 @@ CALENDAR = _words("""
 LOCATIVES = _words("across around at from in into near outside throughout")
 VERBS_OF_SPEECH = _words("added announced argued asked explained noted replied said says stated thought told wrote")
 
-STOPWORD, ROLE, PARTICLE, ABBREVIATION, HEAD, DATE, THE, OF, POSSESSIVE, LOCATIVE, SPEECH = (
-    1 << bit for bit in range(11)
+STOPWORD, ROLE, PARTICLE, ABBREVIATION, HEAD, DATE, THE, OF, POSSESSIVE, LOCATIVE, SPEECH, FOR, BODY, AND = (
+    1 << bit for bit in range(14)
 )
 _CLASSES = {
     STOPWORD: STOPWORDS, ROLE: ROLES, PARTICLE: PARTICLES, ABBREVIATION: ABBREVIATIONS,
-    HEAD: ORGANISATIONS | PLACES, DATE: CALENDAR, THE: {"the"}, OF: {"of", "for"}, POSSESSIVE: {"s"},
-    LOCATIVE: LOCATIVES, SPEECH: VERBS_OF_SPEECH,
+    HEAD: ORGANISATIONS | PLACES, DATE: CALENDAR, THE: {"the"}, OF: {"of"}, POSSESSIVE: {"s"},
+    LOCATIVE: LOCATIVES, SPEECH: VERBS_OF_SPEECH, FOR: {"for"}, BODY: ORGANISATIONS, AND: {"and"},
 }  # fmt: skip
 
 

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,16 +17,21 @@ from onomast.linking.recognition import recognise
 from onomast.text.folding import name_keys, words_of
 
 _RARELY_LINKED = 0.1
+_FAMOUS_SHARE = 4e-5
+"""The share of all links at which fame is 1."""
 _ARTICLES_AT_ONCE = 100
 
 
 @dataclass(frozen=True)
 class Mention:
+    name: str
     start: int
     end: int
     entity: int
     person: bool
     linked: bool
+    fame: float = 0.0
+    """From 0 to 1, by the entity's links."""
 
 
 def _is_oblique(anchor: str, title: str) -> bool:
@@ -38,16 +43,18 @@ def _is_oblique(anchor: str, title: str) -> bool:
 def _links(kb: KnowledgeBase, article: TrainingArticle) -> Iterator[tuple[Mention, str]]:
     targets = np.array([entity for _, _, entity in article.links], np.int64)
     anchors = [article.text[start:end] for start, end, _ in article.links]
-    senses = kb.senses(name_keys(anchors), 12).rows
-    usual = (
-        senses.where((senses.data["entity"] == targets[senses.owners]) & (senses.data["links"] > 3)).lengths
-        > 0
-    )
-    columns = zip(article.links, anchors, kb.titles(targets), kb.types(targets) == PERSON, usual, strict=True)
-    for (start, end, entity), anchor, title, person, is_usual in columns:
+    keys, titles = name_keys(anchors), kb.titles(targets)
+    senses = kb.senses(keys, 12).rows
+    meant, links = senses.data["entity"] == targets[senses.owners], senses.data["links"]
+    usual = senses.where(meant & (links > 3)).lengths > 0
+    # A link to a page without text, whose title mostly means something else, does not say what was meant.
+    outweighed = senses.where(links > kb.links(targets)[senses.owners]).lengths > 0
+    vague = outweighed & (kb.terms("leads", targets)[1] == 0) & (keys == name_keys(titles))
+    columns = zip(article.links, anchors, titles, kb.types(targets) == PERSON, usual, vague, strict=True)
+    for (start, end, entity), anchor, title, person, is_usual, is_vague in columns:
         is_name = anchor == anchor.strip() and anchor[:1].isalpha() and len(anchor) < 100
-        if is_name and (person or is_usual or not _is_oblique(anchor, title)):
-            yield Mention(start, end, entity, bool(person), True), split_title(title)[0]
+        if is_name and not is_vague and (person or is_usual or not _is_oblique(anchor, title)):
+            yield Mention(anchor, start, end, entity, bool(person), True), split_title(title)[0]
 
 
 def _short_forms(name: str, person: bool) -> list[str]:
@@ -58,26 +65,29 @@ def _short_forms(name: str, person: bool) -> list[str]:
 def _mentions(
     kb: KnowledgeBase, article: TrainingArticle, names: Sequence[tuple[int, int, bool]]
 ) -> list[Mention]:
-    links = list(_links(kb, article))
+    anchors = list(_links(kb, article))
     subject = np.array([article.entity])
     meanings: dict[str, tuple[int, bool]] = {}
-    for mention, title in links:
-        for name in (article.text[mention.start : mention.end], title):
+    for mention, title in anchors:
+        for name in (mention.name, title):
             meanings |= dict.fromkeys(_short_forms(name, mention.person), (mention.entity, mention.person))
     person = bool(kb.types(subject)[0] == PERSON)
     meanings |= dict.fromkeys(
         _short_forms(split_title(kb.titles(subject)[0])[0], person), (article.entity, person)
     )
-    mentions, ends = [mention for mention, _ in links], [end for _, end, _ in article.links]
+    mentions, ends = [mention for mention, _ in anchors], [end for _, end, _ in article.links]
     for start, end, unknown in names:
         after = bisect_right(ends, start)
         if after < len(ends) and article.links[after][0] < end:
             continue
         if meaning := meanings.get(article.text[start:end]):
-            mentions.append(Mention(start, end, *meaning, False))
+            mentions.append(Mention(article.text[start:end], start, end, *meaning, False))
         elif unknown:
-            mentions.append(Mention(start, end, NIL, False, False))
-    return sorted(mentions, key=lambda mention: mention.start)
+            mentions.append(Mention(article.text[start:end], start, end, NIL, False, False))
+    links = kb.links(np.array([mention.entity for mention in mentions], np.int64))
+    fames = np.minimum(np.log1p(links) / np.log(max(_FAMOUS_SHARE * kb.total_links, 3)), 1).tolist()
+    famed = [replace(mention, fame=fame) for mention, fame in zip(mentions, fames, strict=True)]
+    return sorted(famed, key=lambda mention: mention.start)
 
 
 def _seldom_a_name(kb: KnowledgeBase, keys: Array, words: Array) -> Array:

@@ -1,7 +1,7 @@
 """How each trained ranker is fitted."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from onomast.training.examples import Batch
 
 FIRST = Recipe(trees=24, share=0.25, least_leaf=12, features=0.12, depth=16)
 SECOND = Recipe(trees=101, share=0.25, least_leaf=6, features=0.1)
+JUDGE = Recipe(trees=32, share=0.4, least_leaf=25, features=0.3, depth=12)
 CALIBRATOR = Recipe(trees=32, share=0.4, least_leaf=60, features=0.4, depth=10)
 INSTANCES = Recipe(trees=101, share=0.15, least_leaf=5, features=0.16)
 BAGGED = Recipe(trees=10, share=0.63, least_leaf=20, features=1.0)
@@ -114,18 +115,31 @@ def _fit_passes(f: _Fitter) -> Fit:
         learnable = _learnable(b)[second.rows]
         parts.append(f.sample(b, second.rows[learnable], values[learnable]))
     final = f.fit("second", SECOND, parts)
-    parts, winners = [], []
+    calls = []
     for b, (rows, values) in zip(f.batches, finals, strict=True):
         scores = np.zeros(len(b.table))
         scores[rows] = final.out_of_bag(values, b.group[b.table.mention[rows]])
-        choice = forest.Choice.of(b.table, scores, forest.NIL_WEIGHT)
+        calls.append(forest.Call.of(b.table, b.features, scores))
+    decided = _fit_decision(f, calls)
+    return replace(decided, forests={"first": first.forest, "second": final.forest, **decided.forests})
+
+
+def _fit_decision(f: _Fitter, calls: Sequence[forest.Call]) -> Fit:
+    """How likely NIL is, and then how often the answer is right."""
+
+    def by_query(batch: Batch, rows: Array, values: Array) -> Sample:
+        asked = batch.table.mentions.query >= 0
+        return f.sample(batch, rows[asked], values[asked])
+
+    pairs = list(zip(f.batches, calls, strict=True))
+    judge = f.fit("nil", JUDGE, [by_query(b, b.table.nil_rows, call.values) for b, call in pairs])
+    parts, winners = [], []
+    for b, call in pairs:
+        choice = forest.Choice.of(b.table, call, judge.out_of_bag(call.values, b.group), forest.NIL_WEIGHTS)
         winners.append(choice.winner[choice.leaders(b.table)])
-        asked = b.table.mentions.query >= 0
-        verdicts = forest.verdict_values(b.table, b.features, choice, f.ranker.forests["calibrator"])
-        parts.append(f.sample(b, choice.winner[asked], verdicts[asked]))
-    calibrator = f.fit("calibrator", CALIBRATOR, parts)
-    forests = {"first": first.forest, "second": final.forest, "calibrator": calibrator.forest}
-    return Fit(forests, {"nil_weight": forest.NIL_WEIGHT}, winners)
+        parts.append(by_query(b, choice.winner, choice.values))
+    forests = {"nil": judge.forest, "calibrator": f.fit("calibrator", CALIBRATOR, parts).forest}
+    return Fit(forests, dict(forest.NIL_WEIGHTS), winners)
 
 
 _METHODS: dict[str, Callable[[_Fitter], Fit]] = {

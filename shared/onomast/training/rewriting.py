@@ -10,51 +10,37 @@ from onomast.training.articles import Mention
 from onomast.training.examples import Example
 
 _ROLES = (
-    "President",
-    "Senator",
-    "Mr.",
-    "Dr.",
-    "Governor",
-    "Professor",
-    "Coach",
-    "Prime Minister",
-    "Captain",
-    "Judge",
-)
+    "President", "Senator", "Mr.", "Dr.", "Governor", "Professor", "Coach", "Prime Minister", "Captain", "Judge",
+)  # fmt: skip
 _SENTENCE = re.compile(r"[^\n]{30,}?(?:[a-z)]{2}[.!?](?= [A-Z])|\n)")
 _MOST_REPEATS = 2
 _MOST_QUERIES = 40
 _SENTENCES = 4
-_SURNAME, _GIVEN_NAME, _ROLE, _SLIP, _SHOUT, _COMMON_NOUN, _LOWER_CASE = (
-    0.14,
-    0.06,
-    0.05,
-    0.015,
-    0.01,
-    0.15,
-    0.3,
-)
-"""How often each change is made, a common noun is asked for, and a lone sentence is put in lower case."""
+
+# How often each change is made.
+_SURNAME, _FAMOUS_SURNAME = 0.07, 0.6
+_GIVEN_NAME = 0.06
+_ROLE = 0.05
+_SLIP = 0.015
+_SHOUT = 0.01
+_LOWER_CASE = 0.3
+"""Of lone sentences."""
+_COMMON_NOUN = 0.15
+"""Of links in lower case, the share that become queries."""
 
 
 def _slip(name: str, random: Random) -> str:
     at = random.randrange(1, len(name) - 1)
-    letter = random.choice("aeioulnrst")
-    return (
-        name[:at]
-        + random.choice(
-            [name[at + 1] + name[at], name[at + 1], letter + name[at + 1], name[at] + letter + name[at + 1]]
-        )
-        + name[at + 2 :]
-    )
+    letter, here, after = random.choice("aeioulnrst"), name[at], name[at + 1]
+    return name[:at] + random.choice([after + here, after, letter + after, here + letter + after]) + name[at + 2 :]
 
 
-def _rewritten(name: str, mention: Mention, random: Random) -> tuple[str, str]:
+def _rewritten(mention: Mention, random: Random) -> tuple[str, str]:
     """Words to put before the name, and the name."""
-    words, before = name.split(), ""
+    name, words, before = mention.name, mention.name.split(), ""
     if mention.person and mention.linked and len(words) > 1:
-        draw = random.random()
-        name = words[-1] if draw < _SURNAME else words[0] if draw < _SURNAME + _GIVEN_NAME else name
+        draw, by_surname = random.random(), _SURNAME + _FAMOUS_SURNAME * mention.fame**2
+        name = words[-1] if draw < by_surname else words[0] if draw < by_surname + _GIVEN_NAME else name
     if mention.person and random.random() < _ROLE:
         role = f"{random.choice(_ROLES)} "
         before, name = (role, name) if random.random() < 0.5 else ("", role + name)
@@ -74,18 +60,16 @@ def _example(
     for mention in mentions:
         if mention.start < done or mention.end > end:
             continue
-        written = text[mention.start : mention.end]
-        before, name = _rewritten(written, mention, random)
+        before, name = _rewritten(mention, random)
         before = text[done : mention.start] + before
         if lower:
             before, name = before.lower(), name.lower()
         repeats[name, mention.entity] += 1
-        wanted = not written.islower() or random.random() < _COMMON_NOUN
+        wanted = not mention.name.islower() or random.random() < _COMMON_NOUN
         length += len(before)
         if wanted and repeats[name, mention.entity] <= _MOST_REPEATS:
-            asked.append(
-                (Query(str(len(asked)), name, "article", length, length + len(name)), mention.entity)
-            )
+            query = Query(str(len(asked)), name, "article", length, length + len(name))
+            asked.append((query, mention.entity))
         pieces += [before, name]
         length, done = length + len(name), mention.end
     pieces.append(text[done:end].lower() if lower else text[done:end])

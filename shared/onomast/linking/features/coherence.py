@@ -95,15 +95,17 @@ CHAIN: dict[str, SecondFeature] = {
     "head_score": lambda p: p.head_score,
     "head_best_score": lambda p: p.table.each(pick(p.table.most(p.scores), p.table.mentions.head, -1)),
 }
-COHERENCE: dict[str, SecondFeature] = {
+RELATED: dict[str, SecondFeature] = {
     "mean_relatedness": lambda p: p.relatedness,
     "mean_relatedness_lead": lambda p: p.table.lead(p.relatedness),
     "top_relatedness": lambda p: p.strongest(p.related.value),
     "near_relatedness": lambda p: p.near_relatedness,
     "near_relatedness_lead": lambda p: p.table.lead(p.near_relatedness),
     "sure_links": lambda p: p.table.each(p.related.weight),
+}
+NEIGHBOURS: dict[str, SecondFeature] = {
     "neighbours": lambda p: p.support(1),
     "neighbours_lead": lambda p: p.table.lead(p.support(1)),
     "mutual_neighbours": lambda p: p.support(2),
 }
-SECOND_PASS = FIRST_PASS | CHAIN | COHERENCE
+SECOND_PASS = FIRST_PASS | CHAIN | RELATED | NEIGHBOURS

@@ -76,7 +76,7 @@ def _compare(
 ) -> None:  # fmt: skip
     loaded, bag = -1, bag_terms[:0]
     length, distinct, bag_norm = 0, 0, 0.0
-    norms = np.full(len(totals), -1.0)
+    norms, unlisted = np.full(len(totals), -1.0), np.zeros(len(totals))
     for mention in range(len(bag_of)):
         if bag_of[mention] != loaded:
             for term in bag:
@@ -96,19 +96,21 @@ def _compare(
             entity = slot[row]
             entries = packed[entity_ptr[entity] : entity_ptr[entity + 1]]
             if norms[entity] < 0:
-                norms[entity] = 0.0
+                norms[entity], pruned = 0.0, totals[entity]
                 for entry in entries:
                     norms[entity] += (entry & MAX_COUNT) * idf[entry >> COUNT_BITS] ** 2
-            dot, shared, gain = 0.0, 0, length * np.log(1 - SMOOTHING)
+                    pruned -= entry & MAX_COUNT
+                # What pruning took from the entity's model is spread as the background is.
+                unlisted[entity] = np.log(1 - SMOOTHING + SMOOTHING * pruned / max(totals[entity], 1))
+            dot, shared, gain = 0.0, 0, length * unlisted[entity]
             for entry in entries:
                 here = counts[entry >> COUNT_BITS]
                 if here > 0:
                     there, weight = entry & MAX_COUNT, np.float64(idf[entry >> COUNT_BITS])
                     dot += np.sqrt(here * there) * weight * weight
                     shared += 1
-                    gain += here * np.log(
-                        1 + SMOOTHING / (1 - SMOOTHING) * there / totals[entity] * np.exp(weight)
-                    )
+                    odds = 1 - SMOOTHING + SMOOTHING * there / totals[entity] * np.exp(weight)
+                    gain += here * (np.log(odds) - unlisted[entity])
             if shared:
                 out[0, row] = dot / np.sqrt(bag_norm * norms[entity])
                 out[1, row], out[2, row] = 2 * shared / (distinct + len(entries)), shared

@@ -38,7 +38,7 @@ def _walk(
                         start[node[row]] += restart[row]
                         total += restart[row]
             for v in range(nodes[passage], nodes[passage + 1]):
-                rank[v] = (1 - DAMPING) * start[v] / total
+                rank[v] = start[v] / total
             for _ in range(_STEPS):
                 for v in active[:size]:
                     spread[v] = rank[v] / (edge_ptr[v + 1] - edge_ptr[v])

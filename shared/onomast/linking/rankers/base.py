@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from onomast.arrays import Array
 from onomast.linking.candidates import Limits
 from onomast.linking.features import Features
@@ -51,10 +49,3 @@ class Ranker:
     """Whether the document's other names are looked up too."""
     coreference: bool = True
     reference_only: bool = False
-
-
-def with_nil_scores(table: Table, scores: Array) -> Array:
-    """NIL gets what the entities leave of 1."""
-    scores = np.where(table.is_nil, 0, scores)
-    scores[table.nil_rows] = np.maximum(1 - table.total(scores), 0)
-    return scores

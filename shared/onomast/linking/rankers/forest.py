@@ -1,6 +1,6 @@
 """The default ranker: two passes of random forests, one answer for a chain, and a calibrated confidence."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,13 +15,16 @@ from onomast.linking.features.coherence import SECOND_PASS, Pass
 from onomast.linking.features.table import Table
 from onomast.linking.features.walk import WALK, ranked
 from onomast.linking.model import Model
-from onomast.linking.rankers.base import Decision, Ranker, with_nil_scores
+from onomast.linking.rankers.base import Decision, Ranker
 
 FINALISTS = 4
 _HOPELESS = 0.01
 """A first-pass score under which a candidate is no finalist, unless it is the best."""
-NIL_WEIGHT = 0.7
-"""NIL wins when its score, times this, beats the best entity's. Tuned on gum-train."""
+NIL_WEIGHTS = {"nil_weight": 0.35, "plain_word_nil_weight": 2.0}
+"""NIL wins when its score, times this, beats the best entity's. Tuned on gum-train.
+
+The second is for a lone given name or common word with a capital, which Wikipedia seldom links.
+"""
 _BREAKS_AWAY = 0.5
 """The score at which a short name leaves a person's chain for an entity of another kind."""
 
@@ -43,21 +46,57 @@ def values_of(second: Pass, features: Features, names: Sequence[str], rows: Arra
     return values
 
 
+CALL = ("best_score", "second_score", "total_score")
+VERDICT = ("nil_score", "linked")
+_TRAITS = (
+    "is_nil", "words", "case", "given_name", "surname", "least_capitalised", "rarest_word", "looks_human",
+    "origin", "links", "prior", "entity_links", "name_link_probability", "written_links", "written_senses",
+    "source_strength", "enclosed", "passage_words", "has_head_word", "is_person", "is_own", "relation",
+    "after_the", "text_size", "text_cosine", "passage_cosine",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Call:
+    """Each mention's best entity, before NIL is weighed against it."""
+
+    scores: Array
+    """By row."""
+    best: Array
+    """The best entity's row, or NIL's if there is none."""
+    values: Array
+    """How close the call was, and the best entity's traits."""
+
+    @classmethod
+    def of(cls, t: Table, features: Features, scores: Array) -> "Call":
+        total = t.total(scores)
+        scores = scores / np.maximum(t.each(total), 1)
+        best = t.best(np.where(t.is_nil, -1, scores))
+        traits = features.values[best][:, features.columns(_TRAITS)]
+        values = np.column_stack([scores[best], t.rival(scores)[best], total, traits])
+        return cls(scores, best, values.astype(np.float32))
+
+
 @dataclass(frozen=True)
 class Choice:
     """By mention, before chains are heard."""
 
     scores: Array
-    best: Array
-    """The best entity's row, or NIL's if there is none."""
     winner: Array
+    values: Array
+    """What the calibrator knows."""
 
     @classmethod
-    def of(cls, t: Table, scores: Array, nil_weight: float) -> "Choice":
-        scores = with_nil_scores(t, scores / np.maximum(t.each(t.total(scores)), 1))
-        best = t.best(np.where(t.is_nil, -1, scores))
-        linked = scores[best] > nil_weight * scores[t.nil_rows]
-        return cls(scores, best, np.where(linked, best, t.nil_rows))
+    def of(cls, t: Table, call: Call, nil_scores: Array, weights: Mapping[str, float]) -> "Choice":
+        """What the candidates leave is not all NIL's: the entity may be known under other names only."""
+        scores, shapes = call.scores.copy(), t.mentions.shapes
+        plain = (shapes.word_count == 1) & ((shapes.given_name > 0.5) | (shapes.least_capitalised < 0.5))
+        plain &= np.array([name.istitle() for name in t.mentions.names], bool)
+        weight = np.where(plain, weights["plain_word_nil_weight"], weights["nil_weight"])
+        linked = scores[call.best] > weight * nil_scores
+        scores[t.nil_rows] = nil_scores
+        values = np.column_stack([call.values, nil_scores, linked]).astype(np.float32)
+        return cls(scores, np.where(linked, call.best, t.nil_rows), values)
 
     def leaders(self, t: Table) -> Array:
         """Whose answer each mention takes: the head of its chain, or its own."""
@@ -70,38 +109,20 @@ class Choice:
         return np.where(tied & ~breaks_away, mentions.head, np.arange(len(mentions)))
 
 
-VERDICT = ("best_score", "second_score", "nil_score", "linked")
-_TRAITS = (
-    "is_nil", "words", "case", "given_name", "surname", "least_capitalised", "rarest_word", "looks_human", "origin",
-    "links", "prior", "entity_links", "name_link_probability", "written_links", "source_strength", "enclosed",
-    "passage_words",
-)  # fmt: skip
-
-
-def verdict_values(t: Table, features: Features, choice: Choice, names: Sequence[str]) -> Array:
-    """What the calibrator knows of each mention: how close the call was, and its best candidate's traits."""
-    scores, best = choice.scores, choice.best
-    call = [
-        np.where(t.is_nil[best], 0, scores[best]),
-        t.rival(scores)[best],
-        scores[t.nil_rows],
-        ~t.is_nil[choice.winner],
-    ]
-    traits = features.values[best][:, features.columns(names[len(VERDICT) :])]
-    return np.column_stack([*call, traits]).astype(np.float32)
-
-
 def _decide(t: Table, features: Features, model: Model | None) -> Decision:
     assert model is not None
-    first, final, calibrator = (model.forests[name] for name in ("first", "second", "calibrator"))
+    first, final, judge, calibrator = (model.forests[name] for name in ("first", "second", "nil", "calibrator"))
     rows, early, scores = np.flatnonzero(~t.is_nil), np.zeros(len(t)), np.zeros(len(t))
     early[rows] = first.predict(features.values[rows][:, features.columns(first.features)])
     second = Pass(t, early, finalists(t, early))
     values = values_of(second, features, final.features, second.rows)
     scores[second.rows] = final.predict(values)
-    choice = Choice.of(t, scores, model.constants["nil_weight"])
-    leaders = choice.leaders(t)
-    confidence = calibrator.predict(verdict_values(t, features, choice, calibrator.features)[leaders])
+    call, wanted = Call.of(t, features, scores), ranked(t)
+    nil_scores, confidence = np.ones(len(wanted)), np.zeros(len(wanted))
+    nil_scores[wanted] = judge.predict(call.values[wanted])
+    choice = Choice.of(t, call, nil_scores, model.constants)
+    leaders = choice.leaders(t) if "head_score" in final.features else np.arange(len(wanted))
+    confidence[wanted] = calibrator.predict(choice.values[leaders[wanted]])
     evidence = {"first_score": early} | {name: np.zeros(len(t)) for name in SHOWN if name in final.features}
     for name in list(evidence)[1:]:
         evidence[name][second.rows] = values[:, final.features.index(name)]
@@ -111,14 +132,14 @@ def _decide(t: Table, features: Features, model: Model | None) -> Decision:
 SHOWN = ("mean_relatedness", "neighbours", "linked_elsewhere")
 
 
-def ranker(without: Sequence[str] = (), *, coreference: bool = True) -> Ranker:
+def ranker(without: Sequence[str] = (), *, expansion: bool = True) -> Ranker:
     local = tuple(name for name in CATALOGUE if name not in ("relatedness", *without))
     first = tuple(name for name in local if name not in (*WALK, "is_nil"))
     second = tuple(name for name in (*local, *SECOND_PASS) if name not in ("is_nil", *without))
-    forests = {"first": first, "second": second, "calibrator": (*VERDICT, *_TRAITS)}
+    forests = {"first": first, "second": second, "nil": (*CALL, *_TRAITS), "calibrator": (*CALL, *_TRAITS, *VERDICT)}
     return Ranker(
-        "forest", variants.every_form, local, _decide, forests, ("nil_weight",),
-        Limits(query=12, context=4, other_form=3, guesses=True), context=True, coreference=coreference,
+        "forest", variants.every_form, local, _decide, forests, tuple(NIL_WEIGHTS),
+        Limits(query=12, context=4, other_form=3, guesses=True), context=True, coreference=expansion,
     )  # fmt: skip
 
 
