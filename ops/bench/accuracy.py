@@ -50,7 +50,9 @@ def _confidence(bench: Bench, answers: dict[str, list[Answer]], ids: Ids) -> Ite
     pairs = []
     for name, some in answers.items():
         gold = _gold(bench, name, ids)
-        pairs += [(a.confidence, a.link == (None if is_nil(gold[a.query_id]) else gold[a.query_id])) for a in some]
+        pairs += [
+            (a.confidence, a.link == (None if is_nil(gold[a.query_id]) else gold[a.query_id])) for a in some
+        ]
     confidence, right = np.array(pairs).T
     error = 100 * calibration_error(confidence, right)
     yield Figure(f"expected calibration error, {GOLDS[ids]}", error, "%", at_most=8)
@@ -68,11 +70,15 @@ def every_ranker(bench: Bench) -> Iterator[Figure]:
     accuracy, ours = {}, {}
     for ids, gold in GOLDS.items():
         for name in RANKERS:
-            linker = Linker(kb_with_reference(bench), name, None, "context" if name == DEFAULT else "name", ids)
+            linker = Linker(
+                kb_with_reference(bench), name, None, "context" if name == DEFAULT else "name", ids
+            )
             answers = _answers(bench, linker)
             scores = _scores(bench, answers, ids)
             accuracy[ids, name] = [100 * each.accuracy for each in scores]
-            columns = [[*some, mean(some)] for some in (accuracy[ids, name], [100 * x.b3_plus_f1 for x in scores])]
+            columns = [
+                [*some, mean(some)] for some in (accuracy[ids, name], [100 * x.b3_plus_f1 for x in scores])
+            ]
             _row([f"`{name}`", gold, *(f"{a:.1f} / {b:.1f}" for a, b in zip(*columns, strict=True))])
             if name == DEFAULT:
                 ours[ids] = answers
@@ -119,5 +125,7 @@ def with_gum_train(bench: Bench) -> Iterator[Figure]:
         for name, dump in {"gum-train beside the dump": True, "gum-train in the dump's place": False}.items():
             trained = labelled.train(kb, sets, dump=dump)
             (scratch / "model").write_bytes(trained.model)
-            yield _change(name, _accuracies(bench, Linker(kb, model=scratch / "model", ids="wikipedia")), before)
+            yield _change(
+                name, _accuracies(bench, Linker(kb, model=scratch / "model", ids="wikipedia")), before
+            )
             yield Figure("its cross-validated accuracy", 100 * trained.accuracy, "%")

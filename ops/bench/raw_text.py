@@ -74,7 +74,10 @@ def against_longest_match(bench: Bench) -> Iterator[Figure]:
     gold, runs = _runs(bench, "gum-dev")
     link_f1 = {}
     for side, found in runs.items():
-        for kind, sets in {"span": (gold.keys(), found.keys()), "link": (_links(gold), _links(found))}.items():
+        for kind, sets in {
+            "span": (gold.keys(), found.keys()),
+            "link": (_links(gold), _links(found)),
+        }.items():
             precision, recall, link_f1[side] = _measures(*sets)
             detail = f"precision {precision:.1f}, recall {recall:.1f}"
             yield Figure(f"gum-dev, {side}: {kind} F1", link_f1[side], "%", detail=detail)

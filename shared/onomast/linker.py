@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from onomast.kb.base import KnowledgeBase
 from onomast.linking.model import read_model_file
 from onomast.linking.nil import cluster_answers
@@ -26,6 +28,22 @@ def in_batches(items: Iterable[Item]) -> Iterator[list[Item]]:
         yield batch
 
 
+def _numbered(items: list[Item]) -> list[Item]:
+    """A corpus gives each query its place in the user's file. Other records keep the order they come in."""
+    places = [query.position for item in items for query in item.queries or ()]
+    places += [item.query_position(0) for item in items if item.queries is None]
+    if len(set(places)) == len(places):
+        return items
+    numbered = []
+    for position, given in enumerate(items):
+        item = replace(given, position=position)
+        queries = item.queries and tuple(
+            replace(query, position=item.query_position(index)) for index, query in enumerate(item.queries)
+        )
+        numbered.append(replace(item, queries=queries))
+    return numbered
+
+
 class Linker:
     """It gives the answers that `onomast link` gives with the same options and no `--contact`."""
 
@@ -41,8 +59,9 @@ class Linker:
         self.pipeline = Pipeline(KnowledgeBase(kb), Settings(ranker, clusterer, ids), content)
 
     def link(self, items: Iterable[Item]) -> list[Answer]:
-        """An answer for each query, in order of position. NIL mentions are clustered over the whole call."""
-        answers = [answer for batch in in_batches(items) for answer in self.pipeline.link(batch)]
+        """An answer for each query, in order. NIL mentions are clustered over the whole call."""
+        batches = in_batches(_numbered(list(items)))
+        answers = [answer for batch in batches for answer in self.pipeline.link(batch)]
         return cluster_answers(sorted(answers, key=lambda answer: answer.position))
 
     def link_text(self, text: str, doc_id: str = "text") -> list[Answer]:

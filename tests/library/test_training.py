@@ -33,7 +33,11 @@ def test_flat_trees_predict_what_scikit_learns_do():
     for number, unseen in enumerate(bagged.unseen):
         rows = ~unseen[groups]
         tree = DecisionTreeClassifier(
-            criterion="entropy", max_depth=RECIPE.depth, min_samples_leaf=2, max_features=1.0, random_state=number
+            criterion="entropy",
+            max_depth=RECIPE.depth,
+            min_samples_leaf=2,
+            max_features=1.0,
+            random_state=number,
         )
         expected.append(tree.fit(values[rows], labels[rows]).predict_proba(values)[:, 1])
     assert bagged.forest.predict(values) == pytest.approx(np.mean(expected, axis=0), abs=1e-6)
@@ -51,7 +55,9 @@ def test_out_of_bag_scores_know_nothing_of_their_own_group():
 def test_the_dumps_examples_have_nils_and_short_and_lower_case_names(example_kb):
     source = dump_source(example_kb)
     pairs = [pair for each in source.examples for pair in zip(each.item.queries, each.gold, strict=True)]
-    assert all(x.item.document.text[q.start : q.end] == q.name for x in source.examples for q in x.item.queries)
+    assert all(
+        x.item.document.text[q.start : q.end] == q.name for x in source.examples for q in x.item.queries
+    )
     assert 0.03 < np.mean([gold < 0 for _, gold in pairs]) < 0.5
     named = {(query.name, source.kb.titles(np.array([gold]))[0]) for query, gold in pairs if gold >= 0}
     assert any(" " in title and name == title.split()[-1] for name, title in named)
@@ -88,7 +94,11 @@ def test_a_damaged_model_is_refused_or_walks_safely(kb, data):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"format": 99}, "format 99"), ({"feature_version": 0}, "version 0"), ({"ranker": "ixa-rf"}, "features")],
+    [
+        ({"format": 99}, "format 99"),
+        ({"feature_version": 0}, "version 0"),
+        ({"ranker": "ixa-rf"}, "features"),
+    ],
 )
 def test_a_model_of_another_version_is_refused_with_the_remedy(kb, change, message):
     model = replace(wire.decode(kb.models["jvn1"].data, Model), **change)

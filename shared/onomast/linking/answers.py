@@ -74,7 +74,8 @@ def _confidences(t: Table, decision: Decision, settings: Settings, asked: Array)
         rest = np.maximum(t.total(decision.scores)[source] - decision.scores[winner], 0) + _UNSEEN
         rest_inside = t.total(decision.scores * inside)[source] + _UNSEEN * _UNSEEN_INSIDE
         confidence += np.where(inside[winner], 0, (1 - confidence) * np.clip(1 - rest_inside / rest, 0, 1))
-    return np.clip(np.round(confidence, 4), LEAST_CONFIDENCE, 1)
+    confidences: Array = np.clip(np.round(confidence, 4), LEAST_CONFIDENCE, 1)
+    return confidences
 
 
 _UNSEEN, _UNSEEN_INSIDE = 0.2, 0.7

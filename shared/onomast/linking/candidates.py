@@ -107,10 +107,9 @@ def generate(
         column(sense["links"]),
         column(np.where(lower, sense["lower"], np.where(upper, sense["upper"], mixed))),
         column(sense["sources"]),
-        *(
-            column(figures[variant[best]], figures[:count])
-            for figures in (senses.links, senses.count, senses.occurrences)
-        ),
+        column(senses.links[variant[best]], senses.links[:count]),
+        column(senses.count[variant[best]], senses.count[:count]),
+        column(senses.occurrences[variant[best]], senses.occurrences[:count]),
         column(prior[best]),
         column(np.maximum.reduceat(np.where(origin[kept] == Origin.EXPANSION, prior[kept], 0), starts)),
     )

@@ -33,7 +33,7 @@ def cues_of(text: Analysis, document: Array, first: Array, last: Array) -> Array
         BEFORE_SPEECH: class_after & lexicon.SPEECH,
         OPENS_SENTENCE: pick(text.opening, at, False),
     }
-    return np.sum([bit * (passed > 0) for bit, passed in tests.items()], axis=0, dtype=np.int32)
+    return np.asarray(sum(bit * (passed > 0) for bit, passed in tests.items()), np.int32)
 
 
 def qualified_names(text: Analysis, found: Found, spans: Spans, wanted: Array) -> list[str]:

@@ -10,8 +10,9 @@ from onomast.records import Answer, ExplainedCandidate, Explanation
 
 _ORIGINS = {
     Origin.WRITTEN: "as written", Origin.NO_ROLE: "without its job title", Origin.TIDIED: "tidied",
-    Origin.QUALIFIED: "with the name after it", Origin.EXPANSION: "expansion", Origin.NUMBER: "singular or plural",
-    Origin.WEB: "web suggestion", Origin.SPELLER: "speller", Origin.PART: "part of the name",
+    Origin.QUALIFIED: "with the name after it", Origin.EXPANSION: "expansion",
+    Origin.NUMBER: "singular or plural", Origin.WEB: "web suggestion", Origin.SPELLER: "speller",
+    Origin.PART: "part of the name",
 }  # fmt: skip
 _MAIN_FEATURES = {
     "prior": "the name leads to it more often",

@@ -55,8 +55,8 @@ def _choose(kb: KnowledgeBase, name: str | None, content: bytes | None) -> tuple
         return ranker, None, f"{ranker.name}, which needs no training"
     if ranker.name not in kb.models:
         raise InputError(
-            f"{kb.path} has no model for {ranker.name}: it was built with --no-train, or from too small a dump. "
-            f"Run `onomast kb retrain`, or choose --ranker {UNTRAINED_DEFAULT}."
+            f"{kb.path} has no model for {ranker.name}: it was built with --no-train, or from too small "
+            f"a dump. Run `onomast kb retrain`, or choose --ranker {UNTRAINED_DEFAULT}."
         )
     model = _checked(kb.models[ranker.name].data, f"Run `onomast kb retrain {kb.path}`.")
     return ranker, model, f"{ranker.name}, trained on {model.trained_on}"

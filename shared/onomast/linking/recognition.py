@@ -12,7 +12,18 @@ from onomast.kb.types import PERSON
 from onomast.linking.analysis import Analysis, following, previous
 from onomast.text import lexicon
 from onomast.text.folding import name_keys
-from onomast.text.tokens import ALL_CAPITALS, APOSTROPHE, CAPITAL, DOT, HYPHEN, LINE, NUMBER, OTHER, SINGLE, SPACE
+from onomast.text.tokens import (
+    ALL_CAPITALS,
+    APOSTROPHE,
+    CAPITAL,
+    DOT,
+    HYPHEN,
+    LINE,
+    NUMBER,
+    OTHER,
+    SINGLE,
+    SPACE,
+)
 
 LONGEST_MATCH = 8
 _LONGEST_LOWER_CASE_MATCH = 3
@@ -73,12 +84,13 @@ def _run_ends(text: Analysis, namelike: Array) -> Array:
     tail = (tokens.gap == HYPHEN) & previous(namelike) & ~namelike & (tokens.shape & NUMBER == 0)
     tail &= (tokens.shape & SINGLE > 0) | (text.words.capitalised > 0.5) & (text.words.count > 0)
     member = namelike | tail | (bridge & (next_is_name | following(second))) | second
-    breaks = np.append(np.flatnonzero(~(member & previous(member) & joined)), len(tokens))
-    return breaks[np.cumsum(~(member & previous(member) & joined))]
+    starts_anew = ~(member & previous(member) & joined)
+    ends: Array = np.append(np.flatnonzero(starts_anew), len(tokens))[np.cumsum(starts_anew)]
+    return ends
 
 
 def _matches(kb: KnowledgeBase, text: Analysis, cues: _Cues) -> tuple[Array, Array, Array]:
-    """The end of the longest dictionary name at each token (else 0), whether it is a person's, and a concept."""
+    """Where the longest dictionary name at each token ends (or 0), and whether it is a person or concept."""
     tokens, count = text.tokens, len(text.tokens)
     article = (text.classes & lexicon.THE > 0) & (tokens.shape & CAPITAL > 0) & ~text.opening
     first = np.flatnonzero(cues.capital | cues.plain | article)

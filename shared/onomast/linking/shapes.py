@@ -67,5 +67,13 @@ def shapes_of(kb: KnowledgeBase, names: Sequence[str]) -> Shapes:
     person &= _least(Rows(ptr, classes & lexicon.AND == 0), 1) > 0
     terms = Rows(ptr, words.term).where(words.term >= 0)
     return Shapes(
-        terms, lengths, given, surname, capitalised, _least(Rows(ptr, words.count), 0), has_head, person, famous
+        terms,
+        lengths,
+        given,
+        surname,
+        capitalised,
+        _least(Rows(ptr, words.count), 0),
+        has_head,
+        person,
+        famous,
     )

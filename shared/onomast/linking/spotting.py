@@ -20,7 +20,7 @@ _LINKED_OFTEN = 0.1
 
 
 def _are_names(kb: KnowledgeBase, text: Analysis, seen: Spans) -> Array:
-    """The recogniser also gathers context, so it lets through dates, labels and words that open a sentence."""
+    """The recogniser also gathers context, so it lets through dates, labels and sentences' first words."""
     first, last, tokens = seen.first, seen.last, text.tokens
     senses = kb.senses(name_keys(seen.names), 1)
     vouched = senses.links > _LINKED_OFTEN * senses.occurrences

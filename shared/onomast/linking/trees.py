@@ -10,8 +10,8 @@ _ROWS_AT_ONCE = 512
 
 @kernel
 def _vote(
-    roots: Array, feature: Array, threshold: Array, right: Array, values: Array, counted: Array, groups: Array,
-    out: Array,
+    roots: Array, feature: Array, threshold: Array, right: Array, values: Array, counted: Array,
+    groups: Array, out: Array,
 ) -> None:  # fmt: skip
     # Rows go through one tree together, a level at a time, so that no step waits for the one before.
     rows, nodes = np.empty(_ROWS_AT_ONCE, np.uint32), np.empty(_ROWS_AT_ONCE, np.uint32)

@@ -54,7 +54,7 @@ Lookup = Callable[[KnowledgeBase, Mentions, Mapping[str, str]], Variants]
 
 
 def known(kb: KnowledgeBase, keys: Array) -> Array:
-    """Whether each name has a sense that is more than a guess from a surname, a bold word or a short title."""
+    """Whether each name has a sense beyond a guess from a surname, a bold word or a short title."""
     senses = kb.senses(keys, 4).rows
     firm = (senses.data["links"] > 0) | (senses.data["sources"] & PAPER_SOURCES > 0)
     return senses.where(firm).lengths > 0
@@ -81,7 +81,7 @@ def _replaced(
 
 
 def expanded(kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str]) -> Variants:
-    """Barrena et al., section 3: a longer name of the document replaces the query's, if the dictionary has it."""
+    """Barrena et al., section 3: a longer name in the document replaces the query's, if it is known."""
     longer = name_keys(mentions.expansions)
     return _replaced(kb, mentions, web, longer, known(kb, longer) & in_chain(mentions))
 

@@ -45,7 +45,9 @@ class Tokens(Struct, frozen=True):
 def tokenize(text: str) -> Tokens:
     codes, table = code_points(text)
     most = len(text) // 2 + 1
-    columns = [np.empty(most, kind) for kind in (np.int64, np.int64, np.uint64, np.uint64, np.int16, np.int16)]
+    columns = [
+        np.empty(most, kind) for kind in (np.int64, np.int64, np.uint64, np.uint64, np.int16, np.int16)
+    ]
     start, end, key, power, shape, gap = columns
     count = _scan(codes, table, _GAPS, start, end, key, power, shape, gap)
     return Tokens(*(column[:count] for column in columns))
@@ -60,7 +62,7 @@ def _scan(
     while position < len(codes):
         code = codes[position]
         first = table[code, 0]
-        if first == SEPARATOR or first == SILENT:
+        if first in (SEPARATOR, SILENT):
             if first == SEPARATOR:
                 mark = gaps[code] if code < len(gaps) else OTHER
                 gap |= STOP if mark == LINE and gap & LINE else mark

@@ -91,7 +91,7 @@ def _mentions(
 
 
 def _seldom_a_name(kb: KnowledgeBase, keys: Array, words: Array) -> Array:
-    """A single word that Wikipedia leaves unlinked here and nearly everywhere: a first name, or a common word."""
+    """A single word that Wikipedia leaves unlinked here and nearly everywhere, such as a first name."""
     senses = kb.senses(keys, 1)
     linked_to_first = np.bincount(senses.rows.owners, senses.rows.data["links"], len(keys))
     seldom: Array = (

@@ -84,8 +84,8 @@ def fit_forest(
         rows = np.flatnonzero(seen[number][sample.groups])
         rows = rows if len(rows) else np.arange(len(sample.labels))
         learner = DecisionTreeClassifier(
-            criterion="entropy", max_depth=recipe.depth, min_samples_leaf=least_leaf, max_features=recipe.features,
-            random_state=number,
+            criterion="entropy", max_depth=recipe.depth, min_samples_leaf=least_leaf,
+            max_features=recipe.features, random_state=number,
         )  # fmt: skip
         learner.fit(np.asfortranarray(sample.values[rows]), sample.labels[rows], sample.weights[rows])
         return _flat(learner.tree_, learner.classes_)

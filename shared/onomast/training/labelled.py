@@ -54,7 +54,9 @@ class Trained:
 
     @property
     def accuracy(self) -> float:
-        return sum(each.accuracy * each.queries for each in self.sets) / sum(each.queries for each in self.sets)
+        return sum(each.accuracy * each.queries for each in self.sets) / sum(
+            each.queries for each in self.sets
+        )
 
 
 def _entities(kb: KnowledgeBase, gold: Mapping[str, str], path: Path) -> tuple[dict[str, int], bool]:
@@ -63,7 +65,8 @@ def _entities(kb: KnowledgeBase, gold: Mapping[str, str], path: Path) -> tuple[d
     by_reference = bool(uses_reference_ids(links))
     if by_reference and not kb.manifest.has_reference:
         raise InputError(
-            f"{path} answers with ids of a reference KB, and {kb.path} has none. Build it with --reference-kb."
+            f"{path} answers with ids of a reference KB, and {kb.path} has none. "
+            "Build it with --reference-kb."
         )
     titles = [] if by_reference else sorted(links)
     found = zip(titles, kb.find_titles(titles).tolist(), strict=True)
@@ -96,7 +99,9 @@ def _read(
                 )
         rejections = list(corpus.rejections())
     if not examples:
-        raise InputError(f"{files.gold} answers no query of {files.queries}. Check that they belong together.")
+        raise InputError(
+            f"{files.gold} answers no query of {files.queries}. Check that they belong together."
+        )
     source = Source(kb, examples, by_reference)
     return source, SetReport(source.queries, 0.0, unlabelled, unknown, rejections)
 

@@ -34,11 +34,15 @@ def sources_for(ranker: Ranker, dump: Source) -> list[Source]:
 
 def described(sources: Sequence[Source]) -> str:
     articles = {example.group for source in sources for example in source.examples}
-    return f"{sum(source.queries for source in sources):,} mentions in {len(articles):,} of the dump's articles"
+    return (
+        f"{sum(source.queries for source in sources):,} mentions in {len(articles):,} of the dump's articles"
+    )
 
 
 def is_enough(dump: Source) -> bool:
-    return len({example.group for example in dump.examples}) >= LEAST_ARTICLES and dump.queries >= LEAST_QUERIES
+    return (
+        len({example.group for example in dump.examples}) >= LEAST_ARTICLES and dump.queries >= LEAST_QUERIES
+    )
 
 
 def fit_to_dump(ranker: Ranker, dump: Source, workers: int) -> Model:

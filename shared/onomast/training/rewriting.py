@@ -10,7 +10,8 @@ from onomast.training.articles import Mention
 from onomast.training.examples import Example
 
 _ROLES = (
-    "President", "Senator", "Mr.", "Dr.", "Governor", "Professor", "Coach", "Prime Minister", "Captain", "Judge",
+    "President", "Senator", "Mr.", "Dr.", "Governor", "Professor", "Coach", "Prime Minister", "Captain",
+    "Judge",
 )  # fmt: skip
 _SENTENCE = re.compile(r"[^\n]{30,}?(?:[a-z)]{2}[.!?](?= [A-Z])|\n)")
 _MOST_REPEATS = 2
@@ -32,7 +33,11 @@ _COMMON_NOUN = 0.15
 def _slip(name: str, random: Random) -> str:
     at = random.randrange(1, len(name) - 1)
     letter, here, after = random.choice("aeioulnrst"), name[at], name[at + 1]
-    return name[:at] + random.choice([after + here, after, letter + after, here + letter + after]) + name[at + 2 :]
+    return (
+        name[:at]
+        + random.choice([after + here, after, letter + after, here + letter + after])
+        + name[at + 2 :]
+    )
 
 
 def _rewritten(mention: Mention, random: Random) -> tuple[str, str]:

@@ -19,7 +19,10 @@ def test_the_prior_is_the_share_of_the_names_links(tmp_path):
 
 
 def test_relatedness_is_clamped():
-    assert semantic_relatedness(np.array([90, 5]), np.array([80, 5]), np.array([1, 5]), 100).tolist() == [0, 1]
+    assert semantic_relatedness(np.array([90, 5]), np.array([80, 5]), np.array([1, 5]), 100).tolist() == [
+        0,
+        1,
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -32,12 +35,14 @@ def coast(tmp_path_factory):
     }
     pages = {link.split("|")[0]: "" for link in linked_from}
     for number in range(46):
-        pages[f"Page {number}"] = " and ".join(f"[[{x}]]" for x, some in linked_from.items() if number in some)
+        pages[f"Page {number}"] = " and ".join(
+            f"[[{x}]]" for x, some in linked_from.items() if number in some
+        )
     return wiki(tmp_path_factory.mktemp("coast"), pages)
 
 
 def test_a_candidates_relatedness_is_its_mean_to_the_contextual_entities(coast):
-    # The town has 4 in-links and Alder Bay 5, of which 2 are shared, among 50 articles. Birch Cove shares none.
+    # The town has 4 in-links and Alder Bay 5, and 2 are shared, of 50 articles. Birch Cove shares none.
     to_alder_bay = 1 - (log(5) - log(2)) / (log(50) - log(4))
     found = feature(table(coast, "We left Alder Bay for Birch Cove and [Vex].", "jvn1"), "relatedness")
     assert found == pytest.approx({"Vex (town)": (to_alder_bay + 0) / 2, "Vex (band)": 0, None: 0})
@@ -61,7 +66,7 @@ AMERICA = {
     "Atlanta": "A city in [[Georgia (U.S. state)|Georgia]].",
     "Atlanta, Georgia": "#REDIRECT [[Atlanta]]",
     "Georgia (U.S. state)": "Its capital is [[Atlanta]].",
-    "Georgia (country)": "A country in the Caucasus, known for its [[wine]] and its [[monastery|monasteries]].",
+    "Georgia (country)": "A country known for its [[wine]] and its [[monastery|monasteries]].",
     "Wine": "It is made in [[Georgia (country)|Georgia]].",
     "Monastery": "There are many in [[Georgia (country)|Georgia]].",
     "John McCarthy (computer scientist)": "He made Lisp.",

@@ -103,6 +103,13 @@ def test_a_name_that_its_document_lacks_fails_alone(linker):
     assert "Nobody" in lost.error
 
 
+def test_answers_come_in_the_order_of_the_records(linker):
+    asked = Item(Document("b", "In Lissom."), (Query("lost", "Nobody", "b"), Query("found", "Lissom", "b")))
+    raw = [Item(Document(id, "We left Kelmouth for Thornby.")) for id in "ac"]
+    ids = [answer.query_id for answer in linker.link([raw[0], asked, raw[1]])]
+    assert ids == ["a:8-16", "a:21-28", "lost", "found", "c:8-16", "c:21-28"]
+
+
 def test_an_explanation_says_why_the_winner_won_or_nil_was_chosen(linker):
     text = "The striker [Tom Varley] scored a goal for Kelmouth Rovers, said [Zebulon Quillfeather]."
     won, lost = (linker.explain(item(text), id) for id in ("d-0", "d-1"))

@@ -95,7 +95,8 @@ def test_the_speller_finds_a_name_after_any_one_slip(linker, data):
     [
         ("On Monday, 3 March 2031 we sold 500 cars in Kelmouth.", ["Kelmouth"]),
         ("Wow, it rained. Later we saw Helen Ashby.", ["Helen Ashby"]),
-        ("We met Zebulon O'Quillfeather and Yorick H. Vantongeren.", ["Zebulon O'Quillfeather", "Yorick H. Vantongeren"]),
+        ("We met Zebulon O'Quillfeather there.", ["Zebulon O'Quillfeather"]),
+        ("We met Yorick H. Vantongeren there.", ["Yorick H. Vantongeren"]),
         ("They asked President Zebulon Quillfeather about it.", ["Zebulon Quillfeather"]),
         ("He joined the University of Vexmoor last year.", ["University of Vexmoor"]),
         ("He moved to the U.S.V. last year.", ["U.S.V."]),
@@ -108,13 +109,19 @@ def test_names_are_found_and_numbers_and_common_words_left_alone(linker, text, n
 
 def test_an_unknown_name_in_raw_text_becomes_a_nil_cluster(linker):
     answers = linker.link_text("We met Zebulon Quillfeather in Kelmouth, and Quillfeather paid.")
-    assert [(a.title, a.nil_cluster) for a in answers] == [(None, "NIL0001"), ("Kelmouth", None), (None, "NIL0001")]
+    assert [(a.title, a.nil_cluster) for a in answers] == [
+        (None, "NIL0001"),
+        ("Kelmouth", None),
+        (None, "NIL0001"),
+    ]
 
 
-PIECES = "Helen Ashby Kelmouth of the The Dr. U.S. & O' 's Port Sorrel ( ) , . : / - 7 😀 é de van University \n \0"
+PIECES = "Helen Ashby Kelmouth of the The Dr. U.S. & O' 's Port Sorrel ( ) , . : / - 7 😀 é van Bank \n \0"
 
 
-@given(st.lists(st.sampled_from([*PIECES.split(" "), " ", " ", " ", " "]), max_size=40).map("".join) | st.text())
+@given(
+    st.lists(st.sampled_from([*PIECES.split(" "), " ", " ", " ", " "]), max_size=40).map("".join) | st.text()
+)
 def test_found_names_are_slices_of_the_text_that_never_overlap(linker, text):
     answers = linker.link_text(text)
     assert all(a.error is None and text[a.start : a.end].split() == a.name.split() for a in answers)

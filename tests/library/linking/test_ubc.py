@@ -74,7 +74,10 @@ def test_differences_and_percentages_compare_a_querys_candidates(kb):
     assert feature(t, "p_entity_difference") == pytest.approx(
         {PLANET: log(5 / 3), ELEMENT: log(3 / 5), None: log(1 / 5)}
     )
-    product = {title: sum(feature(t, f"p_{part}")[title] for part in ("entity", "name", "context")) for title in (PLANET, None)}
+    product = {
+        title: sum(feature(t, f"p_{part}")[title] for part in ("entity", "name", "context"))
+        for title in (PLANET, None)
+    }
     assert {title: feature(t, "p_joint")[title] for title in product} == pytest.approx(product)
 
 
@@ -112,7 +115,12 @@ def test_the_name_clusterer_groups_nil_queries_by_their_string(kb):
 def test_name_features_measure_the_name_against_the_title(kb):
     t = table(kb, "[Hermes]", "ixa")
     # "hermes" and "mercury" share the bigrams "er" and "me", of 5 and 6, and the letters at two places.
-    expected = {"bigram_dice": 2 * 2 / 11, "trigram_dice": 0, "left_hamming": 2 / 6, "common_substring": 2 / 6}
+    expected = {
+        "bigram_dice": 2 * 2 / 11,
+        "trigram_dice": 0,
+        "left_hamming": 2 / 6,
+        "common_substring": 2 / 6,
+    }
     assert {name: feature(t, name)[PLANET] for name in expected} == pytest.approx(expected)
     assert feature(table(kb, "[Mercury]", "ixa"), "same_spelling")[PLANET]
 

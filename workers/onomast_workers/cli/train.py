@@ -54,7 +54,9 @@ def train(
             "rejected": (len(report.rejections), "rejected"),
         }
         counts = {key: count for key, (count, _) in notes.items()}
-        records.append({"set": str(files.queries), "queries": report.queries, "accuracy": report.accuracy, **counts})
+        records.append(
+            {"set": str(files.queries), "queries": report.queries, "accuracy": report.accuracy, **counts}
+        )
         said = "".join(f"; {count:,} {words}" for count, words in notes.values() if count)
         lines.append(f"  {files.queries}: accuracy {report.accuracy:.3f} on {report.queries:,} queries{said}")
         for rejection in report.rejections:

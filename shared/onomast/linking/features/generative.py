@@ -11,7 +11,8 @@ from onomast.text.tokens import tokenize
 
 def entity_knowledge(t: Table) -> Array:
     """P(e) = (Count(e) + 1) / (|M| + N). NIL has no links, so P(NIL) = 1 / (|M| + N)."""
-    return np.log((t.kb.links(t.entity) + 1) / (t.kb.total_links + t.kb.pages))
+    knowledge: Array = np.log((t.kb.links(t.entity) + 1) / (t.kb.total_links + t.kb.pages))
+    return knowledge
 
 
 def _background_of_names(t: Table) -> Array:

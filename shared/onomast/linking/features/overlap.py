@@ -71,8 +71,8 @@ def own_words(t: Table) -> Bags:
 
 @kernel
 def _compare(
-    bag_ptr: Array, bag_terms: Array, bag_of: Array, skip_ptr: Array, skip_terms: Array, ptr: Array, slot: Array,
-    entity_ptr: Array, packed: Array, totals: Array, idf: Array, counts: Array, out: Array,
+    bag_ptr: Array, bag_terms: Array, bag_of: Array, skip_ptr: Array, skip_terms: Array, ptr: Array,
+    slot: Array, entity_ptr: Array, packed: Array, totals: Array, idf: Array, counts: Array, out: Array,
 ) -> None:  # fmt: skip
     loaded, bag = -1, bag_terms[:0]
     length, distinct, bag_norm = 0, 0, 0.0
@@ -139,7 +139,7 @@ def compare(t: Table, bags: Bags, table: TermTable) -> Overlap:
     entities, totals = t.once(_TABLES[table])
     out = np.zeros((4, len(t)))
     _compare(
-        bags.terms.ptr, bags.terms.data, bags.of_mention, bags.without.ptr, bags.without.data, t.rows.ptr, t.slot,
-        entities.ptr, entities.data, totals, t.kb.idf, np.zeros(len(t.kb.idf) + 1, np.int16), out,
+        bags.terms.ptr, bags.terms.data, bags.of_mention, bags.without.ptr, bags.without.data, t.rows.ptr,
+        t.slot, entities.ptr, entities.data, totals, t.kb.idf, np.zeros(len(t.kb.idf) + 1, np.int16), out,
     )  # fmt: skip
     return Overlap(out[0], out[1], out[2], out[3], totals[t.slot])

@@ -19,7 +19,7 @@ def _spread(values: Array) -> Array:
 
 
 def _distances(t: Table, phrases: Rows) -> Array:
-    """Words between each row's mention and the nearest of its entity's phrases, outside the mention itself."""
+    """Words between each row's mention and the nearest of its entity's phrases, outside the mention."""
     wanted = KeyIndex.of(distinct(_spread(phrases.data)))
     keys, powers, bounds, mentions = t.text.word_keys, t.text.word_powers, t.text.bounds, t.mentions
     long = np.flatnonzero((mentions.query < 0) & (mentions.last - mentions.first > _PHRASE_WORDS))

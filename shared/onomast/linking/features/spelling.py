@@ -71,7 +71,8 @@ class _Likeness:
 
     def dice(self, measure: int, size: int) -> Array:
         grams = np.maximum(self.name_length - size + 1, 0) + np.maximum(self.title_length - size + 1, 0)
-        return np.minimum(2 * self.counts[measure] / np.maximum(grams, 1), 1)
+        dice: Array = np.minimum(2 * self.counts[measure] / np.maximum(grams, 1), 1)
+        return dice
 
 
 def _likeness(t: Table) -> _Likeness:

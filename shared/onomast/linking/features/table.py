@@ -59,7 +59,8 @@ class Table:
 
     @cached_property
     def is_context(self) -> Array:
-        return self.each(self.mentions.query < 0) & ~self.is_nil
+        by_row: Array = self.each(self.mentions.query < 0) & ~self.is_nil
+        return by_row
 
     def each(self, by_mention: Array) -> Array:
         return cast(Array, by_mention[self.mention])
@@ -72,7 +73,7 @@ class Table:
         return np.maximum.reduceat(values, self.rows.ptr[:-1])
 
     def best(self, values: Array) -> Array:
-        """Each mention's row with the highest value. A tie goes to the more linked entity, then the lowest."""
+        """Each mention's row with the top value. A tie goes to the more linked entity, then the lowest."""
         tied = values == self.each(self.most(values))
         standing = np.where(tied, self.kb.links(self.entity) + 1.0 - self.is_nil, -1)
         winners = np.flatnonzero(standing == self.each(self.most(standing)))

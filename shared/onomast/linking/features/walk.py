@@ -15,7 +15,7 @@ def _walk(
     nodes: Array, mentions: Array, keys: Array, ptr: Array, node: Array, restart: Array, wanted: Array,
     edge_ptr: Array, edges: Array, out: Array,
 ) -> None:  # fmt: skip
-    """`nodes` and `mentions` bound each passage's. A mention's candidates take what one more step brings them."""
+    """`nodes` and `mentions` bound each passage's. A mention's candidates get what one more step brings."""
     rank, start, spread = np.zeros(len(edge_ptr)), np.zeros(len(edge_ptr)), np.zeros(len(edge_ptr))
     active = np.empty(len(edge_ptr), np.int64)
     for passage in range(len(nodes) - 1):

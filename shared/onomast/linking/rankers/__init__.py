@@ -5,7 +5,7 @@ from onomast.linking.rankers import forest, jvn1, jvn2, ubc
 from onomast.linking.rankers.base import Ranker
 
 DEFAULT, UNTRAINED_DEFAULT = "forest", "ixa"
-RANKERS = {ranker.name: ranker for module in (ubc, jvn1, jvn2, forest) for ranker in module.RANKERS}
+RANKERS = {each.name: each for each in (*ubc.RANKERS, *jvn1.RANKERS, *jvn2.RANKERS, *forest.RANKERS)}
 
 
 def ranker_named(name: str) -> Ranker:

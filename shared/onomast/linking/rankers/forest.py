@@ -111,7 +111,9 @@ class Choice:
 
 def _decide(t: Table, features: Features, model: Model | None) -> Decision:
     assert model is not None
-    first, final, judge, calibrator = (model.forests[name] for name in ("first", "second", "nil", "calibrator"))
+    first, final, judge, calibrator = (
+        model.forests[name] for name in ("first", "second", "nil", "calibrator")
+    )
     rows, early, scores = np.flatnonzero(~t.is_nil), np.zeros(len(t)), np.zeros(len(t))
     early[rows] = first.predict(features.values[rows][:, features.columns(first.features)])
     second = Pass(t, early, finalists(t, early))
@@ -136,7 +138,12 @@ def ranker(without: Sequence[str] = (), *, expansion: bool = True) -> Ranker:
     local = tuple(name for name in CATALOGUE if name not in ("relatedness", *without))
     first = tuple(name for name in local if name not in (*WALK, "is_nil"))
     second = tuple(name for name in (*local, *SECOND_PASS) if name not in ("is_nil", *without))
-    forests = {"first": first, "second": second, "nil": (*CALL, *_TRAITS), "calibrator": (*CALL, *_TRAITS, *VERDICT)}
+    forests = {
+        "first": first,
+        "second": second,
+        "nil": (*CALL, *_TRAITS),
+        "calibrator": (*CALL, *_TRAITS, *VERDICT),
+    }
     return Ranker(
         "forest", variants.every_form, local, _decide, forests, tuple(NIL_WEIGHTS),
         Limits(query=12, context=4, other_form=3, guesses=True), context=True, coreference=expansion,

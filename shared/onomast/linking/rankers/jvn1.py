@@ -1,4 +1,4 @@
-"""JVN_TDT1 of Nguyen et al. (TAC-KBP 2012): bagged trees over the prior and relatedness, and its ablations."""
+"""JVN_TDT1 of Nguyen et al. (TAC-KBP 2012): bagged trees over prior and relatedness, and its ablations."""
 
 import numpy as np
 

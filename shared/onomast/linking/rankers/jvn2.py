@@ -1,4 +1,4 @@
-"""JVN_TDT2 of Nguyen et al. (TAC-KBP 2012): three heuristics, applied incrementally, and then a vector space."""
+"""JVN_TDT2 of Nguyen et al. (TAC-KBP 2012): three heuristics, applied incrementally, then a vector space."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -77,7 +77,7 @@ def _follow_first(t: Table, progress: _Progress, chains: Array) -> None:
 
 
 def _similarities(t: Table, identified: Array, chains: Array) -> Array:
-    """TF-IDF cosine between an entity's labels and all names, the chain's windows and the identified titles."""
+    """TF-IDF cosine of an entity's labels with all names, the chain's windows and the identified titles."""
     mentions, count = t.mentions, len(t.mentions)
     context = np.flatnonzero(mentions.query < 0)
     titles = shapes_of(t.kb, [t.titles[slot] for slot in t.slot[identified].tolist()]).terms
@@ -106,9 +106,9 @@ def _decide(t: Table, features: Features, _: Model | None) -> Decision:
         progress.narrow(_linked_to_hinter(t, progress.identified), _LINKED)
         _follow_first(t, progress, chains)
     scores = np.where(progress.alive, _similarities(t, progress.identified, chains), 0)
-    best = t.best(scores)
+    best = t.best(np.where(progress.alive, scores, -1))
     by_rule = progress.winner >= 0
-    winner = np.where(by_rule, progress.winner, np.where(scores[best] > 0, best, t.nil_rows))
+    winner = np.where(by_rule, progress.winner, best)
     share = scores[winner] / np.maximum(t.total(scores), 1e-9)
     confidence = np.where(by_rule | t.is_nil[winner], _SURE, _SURE * share)
     reasons = {mention: _RULES[progress.rule[mention]] for mention in np.flatnonzero(by_rule).tolist()}

@@ -1,0 +1,63 @@
+"""The whole product on the real dump and the labelled sets."""
+
+from statistics import mean
+
+import pytest
+
+from onomast import Linker
+from onomast.formats.corpus import Corpus
+from onomast.formats.gold import read_gold, read_run
+from onomast.kb.build import build_kb
+from onomast.linking import wire
+from onomast.linking.rankers import RANKERS
+from onomast.progress import usable_cores
+from onomast.scoring import score
+from onomast.training.dump import dump_source
+from onomast.training.retrain import fit_to_dump
+
+MOST_FREQUENT = {"gum-dev": 0.615, "rss-500": 0.717, "reddit-posts": 0.822}
+"""What an independent implementation of the most frequent entity scores."""
+
+
+@pytest.fixture(scope="module")
+def real(data, tmp_path_factory):
+    """The KB, and the default ranker's model. The papers' rankers would take as long again to train."""
+    folder = tmp_path_factory.mktemp("real")
+    shards = sorted((data / "wikipedia").glob("*.bz2"))
+    build_kb(shards, folder / "kb", reference_kb=data / "bench" / "reference-kb.xml.gz", train=False)
+    model = fit_to_dump(RANKERS["forest"], dump_source(folder / "kb"), usable_cores())
+    (folder / "model").write_bytes(wire.encode(model))
+    return folder / "kb", folder / "model"
+
+
+def links(linker, folder):
+    with Corpus.read(folder / "queries.xml", folder / "docs.sgml") as corpus:
+        return {answer.query_id: answer.link or answer.nil_cluster for answer in linker.link(corpus.items())}
+
+
+def accuracies(linker, data):
+    folders = {name: data / "bench" / name for name in MOST_FREQUENT}
+    return {
+        name: score(read_gold(at / "gold.tab"), links(linker, at)).accuracy for name, at in folders.items()
+    }
+
+
+def test_the_dictionary_scores_what_the_most_frequent_entity_should(real, data):
+    assert accuracies(Linker(real[0], "dict", ids="wikipedia"), data) == pytest.approx(
+        MOST_FREQUENT, abs=0.03
+    )
+
+
+def test_the_forest_is_far_ahead_and_behind_on_no_set(real, data):
+    found = accuracies(Linker(real[0], model=real[1], ids="wikipedia"), data)
+    # Another release of scikit-learn grows other trees, which moves the mean by some tenths of a point.
+    assert mean(found.values()) > 0.79
+    assert all(found[name] > MOST_FREQUENT[name] - 0.01 for name in found)
+
+
+def test_the_queues_give_the_linkers_answers(real, data, operator, tmp_path):
+    folder, (kb, model) = data / "bench" / "gum-dev", real
+    corpus = folder / "queries.xml", "--docs", folder / "docs.sgml"
+    operator.run("link", *corpus, "--kb", kb, "--model", model, "--batch-size", "60", "-o", "out.tab")
+    queued = {id: label.link for id, label in read_run(tmp_path / "out.tab").items()}
+    assert queued == links(Linker(kb, model=model), folder)
