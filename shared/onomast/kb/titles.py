@@ -36,7 +36,7 @@ def stored_title(title: str) -> str:
 
 def split_title(title: str) -> tuple[str, list[str]]:
     """The name and its title hints: "Mercury (planet)" and "Atlanta, Georgia" each have one."""
-    hints = []
+    hints: list[str] = []
     if title.endswith(")") and (qualifier := _QUALIFIER.search(title)):
         title = title[: qualifier.start()].rstrip() or title
         hints = qualifier[1].split(", ")

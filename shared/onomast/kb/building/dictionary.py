@@ -102,7 +102,8 @@ def group_names(work: Work, spill: Spill, part: int) -> None:
     names = np.repeat(np.arange(len(keys)), np.diff(starts, append=len(rows)))
     rows = rows[np.argsort((names << 32) | rows["entity"], kind="stable")]
     Folder(spill.path / layout.TABLES).save(**{f"keys.{part}": keys})
-    for view, kept in zip(work.views, (slice(None), ~rows["held_out"]), strict=True):
+    selections: list[slice | Array] = [slice(None), ~rows["held_out"]]
+    for view, kept in zip(work.views, selections, strict=True):
         senses, links = _senses(rows[kept], names[kept], len(keys), view.array("entity_links"))
         parts = {"lengths": senses.lengths, "data": senses.data, "name_links": links}
         Folder(spill.path / view.path.name).save(**{f"{name}.{part}": array for name, array in parts.items()})

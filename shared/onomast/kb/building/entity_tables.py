@@ -47,7 +47,7 @@ def group_table(work: Work, table: Table, part: int) -> None:
         starts = run_starts(kept)
         entries = kept[starts]
         entities, values = (entries >> 31) - first, entries & 0x7FFFFFFF
-        parts = {}
+        parts: dict[str, Array] = {}
         if table.most_terms is None:
             data = values.astype(np.int32)
         else:

@@ -95,7 +95,8 @@ def _group(
     work: Work, pool: Pool, step: str, tables: Sequence[Table], others: Sequence[Callable[[], None]] = ()
 ) -> None:
     groups = [partial(entity_tables.group_table, work, t, p) for t in tables for p in t.spill(work).parts]
-    pool.run(step, [*others, *groups])
+    tasks: list[Callable[[], None]] = [*others, *groups]
+    pool.run(step, tasks)
     list(pool.stream(partial(entity_tables.join_table, work, t, view) for t in tables for view in work.views))
 
 
