@@ -1,6 +1,6 @@
 """Fits the demands of NIL clustering: python -m ops.bench.nil_tuning DATA WORK KB
 
-A coordinate search for the best mean NIL B³+ F1 over gum-train and three sets of links from the half of the
+A coordinate search for the best mean NIL B³+ F1 over gum-train and five sets of links from the half of the
 dump that no test uses, with their entities hidden. KB is the whole dump's, with the reference KB.
 """
 
@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import compress
 from pathlib import Path
 from statistics import mean
 
@@ -18,10 +19,13 @@ from msgspec.structs import replace
 
 from onomast.arrays import Array
 from onomast.kb.base import KnowledgeBase, Senses
+from onomast.kb.types import PERSON
 from onomast.linker import in_batches
 from onomast.linking.nil import cluster_block
 from onomast.linking.nil.demands import TUNED, Demands
+from onomast.linking.nil.mentions import BY_CONTEXT
 from onomast.linking.nil.names import block_of
+from onomast.linking.nil.profiles import decode, encode
 from onomast.linking.pipeline import Pipeline
 from onomast.records import Ids, Item, NilMention, Settings
 from ops.bench import unseen
@@ -31,6 +35,7 @@ from ops.bench.figures import Bench
 _STEPS = (1.4, 1.15)
 _ONE_BLOCK_IN, _OBSCURE_ARTICLES = 24, 20
 _LINE_CHARACTERS = 200
+_PEOPLE_PER_SURNAME = 5
 
 
 @dataclass
@@ -68,7 +73,7 @@ class _KbWithout(KnowledgeBase):
 
 
 def _ordinary(articles: Sequence[unseen.Article]) -> list[unseen.Use]:
-    """Entities obscure enough to be unknown. Whole blocks are drawn, so namesakes and variants stay as frequent."""
+    """Entities obscure enough to be unknown, in whole blocks, so that each keeps its namesakes."""
     obscure = (found for found in unseen.first_links(articles).values() if len(found) <= _OBSCURE_ARTICLES)
     uses = (use for found in obscure for use in found)
     return [use for use in uses if zlib.crc32(block_of(use[1].name).encode()) % _ONE_BLOCK_IN == 0]
@@ -78,6 +83,21 @@ def _one_line(article: unseen.Article, link: unseen.Link) -> unseen.Use:
     first = max(link.start - _LINE_CHARACTERS // 2, 0)
     line = article.text[first : first + _LINE_CHARACTERS]
     return unseen.Article(f"{article.title}:{first}", line, []), replace(link, start=link.start - first)
+
+
+def _surname_only(article: unseen.Article, link: unseen.Link) -> unseen.Use:
+    surname = link.name.split()[-1]
+    before, after = (
+        x.replace(link.name, surname) for x in (article.text[: link.start], article.text[link.start :])
+    )
+    shortened = unseen.Article(f"{article.title}:{link.name}", before + after, [])
+    return shortened, replace(link, name=surname, start=len(before))
+
+
+def _surnames(kb: KnowledgeBase, uses: Sequence[unseen.Use]) -> list[unseen.Use]:
+    """People, of whom every second article gives the surname alone."""
+    is_person = kb.types(kb.find_titles([link.entity for _, link in uses])) == PERSON
+    return [_surname_only(*use) if n % 2 else use for n, use in enumerate(compress(uses, is_person))]
 
 
 def _linked(kb: KnowledgeBase, items: Sequence[Item], gold: dict[str, str], ids: Ids) -> Trial:
@@ -93,13 +113,27 @@ def _hidden(kb: Path, links: unseen.Labelled) -> Trial:
     )
 
 
+def _under_shared_surnames(people: Trial) -> Trial:
+    """Few of the dump's unknown people share a name, so some at a time are given one."""
+    numbers: dict[str, int] = {}
+    mentions = {}
+    for id, mention in people.mentions.items():
+        family = numbers.setdefault(people.gold[id], len(numbers)) // _PEOPLE_PER_SURNAME
+        profile = replace(decode(mention.signature), name="smith", personal=1.0)
+        mentions[id] = NilMention(f"{BY_CONTEXT}{family}", encode(profile))
+    return Trial(people.gold, mentions, people.links)
+
+
 def trials(bench: Bench, kb: Path) -> dict[str, Trial]:
     articles = unseen.wiki(bench).half(test=False)
     ordinary = _ordinary(articles)
+    surnames = _hidden(kb, unseen.labelled(_surnames(KnowledgeBase(kb), ordinary)))
     return {
         "gum-train": _linked(KnowledgeBase(kb), *with_reference_gold(bench, "gum-train"), "reference"),
         "namesakes": _hidden(kb, unseen.namesakes(articles)),
         "ordinary": _hidden(kb, unseen.labelled(ordinary)),
+        "surnames": surnames,
+        "shared-surnames": _under_shared_surnames(surnames),
         "one-line": _hidden(kb, unseen.labelled(_one_line(*use) for use in ordinary)),
     }
 

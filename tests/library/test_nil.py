@@ -95,10 +95,19 @@ def test_a_chain_is_one_cluster_and_follows_the_title_of_any_of_its_mentions():
     assert numbers(first, last, mention("A. Smith", story("tax", 2), title="Ann Smith (sailor)")) == [1, 1, 1]
 
 
-@pytest.mark.parametrize("name", ["Mercury", "John Smith"])
-def test_namesakes_are_split_by_context(name):
+@pytest.mark.parametrize(("name", "is_person"), [("Mercury", False), ("John Smith", True)])
+def test_namesakes_are_split_by_context(name, is_person):
     topics = ["orbit", "metal", "orbit", "metal", "song", "orbit"]
-    assert numbers(*(mention(name, story(topic, n)) for n, topic in enumerate(topics))) == [1, 2, 1, 2, 3, 1]
+    found = [mention(name, story(topic, n), is_person=is_person) for n, topic in enumerate(topics)]
+    assert numbers(*found) == [1, 2, 1, 2, 3, 1]
+
+
+def test_a_faint_likeness_joins_two_mentions_unless_each_has_closer_company():
+    def mercury(topic, seed):
+        return mention("Mercury", f"{story('news', 0, 3)} {story(topic, seed)}")
+
+    assert numbers(mercury("orbit", 1), mercury("metal", 1)) == [1, 1]
+    assert numbers(*(mercury(topic, n) for n in range(3) for topic in ("orbit", "metal"))) == [1, 2] * 3
 
 
 def test_a_rare_full_name_is_one_entity_in_any_context_and_a_rare_surname_is_not():
@@ -148,6 +157,7 @@ def test_a_variant_joins_the_full_name_in_a_like_context_only(full, variant):
         ("Mr Vexmoor", "Mrs Vexmoor"),
         ("Tom Vexmoor", "Tom Vexmoor Jr."),
         ("Tom A. Vexmoor", "Tom B. Vexmoor"),
+        ("Southeast Vexmoor", "Southwest Vexmoor"),
         ("Terminal 2", "Terminal 3"),
         ("Vexmoor Museum", "Vexmoor Police"),
         ("Office of Harbour Safety", "Office of Home Schools"),

@@ -66,7 +66,7 @@ def remove_entities(kb: Path, ids: Iterable[str]) -> Change:
 
 
 def carry_over(old: Path, new: Path) -> None:
-    """A rebuilt KB keeps the own entities. One stands alone if its twin has gone, or merged with another's."""
+    """A rebuilt KB keeps the own entities. One stands alone if its twin is gone or now another's too."""
     if entities := own_entities(old):
         _store(new, entities)
 
@@ -137,8 +137,9 @@ def _save_senses(folder: Folder, entities: Sequence[OwnEntity], numbers: Array) 
     starts = run_starts(keys[order])
     rows = Rows(np.append(starts, len(order)), senses[order])
     if rows.lengths.max(initial=0) > MOST_NAMESAKES:
+        name = names[order[starts[rows.lengths.argmax()]]]
         raise InputError(
-            f"{rows.lengths.max():,} entities have the name {quoted(names[order[starts[rows.lengths.argmax()]]])}, "
+            f"{rows.lengths.max():,} entities have the name {quoted(name)}, "
             f"and the limit is {MOST_NAMESAKES}. Give them names that tell them apart. Nothing was added."
         )
     folder.save(name_index=KeyIndex.of(keys[order][starts]), senses=rows)

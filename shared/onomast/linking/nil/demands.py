@@ -5,30 +5,39 @@ from msgspec import Struct
 from onomast.linking.nil.names import is_lone
 from onomast.linking.nil.profiles import Profile
 
+_COMMON_PERSON = 16.0
+"""The surprise of a name such as John Smith. Too few of the dump's people share a full name to fit it."""
+
 
 class Demands(Struct, frozen=True):
-    namesake: float = 0.045
+    namesake: float = 0.046
     """Between mentions of the same, common name."""
-    common: float = 14.0
-    unique: float = 22.0
-    """That demand falls to nothing as the name's surprise rises from `common` to `unique`."""
-    lone_person: float = 0.1
-    """Between mentions of the same first name or surname, however rare."""
+    person: float = 0.05
+    """The same for people. A first name or surname alone always counts as common."""
+    common: float = 10.0
+    fading: float = 4.0
+    """Those demands fade to nothing as the name's surprise rises by so much above `common`."""
     scant: float = 0.3
     """With less evidence than this, the same name is taken for the same entity."""
-    short_form: float = 0.1
-    """Between a single word or an acronym and a longer name."""
+    short_form: float = 0.115
+    """Between a single word or an acronym and a longer name that is no person's."""
     variant: float = 0.03
-    """Between other variants, such as two spellings."""
+    """Between other variants, such as a surname and a full name, or two spellings."""
 
     def of_same_name(self, profile: Profile) -> float:
-        shared = min(max((self.unique - profile.surprise) / (self.unique - self.common), 0), 1)
-        demand = max(self.namesake * shared, self.lone_person * profile.personal * is_lone(profile.name))
+        as_thing = self.namesake * self._shared(profile.surprise - self.common)
+        as_person = self.person * self._shared(
+            0 if is_lone(profile.name) else profile.surprise - _COMMON_PERSON
+        )
+        demand = as_thing + profile.personal * (as_person - as_thing)
         return demand * max(profile.evidence - self.scant, 0) / (1 - self.scant)
 
     def of_variant(self, profile: Profile, fuller: Profile) -> float:
-        demand = self.short_form if is_lone(profile.name) and not is_lone(fuller.name) else self.variant
-        return max(demand, self.of_same_name(profile))
+        is_short = is_lone(profile.name) and not is_lone(fuller.name) and fuller.personal < 0.5
+        return max(self.short_form if is_short else self.variant, self.of_same_name(profile))
+
+    def _shared(self, excess_surprise: float) -> float:
+        return min(max(1 - excess_surprise / self.fading, 0), 1)
 
 
 TUNED = Demands()

@@ -10,6 +10,10 @@ from onomast.arrays import Array, kernel
 from onomast.linking.nil.contexts import ENTRY, LEVELS
 from onomast.text.folding import MULTIPLIER
 
+_USUAL_PRODUCT, _USUAL_WEIGHT = 0.055, 2.0
+"""The mean product of two contexts of one name, and how many mentions that expectation counts for."""
+_MOST_SCALING = 2.0
+
 
 def _stacked(contexts: Sequence[bytes]) -> tuple[Array, Array]:
     lengths = [len(context) // ENTRY.itemsize for context in contexts]
@@ -89,6 +93,17 @@ def _margin(products: Array, demands: Array, apart: Array, i: int, j: int) -> fl
 
 
 @kernel
+def _scale_demands(products: Array, weights: Array, demands: Array) -> None:
+    """A context that is like all the others must meet more, and one that is like none less."""
+    for i in range(len(demands)):
+        total = weight = _USUAL_WEIGHT
+        for j in range(len(demands)):
+            if j != i:
+                total, weight = total + weights[j] * products[i, j] / _USUAL_PRODUCT, weight + weights[j]
+        demands[i] *= min(max(total / weight, 1 / _MOST_SCALING), _MOST_SCALING)
+
+
+@kernel
 def _agglomerate(
     entries: Array, ptr: Array, weights: Array, demands: Array, apart: Array,
     products: Array, margins: Array, labels: Array,
@@ -98,6 +113,8 @@ def _agglomerate(
     for i in range(count):
         for j in range(i + 1):
             products[i, j] = products[j, i] = _dot(entries, ptr, i, j)
+    _scale_demands(products, weights, demands)
+    for i in range(count):
         for j in range(i):
             margins[i, j] = _margin(products, demands, apart, i, j)
     while True:

@@ -19,7 +19,7 @@ _LETTER_GAPS = re.compile(r"(?<=\b[^\W\d]) (?=[^\W\d]\b)")
 _REPEATS = re.compile(r"(.)\1+")
 _SOUNDS = str.maketrans("cqzv", "kksf", "aeiouyhw")
 _SHORTEST_MISSPELLED = 5
-_LETTERS_PER_SLIP = 8
+_SHORTEST_WITH_TWO_SLIPS = 10
 
 
 def plain_name(name: str) -> str:
@@ -93,7 +93,7 @@ def _same_word(word: str, other: str) -> bool:
     if min(len(word), len(other)) == 1:
         return word[0] == other[0]
     longest = max(len(word), len(other))
-    slips = 1 + (longest >= _LETTERS_PER_SLIP)
+    slips = 1 + (longest >= _SHORTEST_WITH_TWO_SLIPS)
     return longest >= _SHORTEST_MISSPELLED and OSA.distance(word, other, score_cutoff=slips) <= slips
 
 
