@@ -104,7 +104,7 @@ def test_namesakes_are_split_by_context(name, is_person):
 
 def test_a_faint_likeness_joins_two_mentions_unless_each_has_closer_company():
     def mercury(topic, seed):
-        return mention("Mercury", f"{story('news', 0, 3)} {story(topic, seed)}")
+        return mention("Mercury", f"{story(topic, 0, 3)} news {story(topic, seed)}")
 
     assert numbers(mercury("orbit", 1), mercury("metal", 1)) == [1, 1]
     assert numbers(*(mercury(topic, n) for n in range(3) for topic in ("orbit", "metal"))) == [1, 2] * 3

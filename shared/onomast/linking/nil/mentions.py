@@ -46,7 +46,7 @@ def _surprises(names: set[str], rarity: Rarity) -> dict[str, float]:
 def describe(
     clusterer: Clusterer, documents: Sequence[tuple[str, Sequence[NilInput]]], rarity: Rarity
 ) -> list[list[NilMention]]:
-    """Each document's readable text and NIL answers in; a mention depends on its own answer and text alone."""
+    """Documents are readable texts with their NIL answers. A mention depends on no other answer."""
     if clusterer == "name":
         return [
             [NilMention(BY_NAME + _digest(x.name, 12).hex(), b"") for x in found] for _, found in documents
