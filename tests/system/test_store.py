@@ -1,6 +1,7 @@
 import multiprocessing
 import stat
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -10,9 +11,11 @@ from sqlalchemy import text
 from onomast.errors import InputError
 from onomast_workers.brokers.addresses import redis_name
 from onomast_workers.outages import Outage
+from onomast_workers.store import database
 from onomast_workers.store.database import Store
 from onomast_workers.store.schema import metadata
 from tests.system import corpora
+from tests.system.operator import until
 from tests.system.servers import PASSWORD
 
 
@@ -99,3 +102,18 @@ def test_two_submits_of_one_corpus_at_once_make_one_whole_job(desk, example):
         first, second = pool.map(lambda size: desk.submit(files, batch_size=size), (7, 30))
     assert first.id == second.id
     assert len(desk.answers(desk.finish(first))) == first.queries
+
+
+def test_a_process_that_freezes_in_the_middle_of_a_statement_loses_its_locks(postgres, monkeypatch):
+    def can_write():
+        with suppress(Outage), store.write() as connection:
+            return connection.exec_driver_sql("UPDATE identity SET token = 'ours'").rowcount
+
+    monkeypatch.setattr(database, "SILENCE_SECONDS", 1)
+    with Store.open(postgres.new_database()) as store:
+        assert store.token
+        with pytest.raises(Outage), store.write() as frozen:
+            frozen.exec_driver_sql("UPDATE identity SET token = 'theirs'")
+            with frozen.connection.driver_connection.cursor().copy("COPY counters FROM STDIN"):
+                until(can_write, "the lock")
+        assert can_write()

@@ -25,6 +25,16 @@ _ALEMBIC = threading.Lock()
 _URL_FORMS = "Use sqlite:///PATH or postgresql://USER:PASSWORD@HOST/DATABASE."
 # Classes of SQLSTATE: connection, transaction state, rollback, resources, lock, operator, system.
 _PASSING_STATES = ("08", "25", "40", "53", "55", "57", "58")
+_LOCK_TIMED_OUT = "55P03"
+SILENCE_SECONDS = 15
+"""How long a process that has frozen inside a PostgreSQL transaction keeps its locks."""
+# The server's own timeouts spare a client that freezes in the middle of a statement, such as a COPY.
+_END_SILENT_WRITERS = text(
+    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+    "WHERE datname = current_database() AND usename = current_user AND application_name = 'onomast' "
+    "AND backend_xid IS NOT NULL AND wait_event_type = 'Client' "
+    "AND state_change < now() - :seconds * interval '1 second'"
+)
 
 
 class StoreBusy(Outage):
@@ -122,6 +132,7 @@ class Store:
         config.set_main_option("script_location", "onomast_workers.store:migrations")
         with _ALEMBIC, self.write() as connection:
             if not is_sqlite(connection):
+                connection.exec_driver_sql("SET LOCAL lock_timeout = 0")
                 connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
             config.attributes["connection"] = connection
             try:
@@ -138,7 +149,11 @@ class Store:
             with self.engine.connect() as connection:
                 yield connection
         except (DBAPIError, self.engine.dialect.loaded_dbapi.Error) as error:
-            if (known := self._explain(getattr(error, "orig", error))) is None:
+            cause = getattr(error, "orig", error)
+            if getattr(cause, "sqlstate", None) == _LOCK_TIMED_OUT:
+                with self.read() as other:
+                    other.execute(_END_SILENT_WRITERS, {"seconds": SILENCE_SECONDS})
+            if (known := self._explain(cause)) is None:
                 raise
             raise known from None
 
@@ -229,9 +244,9 @@ def _postgresql_engine(url: URL) -> Engine:
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: Any) -> None:
-        # A process that freezes inside a transaction must not keep its locks.
-        connection.execute("SET idle_in_transaction_session_timeout = '15s'")
-        connection.execute("SET jit = off")
+        for setting in ("idle_in_transaction_session_timeout", "lock_timeout"):
+            connection.execute(f"SET {setting} = '{SILENCE_SECONDS}s'")
+        connection.execute("SET application_name = onomast; SET jit = off")
         connection.commit()
 
     return engine
