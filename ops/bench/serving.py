@@ -93,7 +93,7 @@ def _requests(database: str, url: str) -> list[Figure]:
     timed("problems", f"{job}/problems")
     timed("a document", f"{job}/documents/{last['document']}")
     timed("a collection", "/api/collections/bench")
-    query = timed("a small job's answers", f"{small}/answers")["answers"][0]["query_id"]
+    query = timed("a small job's links", f"{small}/answers", kind="linked")["answers"][0]["query_id"]
     timed("the first explanation, which loads the linker", f"{small}/explanation", repeats=1, query_id=query)
     timed("an explanation by the default ranker", f"{small}/explanation", query_id=query)
     timed("an explanation", f"{job}/explanation", query_id=last["query_id"], position=last["position"])

@@ -14,6 +14,7 @@ from onomast_workers.outages import Outage
 from onomast_workers.store import database
 from onomast_workers.store.database import Store
 from onomast_workers.store.schema import metadata
+from onomast_workers.store.sql import bulk_insert
 from tests.system import corpora
 from tests.system.operator import until
 from tests.system.servers import PASSWORD
@@ -22,6 +23,13 @@ from tests.system.servers import PASSWORD
 def test_the_migration_makes_the_schema_that_the_code_expects(store):
     with store.read() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_a_transaction_of_one_bulk_insert_is_committed(store):
+    with store.write() as connection:
+        bulk_insert(connection, metadata.tables["models"], [("hash", b"content")])
+    with store.read() as connection:
+        assert connection.scalar(text("SELECT count(*) FROM models")) == 1
 
 
 def test_those_who_meet_an_empty_store_together_agree_on_it(store_url):

@@ -11,7 +11,7 @@ from sqlalchemy import Column, ColumnElement, Connection, Row, Select, bindparam
 from onomast.errors import InputError
 from onomast.linking.nil import nil_id
 from onomast.records import Answer
-from onomast_workers.store.answers import decode, with_clusters
+from onomast_workers.store.answers import decode, visible, with_clusters
 from onomast_workers.store.jobs import Job
 from onomast_workers.store.schema import answers, nil_clusters, nil_members
 from onomast_workers.store.sql import is_sqlite, keep_index_order, storable
@@ -29,13 +29,6 @@ _KINDS: dict[Kind, ColumnElement[bool]] = {
     "failed": answers.c.failed,
 }
 _ORDERS = {"position": (answers.c.position,), "confidence": (answers.c.confidence, answers.c.position)}
-_MEMBERS = (
-    select(nil_members.c.position)
-    .filter_by(job=bindparam("job"), generation=bindparam("generation"), first=bindparam("first"))
-    .where(nil_members.c.position > bindparam("after"))
-    .order_by(nil_members.c.position)
-    .limit(bindparam("most"))
-)
 
 
 class Found(NamedTuple):
@@ -131,29 +124,33 @@ def member_page(
 ) -> Page:
     keep_index_order(connection)
     (start,) = _read_cursor(after, [nil_members.c.position]) or (-1,)
-    positions = _members(connection, job, cluster, start, limit + 1)
-    following = _cursor([positions[limit - 1]]) if len(positions) > limit else None
-    return Page(_at(connection, job, positions[:limit]), following)
+    found = _found(connection.execute(_members(job, limit + 1, start), {"cluster": cluster}).all())
+    return Page(found[:limit], _cursor([found[limit - 1].answer.position]) if len(found) > limit else None)
 
 
 def first_members(
     connection: Connection, job: Job, clusters: Sequence[Cluster], most: int
 ) -> dict[int, list[Found]]:
     """By each cluster's key."""
-    positions = {each.key: _members(connection, job, each.key, -1, min(most, each.size)) for each in clusters}
-    found = _at(connection, job, [position for some in positions.values() for position in some])
-    by_position = {each.answer.position: each for each in found}
-    return {key: [by_position[position] for position in some] for key, some in positions.items()}
+    query = _members(job, most)
+    return {each.key: _found(connection.execute(query, {"cluster": each.key}).all()) for each in clusters}
 
 
-def _members(connection: Connection, job: Job, cluster: int, after: int, most: int) -> Sequence[int]:
-    values = {"job": job.key, "generation": job.complete_generation or 0, "first": cluster}
-    return connection.scalars(_MEMBERS, {**values, "after": max(after, cluster - 1), "most": most}).all()
-
-
-def _at(connection: Connection, job: Job, positions: Sequence[int]) -> list[Found]:
-    chosen = _answers(job).where(answers.c.position.in_(positions)).order_by(answers.c.position)
-    return _found(connection.execute(chosen).all())
+def _members(job: Job, most: int, after: int = -1) -> Select[Any, Any, Any]:
+    """Each answer is looked up by its key. For a list of keys, PostgreSQL would scan a new job whole."""
+    generation, cluster = job.complete_generation or 0, bindparam("cluster", type_=nil_members.c.first.type)
+    its_answer = (answers.c.job == job.key, answers.c.position == nil_members.c.position, visible(generation))
+    body, document = (select(answers.c[name]).where(*its_answer) for name in ("body", "document"))
+    number = select(nil_clusters.c.number).filter_by(job=job.key, generation=generation, first=cluster)
+    return (
+        select(body.scalar_subquery(), number.scalar_subquery(), document.scalar_subquery())
+        .where(nil_members.c.job == job.key, nil_members.c.generation == generation)
+        .where(
+            nil_members.c.first == cluster, nil_members.c.position >= cluster, nil_members.c.position > after
+        )
+        .order_by(nil_members.c.position)
+        .limit(most)
+    )
 
 
 def _answers(job: Job) -> Select[Any, Any, Any]:
@@ -162,7 +159,8 @@ def _answers(job: Job) -> Select[Any, Any, Any]:
 
 
 def _found(rows: Sequence[Row[*tuple[Any, ...]]]) -> list[Found]:
-    return [Found(decode(row), row[2]) for row in rows]
+    """A job that is being deleted loses its answers before its clusters' members."""
+    return [Found(decode(row), row[2]) for row in rows if row[0] is not None]
 
 
 def _matching(connection: Connection, search: str) -> ColumnElement[bool]:

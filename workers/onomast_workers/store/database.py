@@ -98,6 +98,8 @@ class Store:
     def write(self) -> Iterator[Connection]:
         """One transaction. Lock a job's row before its batches, and counters last."""
         with self._connect() as connection:
+            # Otherwise a transaction that holds nothing but a COPY would not be committed.
+            connection.begin()
             if is_sqlite(connection):
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection

@@ -1,6 +1,7 @@
 """Running the dashboard, the API and /metrics beside whatever the main thread does."""
 
 import asyncio
+import gc
 import os
 import threading
 from collections.abc import Iterator
@@ -31,6 +32,8 @@ def serving(
     """Yields the server's URL. Port 0 takes any free one."""
     app = application(Site(store, kb, broker, options or JobOptions()), Access(host, token))
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    # Otherwise each full collection walks every imported module, in the middle of some request.
+    gc.freeze()
     with asyncio.Runner() as owner:
         loop = owner.get_loop()
         loop.run_until_complete(runner.setup())
