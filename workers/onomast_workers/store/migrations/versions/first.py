@@ -28,12 +28,11 @@ def upgrade() -> None:
         "answers_by_block",
         "answers",
         ["job", "block"],
-        unique=False,
         sqlite_where=sa.text("block IS NOT NULL"),
         postgresql_where=sa.text("block IS NOT NULL"),
     )
-    op.create_index("answers_by_confidence", "answers", ["job", "confidence", "position"], unique=False)
-    op.create_index("answers_by_document", "answers", ["job", "document"], unique=False)
+    op.create_index("answers_by_confidence", "answers", ["job", "confidence", "position"])
+    op.create_index("answers_by_document", "answers", ["job", "document"])
     op.create_table(
         "batches",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -54,8 +53,8 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
-    op.create_index("batches_by_state", "batches", ["state"], unique=False)
-    op.create_index("batches_of_job", "batches", ["job", "kind", "state", "id"], unique=False)
+    op.create_index("batches_by_state", "batches", ["state"])
+    op.create_index("batches_of_job", "batches", ["job", "kind", "state", "id"])
     op.create_table(
         "collection_aliases",
         sa.Column("collection", sa.Text(), autoincrement=False, nullable=False),
@@ -64,7 +63,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("collection", "number"),
     )
     op.create_index(
-        "collection_aliases_by_survivor", "collection_aliases", ["collection", "survivor"], unique=False
+        "collection_aliases_by_survivor", "collection_aliases", ["collection", "survivor"]
     )
     op.create_table(
         "collection_clusters",
@@ -77,10 +76,10 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("collection", "number"),
     )
     op.create_index(
-        "collection_clusters_by_block", "collection_clusters", ["collection", "block"], unique=False
+        "collection_clusters_by_block", "collection_clusters", ["collection", "block"]
     )
     op.create_index(
-        "collection_clusters_by_size", "collection_clusters", ["collection", "size"], unique=False
+        "collection_clusters_by_size", "collection_clusters", ["collection", "size"]
     )
     op.create_table(
         "collections",
@@ -123,8 +122,8 @@ def upgrade() -> None:
         sa.Column("batch", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("job", "number"),
     )
-    op.create_index("documents_by_batch", "documents", ["batch"], unique=False)
-    op.create_index("documents_by_text", "documents", ["text"], unique=False)
+    op.create_index("documents_by_batch", "documents", ["batch"])
+    op.create_index("documents_by_text", "documents", ["text"])
     op.create_table(
         "identity",
         sa.Column("one", sa.Integer(), autoincrement=False, nullable=False),
@@ -179,7 +178,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("id"),
         sqlite_autoincrement=True,
     )
-    op.create_index("jobs_by_phase", "jobs", ["phase"], unique=False)
+    op.create_index("jobs_by_phase", "jobs", ["phase"])
     op.create_table(
         "lookup_cache",
         sa.Column("endpoint", sa.Text(), autoincrement=False, nullable=False),
@@ -219,7 +218,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("job", "name"),
         sqlite_with_rowid=False,
     )
-    op.create_index("lookups_by_state", "lookups", ["job", "state", "mentions", "name"], unique=False)
+    op.create_index("lookups_by_state", "lookups", ["job", "state", "mentions", "name"])
     op.create_table(
         "misses",
         sa.Column("job", sa.BigInteger(), autoincrement=False, nullable=False),
@@ -247,7 +246,7 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_index(
-        "nil_clusters_by_size", "nil_clusters", ["job", "size", "first", "generation"], unique=False
+        "nil_clusters_by_size", "nil_clusters", ["job", "size", "first", "generation"]
     )
     op.create_table(
         "nil_members",
@@ -259,7 +258,7 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_index(
-        "nil_members_by_cluster", "nil_members", ["job", "first", "generation", "position"], unique=False
+        "nil_members_by_cluster", "nil_members", ["job", "first", "generation", "position"]
     )
     op.create_table(
         "processes",
