@@ -61,6 +61,17 @@ def test_it_is_found_in_raw_text(kb):
     assert (found[0].name, found[0].link) == ("Voltara Cells", "C1")
 
 
+def test_a_legal_form_may_be_left_out_unless_the_rest_is_a_known_name(kb):
+    add_entities(kb, [replace(VOLTARA, name="Voltara Cells, Inc."), OwnEntity("C2", "Kelmouth Ltd")])
+    assert answer(kb, "Voltara Cells").link == "C1"
+    assert "C2" not in [each.kb_id for each in answer(kb, "Kelmouth", CAPITAL).candidates]
+
+
+def test_a_qualifier_in_brackets_is_no_part_of_the_name(kb):
+    add_entities(kb, [replace(VOLTARA, name="Voltara Cells (supplier)")])
+    assert answer(kb, "Voltara Cells").link == "C1"
+
+
 def test_a_name_alone_is_enough(kb):
     add_entities(kb, [OwnEntity("P1", "Ottilie Vexmoor")])
     assert answer(kb, "Ottilie Vexmoor", "The prize went to {} on Friday.").link == "P1"

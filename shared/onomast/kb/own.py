@@ -18,7 +18,7 @@ from onomast.kb.layout import Folder
 from onomast.kb.manifest import locked, read_manifest, revise
 from onomast.kb.types import OTHER, TYPES, UNTYPED
 from onomast.text.folding import name_keys, words_of
-from onomast.text.lexicon import STOPWORD, word_classes
+from onomast.text.lexicon import COMPANY_SUFFIXES, STOPWORD, word_classes
 from onomast.text.tokens import tokenize
 
 _SOURCE = "entities.msgpack"
@@ -121,13 +121,26 @@ def _write(kb: KnowledgeBase, entities: Sequence[OwnEntity], path: Path) -> None
         twins=twins[twin_rows],
         twin_rows=twin_rows,
     )
-    _save_senses(folder, entities, numbers)
+    _save_senses(folder, _names(kb, entities), numbers)
     _save_terms(folder, kb, entities)
 
 
-def _save_senses(folder: Folder, entities: Sequence[OwnEntity], numbers: Array) -> None:
-    names = [name for entity in entities for name in (entity.name, *entity.aliases)]
-    counts = [1 + len(entity.aliases) for entity in entities]
+def _without_legal_form(name: str) -> str:
+    rest, _, last = name.rpartition(" ")
+    return rest if last.replace(".", "").lower() in COMPANY_SUFFIXES else ""
+
+
+def _names(kb: KnowledgeBase, entities: Sequence[OwnEntity]) -> list[tuple[str, ...]]:
+    """The company "Acme Widgets Ltd" is also "Acme Widgets", but "Paris Ltd" takes no name that has links."""
+    bare = [_without_legal_form(entity.name) for entity in entities]
+    taken = (kb.senses(name_keys(bare), 1).links > 0).tolist()
+    return [
+        (x.name, *x.aliases, "" if no else name) for x, name, no in zip(entities, bare, taken, strict=True)
+    ]
+
+
+def _save_senses(folder: Folder, named: Sequence[tuple[str, ...]], numbers: Array) -> None:
+    names, counts = [name for some in named for name in some], [len(some) for some in named]
     senses, keys = np.zeros(len(names), layout.SENSE), name_keys(names)
     senses["entity"], senses["sources"] = np.repeat(numbers, counts), layout.REDIRECT | layout.EXACT
     senses["sources"][offsets(counts)[:-1]] = layout.TITLE | layout.EXACT
