@@ -106,7 +106,9 @@ def test_a_name_is_linked_however_it_is_written(link, title, written):
     assert answer.link == title.replace(" ", "_")
 
 
-@pytest.mark.parametrize(("title", "written"), [pair for pair in SPELLINGS + PUNCTUATED[:2] if not pair[1].islower()])
+@pytest.mark.parametrize(
+    ("title", "written"), [pair for pair in SPELLINGS + PUNCTUATED[:2] if not pair[1].islower()]
+)
 def test_a_name_is_found_whole_however_it_is_written(link, title, written):
     text = BOOKS.format(written)
     assert (written, title) in shown(text, link(text))
