@@ -275,6 +275,8 @@ def main():
         folder = (options.logs or Path(scratch)).absolute()
         example, kb = write_example(folder / "example"), folder / "kb"
         build_kb([example.dump], kb)
+        # Otherwise every worker compiles the kernels for itself.
+        corpora.by_linker(kb, corpora.many(folder, example, 5))
         series = [
             pool.submit(
                 _series, folder / f"cluster-{n}", example, kb, options.lease, seeds[n :: options.clusters]

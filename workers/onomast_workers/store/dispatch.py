@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, bindparam, case, exists, func, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, case, exists, select, update
 
 from onomast_workers.queues import Ticket
 from onomast_workers.store.database import Store
@@ -135,10 +135,3 @@ def wanted_fingerprints(store: Store, code_version: str) -> set[str]:
     query = select(jobs.c.kb_fingerprint).distinct().where(_UNDERWAY, jobs.c.code_version == code_version)
     with store.read() as connection:
         return set(connection.scalars(query))
-
-
-def stages_in_flight(store: Store, job: Job) -> dict[str, int]:
-    query = select(batches.c.stage, func.count()).where(batches.c.state.in_(("queued", "running")))
-    with store.read() as connection:
-        rows = connection.execute(query.where(batches.c.job + 0 == job.key).group_by(batches.c.stage))
-        return dict(rows.tuples().all())
