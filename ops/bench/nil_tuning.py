@@ -43,6 +43,10 @@ class Trial:
     gold: dict[str, str]
     mentions: dict[str, NilMention]
     links: dict[str, str]
+    names: dict[str, str]
+
+    def f1_by_name(self) -> float:
+        return nil_f1(self.gold, self.links | nil_gold(self.names))
 
     def f1(self, demands: Demands) -> float:
         blocks: dict[str, list[str]] = defaultdict(list)
@@ -104,13 +108,15 @@ def _linked(kb: KnowledgeBase, items: Sequence[Item], gold: dict[str, str], ids:
     pipeline = Pipeline(kb, Settings(ids=ids))
     answers = [answer for batch in in_batches(items) for answer in pipeline.link(batch)]
     links = {answer.query_id: answer.link or "NIL" for answer in answers if not answer.nil}
-    return Trial(gold, {answer.query_id: answer.nil for answer in answers if answer.nil}, links)
+    names = {answer.query_id: answer.name for answer in answers if answer.nil}
+    return Trial(gold, {answer.query_id: answer.nil for answer in answers if answer.nil}, links, names)
 
 
 def _hidden(kb: Path, links: unseen.Labelled) -> Trial:
-    return _linked(
-        _KbWithout(kb, [*links.entities.values()]), links.items, nil_gold(links.entities), "wikipedia"
-    )
+    """Only the queries that are answered NIL, so that the ranker's false links do not weigh the sets."""
+    without = _KbWithout(kb, [*links.entities.values()])
+    trial = _linked(without, links.items, nil_gold(links.entities), "wikipedia")
+    return Trial({id: trial.gold[id] for id in trial.mentions}, trial.mentions, {}, trial.names)
 
 
 def _under_shared_surnames(people: Trial) -> Trial:
@@ -121,7 +127,7 @@ def _under_shared_surnames(people: Trial) -> Trial:
         family = numbers.setdefault(people.gold[id], len(numbers)) // _PEOPLE_PER_SURNAME
         profile = replace(decode(mention.signature), name="smith", personal=1.0)
         mentions[id] = NilMention(f"{BY_CONTEXT}{family}", encode(profile))
-    return Trial(people.gold, mentions, people.links)
+    return Trial(people.gold, mentions, {}, {id: each.block for id, each in mentions.items()})
 
 
 def trials(bench: Bench, kb: Path) -> dict[str, Trial]:
@@ -159,4 +165,9 @@ def tune(sets: dict[str, Trial]) -> Demands:
 
 if __name__ == "__main__":
     data, work, kb_path = map(Path, sys.argv[1:])
-    print("Best:", tune(trials(Bench(data, work), kb_path)))
+    sets = trials(Bench(data, work), kb_path)
+    print(best := tune(sets), "is the best")
+    for name, trial in sets.items():
+        print(
+            f"{name}: {len(trial.gold):,} queries, context {trial.f1(best):.1f}, name {trial.f1_by_name():.1f}"
+        )

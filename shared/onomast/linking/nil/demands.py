@@ -17,9 +17,9 @@ class Demands(Struct, frozen=True):
     common: float = 10.0
     fading: float = 4.0
     """Those demands fade to nothing as the name's surprise rises by so much above `common`."""
-    scant: float = 0.3
+    scant: float = 0.42
     """With less evidence than this, the same name is taken for the same entity."""
-    short_form: float = 0.115
+    short_form: float = 0.132
     """Between a single word or an acronym and a longer name that is no person's."""
     variant: float = 0.03
     """Between other variants, such as a surname and a full name, or two spellings."""
