@@ -168,6 +168,4 @@ if __name__ == "__main__":
     sets = trials(Bench(data, work), kb_path)
     print(best := tune(sets), "is the best")
     for name, trial in sets.items():
-        print(
-            f"{name}: {len(trial.gold):,} queries, context {trial.f1(best):.1f}, name {trial.f1_by_name():.1f}"
-        )
+        print(f"{name} ({len(trial.gold):,}): context {trial.f1(best):.1f}, name {trial.f1_by_name():.1f}")

@@ -143,10 +143,10 @@ def test_case_spacing_accents_and_jobs_make_no_other_name(name):
     ],
 )
 def test_a_variant_joins_the_full_name_in_a_like_context_only(full, variant):
-    assert numbers(
-        mention(full, story("sail", 1)), mention(variant, story("sail", 2)), mention(variant, story("tax", 3))
-    )[:2] == [1, 1]
-    assert numbers(mention(full, story("sail", 1)), mention(variant, story("tax", 3))) == [1, 2]
+    host = mention(full, story("sail", 1), is_person=full.startswith("Ottilie"))
+    like, unlike = mention(variant, story("sail", 2)), mention(variant, story("tax", 3))
+    assert numbers(host, like) == [1, 1]
+    assert numbers(host, unlike) == [1, 2]
 
 
 @pytest.mark.parametrize(
