@@ -20,14 +20,16 @@ from onomast.training.rewriting import examples_of
 _HIDDEN_LINKS = (0, 1, 3, 10, 30, 100)
 _HIDDEN_SHARES = (0.55, 0.3, 0.15, 0.06, 0.02, 0.0)
 """Unknown entities are obscure ones, so the fewer links an entity has, the likelier it is to be hidden."""
-_OWN_SHARE = 0.06
+_OWN_SHARE, _OWN_RIVAL_SHARE = 0.06, 0.03
+"""Of the entities that the articles mean, and of the rest. Else an own entity would always be right."""
 
 
 def _disguise(kb: HeldOutKb, meant: list[int]) -> Array:
     """Hide some of the entities that the articles mention, and strip others to a name and a description."""
     entities = np.unique(np.array([entity for entity in meant if entity >= 0], np.int64))
-    draws = np.random.default_rng(0).random((2, len(entities)))
-    hidden, stripped = np.zeros(kb.pages, bool), np.zeros(kb.pages, bool)
+    random = np.random.default_rng(0)
+    draws, hidden = random.random((2, len(entities))), np.zeros(kb.pages, bool)
+    stripped = (random.random(kb.pages) < _OWN_RIVAL_SHARE) & kb.has_lead(np.arange(kb.pages))
     hidden[entities] = draws[0] < np.interp(kb.links(entities), _HIDDEN_LINKS, _HIDDEN_SHARES)
     stripped[entities] = (draws[1] < _OWN_SHARE) & kb.has_lead(entities) & ~hidden[entities]
     kb.disguise(hidden, stripped)
