@@ -61,6 +61,12 @@ def first_and_last(name: str) -> list[str]:
     return [f"{words[0]} {words[-1]}"] if 2 < len(words) < _MOST_PARTS else []
 
 
+def reordered(name: str) -> list[str]:
+    """ "Defence Ministry" for "Ministry of Defence"."""
+    head, _, rest = name.partition(" of ")
+    return [f"{rest.removeprefix('the ')} {head}"] if rest and " of " not in rest else []
+
+
 def other_number(name: str) -> str:
     return name[:-1] if name[-1:] == "s" else f"{name}s"
 

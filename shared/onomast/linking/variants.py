@@ -121,13 +121,13 @@ def every_form(kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str]) ->
         if mentions.qualified[index]:
             entries.append((index, Origin.QUALIFIED, mentions.qualified[index]))
     for index in np.flatnonzero(missing).tolist():
-        name = mentions.names[index]
+        name, is_person = mentions.names[index], mentions.shapes.person[index]
+        bare = forms.core(name)
         entries.append((index, Origin.NUMBER, forms.other_number(name)))
         # A namesake shares a person's first or last name, and so does every relative.
-        parts = (part for part in forms.parts(name) if " " in part or not mentions.shapes.person[index])
-        entries += [(index, Origin.PART, part) for part in parts]
-        if mentions.shapes.person[index]:
-            entries += [(index, Origin.TIDIED, form) for form in forms.first_and_last(forms.core(name))]
+        entries += [(index, Origin.PART, part) for part in forms.parts(bare) if " " in part or not is_person]
+        shorter = forms.first_and_last(bare) if is_person else forms.reordered(bare)
+        entries += [(index, Origin.TIDIED, form) for form in shorter]
         if name in web:
             entries.append((index, Origin.WEB, web[name]))
     leads_chain = mentions.relation == Relation.SAME

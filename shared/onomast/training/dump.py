@@ -1,6 +1,8 @@
 """Training examples from a KB's held-out articles, as Milne and Witten took theirs from Wikipedia's links."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,9 @@ from onomast.arrays import Array, pick
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.held_out import HeldOutKb
 from onomast.linking.candidates import NIL
-from onomast.training.articles import mentions_of
+from onomast.linking.variants import known
+from onomast.text.folding import name_keys
+from onomast.training.articles import Mention, mentions_of
 from onomast.training.examples import Example, Source
 from onomast.training.rewriting import examples_of
 
@@ -30,13 +34,31 @@ def _disguise(kb: HeldOutKb, meant: list[int]) -> Array:
     return hidden
 
 
+def _namesakes(kb: KnowledgeBase, mentions: Sequence[Sequence[Mention]]) -> list[str]:
+    """Names for people whom Wikipedia lacks: chance pairs of a given name and a surname, that someone has."""
+    people = sorted({m.name for some in mentions for m in some if m.person and m.name.count(" ") == 1})
+    if not people:
+        return []
+    parts = [name.split(" ") for name in people]
+    pairs = np.random.default_rng(0).integers(len(people), size=(20 * len(people), 2)).tolist()
+    names = [
+        f"{parts[a][0]} {parts[b][1]}"
+        for a, b in pairs
+        if parts[a][0] != parts[b][0] and parts[a][1] != parts[b][1]
+    ]
+    return list(compress(names, known(kb, name_keys(names))))
+
+
 def dump_source(path: Path) -> Source:
     kb = HeldOutKb(path)
     articles = kb.articles()
-    labelled = zip(articles, mentions_of(KnowledgeBase(path, own=False), articles), strict=True)
+    mentions = list(mentions_of(KnowledgeBase(path, own=False), articles))
+    namesakes = _namesakes(kb, mentions)
     examples: list[Example] = []
-    for group, (article, mentions) in enumerate(labelled):
-        examples += [example for example in examples_of(article.text, mentions, group) if example.gold]
+    for group, article in enumerate(articles):
+        examples += [
+            each for each in examples_of(article.text, mentions[group], namesakes, group) if each.gold
+        ]
     hidden = _disguise(kb, [entity for example in examples for entity in example.gold])
     golds = (np.array(example.gold, np.int64) for example in examples)
     seen = [np.where(pick(hidden, gold, True), NIL, gold).tolist() for gold in golds]

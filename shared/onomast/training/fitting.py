@@ -18,7 +18,7 @@ from onomast.training.bagging import Bagged, Recipe, Sample, fit_forest
 from onomast.training.examples import Batch
 
 FIRST = Recipe(trees=24, share=0.25, least_leaf=12, features=0.12, depth=16)
-SECOND = Recipe(trees=101, share=0.25, least_leaf=6, features=0.1)
+SECOND = Recipe(trees=101, share=0.25, least_leaf=4, features=0.22)
 JUDGE = Recipe(trees=32, share=0.4, least_leaf=25, features=0.3, depth=12)
 CALIBRATOR = Recipe(trees=32, share=0.4, least_leaf=60, features=0.4, depth=10)
 INSTANCES = Recipe(trees=101, share=0.15, least_leaf=5, features=0.16)

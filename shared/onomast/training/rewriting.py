@@ -3,8 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from random import Random
 
+from onomast.linking.candidates import NIL
 from onomast.records import Document, Item, Query
 from onomast.training.articles import Mention
 from onomast.training.examples import Example
@@ -15,13 +17,15 @@ _ROLES = (
 )  # fmt: skip
 _SENTENCE = re.compile(r"[^\n]{30,}?(?:[a-z)]{2}[.!?](?= [A-Z])|\n)")
 _MOST_REPEATS = 2
-_MOST_QUERIES = 40
-_SENTENCES = 4
+_MOST_QUERIES = 70
+_SENTENCES = 3
 
 # How often each change is made.
 _SURNAME, _FAMOUS_SURNAME = 0.07, 0.6
 _GIVEN_NAME = 0.06
 _ROLE = 0.05
+_NAMESAKE = 0.1
+"""Of obscure people, the share that give way to an unknown one who has a known name."""
 _SLIP = 0.015
 _SHOUT = 0.01
 _LOWER_CASE = 0.3
@@ -83,9 +87,21 @@ def _example(
     return Example(item, [entity for _, entity in asked], group)
 
 
-def examples_of(text: str, mentions: Sequence[Mention], group: int) -> Iterator[Example]:
+def _or_namesake(mention: Mention, namesakes: Sequence[str], random: Random) -> Mention:
+    if not (
+        namesakes and mention.person and mention.linked and random.random() < _NAMESAKE * (1 - mention.fame)
+    ):
+        return mention
+    return replace(mention, name=random.choice(namesakes), entity=NIL)
+
+
+def examples_of(
+    text: str, mentions: Sequence[Mention], namesakes: Sequence[str], group: int
+) -> Iterator[Example]:
     """The whole article, and a few of its sentences as documents of their own."""
     random = Random(group)
+    uses = Counter(mention.entity for mention in mentions)
+    mentions = [_or_namesake(m, namesakes, random) if uses[m.entity] == 1 else m for m in mentions]
     sentences = [match.span() for match in _SENTENCE.finditer(text)]
     linked = [(a, b) for a, b in sentences if any(m.linked and a <= m.start < b for m in mentions)]
     yield _example(text, 0, len(text), mentions, group, random, False)

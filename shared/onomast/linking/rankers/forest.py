@@ -20,10 +20,10 @@ from onomast.linking.rankers.base import Decision, Ranker
 FINALISTS = 4
 _HOPELESS = 0.01
 """A first-pass score under which a candidate is no finalist, unless it is the best."""
-NIL_WEIGHTS = {"nil_weight": 0.35, "plain_word_nil_weight": 2.0}
+NIL_WEIGHTS = {"nil_weight": 0.5, "word_nil_weight": 1.5}
 """NIL wins when its score, times this, beats the best entity's. Tuned on gum-train.
 
-The second is for a lone given name or common word with a capital, which Wikipedia seldom links.
+The second is for one word with a capital. Wikipedia seldom links one unless its entity is well known.
 """
 _BREAKS_AWAY = 0.5
 """The score at which a short name leaves a person's chain for an entity of another kind."""
@@ -89,10 +89,9 @@ class Choice:
     @classmethod
     def of(cls, t: Table, call: Call, nil_scores: Array, weights: Mapping[str, float]) -> "Choice":
         """What the candidates leave is not all NIL's: the entity may be known under other names only."""
-        scores, shapes = call.scores.copy(), t.mentions.shapes
-        plain = (shapes.word_count == 1) & ((shapes.given_name > 0.5) | (shapes.least_capitalised < 0.5))
-        plain &= np.array([name.istitle() for name in t.mentions.names], bool)
-        weight = np.where(plain, weights["plain_word_nil_weight"], weights["nil_weight"])
+        scores, lower = call.scores.copy(), np.array([name.islower() for name in t.mentions.names], bool)
+        one_word = (t.mentions.shapes.word_count == 1) & ~lower
+        weight = np.where(one_word, weights["word_nil_weight"], weights["nil_weight"])
         linked = scores[call.best] > weight * nil_scores
         scores[t.nil_rows] = nil_scores
         values = np.column_stack([call.values, nil_scores, linked]).astype(np.float32)
