@@ -18,7 +18,7 @@ def test_a_wiki_s_name_is_downloaded_built_and_then_trained_without_the_dump(ope
         mirror.mishaps = [("cut", 500)]
         options = ["--mirror", mirror.url, "--reference-kb", example.reference_kb, "--no-train"]
         done = operator.run("kb", "build", "simplewiki", "--out", "kb", *options)
-    assert "Ranker        ixa\n" in done.stdout
+    assert "Ranker        dict\n" in done.stdout
     assert {"Downloading", "Reading the dump"} <= {
         json.loads(line)["step"] for line in done.stderr.splitlines()
     }
@@ -47,7 +47,7 @@ def test_a_dump_too_small_to_train_on_gives_a_kb_a_bar_and_its_ranker(operator):
         summary = process.communicate()[0]
     assert process.returncode == 0
     assert b"Reading the dump" in shown and b"100%" in shown
-    assert "Entities      2\n" in summary and "Ranker        ixa\n" in summary
+    assert "Entities      2\n" in summary and "Ranker        dict\n" in summary
 
 
 def test_a_mistake_shows_before_anything_is_downloaded(operator):

@@ -4,7 +4,7 @@ from onomast.errors import InputError, quoted
 from onomast.linking.rankers import forest, jvn1, jvn2, ubc
 from onomast.linking.rankers.base import Ranker
 
-DEFAULT, UNTRAINED_DEFAULT = "forest", "ixa"
+DEFAULT, UNTRAINED_DEFAULT = "forest", "dict"
 RANKERS = {each.name: each for each in (*ubc.RANKERS, *jvn1.RANKERS, *jvn2.RANKERS, *forest.RANKERS)}
 
 
