@@ -13,6 +13,7 @@ from onomast.linking.recognition import Found
 from onomast.records import Item, Query
 from onomast.text import lexicon
 from onomast.text.folding import name_keys
+from onomast.text.spans import LONGEST_NAME
 from onomast.text.tokens import ALL_CAPITALS, CAPITAL, DOT, NUMBER, SINGLE
 
 _LINKED_OFTEN = 0.1
@@ -38,7 +39,9 @@ def _are_names(kb: KnowledgeBase, text: Analysis, seen: Spans) -> Array:
     numbered = (last - first == 2) & (tokens.shape[last - 1] & NUMBER > 0)
     doubtful |= ~has_capital[first] | numbered & (text.words.capitalised[first] < 0.5)
     words = np.append(0, np.cumsum((text.classes & lexicon.DATE == 0) & (tokens.shape & NUMBER == 0)))
-    names: Array = (vouched | ~doubtful) & (words[last] > words[first])
+    # Encoded data, such as a mail's attachment, looks like one long word with capitals.
+    fits = np.array([len(name) < LONGEST_NAME for name in seen.names], bool)
+    names: Array = (vouched | ~doubtful) & (words[last] > words[first]) & fits
     return names
 
 

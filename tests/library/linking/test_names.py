@@ -107,6 +107,11 @@ def test_names_are_found_and_numbers_and_common_words_left_alone(linker, text, n
     assert [answer.name for answer in linker.link_text(text)] == names
 
 
+def test_a_run_of_letters_too_long_for_a_name_is_left_alone(linker):
+    answers = linker.link_text(f"Helen Ashby sent {'QmFzZTY0' * 200} from Kelmouth.")
+    assert [answer.name for answer in answers] == ["Helen Ashby", "Kelmouth"]
+
+
 def test_an_unknown_name_in_raw_text_becomes_a_nil_cluster(linker):
     answers = linker.link_text("We met Zebulon Quillfeather in Kelmouth, and Quillfeather paid.")
     assert [(a.title, a.nil_cluster) for a in answers] == [
