@@ -27,13 +27,14 @@ def _walk(
             if start[v] > 0 and edge_ptr[v + 1] > edge_ptr[v]:
                 active[size] = v
                 size += 1
+        others = first + np.flatnonzero(restart[ptr[first:last]] > 0)
         for mention in range(first, last):
             if not wanted[mention] or ptr[mention + 1] - ptr[mention] == 1:
                 continue
             start[nodes[passage] : nodes[passage + 1]] = 0
             total = 1e-9
-            for other in range(first, last):
-                if keys[other] != keys[mention] and restart[ptr[other]] > 0:
+            for other in others:
+                if keys[other] != keys[mention]:
                     for row in range(ptr[other], ptr[other + 1]):
                         start[node[row]] += restart[row]
                         total += restart[row]
