@@ -9,10 +9,9 @@ from onomast.linking.recognition import Found
 from onomast.text import lexicon
 from onomast.text.tokens import CAPITAL, COMMA, SPACE
 
-(
-    AFTER_THE, AFTER_ROLE, AFTER_PLACE_WORD, AFTER_CAPITAL, BEFORE_CAPITAL, BEFORE_POSSESSIVE, BEFORE_SPEECH,
-    OPENS_SENTENCE,
-) = (1 << bit for bit in range(8))  # fmt: skip
+AFTER_THE, AFTER_ROLE, AFTER_PLACE_WORD, AFTER_CAPITAL, BEFORE_CAPITAL, BEFORE_SPEECH = (
+    1 << bit for bit in range(6)
+)
 
 
 def cues_of(text: Analysis, document: Array, first: Array, last: Array) -> Array:
@@ -29,9 +28,7 @@ def cues_of(text: Analysis, document: Array, first: Array, last: Array) -> Array
         AFTER_PLACE_WORD: class_before & lexicon.LOCATIVE,
         AFTER_CAPITAL: pick(capital, before, False),
         BEFORE_CAPITAL: pick(capital, after, False),
-        BEFORE_POSSESSIVE: class_after & lexicon.POSSESSIVE,
         BEFORE_SPEECH: class_after & lexicon.SPEECH,
-        OPENS_SENTENCE: pick(text.opening, at, False),
     }
     return np.asarray(sum(bit * (passed > 0) for bit, passed in tests.items()), np.int32)
 

@@ -34,8 +34,6 @@ class Mentions(Struct, frozen=True):
     query: Array
     """The index of the query, or -1 for context."""
     proper: Array
-    repeats: Array
-    """How often the name was recognised in the document."""
     expansions: list[str]
     """The longest name that each stands for, or ""."""
     relation: Array
@@ -112,7 +110,6 @@ def expand(kb: KnowledgeBase, items: Sequence[Item], *, context: bool, coreferen
     passage = np.searchsorted(passages, spans.first, "right") - 1
     passage = np.clip(passage, first_passages[spans.document], first_passages[spans.document + 1] - 1)
     in_document = _firsts(spans.document, keys)
-    repeats = np.bincount(in_document[:count], minlength=len(keys))[in_document]
     is_context = (_firsts(passage[:count], keys[:count]) == np.arange(count)) & context
     kept = np.flatnonzero(np.append(is_context, np.ones(len(queries), bool)))
     kept = kept[np.argsort(passage[kept], kind="stable")]
@@ -142,7 +139,6 @@ def expand(kb: KnowledgeBase, items: Sequence[Item], *, context: bool, coreferen
         spans.last[kept],
         np.maximum(kept - count, -1),
         proper[kept],
-        repeats[kept],
         [spans.names[index] if index >= 0 else "" for index in longer],
         relation[kept],
         pick(place, head[kept], -1),

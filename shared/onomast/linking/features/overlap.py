@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from onomast.arrays import Array, Rows, kernel, ranges
+from onomast.arrays import Array, Rows, kernel, offsets, ranges
 from onomast.kb.base import TermTable
 from onomast.kb.layout import COUNT_BITS, MAX_COUNT, WINDOW
 from onomast.linking.features.table import Table
@@ -37,27 +37,18 @@ class Overlap:
     """The entity's count of terms."""
 
 
-def window_tokens(t: Table, mentions: Array | slice = slice(None)) -> Rows:
-    """The tokens of the 50 words around each mention."""
-    document, first, last = (
-        t.mentions.document[mentions],
-        t.mentions.first[mentions],
-        t.mentions.last[mentions],
-    )
-    start = np.maximum(first - WINDOW, t.text.bounds[document])
-    end = np.minimum(last + WINDOW, t.text.bounds[document + 1])
-    lengths = np.stack([first - start, end - last], axis=1)
-    tokens = ranges(np.stack([start, last], axis=1).ravel(), lengths.ravel())
-    return Rows(np.append(0, np.cumsum(lengths.sum(axis=1))), tokens)
-
-
 def nothing(count: int) -> Rows:
     return Rows(np.zeros(count + 1, np.int64), np.empty(0, np.int32))
 
 
 def windows(t: Table) -> Bags:
-    tokens, count = window_tokens(t), len(t.mentions)
-    return Bags(Rows(tokens.ptr, t.text.terms[tokens.data]), np.arange(count), nothing(count))
+    """The 50 words around each mention."""
+    document, first, last, count = t.mentions.document, t.mentions.first, t.mentions.last, len(t.mentions)
+    start = np.maximum(first - WINDOW, t.text.bounds[document])
+    end = np.minimum(last + WINDOW, t.text.bounds[document + 1])
+    lengths = np.stack([first - start, end - last], axis=1)
+    tokens = ranges(np.stack([start, last], axis=1).ravel(), lengths.ravel())
+    return Bags(Rows(offsets(lengths.sum(axis=1)), t.text.terms[tokens]), np.arange(count), nothing(count))
 
 
 def passages(t: Table) -> Bags:

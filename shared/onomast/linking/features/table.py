@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from onomast.arrays import Array, Rows
+from onomast.arrays import Array
 from onomast.kb.base import KnowledgeBase
 from onomast.linking.candidates import NIL, Candidates
 
@@ -94,6 +94,3 @@ class Table:
         """Each row's part of its mention's total, from logarithms."""
         scaled = np.exp(log_values - self.each(self.most(log_values)))
         return cast(Array, scaled / self.each(self.total(scaled)))
-
-    def by_mention(self, values: Array) -> Rows:
-        return Rows(self.rows.ptr, values)
