@@ -10,7 +10,9 @@ from sklearn.tree import DecisionTreeClassifier
 from onomast import Linker
 from onomast.errors import InputError
 from onomast.formats.corpus import Corpus
+from onomast.formats.entities import read_entities
 from onomast.kb.base import KnowledgeBase
+from onomast.kb.own import add_entities
 from onomast.linking import wire
 from onomast.linking.model import Model
 from onomast.linking.pipeline import Pipeline
@@ -69,6 +71,14 @@ def test_retraining_needs_no_dump_and_gives_the_same_models(example_kb, tmp_path
     assert {"forest", "ixa-rf", "ixa-rf-rw", "jvn1"} <= set(retrain(kb, workers=1))
     before, after = (KnowledgeBase(path).models for path in (example_kb, kb))
     assert all(np.array_equal(before[name], after[name]) for name in before)
+
+
+def test_a_kb_copied_for_linking_only_says_what_training_lacks(example, example_kb, tmp_path):
+    kb = shutil.copytree(example_kb, tmp_path / "kb", ignore=shutil.ignore_patterns("training"))
+    with pytest.raises(InputError, match="without its training/ folder"):
+        retrain(kb)
+    labelled = LabelledSet(example.queries, example.docs, example.gold)
+    assert train(kb, [labelled], ranker="jvn1", dump=False).sets[0].queries == 44
 
 
 def test_a_dump_too_small_to_train_on_gets_no_model(tmp_path):
@@ -133,6 +143,15 @@ def test_sets_whose_ids_clash_are_each_cross_validated(example, example_kb, tmp_
     assert (good.queries, bad.queries, good.unknown) == (44, 44, 0)
     assert good.accuracy > 0.5 > bad.accuracy
     assert bad.unknown > 0
+
+
+def test_own_ids_that_look_like_reference_ids_are_learnt_from(example, example_kb, tmp_path):
+    kb = shutil.copytree(example_kb, tmp_path / "kb")
+    (tmp_path / "staff.csv").write_text("id,name\nE17,Casper Nyland\nE18,Maya Dunmore\n")
+    add_entities(kb, list(read_entities(tmp_path / "staff.csv")))
+    (tmp_path / "gold").write_text("EX03\tHarbour_Park\nEX06\tE17\nEX26\tE18\n")
+    [report] = train(kb, [LabelledSet(example.queries, example.docs, tmp_path / "gold")], ranker="jvn1").sets
+    assert (report.queries, report.unknown) == (3, 0)
 
 
 def test_sets_that_cannot_be_learnt_from_are_refused(example, example_kb, tmp_path):

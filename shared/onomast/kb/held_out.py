@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from onomast.arrays import Array, Rows, pick
+from onomast.errors import InputError
 from onomast.kb import layout
 from onomast.kb.base import KnowledgeBase, Senses, TermTable
 from onomast.kb.layout import TrainingArticle
@@ -24,6 +25,11 @@ class HeldOutKb(KnowledgeBase):
         self._hidden = self._stripped = np.zeros(self.pages, bool)
 
     def _open(self, revision: Revision) -> None:
+        if not (self.path / layout.HELD_OUT).exists():
+            raise InputError(
+                f"{self.path} was copied without its {layout.HELD_OUT}/ folder, which holds the dump's "
+                "examples. Use the whole KB, or `onomast train --no-dump`."
+            )
         self.total_links = self.manifest.counts["training_links"]
         self.total_words = self.manifest.counts["training_words"]
         super()._open(Revision())

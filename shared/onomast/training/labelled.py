@@ -10,6 +10,7 @@ from onomast.errors import InputError, quoted
 from onomast.formats.corpus import Corpus
 from onomast.formats.gold import is_nil, read_gold
 from onomast.kb.base import KnowledgeBase
+from onomast.kb.own import own_entities
 from onomast.linking import wire
 from onomast.linking.candidates import NIL
 from onomast.linking.rankers import DEFAULT, RANKERS, ranker_named
@@ -62,7 +63,7 @@ class Trained:
 def _entities(kb: KnowledgeBase, gold: Mapping[str, str], path: Path) -> tuple[dict[str, int], bool]:
     """The entity of each link that the KB has, and whether the links are ids of the reference KB."""
     links = {link for link in gold.values() if not is_nil(link)}
-    by_reference = bool(uses_reference_ids(links))
+    by_reference = bool(uses_reference_ids(links - {entity.id for entity in own_entities(kb.path)}))
     if by_reference and not kb.manifest.has_reference:
         raise InputError(
             f"{path} answers with ids of a reference KB, and {kb.path} has none. "
