@@ -47,6 +47,7 @@ class _Parser:
         self._row: Row | None = None
         self._line = self._depth = self._query_depth = self._unfinished = 0
         self._text: list[str] = []
+        self._root = ""
         self._expat = expat.ParserCreate()
         self._expat.buffer_text = True
         self._expat.StartElementHandler = self._start
@@ -58,6 +59,11 @@ class _Parser:
         try:
             self._expat.Parse(chunk, not chunk)
         except expat.ExpatError as error:
+            if self._root.lower() == "doc" and not self._line:
+                raise InputError(
+                    f"{self._label} opens with <{self._root}>, so it holds documents and no queries. "
+                    "Check the order of the files."
+                ) from None
             raise InputError(f"{place(self._label, error.lineno)}: {_reason(error)}") from None
         except (ValueError, LookupError):
             self._refuse(encoding_reason(encoding))
@@ -70,6 +76,7 @@ class _Parser:
         return finished
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
+        self._root = self._root or name
         self._depth += 1
         if self._depth > DEEPEST_XML:
             self._refuse(f"elements nest deeper than the limit of {DEEPEST_XML}. Is this a query file?")

@@ -171,3 +171,8 @@ def test_a_file_that_cannot_be_trusted_is_refused_with_its_line_and_the_fix(save
 def test_an_unknown_encoding_is_refused(save):
     with pytest.raises(InputError, match='"ansi-ish" is not an encoding'):
         read(save("q.csv", as_table(TWO)), encoding="ansi-ish")
+
+
+def test_documents_given_in_place_of_the_queries_are_called_documents(example):
+    with pytest.raises(InputError, match="holds documents and no queries"):
+        list(read_queries(example.docs))
