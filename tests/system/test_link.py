@@ -12,6 +12,7 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 from urllib.request import urlopen
 
 import psutil
@@ -188,6 +189,9 @@ def test_a_full_disk_is_named_and_the_job_goes_on_once_there_is_room(user, examp
     assert stopped.phase == "rank" and stopped.dead_letters == 0
     user.run(*command)
     assert (user.folder / "out.jsonl").read_text() == expected
+    if Path("/dev/full").exists():
+        export = ("export", stopped.id, "--format", "csv", "-o", "/dev/full")
+        assert "No space left" in user.run(*export, status=3).stderr
 
 
 def test_documents_that_crash_or_hang_a_worker_die_alone_and_can_be_retried(user, example, example_kb):

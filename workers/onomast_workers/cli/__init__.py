@@ -81,7 +81,7 @@ def main() -> None:
     try:
         app(prog_name="onomast")
     except InputError as error:
-        _fail(str(error), 2)
+        _fail(str(error), 3 if is_disk_full(error) else 2)
     except Outage as error:
         _fail(str(error), 3)
     except OSError as error:
