@@ -57,7 +57,9 @@ class Rows(Struct, frozen=True):
     @classmethod
     def of_strings(cls, strings: Iterable[str]) -> "Rows":
         encoded = [string.encode() for string in strings]
-        return cls(offsets([len(item) for item in encoded]), np.frombuffer(bytearray().join(encoded), np.uint8))
+        return cls(
+            offsets([len(item) for item in encoded]), np.frombuffer(bytearray().join(encoded), np.uint8)
+        )
 
     @classmethod
     def grouped(cls, row: Array, data: Array, size: int) -> "Rows":
@@ -66,7 +68,9 @@ class Rows(Struct, frozen=True):
 
     @classmethod
     def stacked(cls, parts: Sequence["Rows"]) -> "Rows":
-        return cls(offsets(np.concatenate([p.lengths for p in parts])), np.concatenate([p.data for p in parts]))
+        return cls(
+            offsets(np.concatenate([p.lengths for p in parts])), np.concatenate([p.data for p in parts])
+        )
 
     def __len__(self) -> int:
         return len(self.ptr) - 1

@@ -74,7 +74,7 @@ class Answer(Struct, frozen=True):
     position: int
     confidence: float
     link: str | None = None
-    """The id under the job's `ids`: a title with underscores, a reference id or the user's own. None is NIL."""
+    """By the job's `ids`: a title with underscores, a reference id or the user's own. None is NIL."""
     title: str | None = None
     page_id: int | None = None
     url: str | None = None

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from msgspec.structs import replace
-from onomast.linking.pipeline import Pipeline
 
+from onomast.linking.pipeline import Pipeline
 from onomast.records import Explanation
 from onomast_workers.reopening import open_kb
 from onomast_workers.store import lookups

@@ -12,7 +12,9 @@ VIEWS = (STATISTICS, HELD_OUT)
 """Every statistic is kept twice: over the whole dump, and without the articles that rankers train on."""
 ARTICLES = "articles.msgpack"
 
-SENSE = np.dtype([("entity", "<i4"), ("links", "<i4"), ("lower", "<i4"), ("upper", "<i4"), ("sources", "<i4")])
+SENSE = np.dtype(
+    [("entity", "<i4"), ("links", "<i4"), ("lower", "<i4"), ("upper", "<i4"), ("sources", "<i4")]
+)
 """A dictionary entry. `lower` and `upper` count the links whose anchor is in lower case or all capitals."""
 
 # Where a name comes from, besides anchors. EXACT is a title or redirect that needs no qualifier.

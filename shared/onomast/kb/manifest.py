@@ -58,10 +58,14 @@ def read_manifest(kb: Path) -> Manifest:
         content = (kb / MANIFEST).read_bytes()
         version = msgspec.json.decode(content, type=_Format).format
         if version != FORMAT:
-            raise InputError(f"{kb} is a KB of format {version}, and this Onomast reads format {FORMAT}. Upgrade it.")
+            raise InputError(
+                f"{kb} is a KB of format {version}, and this Onomast reads format {FORMAT}. Upgrade it."
+            )
         return msgspec.json.decode(content, type=Manifest)
     except (FileNotFoundError, NotADirectoryError):
-        raise InputError(f"{kb} is not a KB folder. Check --kb, or make one with `onomast kb build`.") from None
+        raise InputError(
+            f"{kb} is not a KB folder. Check --kb, or make one with `onomast kb build`."
+        ) from None
     except (OSError, msgspec.DecodeError) as error:
         raise InputError(f"{kb / MANIFEST} cannot be read: {error}. Copy or build the KB again.") from None
 
@@ -112,7 +116,8 @@ def revise(kb: Path, part: Part, write: Callable[[Path], None]) -> None:
     kept = [
         revision
         for revision in (replace(previous, replaced_at=now), *older)
-        if now - (revision.replaced_at or 0) < KEPT_DAYS * 86400 and replace(revision, replaced_at=None) != current
+        if now - (revision.replaced_at or 0) < KEPT_DAYS * 86400
+        and replace(revision, replaced_at=None) != current
     ]
     write_manifest(kb, replace(manifest, revisions=[current, *kept]))
     for folder in (kb / part).iterdir():
