@@ -12,7 +12,7 @@ from onomast.linking import wire
 from onomast.linking.rankers import RANKERS
 from onomast.progress import usable_cores
 from onomast.scoring import score
-from onomast.training.dump import dump_source
+from onomast.training.dump import dump_sources
 from onomast.training.retrain import fit_to_dump
 
 MOST_FREQUENT = {"gum-dev": 0.615, "rss-500": 0.717, "reddit-posts": 0.822}
@@ -25,7 +25,7 @@ def real(data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("real")
     shards = sorted((data / "wikipedia").glob("*.bz2"))
     build_kb(shards, folder / "kb", reference_kb=data / "bench" / "reference-kb.xml.gz", train=False)
-    model = fit_to_dump(RANKERS["forest"], dump_source(folder / "kb"), usable_cores())
+    model = fit_to_dump(RANKERS["forest"], dump_sources(folder / "kb"), usable_cores())
     (folder / "model").write_bytes(wire.encode(model))
     return folder / "kb", folder / "model"
 

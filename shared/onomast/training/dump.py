@@ -17,6 +17,8 @@ from onomast.training.articles import Mention, mentions_of
 from onomast.training.examples import Example, Source
 from onomast.training.rewriting import examples_of
 
+DRAWS = 2
+"""Each article is rewritten so many times, with other entities hidden, so that no one draw shapes a model."""
 _HIDDEN_LINKS = (0, 1, 3, 10, 30, 100)
 _HIDDEN_SHARES = (0.55, 0.3, 0.15, 0.06, 0.02, 0.0)
 """Unknown entities are obscure ones, so the fewer links an entity has, the likelier it is to be hidden."""
@@ -24,14 +26,14 @@ _OWN_SHARE, _OWN_RIVAL_SHARE = 0.06, 0.03
 """Of the entities that the articles mean, and of the rest. Else an own entity would always be right."""
 
 
-def _disguise(kb: HeldOutKb, meant: list[int]) -> Array:
+def _disguise(kb: HeldOutKb, meant: list[int], draw: int) -> Array:
     """Hide some of the entities that the articles mention, and strip others to a name and a description."""
     entities = np.unique(np.array([entity for entity in meant if entity >= 0], np.int64))
-    random = np.random.default_rng(0)
-    draws, hidden = random.random((2, len(entities))), np.zeros(kb.pages, bool)
+    random = np.random.default_rng(draw)
+    chances, hidden = random.random((2, len(entities))), np.zeros(kb.pages, bool)
     stripped = (random.random(kb.pages) < _OWN_RIVAL_SHARE) & kb.has_lead(np.arange(kb.pages))
-    hidden[entities] = draws[0] < np.interp(kb.links(entities), _HIDDEN_LINKS, _HIDDEN_SHARES)
-    stripped[entities] = (draws[1] < _OWN_SHARE) & kb.has_lead(entities) & ~hidden[entities]
+    hidden[entities] = chances[0] < np.interp(kb.links(entities), _HIDDEN_LINKS, _HIDDEN_SHARES)
+    stripped[entities] = (chances[1] < _OWN_SHARE) & kb.has_lead(entities) & ~hidden[entities]
     kb.disguise(hidden, stripped)
     return hidden
 
@@ -51,17 +53,21 @@ def _namesakes(kb: KnowledgeBase, mentions: Sequence[Sequence[Mention]]) -> list
     return list(compress(names, known(kb, name_keys(names))))
 
 
-def dump_source(path: Path) -> Source:
-    kb = HeldOutKb(path)
-    articles = kb.articles()
+def dump_sources(path: Path) -> list[Source]:
+    """One for each draw."""
+    views = [HeldOutKb(path) for _ in range(DRAWS)]
+    articles = views[0].articles()
     mentions = list(mentions_of(KnowledgeBase(path, own=False), articles))
-    namesakes = _namesakes(kb, mentions)
-    examples: list[Example] = []
-    for group, article in enumerate(articles):
-        examples += [
-            each for each in examples_of(article.text, mentions[group], namesakes, group) if each.gold
-        ]
-    hidden = _disguise(kb, [entity for example in examples for entity in example.gold])
-    golds = (np.array(example.gold, np.int64) for example in examples)
-    seen = [np.where(pick(hidden, gold, True), NIL, gold).tolist() for gold in golds]
-    return Source(kb, [replace(example, gold=gold) for example, gold in zip(examples, seen, strict=True)])
+    namesakes, sources = _namesakes(views[0], mentions), []
+    for draw, kb in enumerate(views):
+        examples: list[Example] = []
+        for group, article in enumerate(articles):
+            made = examples_of(article.text, mentions[group], namesakes, group, draw)
+            examples += [example for example in made if example.gold]
+        hidden = _disguise(kb, [entity for example in examples for entity in example.gold], draw)
+        golds = (np.array(example.gold, np.int64) for example in examples)
+        seen = [np.where(pick(hidden, gold, True), NIL, gold).tolist() for gold in golds]
+        sources.append(
+            Source(kb, [replace(each, gold=gold) for each, gold in zip(examples, seen, strict=True)])
+        )
+    return sources

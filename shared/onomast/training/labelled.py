@@ -18,7 +18,7 @@ from onomast.progress import usable_cores
 from onomast.records import Item, Rejection
 from onomast.scoring import uses_reference_ids
 from onomast.training import retrain
-from onomast.training.dump import dump_source
+from onomast.training.dump import dump_sources
 from onomast.training.examples import Example, Source, batches_of
 from onomast.training.fitting import fit
 
@@ -132,7 +132,7 @@ def train(
     own = [source for source, _ in read]
     queries = sum(source.queries for source in own)
     trained_on = f"{queries:,} labelled queries in {len(groups):,} documents"
-    from_dump = _after(retrain.sources_for(chosen, dump_source(kb)), len(groups)) if dump else []
+    from_dump = _after(retrain.sources_for(chosen, dump_sources(kb)), len(groups)) if dump else []
     if mentions := sum(source.queries for source in from_dump):
         weight = min(max(mentions / queries / 2, 1), _MOST_WEIGHT)
         own = [replace(source, weight=weight) for source in own]

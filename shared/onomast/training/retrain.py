@@ -11,19 +11,20 @@ from onomast.linking.model import Model
 from onomast.linking.rankers import DEFAULT, RANKERS
 from onomast.linking.rankers.base import Ranker
 from onomast.progress import Progress, silent, usable_cores
-from onomast.training.dump import dump_source
+from onomast.training.dump import dump_sources
 from onomast.training.examples import Source, batches_of
 from onomast.training.fitting import fit
 
 LEAST_ARTICLES, LEAST_QUERIES = 12, 200
 """With less, no ranker is trained."""
 PAPER_ARTICLES = 600
-"""The 500 and 100 of Nguyen et al. The forests of Barrena et al. get as many, some 20,000 queries."""
+"""The 500 and 100 of Nguyen et al. The forests of Barrena et al. get as many."""
 
 
-def sources_for(ranker: Ranker, dump: Source) -> list[Source]:
+def sources_for(ranker: Ranker, draws: list[Source]) -> list[Source]:
     if ranker.name == DEFAULT:
-        return [dump]
+        return draws
+    dump = draws[0]
     examples = [example for example in dump.examples if example.group < PAPER_ARTICLES]
     if not (ranker.reference_only and dump.kb.manifest.has_reference):
         return [replace(dump, examples=examples)]
@@ -45,8 +46,8 @@ def is_enough(dump: Source) -> bool:
     )
 
 
-def fit_to_dump(ranker: Ranker, dump: Source, workers: int) -> Model:
-    sources = sources_for(ranker, dump)
+def fit_to_dump(ranker: Ranker, draws: list[Source], workers: int) -> Model:
+    sources = sources_for(ranker, draws)
     batches = [batch for source in sources for batch in batches_of(source, ranker)]
     return fit(ranker, batches, workers).model(ranker, described(sources))
 
@@ -64,9 +65,9 @@ def retrain(kb: Path, *, workers: int | None = None, progress: Progress | None =
 
     with locked(kb):
         report("Training", 0, len(rankers))
-        dump = dump_source(kb)
-        for ranker in rankers if is_enough(dump) else ():
-            models[ranker.name] = wire.encode(fit_to_dump(ranker, dump, workers or usable_cores()))
+        draws = dump_sources(kb)
+        for ranker in rankers if is_enough(draws[0]) else ():
+            models[ranker.name] = wire.encode(fit_to_dump(ranker, draws, workers or usable_cores()))
             report("Training", len(models), len(rankers))
         revise(kb, "models", write)
     return list(models)

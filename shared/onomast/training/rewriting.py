@@ -26,6 +26,8 @@ _GIVEN_NAME = 0.06
 _ROLE = 0.05
 _NAMESAKE = 0.1
 """Of obscure people, the share that give way to an unknown one who has a known name."""
+_OBSCURE = 0.5
+"""Of the least known entities, the share that are not asked for. Other text names the famous more often."""
 _SLIP = 0.015
 _SHOUT = 0.01
 _LOWER_CASE = 0.3
@@ -75,6 +77,7 @@ def _example(
             before, name = before.lower(), name.lower()
         repeats[name, mention.entity] += 1
         wanted = not mention.name.islower() or random.random() < _COMMON_NOUN
+        wanted &= mention.entity == NIL or random.random() > _OBSCURE * (1 - mention.fame)
         length += len(before)
         if wanted and repeats[name, mention.entity] <= _MOST_REPEATS:
             query = Query(str(len(asked)), name, "article", length, length + len(name))
@@ -96,10 +99,10 @@ def _or_namesake(mention: Mention, namesakes: Sequence[str], random: Random) -> 
 
 
 def examples_of(
-    text: str, mentions: Sequence[Mention], namesakes: Sequence[str], group: int
+    text: str, mentions: Sequence[Mention], namesakes: Sequence[str], group: int, draw: int
 ) -> Iterator[Example]:
     """The whole article, and a few of its sentences as documents of their own."""
-    random = Random(group)
+    random = Random(group + draw * 100_000)
     uses = Counter(mention.entity for mention in mentions)
     mentions = [_or_namesake(m, namesakes, random) if uses[m.entity] == 1 else m for m in mentions]
     sentences = [match.span() for match in _SENTENCE.finditer(text)]

@@ -20,10 +20,10 @@ from onomast.linking.rankers.base import Decision, Ranker
 FINALISTS = 4
 _HOPELESS = 0.01
 """A first-pass score under which a candidate is no finalist, unless it is the best."""
-NIL_WEIGHTS = {"nil_weight": 0.5, "word_nil_weight": 1.5}
-"""NIL wins when its score, times this, beats the best entity's. Tuned on gum-train.
+NIL_WEIGHTS = {"lower_case": 0.3, "plain_word": 2.5, "one_word": 0.75, "other": 0.5}
+"""By kind of name: NIL wins when its score, times this, beats the best entity's. Tuned on gum-train.
 
-The second is for one word with a capital. Wikipedia seldom links one unless its entity is well known.
+A plain word is a given name or a common word, which Wikipedia seldom links unless its entity is well known.
 """
 _BREAKS_AWAY = 0.5
 """The score at which a short name leaves a person's chain for an entity of another kind."""
@@ -77,6 +77,15 @@ class Call:
         return cls(scores, best, values.astype(np.float32))
 
 
+def _nil_weights(t: Table, weights: Mapping[str, float]) -> Array:
+    shapes, names = t.mentions.shapes, t.mentions.names
+    lower, upper = (np.fromiter(map(test, names), bool, len(names)) for test in (str.islower, str.isupper))
+    one_word = shapes.word_count == 1
+    plain = one_word & ~upper & ((shapes.given_name > 0.5) | (shapes.least_capitalised < 0.5))
+    kinds = {"lower_case": lower, "plain_word": plain, "one_word": one_word}
+    return np.select(list(kinds.values()), [weights[kind] for kind in kinds], weights["other"])
+
+
 @dataclass(frozen=True)
 class Choice:
     """By mention, before chains are heard."""
@@ -89,10 +98,8 @@ class Choice:
     @classmethod
     def of(cls, t: Table, call: Call, nil_scores: Array, weights: Mapping[str, float]) -> "Choice":
         """What the candidates leave is not all NIL's: the entity may be known under other names only."""
-        scores, lower = call.scores.copy(), np.array([name.islower() for name in t.mentions.names], bool)
-        one_word = (t.mentions.shapes.word_count == 1) & ~lower
-        weight = np.where(one_word, weights["word_nil_weight"], weights["nil_weight"])
-        linked = scores[call.best] > weight * nil_scores
+        scores = call.scores.copy()
+        linked = scores[call.best] > _nil_weights(t, weights) * nil_scores
         scores[t.nil_rows] = nil_scores
         values = np.column_stack([call.values, nil_scores, linked]).astype(np.float32)
         return cls(scores, np.where(linked, call.best, t.nil_rows), values)
