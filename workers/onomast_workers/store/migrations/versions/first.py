@@ -62,9 +62,7 @@ def upgrade() -> None:
         sa.Column("survivor", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("collection", "number"),
     )
-    op.create_index(
-        "collection_aliases_by_survivor", "collection_aliases", ["collection", "survivor"]
-    )
+    op.create_index("collection_aliases_by_survivor", "collection_aliases", ["collection", "survivor"])
     op.create_table(
         "collection_clusters",
         sa.Column("collection", sa.Text(), autoincrement=False, nullable=False),
@@ -75,12 +73,8 @@ def upgrade() -> None:
         sa.Column("summary", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("collection", "number"),
     )
-    op.create_index(
-        "collection_clusters_by_block", "collection_clusters", ["collection", "block"]
-    )
-    op.create_index(
-        "collection_clusters_by_size", "collection_clusters", ["collection", "size"]
-    )
+    op.create_index("collection_clusters_by_block", "collection_clusters", ["collection", "block"])
+    op.create_index("collection_clusters_by_size", "collection_clusters", ["collection", "size"])
     op.create_table(
         "collections",
         sa.Column("name", sa.Text(), autoincrement=False, nullable=False),
@@ -245,9 +239,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("job", "first", "generation"),
         sqlite_with_rowid=False,
     )
-    op.create_index(
-        "nil_clusters_by_size", "nil_clusters", ["job", "size", "first", "generation"]
-    )
+    op.create_index("nil_clusters_by_size", "nil_clusters", ["job", "size", "first", "generation"])
     op.create_table(
         "nil_members",
         sa.Column("job", sa.BigInteger(), autoincrement=False, nullable=False),
@@ -257,9 +249,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("job", "position", "generation"),
         sqlite_with_rowid=False,
     )
-    op.create_index(
-        "nil_members_by_cluster", "nil_members", ["job", "first", "generation", "position"]
-    )
+    op.create_index("nil_members_by_cluster", "nil_members", ["job", "first", "generation", "position"])
     op.create_table(
         "processes",
         sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
