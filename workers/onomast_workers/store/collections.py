@@ -6,10 +6,10 @@ from functools import lru_cache
 
 import msgspec
 from msgspec import Struct
-from onomast.linking.nil import nil_id
 from sqlalchemy import Connection, bindparam, delete, select, update
 
 from onomast.errors import InputError, quoted
+from onomast.linking.nil import nil_id
 from onomast.text.markup import FILLER, readable
 from onomast_workers.store.database import Store
 from onomast_workers.store.documents import items

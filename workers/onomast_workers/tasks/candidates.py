@@ -2,7 +2,6 @@
 
 from onomast.linking.pipeline import Expanded
 from onomast.linking.wire import decode, encode
-
 from onomast_workers.lookups import asking
 from onomast_workers.store.claims import Claim
 from onomast_workers.tasks.lookups import endpoint_of

@@ -2,7 +2,6 @@
 
 from onomast.linking.pipeline import Candidates
 from onomast.linking.wire import decode, encode
-
 from onomast_workers.store.claims import Claim
 from onomast_workers.tasks.shift import Shift
 
