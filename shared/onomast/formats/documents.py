@@ -1,4 +1,4 @@
-"""Documents: TAC's layouts, JSON Lines and plain text, wherever `folders` finds them."""
+"""Documents: TAC's layouts, JSON Lines, tables and plain text, wherever `folders` finds them."""
 
 import io
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from onomast.errors import quoted
+from onomast.errors import InputError, quoted
 from onomast.formats.faults import Fault, encoding_reason, id_problem, place, undecoded_at
 from onomast.formats.files import as_text, codec, opening
 from onomast.formats.folders import read_files
@@ -16,6 +16,7 @@ from onomast.formats.limits import LONGEST_DOCUMENT
 from onomast.formats.queries import QUERY_COLUMNS, as_query
 from onomast.formats.rows import Columns, FieldError, Row, text_field
 from onomast.formats.sgml import holds_documents, read_sgml
+from onomast.formats.tables import find_header, read_table
 from onomast.records import Document, Query
 
 _COLUMNS = Columns(
@@ -26,6 +27,9 @@ _COLUMNS = Columns(
     },
     required=("text",),
 )
+_TABLE_COLUMNS = Columns({field: _COLUMNS.names[field] for field in ("id", "text")}, required=("text",))
+_TABLES = (".csv", ".tsv")
+_NOT_TEXT = (".doc", ".docx", ".gif", ".jpeg", ".jpg", ".odt", ".pdf", ".png", ".pptx", ".xls", ".xlsx")
 _JSON = (".jsonl", ".ndjson", ".json")
 _MARKUP = (".xml", ".sgm", ".sgml", ".html", ".htm")
 
@@ -57,14 +61,22 @@ def document_problem(document: Document) -> str | None:
 def _read_file(name: str, label: str, stream: io.BufferedReader, encoding: str) -> Iterator[Found | Fault]:
     head = opening(stream, encoding)
     text = as_text(stream, encoding)
-    if head[:1] == "<" and "<!ENTITY" in head:
+    if name.lower().endswith(_NOT_TEXT):
+        yield Fault(label, "it is not a text file. Save its text as .txt, or move it away.", name)
+    elif head[:1] == "<" and "<!ENTITY" in head:
         reason = "the file defines its own entities, and those are never expanded. Write their text out."
         yield Fault(place(label, text.read(1 << 16).partition("<!ENTITY")[0].count("\n") + 1), reason)
     elif name.lower().endswith(_JSON) and is_one_value(head):
         yield Fault(place(label, 1), NOT_LINES)
     elif name.lower().endswith(_JSON) or head.startswith('{"'):
         for record in read_jsonlines(text, label, _COLUMNS, encoding):
-            yield record if isinstance(record, Fault) else _from_json(record[1], name, label, record[0])
+            yield record if isinstance(record, Fault) else _from_row(record[1], name, label, record[0])
+    elif name.lower().endswith(_TABLES) and find_header(head.splitlines()[:1], _TABLE_COLUMNS):
+        try:
+            for row in read_table(text, label, _TABLE_COLUMNS, encoding):
+                yield row if isinstance(row, Fault) else _from_row(row[1], name, label, row[0])
+        except InputError as error:
+            raise InputError(f"{error} For texts of over 100,000 characters, use JSON Lines.") from None
     elif holds_documents(head):
         for cut in read_sgml(text, label):
             yield cut if isinstance(cut, Fault) else _checked(cut[1], name, label, cut[0], encoding)
@@ -86,7 +98,7 @@ def _checked(document: Document, name: str, label: str, line: int, encoding: str
     return Found(document, name, place(label, line))
 
 
-def _from_json(row: Row, name: str, label: str, line: int) -> Found | Fault:
+def _from_row(row: Row, name: str, label: str, line: int) -> Found | Fault:
     where = place(label, line)
     try:
         id = text_field(row, "id") or f"{name}:{line}"

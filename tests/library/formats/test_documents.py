@@ -1,4 +1,5 @@
 import bz2
+import csv
 import gzip
 import io
 import json
@@ -193,3 +194,25 @@ def test_json_documents_may_carry_their_own_spans(save):
 def test_a_missing_path_is_refused(tmp_path):
     with pytest.raises(InputError, match="no such file or folder"):
         read(tmp_path / "nowhere")
+
+
+@given(
+    st.lists(st.text('ab ,;"\r\né', max_size=20).map("Kel {}".format), min_size=1, max_size=4),
+    st.sampled_from(",;\t"),
+)
+def test_a_table_of_documents_reads_as_json_lines_do(tmp_path_factory, contents, delimiter):
+    path, expected = (
+        tmp_path_factory.mktemp("table") / "docs.csv",
+        {f"d{n}": x for n, x in enumerate(contents)},
+    )
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file, delimiter=delimiter).writerows([("ID", "Text"), *expected.items()])
+    assert read(path) == (expected, [])
+
+
+def test_a_table_without_texts_is_one_document_and_a_word_file_is_named_as_such(tmp_path):
+    (tmp_path / "towns.csv").write_text("town,people\nKel,7\n")
+    (tmp_path / "letter.docx").write_bytes(zipped({"word/document.xml": "Kel"}))
+    documents, [fault] = read(tmp_path)
+    assert documents == {"towns.csv": "town,people\nKel,7\n"}
+    assert "letter.docx: it is not a text file" in fault
