@@ -14,7 +14,7 @@ from onomast.linking.features.generative import GENERATIVE
 from onomast.linking.features.phrases import HINTS, TITLE_IN_DOCUMENT
 from onomast.linking.features.relatedness import RELATEDNESS
 from onomast.linking.features.shared_names import SHARED_NAMES
-from onomast.linking.features.spelling import SPELLING
+from onomast.linking.features.spelling import LETTERS, SPELLING
 from onomast.linking.features.table import Table
 from onomast.linking.features.walk import WALK
 
@@ -22,7 +22,19 @@ VERSION = 1
 """Raise it when a feature's meaning changes. `kb retrain` then refits the models."""
 
 MCNAMEE = SPELLING | DOCUMENT | TITLE_IN_DOCUMENT | SHARED_NAMES
-CATALOGUE = ENTRY | ENTITY | MENTION | EXPANSION | GENERATIVE | MCNAMEE | CONTEXT | HINTS | WALK | RELATEDNESS
+CATALOGUE = (
+    ENTRY
+    | ENTITY
+    | MENTION
+    | EXPANSION
+    | GENERATIVE
+    | MCNAMEE
+    | LETTERS
+    | CONTEXT
+    | HINTS
+    | WALK
+    | RELATEDNESS
+)
 
 
 class Features(Struct, frozen=True):

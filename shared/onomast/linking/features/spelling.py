@@ -75,9 +75,13 @@ class _Likeness:
         return dice
 
 
+def _bare_titles(t: Table) -> list[str]:
+    return [split_title(title)[0] if "(" in title or "," in title else title for title in t.titles]
+
+
 def _likeness(t: Table) -> _Likeness:
     names = {name: index for index, name in enumerate(dict.fromkeys(t.mentions.names))}
-    titles = [split_title(title)[0] if "(" in title or "," in title else title for title in t.titles]
+    titles = t.once(_bare_titles)
     words = [words_of(text) for text in (*names, *titles)]
     strings = [" ".join(some).encode()[:_LONGEST] for some in words]
     name = t.each(np.array([names[name] for name in t.mentions.names], np.int64))
@@ -112,6 +116,23 @@ def _is_alias(t: Table) -> Array:
     return alias
 
 
+def _same_letters(t: Table) -> Array:
+    """Whether the name is the title to the letter, with its accents and all its capitals but the first."""
+    numbers = {title: number for number, title in enumerate(t.once(_bare_titles))}
+    titles = np.array([numbers[title] for title in t.once(_bare_titles)], np.int64)
+    names = np.array([numbers.get(name[:1].upper() + name[1:], -1) for name in t.mentions.names], np.int64)
+    same: Array = titles[t.slot] == t.each(names)
+    return same
+
+
+def _title_case(t: Table) -> Array:
+    """1 for a title in capitals, and -1 for one that reads as a common noun, such as "Urban decay"."""
+    cases = [title.isupper() - (" " in title and title[1:].islower()) for title in t.once(_bare_titles)]
+    case: Array = np.array(cases, np.int8)[t.slot]
+    return case
+
+
+LETTERS: dict[str, Feature] = {"same_letters": _same_letters, "title_case": _title_case}
 SPELLING: dict[str, Feature] = {
     "same_spelling": lambda t: (t["common_prefix"] == 1) & (t["contained"] == 0),
     "is_alias": _is_alias,
