@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from onomast.errors import InputError
 from onomast.linking.nil import NilInput, cluster_answers, cluster_block, describe, likeness, profiles
+from onomast.linking.nil.contexts import ENTRY, LEVELS, WORDS, mean_context
 from onomast.records import Answer, NilMention, Query
 from onomast.text.folding import name_keys
 from onomast.text.lexicon import STOPWORD, word_classes
@@ -330,3 +331,20 @@ def test_a_mention_of_any_text_is_described_alike_alone_and_in_a_batch(batch, cl
     assert len(
         numbers(*msgspec.msgpack.decode(msgspec.msgpack.encode(mentions), type=list[NilMention]))
     ) == len(mentions)
+
+
+@given(st.lists(st.integers(0, 2 * WORDS), min_size=1, max_size=4), st.randoms())
+def test_a_mean_context_keeps_the_heaviest_words_of_the_weighted_mean(sizes, generator):
+    draws = random.Random(generator.random())
+    contexts = [{word: draws.randint(1, 20) for word in draws.sample(range(3 * WORDS), n)} for n in sizes]
+    shares = [1 / len(sizes)] * len(sizes)
+    sums = {}
+    for context, share in zip(contexts, shares, strict=True):
+        for word, level in context.items():
+            sums[word] = sums.get(word, 0) + share * level**2
+    packed = [np.array(sorted(w << 8 | level for w, level in c.items()), ENTRY).tobytes() for c in contexts]
+    entries = np.frombuffer(mean_context(packed, shares), ENTRY).tolist()
+    mean = {entry >> 8: entry & LEVELS for entry in entries}
+    assert entries == sorted(entries) and len(mean) == min(len(sums), WORDS)
+    assert all(abs(level - math.sqrt(sums[word])) < 0.501 for word, level in mean.items())
+    assert all(sums[lost] < sums[kept] + 1e-3 for lost in sums.keys() - mean for kept in mean)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 import msgspec
@@ -19,11 +19,11 @@ from onomast_workers.store.jobs import Job, change_job, lock_job
 from onomast_workers.store.schema import answers, batches, jobs, nil_clusters, nil_members
 from onomast_workers.store.sql import bulk_insert, in_parts, keep_index_order, now, storable
 
-MENTIONS_A_COMMIT = 4_000
+MENTIONS_A_COMMIT = 12_000
 _NUMBERS_A_COMMIT = 50_000
 
 
-class Mention(msgspec.Struct):
+class Mention(msgspec.Struct, gc=False):
     """The part of a NIL answer that clustering reads."""
 
     position: int
@@ -66,13 +66,14 @@ def next_blocks(store: Store, key: int) -> tuple[Job, list[Block]]:
             answers.c.job == key, answers.c.block.is_not(None), answers.c.retired.is_(None)
         )
         later = nils if job.last_block is None else nils.where(answers.c.block > job.last_block)
-        rows = list(connection.execute(later.order_by(answers.c.block).limit(MENTIONS_A_COMMIT)))
+        rows = list(connection.execute(later.order_by(answers.c.block).limit(MENTIONS_A_COMMIT)).all())
         if len(rows) == MENTIONS_A_COMMIT:
             cut = rows[-1].block
-            rows = [row for row in rows if row.block != cut]
-            rows += connection.execute(nils.where(answers.c.block == cut).order_by(answers.c.block))
+            while rows and rows[-1].block == cut:
+                rows.pop()
+            rows += connection.execute(nils.where(answers.c.block == cut).order_by(answers.c.block)).all()
     blocks = []
-    for block, members in groupby(rows, key=lambda row: row[0]):
+    for block, members in groupby(rows, key=itemgetter(0)):
         mentions = []
         for _, document, body in members:
             mentions.append(mention := _decode(body))
@@ -171,7 +172,8 @@ _SET_NUMBER = '(job, "first", generation) DO UPDATE SET number = excluded.number
 
 
 def _usual_name(mentions: Sequence[Mention]) -> str:
-    if len(mentions) == 1:
-        return storable(mentions[0].name)
-    names = Counter(mention.name for mention in mentions)
+    written = [mention.name for mention in mentions]
+    if len(set(written)) == 1:
+        return storable(written[0])
+    names = Counter(written)
     return storable(min(names, key=lambda name: (-names[name], -len(name), name)))

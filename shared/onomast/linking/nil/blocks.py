@@ -123,7 +123,9 @@ def _by_variant(groups: Sequence[_Group], demands: Demands) -> list[_Group]:
     index: dict[tuple[str, int], list[int]] = defaultdict(list)
     for group in sorted(groups, key=lambda each: (names.fullness(each.profile.name), -each.profile.weight)):
         profile = group.profile
-        words = [-1, *telling_words(profile.context, _TELLING_WORDS)]
+        words = [-1]  # every host is listed under it, until that list is full
+        if len(groups) > _HOSTS_PER_KEY:
+            words += telling_words(profile.context, _TELLING_WORDS)
         handle = names.handle(profile.name)
         nearby = {party for word in words for party in index.get((handle, word), ())}
         hosts = {

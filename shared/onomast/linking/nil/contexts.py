@@ -6,11 +6,11 @@ A context is a sorted array of entries, each a word's 24-bit hash above the squa
 
 import math
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 
-from onomast.arrays import Array, kernel, offsets, run_starts
+from onomast.arrays import Array, kernel, offsets
 from onomast.text.tokens import tokenize
 
 Rarity = Callable[[Array], Array]
@@ -26,6 +26,12 @@ _REACH, _NEAR = 60, 10.0
 """In words. Nearness is 1 / (1 + distance / _NEAR)², and a word's weight is rarity * √(summed nearness)."""
 _ANYWHERE = 0.01
 """The nearness that every word of the document has."""
+
+
+def stacked(contexts: Sequence[bytes]) -> tuple[Array, Array]:
+    """All their entries, and where each context begins."""
+    lengths = [len(context) // ENTRY.itemsize for context in contexts]
+    return np.frombuffer(b"".join(contexts), ENTRY), np.array([0, *accumulate(lengths)])
 
 
 def mention_contexts(
@@ -149,18 +155,34 @@ def _weigh(hashes: Array, weights: Array, starts: Array, ends: Array, entries: A
 
 def mean_context(contexts: Sequence[bytes], shares: Sequence[float]) -> bytes:
     """The weighted mean, cut to its heaviest words."""
-    entries = np.frombuffer(b"".join(contexts), ENTRY)
-    values = ((entries & 0xFF) / LEVELS) ** 2 * np.repeat(
-        shares, [len(each) // ENTRY.itemsize for each in contexts]
-    )
-    order = entries.argsort(kind="stable")
-    hashes = entries[order] >> 8
-    starts = run_starts(hashes)
-    sums = np.add.reduceat(values[order], starts)
-    kept = np.sort((-sums).argsort(kind="stable")[:WORDS])
-    return bytes(
-        (hashes[starts[kept]] << 8 | np.rint(np.sqrt(sums[kept]) * LEVELS).astype(ENTRY)).astype(ENTRY).data
-    )
+    mean = np.empty(WORDS, ENTRY)
+    mean = mean[: _average(*stacked(contexts), np.array(shares), mean)]
+    mean.sort()
+    return mean.tobytes()
+
+
+@kernel
+def _average(entries: Array, ptr: Array, shares: Array, mean: Array) -> int:
+    size, count = len(entries), 0
+    hashes, words, chosen = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size, np.int64)
+    sums, ranks = np.empty(size, np.float64), np.empty(size, np.float64)
+    for row in range(len(shares)):
+        for i in range(ptr[row], ptr[row + 1]):
+            hashes[i], sums[i] = entries[i] >> 8, ((entries[i] & 0xFF) / LEVELS) ** 2 * shares[row]
+    _number_words(hashes, sums, words)
+    for i in range(size):
+        if words[i] == i:
+            chosen[count] = i
+            count += 1
+        elif words[i] >= 0:
+            sums[words[i]] += sums[i]
+    for word in chosen[:count]:
+        # Many words weigh the same, and then the lower hash wins.
+        ranks[word] = (int(sums[word] * 2**28) << 24) - hashes[word]
+    count = _keep_heaviest(chosen[:count], ranks)
+    for index, word in enumerate(chosen[:count]):
+        mean[index] = hashes[word] << 8 | round(math.sqrt(sums[word]) * LEVELS)
+    return count
 
 
 def telling_words(context: bytes, count: int) -> list[int]:

@@ -2,22 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from itertools import accumulate
 
 import numpy as np
 
 from onomast.arrays import Array, kernel
-from onomast.linking.nil.contexts import ENTRY, LEVELS
+from onomast.linking.nil.contexts import LEVELS, stacked
 from onomast.text.folding import MULTIPLIER
 
 _USUAL_PRODUCT, _USUAL_WEIGHT = 0.055, 2.0
 """The mean product of two contexts of one name, and how many mentions that expectation counts for."""
 _MOST_SCALING = 2.0
-
-
-def _stacked(contexts: Sequence[bytes]) -> tuple[Array, Array]:
-    lengths = [len(context) // ENTRY.itemsize for context in contexts]
-    return np.frombuffer(b"".join(contexts), ENTRY), np.array([0, *accumulate(lengths)])
 
 
 @kernel
@@ -42,7 +36,7 @@ def _likeness(product: float, square: float, other_square: float) -> float:
 
 def likenesses(context: bytes, others: Sequence[bytes]) -> list[float]:
     values = np.empty(len(others))
-    _compare_with_last(*_stacked([*others, context]), values)
+    _compare_with_last(*stacked([*others, context]), values)
     return list(values.tolist())
 
 
@@ -57,7 +51,7 @@ def _compare_with_last(entries: Array, ptr: Array, values: Array) -> None:
 def like_with_like(contexts: Sequence[bytes], seed: int) -> list[int]:
     """An order in which similar contexts often stand together: by a word that weighted MinHash draws."""
     drawn = np.zeros(len(contexts), np.int64)
-    _draw(*_stacked(contexts), seed, drawn)
+    _draw(*stacked(contexts), seed, drawn)
     return list(drawn.argsort(kind="stable").tolist())
 
 
@@ -81,7 +75,7 @@ def agglomerate(
     count = len(contexts)
     labels = np.arange(count)
     columns = np.array(weights, np.float64), np.array(demands, np.float64), np.array(apart, bool)
-    _agglomerate(*_stacked(contexts), *columns, np.empty((count, count)), np.empty((count, count)), labels)
+    _agglomerate(*stacked(contexts), *columns, np.empty((count, count)), np.empty((count, count)), labels)
     return list(labels.tolist())
 
 

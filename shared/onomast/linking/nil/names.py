@@ -20,6 +20,7 @@ _REPEATS = re.compile(r"(.)\1+")
 _SOUNDS = str.maketrans("cqzv", "kksf", "aeiouyhw")
 _SHORTEST_MISSPELLED = 5
 _SHORTEST_WITH_TWO_SLIPS = 10
+_remembered = lru_cache(1 << 14)
 
 
 def plain_name(name: str) -> str:
@@ -35,6 +36,7 @@ def plain_name(name: str) -> str:
     return " ".join(words) or name.encode("utf-8", "surrogatepass").hex()
 
 
+@_remembered
 def _skeleton(word: str) -> str:
     """The consonants as they sound, which most misspellings and transliterations keep."""
     consonants = _REPEATS.sub(r"\1", word.replace("ph", "f").translate(_SOUNDS)).rstrip("s")
@@ -64,17 +66,20 @@ def _bare(name: str) -> list[str]:
     return words[1:] if len(words) > 1 and words[0] in ROLES else words
 
 
+@_remembered
 def is_lone(name: str) -> bool:
     """Whether it is a single word, such as a surname, with or without a job before it."""
     return len(_bare(name)) == 1
 
 
+@_remembered
 def fullness(name: str) -> tuple[int, int]:
     """Sorts a name after every name that it can be short for."""
     words = _bare(name)
     return -len(words), -sum(len(word) > 1 for word in words)
 
 
+@_remembered
 def handle(name: str) -> str:
     """Where to look for the names that this one is a variant of."""
     words = _bare(name)
@@ -97,7 +102,11 @@ def _same_word(word: str, other: str) -> bool:
     return longest >= _SHORTEST_MISSPELLED and OSA.distance(word, other, score_cutoff=slips) <= slips
 
 
-@lru_cache(1 << 14)
+def _numbering(words: list[str]) -> list[str]:
+    return [word for word in words if word in PERSON_SUFFIXES or word.isdigit()]
+
+
+@_remembered
 def is_variant(name: str, full: str) -> bool:
     """Whether a plain name is the other's acronym, or its words in order, some left out or misspelled."""
     words, full_words = _bare(name), _bare(full)
@@ -105,10 +114,11 @@ def is_variant(name: str, full: str) -> bool:
         return False  # Mr and Mrs Quill
     if len(full_words) > 2 and name == _initials(full.split()):
         return True
-    numbering = [
-        [word for word in each if word in PERSON_SUFFIXES or word.isdigit()] for each in (words, full_words)
-    ]
     remaining = iter(full_words)
-    return numbering[0] == numbering[1] and all(
-        any(_same_word(word, other) for other in remaining) for word in words
-    )
+    for word in words:
+        for other in remaining:
+            if _same_word(word, other):
+                break
+        else:
+            return False
+    return _numbering(words) == _numbering(full_words)
