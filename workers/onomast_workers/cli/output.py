@@ -27,19 +27,24 @@ class Output:
     def keep_clear_of(self, queries: Path | None, docs: Path, model: Path | None) -> None:
         if self.path is None:
             return
-        for source in (queries, docs, model):
-            if source and source.is_file() and self.path.exists() and self.path.samefile(source):
-                raise InputError(f"-o {self.path} would write over an input of this job. Name another file.")
+        for source in filter(None, (queries, docs, model)):
+            self._spare(source)
         if queries is None and docs.resolve() in self.path.resolve().parents:
             raise InputError(
                 f"-o {self.path} is inside --docs, where the next run would take it for a document. "
                 "Name a file outside that folder."
             )
 
+    def _spare(self, source: Path | str) -> None:
+        # Unlike Path's, these take any text, such as a label that names no file.
+        if self.path and os.path.isfile(source) and self.path.exists() and self.path.samefile(source):  # noqa: PTH113
+            raise InputError(f"-o {self.path} would write over an input of this job. Name another file.")
+
     def write(self, store: "Store", job: "Job") -> None:
         from onomast.formats.answers import pick_format, save_answers, write_answers
         from onomast_workers.store.answers import export
 
+        self._spare(job.label)
         answers, format = export(store, job), pick_format(self.path, self._format, job.raw)
         if self.path:
             save_answers(answers, self.path, format)
