@@ -52,10 +52,20 @@ class Child:
         self.pid = self._popen.pid
         self.frozen = False
         self.dismissed = False
+        self._confined = False
+
+    def keep_off_one_core(self) -> None:
+        """Until its orders come. Otherwise it may load its code on the core of the parent that it awaits."""
+        if sys.platform == "linux" and len(cores := os.sched_getaffinity(0)) > 1:
+            with suppress(OSError):
+                os.sched_setaffinity(self.pid, cores - {min(cores)})
+                self._confined = True
 
     def give(self, orders: Orders) -> None:
         self.process = orders.process
         self.started = time.monotonic()
+        if sys.platform == "linux" and self._confined:
+            os.sched_setaffinity(self.pid, os.sched_getaffinity(0))
         with suppress(BrokenPipeError):
             self._pipe.write(msgspec.json.encode(orders) + b"\n")
 
@@ -89,6 +99,8 @@ def spare_children(number: int | None) -> Iterator[list[Child]]:
     """Started before their job is known. A supervisor takes from the list, and those left in it are ended."""
     spares = [Child() for _ in range(number or usable_cores())]
     try:
+        for spare in spares:
+            spare.keep_off_one_core()
         yield spares
     finally:
         while spares:

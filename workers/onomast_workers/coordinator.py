@@ -66,7 +66,11 @@ class Coordinator:
         self._served_at = {key: when for key, when in self._served_at.items() if key in routes}
         self._send_clustering(active)
         starved = self._send_batches(active, flights, routes)
-        return _HURRIED if moved or starved else _BUSY if active else _IDLE
+        # With no server to burden, the end of a phase is worth watching for.
+        ending = is_embedded(self._broker.name) and any(
+            not waiting and job.phase != "settle" for job, waiting in active
+        )
+        return _HURRIED if moved or starved or ending else _BUSY if active else _IDLE
 
     def close(self) -> None:
         try:

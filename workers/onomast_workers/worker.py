@@ -78,8 +78,6 @@ def _work(orders: Orders) -> None:
     warnings.simplefilter("ignore", CPendingDeprecationWarning)
     # Otherwise every full collection walks all that was imported.
     gc.freeze()
-    # A task makes many small objects and hardly a cycle.
-    gc.set_threshold(100_000)
     worker.start()
 
 

@@ -54,7 +54,7 @@ def as_record(answer: Answer) -> dict[str, Any]:
         "url": answer.url if linked else None,
         "kb_id": answer.kb_id if linked else None,
         "nil_cluster": answer.nil_cluster,
-        "confidence": _confidence(answer),
+        "confidence": round(_confidence(answer), 4),
         "candidates": [
             {"title": c.title, "kb_id": c.kb_id, "score": round(c.score, 4)} for c in answer.candidates
         ],
@@ -84,7 +84,7 @@ def save_answers(answers: Iterable[Answer], path: Path, format: str) -> None:
 
 
 def _confidence(answer: Answer) -> float:
-    return round(min(max(answer.confidence, LEAST_CONFIDENCE), 1.0), 4)
+    return min(max(answer.confidence, LEAST_CONFIDENCE), 1.0)
 
 
 def _number(value: float | None) -> str:

@@ -1,5 +1,7 @@
 """The `onomast` command. Commands import what is heavy themselves, so that start-up stays quick."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Callable
@@ -77,6 +79,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # It gets the bytes that a file would, whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
+    # Otherwise Python takes a third of a second to take numba and SQLAlchemy apart.
+    atexit.register(gc.freeze)
     _commands()
     try:
         app(prog_name="onomast")

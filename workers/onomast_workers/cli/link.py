@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -76,23 +77,27 @@ def link(
     output = Output(out, format)
     output.keep_clear_of(queries, docs, model)
     broker_name = redis_name(broker) if broker else EMBEDDED
-    if kb or not check:
-        settings = Settings(ranker, clusterer, ids)
-        plan = _plan(kb, settings, model, batch_size, contact, lookup_url, lookup_wait, collection)
+    settings = Settings(ranker, clusterer, ids)
+    planned = partial(_plan, kb, settings, model, batch_size, contact, lookup_url, lookup_wait, collection)
     if check:
+        if kb:
+            planned()
         with _read(queries, docs, encoding) as corpus:
             raise typer.Exit(_report(corpus))
 
     from onomast_workers.children import spare_children
-    from onomast_workers.cli.following import Follower
-    from onomast_workers.cli.serve import dashboard_of_one_run
-    from onomast_workers.cli.summary import conclude
-    from onomast_workers.embedded import OwnRun
-    from onomast_workers.store.database import Store
 
     with ExitStack() as stack:
-        # They load their code while the corpus is read.
+        # They load their code while this process loads its own and reads the corpus.
         spares = stack.enter_context(spare_children(workers))
+        plan = planned()
+
+        from onomast_workers.cli.following import Follower
+        from onomast_workers.cli.serve import dashboard_of_one_run
+        from onomast_workers.cli.summary import conclude
+        from onomast_workers.embedded import OwnRun
+        from onomast_workers.store.database import Store
+
         with _read(queries, docs, encoding) as corpus:
             store = stack.enter_context(Store.open(store_url))
             if dashboard:

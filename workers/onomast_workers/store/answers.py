@@ -99,8 +99,8 @@ def with_clusters(job: Job, generation: int) -> Select[Any, Any]:
 
 
 def decode(row: Sequence[Any]) -> Answer:
-    answer = _decode(row[0])
-    return answer if row[1] is None else replace(answer, nil_cluster=nil_id(row[1]))
+    answer, number = _decode(row[0]), row[1]
+    return answer if number is None else replace(answer, nil_cluster=nil_id(number))
 
 
 def export(store: Store, job: Job) -> Iterator[Answer]:
