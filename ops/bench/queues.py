@@ -10,6 +10,7 @@ from ops.bench.measure import MB, Usage, Watch, measure, module, onomast
 from tests.system.servers import Postgres, Redis
 
 _QUERIES = 100_000
+_ROUNDS = 5
 
 
 def _link(
@@ -23,7 +24,7 @@ def _link(
 def _warm(bench: Bench) -> Path:
     """The KB, after a run that has compiled the kernels and read the code from disk."""
     kb = inputs.kb(bench)
-    _link(bench, kb, *inputs.corpus(bench, 500, seed=1), "--workers", 1)
+    _link(bench, kb, *inputs.corpus(bench, 5_000, seed=1), "--workers", 1)
     return kb
 
 
@@ -56,8 +57,11 @@ def against_linker(bench: Bench) -> Iterator[Figure]:
 
 def two_workers(bench: Bench) -> Iterator[Figure]:
     kb, corpus = _warm(bench), inputs.corpus(bench, bench.scaled(_QUERIES))
-    one, two = (_link(bench, kb, *corpus, "--workers", workers) for workers in (1, 2))
-    detail = f"one worker {one}; two workers {two}"
+    rounds = [[_link(bench, kb, *corpus, "--workers", n) for n in (1, 2)] for _ in range(_ROUNDS)]
+    rounds.sort(key=lambda pair: pair[0].wall / pair[1].wall)
+    one, two = rounds[_ROUNDS // 2]
+    ratios = ", ".join(f"{first.wall / second.wall:.2f}" for first, second in rounds)
+    detail = f"the median of {ratios}: one worker {one}; two workers {two}"
     yield Figure("wall time, one worker over two", one.wall / two.wall, at_least=1.7, detail=detail)
 
 
