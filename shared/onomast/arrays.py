@@ -9,6 +9,7 @@ from numba import njit
 
 Array = np.ndarray[Any, Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_KEYS_AT_ONCE = 512
 
 
 def kernel(function: _Function) -> _Function:
@@ -146,32 +147,29 @@ class KeyIndex(Struct, frozen=True):
     def __len__(self) -> int:
         return len(self.keys)
 
-    @property
-    def arrays(self) -> tuple[Array, Array]:
-        """The form that `find_key` takes."""
-        return frozen(self.keys), frozen(self.directory)
-
     def find(self, keys: Array) -> Array:
         """Each key's id, or -1."""
-        ids = np.empty(len(keys), np.int64)
-        _find_keys(self.arrays, frozen(np.ascontiguousarray(keys)), ids)
+        ids = np.full(len(keys), -1, np.int64)
+        if len(self):
+            _find_keys(frozen(self.keys), frozen(self.directory), frozen(np.ascontiguousarray(keys)), ids)
         return ids
 
 
 @kernel
-def find_key(index: tuple[Array, Array], key: Any) -> int:
-    keys, directory = index
-    bucket = ((key >> np.uint64(32)) * np.uint64(len(directory) - 1)) >> np.uint64(32)
-    for position in range(directory[bucket], directory[bucket + np.uint64(1)]):
-        if keys[position] == key:
-            return position
-    return -1
-
-
-@kernel
-def _find_keys(index: tuple[Array, Array], keys: Array, ids: Array) -> None:
-    for i in range(len(keys)):
-        ids[i] = find_key(index, keys[i])
+def _find_keys(held: Array, directory: Array, keys: Array, ids: Array) -> None:
+    """The first two loops have no branch, so that the processor waits for many keys' memory at once."""
+    last, buckets = len(held) - 1, np.uint64(len(directory) - 1)
+    for start in range(0, len(keys), _KEYS_AT_ONCE):
+        end = min(start + _KEYS_AT_ONCE, len(keys))
+        for i in range(start, end):
+            ids[i] = directory[((keys[i] >> np.uint64(32)) * buckets) >> np.uint64(32)]
+        for i in range(start, end):
+            ids[i] += held[min(ids[i], last)] < keys[i]
+        for i in range(start, end):
+            position = min(ids[i], last)
+            while position < last and held[position] < keys[i]:
+                position += 1
+            ids[i] = position if held[position] == keys[i] else -1
 
 
 def pick(values: Array, ids: Array, default: float = 0) -> Array:

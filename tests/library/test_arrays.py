@@ -28,6 +28,13 @@ def test_an_index_finds_exactly_its_keys(held, others):
     assert found.tolist() == [held.index(key) if key in held else -1 for key in held + others]
 
 
+def test_an_index_finds_thousands_of_keys_in_one_call():
+    keys = np.random.default_rng(0).integers(0, 2**64, 5_001, dtype=np.uint64)
+    held = np.sort(keys[::2])
+    places = {key: place for place, key in enumerate(held.tolist())}
+    assert KeyIndex.of(held).find(keys).tolist() == [places.get(key, -1) for key in keys.tolist()]
+
+
 @given(LISTS, st.data(), st.none() | st.integers(0, 4))
 def test_taken_rows_are_cut_copies_and_row_minus_one_is_empty(lists, data, limit):
     wanted = data.draw(st.lists(st.integers(-1, len(lists) - 1)))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from onomast.arrays import Array, find_key, kernel, pick, ranges, run_starts
+from onomast.arrays import Array, KeyIndex, kernel, pick, ranges, run_starts
 from onomast.kb.building.entity_tables import Table
 from onomast.kb.building.pages import BlockPages
 from onomast.kb.building.scan import IN_PHRASE, IS_CAPITAL, TOKEN_BITS
@@ -44,9 +44,8 @@ class Tally:
 
 
 @kernel
-def _find_names(
-    tokens: Array, held_out: Array, keys: Array, powers: Array, names: tuple[Array, Array], found: Array
-) -> int:
+def _list_phrases(tokens: Array, keys: Array, powers: Array, phrases: Array, firsts: Array) -> int:
+    """The key and the first token of every run of words that could be a name."""
     count = 0
     for first in range(len(tokens)):
         key = keys[tokens[first] >> TOKEN_BITS]
@@ -55,14 +54,24 @@ def _find_names(
                 break
             word = tokens[last] >> TOKEN_BITS
             key = key * powers[word] + keys[word]
-            name = find_key(names, key)
-            if name >= 0:
-                found[count] = name * 2 + held_out[first]
-                count += 1
+            phrases[count], firsts[count] = key, first
+            count += 1
     return count
 
 
-def _count(work: Work, block: Mapping[str, Array], tokens: Array, held_out: Array) -> dict[str, Tally]:
+def _count_phrases(block: Mapping[str, Array], names: KeyIndex, tokens: Array, held_out: Array) -> Tally:
+    most = len(tokens) * (COUNTED_NAME_WORDS - 1)
+    phrases, firsts = np.empty(most, np.uint64), np.empty(most, np.int32)
+    ids = names.find(
+        phrases[: _list_phrases(tokens, block["word_keys"], block["word_powers"], phrases, firsts)]
+    )
+    found = np.flatnonzero(ids >= 0)
+    return Tally.of(ids[found] * 2 + held_out[firsts[found]])
+
+
+def _count(
+    work: Work, block: Mapping[str, Array], words: Array, tokens: Array, held_out: Array
+) -> dict[str, Tally]:
     """Tallies of words by their ids, and of names by their place in `anchor_names`."""
     keys, names = block["word_keys"], work.scratch.index("anchor_names")
     cells = (tokens >> TOKEN_BITS).astype(np.int64) * 8 + held_out * 4 + (tokens & (IS_CAPITAL | IN_PHRASE))
@@ -73,11 +82,7 @@ def _count(work: Work, block: Mapping[str, Array], tokens: Array, held_out: Arra
         word, side = np.nonzero(counts * (ids >= 0)[:, None])
         return Tally(ids[word] * 2 + side, counts[word, side])
 
-    found = np.empty(len(tokens) * (COUNTED_NAME_WORDS - 1), np.int64)
-    phrases = Tally.of(
-        found[: _find_names(tokens, held_out, keys, block["word_powers"], names.arrays, found)]
-    )
-    words, single = work.tables.index("words").find(keys), tally(names.find(keys), uses)
+    single, phrases = tally(names.find(keys), uses), _count_phrases(block, names, tokens, held_out)
     return {
         "words": tally(words, uses),
         # Capitals say something only inside a phrase, not at the start of a sentence.
@@ -114,7 +119,7 @@ def spill_terms(work: Work, tables: list[Table], number: int) -> dict[str, Tally
         table.spill(work).write(np.concatenate(found))
 
     running = np.where(pages.entity >= 0, end - lead, 0)
-    return _count(work, block, tokens[ranges(lead, running)], np.repeat(pages.held_out, running))
+    return _count(work, block, words, tokens[ranges(lead, running)], np.repeat(pages.held_out, running))
 
 
 def empty_counts(work: Work) -> dict[str, Array]:

@@ -68,7 +68,6 @@ def resolve_pages(work: Work, blocks: int) -> None:
         ).astype(np.int32),
         titles=_strings(work, "title", blocks).take(entity_pages),
     )
-    _number_categories(work, blocks)
 
 
 def _strings(work: Work, name: str, blocks: int) -> Rows:
@@ -76,7 +75,7 @@ def _strings(work: Work, name: str, blocks: int) -> Rows:
     return Rows.stacked([Rows(ptr, data) for ptr, data in parts])
 
 
-def _number_categories(work: Work, blocks: int) -> None:
+def number_categories(work: Work, blocks: int) -> None:
     seen: dict[int, str] = {}
     for number in range(blocks):
         block = work.block(number)

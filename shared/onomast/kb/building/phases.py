@@ -81,7 +81,8 @@ def number_everything(work: Work, pool: Pool, totals: Totals, reference: list[En
     """Give entities, words and terms their ids. Returns how many entities the reference KB holds."""
     spill = words.word_spill(work, totals)
     blocks = [partial(words.spill_words, work, spill, block) for block in range(totals.blocks)]
-    pool.run("Resolving titles", [partial(_entities, work, totals), *blocks])
+    categories = partial(pages.number_categories, work, totals.blocks)
+    pool.run("Resolving titles", [partial(_entities, work, totals), categories, *blocks])
     parts = pool.run(
         "Listing words", [partial(words.group_words, spill, totals, part) for part in spill.parts]
     )

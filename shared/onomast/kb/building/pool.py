@@ -33,8 +33,8 @@ class Pool:
     workers: int
     progress: Progress
 
-    def stream(self, tasks: Iterable[Callable[[], _Result]]) -> Iterator[_Result]:
-        """Results in order, with few enough tasks in flight that memory stays bounded."""
+    def stream(self, tasks: Iterable[Callable[[], _Result]], ahead: int = 0) -> Iterator[_Result]:
+        """Results in order. By default so few tasks are `ahead` of the reader that memory stays bounded."""
         if self.executor is None:
             yield from (task() for task in tasks)
             return
@@ -46,19 +46,20 @@ class Pool:
                 running.append(self.executor.submit(task))
             finally:
                 signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-            if len(running) > 2 * self.workers:
+            if len(running) > (ahead or 2 * self.workers):
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
 
-    def results(self, step: str, tasks: Sequence[Callable[[], _Result]]) -> Iterator[_Result]:
+    def results(self, step: str, tasks: Sequence[Callable[[], _Result]], ahead: int = 0) -> Iterator[_Result]:
         self.progress(step, 0, len(tasks))
-        for done, result in enumerate(self.stream(tasks), 1):
+        for done, result in enumerate(self.stream(tasks, ahead), 1):
             self.progress(step, done, len(tasks))
             yield result
 
     def run(self, step: str, tasks: Sequence[Callable[[], _Result]]) -> list[_Result]:
-        return list(self.results(step, tasks))
+        """Every result is kept anyway, so a long task need not hold up those behind it."""
+        return list(self.results(step, tasks, len(tasks)))
 
     def close(self) -> None:
         if self.executor:
