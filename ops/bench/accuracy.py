@@ -13,7 +13,7 @@ from onomast.linking.features.walk import WALK
 from onomast.linking.rankers import DEFAULT, RANKERS, forest
 from onomast.progress import usable_cores
 from onomast.records import Answer, Ids
-from onomast.scoring import Scores, score
+from onomast.scoring.queries import Scores, score
 from onomast.training import labelled
 from onomast.training.dump import dump_sources
 from onomast.training.retrain import fit_to_dump

@@ -7,13 +7,13 @@ from functools import partial
 from pathlib import Path
 
 from onomast import Linker
+from onomast.clustering import NilInput, cluster_block, describe
 from onomast.formats.gold import read_gold
 from onomast.kb.base import KnowledgeBase
-from onomast.linking.answers import word_rarity
-from onomast.linking.nil import NilInput, cluster_block, describe
+from onomast.linking.answers.assembly import word_rarity
 from onomast.records import Answer, Clusterer, Item
-from onomast.scoring import score
-from onomast.version import code_version
+from onomast.scoring.queries import score
+from onomast.versions import code_version
 from ops.bench import inputs, unseen
 from ops.bench.figures import Bench, Figure
 from ops.bench.measure import measure, onomast

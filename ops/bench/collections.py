@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from onomast.formats.gold import read_gold
-from onomast.scoring import score
+from onomast.scoring.queries import score
 from ops.bench import corpora, inputs
 from ops.bench.figures import Bench, Figure
 from ops.bench.measure import Usage, measure, onomast

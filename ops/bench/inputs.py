@@ -7,7 +7,7 @@ from pathlib import Path
 from onomast.formats.corpus import Corpus
 from onomast.formats.gold import read_gold
 from onomast.records import Item
-from onomast.version import code_version
+from onomast.versions import code_version
 from ops.bench import corpora, dumps
 from ops.bench.figures import Bench
 from ops.bench.measure import measure, onomast

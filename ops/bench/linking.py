@@ -9,7 +9,7 @@ from statistics import mean, median
 from onomast.kb.layout import STATISTICS, Folder
 from onomast.kb.manifest import seal_file
 from onomast.records import Item
-from onomast.scoring import score
+from onomast.scoring.queries import score
 from ops.bench import inputs
 from ops.bench.figures import Bench, Figure
 from ops.bench.measure import in_new_process

@@ -18,14 +18,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from onomast.arrays import Array
+from onomast.clustering import cluster_block
+from onomast.clustering.demands import TUNED, Demands
+from onomast.clustering.mentions import BY_CONTEXT
+from onomast.clustering.names import block_of
+from onomast.clustering.profiles import decode, encode
 from onomast.kb.base import KnowledgeBase, Senses
 from onomast.kb.types import PERSON
 from onomast.linker import in_batches
-from onomast.linking.nil import cluster_block
-from onomast.linking.nil.demands import TUNED, Demands
-from onomast.linking.nil.mentions import BY_CONTEXT
-from onomast.linking.nil.names import block_of
-from onomast.linking.nil.profiles import decode, encode
 from onomast.linking.pipeline import Pipeline
 from onomast.records import Ids, Item, NilMention, Settings
 from ops.bench import unseen

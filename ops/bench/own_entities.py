@@ -10,7 +10,7 @@ from onomast import Linker
 from onomast.formats.entities import OwnEntity
 from onomast.kb.own import add_entities
 from onomast.records import Document, Item, Query
-from onomast.scoring import score
+from onomast.scoring.queries import score
 from ops.bench import inputs, unseen
 from ops.bench.clustering import labels
 from ops.bench.figures import Bench, Figure

@@ -8,10 +8,10 @@ import numpy as np
 from onomast import Linker
 from onomast.formats.gold import is_nil
 from onomast.kb.base import KnowledgeBase
-from onomast.linking.recognition import LONGEST_MATCH
-from onomast.linking.variants import known
+from onomast.languages.folding import name_keys
+from onomast.linking.candidates.variants import known
+from onomast.linking.mentions.rules import LONGEST_MATCH
 from onomast.records import Item, Query
-from onomast.text.folding import name_keys
 from onomast.text.markup import readable
 from onomast.text.tokens import CAPITAL, tokenize
 from ops.bench import inputs

@@ -15,7 +15,7 @@ from urllib.request import ProxyHandler, build_opener
 
 from sqlalchemy import select
 
-from onomast.version import code_version
+from onomast.versions import code_version
 from onomast_workers.store.database import Store
 from onomast_workers.store.schema import metadata
 from onomast_workers.store.sql import bulk_insert

@@ -19,10 +19,10 @@ from onomast.arrays import Array, Rows
 from onomast.kb import layout
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.held_out import HeldOutKb
-from onomast.linking.candidates import sense_weights
-from onomast.linking.variants import PAPER_SOURCES
+from onomast.languages.folding import name_keys
+from onomast.linking.candidates.generation import sense_weights
+from onomast.linking.candidates.variants import PAPER_SOURCES
 from onomast.records import Item
-from onomast.text.folding import name_keys
 from onomast.text.markup import readable
 
 VECTOR_LENGTH = 64

@@ -21,7 +21,7 @@ from onomast.kb.building.dump import read_blocks, read_pages
 from onomast.kb.titles import normal_title
 from onomast.records import Document, Item, Query
 from onomast.text.tokens import LINK_END, LINK_START
-from onomast.version import code_version
+from onomast.versions import code_version
 from ops.bench import inputs
 from ops.bench.figures import Bench
 

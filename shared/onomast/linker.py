@@ -5,9 +5,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from onomast.clustering import cluster_answers
 from onomast.kb.base import KnowledgeBase
 from onomast.linking.model import read_model_file
-from onomast.linking.nil import cluster_answers
 from onomast.linking.pipeline import Pipeline
 from onomast.records import Answer, Clusterer, Document, Explanation, Ids, Item, Settings
 

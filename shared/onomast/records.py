@@ -6,7 +6,7 @@ from msgspec import Struct
 
 Ids = Literal["wikipedia", "reference"]
 Clusterer = Literal["context", "name"]
-EntityType = Literal["PER", "ORG", "GPE", "UKN"]
+EntityType = Literal["PER", "ORG", "GPE", "UKN", "LOC", "WORK", "EVENT"]
 
 LEAST_CONFIDENCE = 0.0001
 
@@ -84,6 +84,10 @@ class Answer(Struct, frozen=True):
     nil: NilMention | None = None
     nil_cluster: str | None = None
     error: str | None = None
+    wikidata_id: str | None = None
+    description: str | None = None
+    chain: int | None = None
+    """Answers of one document with the same number are one coreference chain."""
 
     @classmethod
     def failed(cls, query: Query, error: str) -> "Answer":
@@ -108,6 +112,8 @@ class Settings(Struct, frozen=True):
     clusterer: Clusterer = "context"
     ids: Ids | None = None
     """None is `reference` where the KB has a reference KB."""
+    min_confidence: float = 0.0
+    """Under it, a found name is left out and a given query's link becomes NIL."""
 
 
 class ExplainedCandidate(Struct, frozen=True):

@@ -1,7 +1,7 @@
 from onomast import Linker
 from onomast.formats.corpus import Corpus
 from onomast.formats.gold import read_gold
-from onomast.scoring import score
+from onomast.scoring.queries import score
 
 
 def test_the_examples_files_agree_with_each_other(example):

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onomast.text.folding import exact_keys, name_keys, words_of
+from onomast.languages.folding import exact_keys, name_keys, words_of
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from onomast.clustering import NilInput, cluster_answers, cluster_block, describe, likeness, profiles
+from onomast.clustering.contexts import ENTRY, LEVELS, WORDS, mean_context
 from onomast.errors import InputError
-from onomast.linking.nil import NilInput, cluster_answers, cluster_block, describe, likeness, profiles
-from onomast.linking.nil.contexts import ENTRY, LEVELS, WORDS, mean_context
+from onomast.languages.folding import name_keys
+from onomast.languages.lexicon import STOPWORD, word_classes
 from onomast.records import Answer, NilMention, Query
-from onomast.text.folding import name_keys
-from onomast.text.lexicon import STOPWORD, word_classes
 
 COMMON_NAMES = name_keys(["mercury", "john", "smith", "ann", "tom"])
 

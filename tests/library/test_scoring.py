@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from onomast.errors import InputError
 from onomast.formats.gold import Label
-from onomast.scoring import Errors, break_down, links_for, score
+from onomast.scoring.queries import Errors, break_down, links_for, score
 
 LABELS = st.sampled_from(["E0000001", "E0000002", "E0000003", "NIL0001", "NIL0002", "NIL0003"])
 

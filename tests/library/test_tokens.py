@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from onomast.languages.folding import exact_keys, name_keys, words_of
 from onomast.text import tokens
-from onomast.text.folding import exact_keys, name_keys, words_of
 from onomast.text.tokens import tokenize
 
 TEXT = st.text(st.characters() | st.sampled_from(" .-'\n\x01\u0301\u00adaB&"))

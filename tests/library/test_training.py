@@ -7,13 +7,12 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from sklearn.tree import DecisionTreeClassifier
 
-from onomast import Linker
+from onomast import Linker, wire
 from onomast.errors import InputError
 from onomast.formats.corpus import Corpus
 from onomast.formats.entities import read_entities
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.own import add_entities
-from onomast.linking import wire
 from onomast.linking.model import Model
 from onomast.linking.pipeline import Pipeline
 from onomast.records import Settings

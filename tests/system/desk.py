@@ -8,8 +8,8 @@ from sqlalchemy import func, select
 from onomast.formats.corpus import Corpus
 from onomast.kb.base import KnowledgeBase
 from onomast.records import Settings
-from onomast_workers import producer
-from onomast_workers.coordinator import Coordinator
+from onomast_workers.jobs import producer
+from onomast_workers.jobs.coordinator import Coordinator
 from onomast_workers.store.answers import export
 from onomast_workers.store.jobs import get_job
 from onomast_workers.tasks import candidates, expansion, features, nil, ranking

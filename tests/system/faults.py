@@ -26,8 +26,8 @@ from sqlalchemy import select
 from onomast.formats.answers import write_answers
 from onomast.formats.corpus import Corpus
 from onomast_workers.brokers.addresses import redis_name
+from onomast_workers.jobs.producer import JobOptions, submit
 from onomast_workers.outages import Outage
-from onomast_workers.producer import JobOptions, submit
 from onomast_workers.store.answers import export
 from onomast_workers.store.database import Store
 from onomast_workers.store.housekeeping import delete_older_than

@@ -8,7 +8,7 @@ from sqlalchemy import select
 from onomast.errors import InputError
 from onomast.formats.corpus import Corpus
 from onomast.linking.pipeline import Pipeline
-from onomast_workers.coordinator import Coordinator
+from onomast_workers.jobs.coordinator import Coordinator
 from onomast_workers.store import claims, clusters, controls, ingest, schema
 from onomast_workers.store.blame import Blame, blame_owner
 from onomast_workers.store.problems import dead_letters_of

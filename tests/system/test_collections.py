@@ -2,10 +2,10 @@
 
 import pytest
 
+from onomast.clustering import Cluster
 from onomast.errors import InputError
-from onomast.linking.nil import Cluster
 from onomast.linking.pipeline import Pipeline
-from onomast_workers import clustering
+from onomast_workers.jobs import clustering
 from onomast_workers.store import collections, controls, housekeeping, schema
 from onomast_workers.store.jobs import list_jobs
 from tests.system import corpora

@@ -4,14 +4,13 @@ from statistics import mean
 
 import pytest
 
-from onomast import Linker
+from onomast import Linker, wire
 from onomast.formats.corpus import Corpus
 from onomast.formats.gold import read_gold, read_run
 from onomast.kb.build import build_kb
-from onomast.linking import wire
 from onomast.linking.rankers import RANKERS
 from onomast.progress import usable_cores
-from onomast.scoring import score
+from onomast.scoring.queries import score
 from onomast.training.dump import dump_sources
 from onomast.training.retrain import fit_to_dump
 

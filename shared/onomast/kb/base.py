@@ -14,8 +14,8 @@ from onomast.kb.manifest import Manifest, Revision, read_manifest
 from onomast.kb.overlay import Overlay
 from onomast.kb.titles import normal_title, page_url
 from onomast.kb.types import OTHER, TYPES, UNTYPED
+from onomast.languages.folding import exact_keys
 from onomast.records import EntityType
-from onomast.text.folding import exact_keys
 
 TermTable = Literal["contexts", "leads", "labels"]
 IdTable = Literal["in_links", "out_links", "categories", "hints"]

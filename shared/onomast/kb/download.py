@@ -14,7 +14,7 @@ from urllib.request import Request, urlopen
 
 from onomast.errors import InputError, quoted
 from onomast.progress import Progress, silent
-from onomast.version import code_version
+from onomast.versions import code_version
 
 WIKIMEDIA = "https://dumps.wikimedia.org"
 

@@ -17,8 +17,8 @@ from onomast.kb.base import UNKNOWN_TERM, KnowledgeBase
 from onomast.kb.layout import Folder
 from onomast.kb.manifest import locked, read_manifest, revise
 from onomast.kb.types import OTHER, TYPES, UNTYPED
-from onomast.text.folding import name_keys, words_of
-from onomast.text.lexicon import COMPANY_SUFFIXES, STOPWORD, word_classes
+from onomast.languages.folding import name_keys, words_of
+from onomast.languages.lexicon import COMPANY_SUFFIXES, STOPWORD, word_classes
 from onomast.text.tokens import tokenize
 
 _SOURCE = "entities.msgpack"

@@ -5,8 +5,9 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from onomast import wire
 from onomast.errors import InputError
-from onomast.linking import features, wire
+from onomast.linking import features
 from onomast.linking.trees import Forest
 
 FORMAT = 1

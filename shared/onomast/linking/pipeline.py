@@ -8,19 +8,19 @@ import numpy as np
 
 from onomast.errors import InputError, quoted
 from onomast.kb.base import KnowledgeBase
+from onomast.languages.folding import name_keys
 from onomast.linking import features
-from onomast.linking.answers import answers_of
-from onomast.linking.candidates import Candidates
-from onomast.linking.expansion import Expanded
-from onomast.linking.explaining import explanation
+from onomast.linking.answers.assembly import answers_of
+from onomast.linking.answers.explaining import explanation
+from onomast.linking.candidates.generation import Candidates
+from onomast.linking.candidates.variants import known
 from onomast.linking.features import Features
+from onomast.linking.mentions.expansion import Expanded
 from onomast.linking.model import Model, load_model
 from onomast.linking.rankers import DEFAULT, UNTRAINED_DEFAULT, ranker_named
 from onomast.linking.rankers.base import Ranker
 from onomast.linking.stages import Stages
-from onomast.linking.variants import known
 from onomast.records import Answer, Clusterer, Explanation, Ids, Item, Miss, Settings
-from onomast.text.folding import name_keys
 
 __all__ = ["Candidates", "Expanded", "Features", "Pipeline"]
 

@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from onomast.kb.base import KnowledgeBase
-from onomast.linking import candidates, expansion, features
-from onomast.linking.candidates import Candidates
-from onomast.linking.expansion import Expanded
+from onomast.linking import features
+from onomast.linking.candidates import generation as candidates
+from onomast.linking.candidates.generation import Candidates
 from onomast.linking.features import Features
+from onomast.linking.mentions import expansion
+from onomast.linking.mentions.expansion import Expanded
 from onomast.linking.rankers.base import Ranker
 from onomast.records import Item
 

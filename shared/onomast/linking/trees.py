@@ -3,7 +3,8 @@
 import numpy as np
 from msgspec import Struct
 
-from onomast.arrays import Array, kernel
+from onomast.arrays import Array
+from onomast.kernels import kernel
 
 _ROWS_AT_ONCE = 512
 

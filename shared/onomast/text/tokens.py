@@ -3,8 +3,9 @@
 import numpy as np
 from msgspec import Struct
 
-from onomast.arrays import Array, kernel
-from onomast.text.folding import DIGIT, MULTIPLIER, SEPARATOR, SILENT, UPPER, code_points
+from onomast.arrays import Array
+from onomast.kernels import kernel
+from onomast.languages.folding import DIGIT, MULTIPLIER, SEPARATOR, SILENT, UPPER, code_points
 
 # A token's shape.
 CAPITAL, ALL_CAPITALS, NUMBER, SINGLE = 1, 2, 4, 8

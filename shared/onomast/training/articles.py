@@ -11,10 +11,10 @@ from onomast.kb.base import KnowledgeBase
 from onomast.kb.layout import TrainingArticle
 from onomast.kb.titles import split_title
 from onomast.kb.types import PERSON
-from onomast.linking.analysis import Analysis
-from onomast.linking.candidates import NIL
-from onomast.linking.recognition import recognise
-from onomast.text.folding import name_keys, words_of
+from onomast.languages.folding import name_keys, words_of
+from onomast.linking.candidates.generation import NIL
+from onomast.linking.mentions.analysis import Analysis
+from onomast.linking.mentions.rules import recognise
 
 _RARELY_LINKED = 0.1
 _FAMOUS_SHARE = 4e-5

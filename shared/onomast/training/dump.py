@@ -10,9 +10,9 @@ import numpy as np
 from onomast.arrays import Array, pick
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.held_out import HeldOutKb
-from onomast.linking.candidates import NIL
-from onomast.linking.variants import known
-from onomast.text.folding import name_keys
+from onomast.languages.folding import name_keys
+from onomast.linking.candidates.generation import NIL
+from onomast.linking.candidates.variants import known
 from onomast.training.articles import Mention, mentions_of
 from onomast.training.examples import Example, Source
 from onomast.training.rewriting import examples_of

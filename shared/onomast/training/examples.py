@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from onomast.arrays import Array
 from onomast.kb.base import KnowledgeBase
 from onomast.linker import in_batches
-from onomast.linking.candidates import NIL
+from onomast.linking.candidates.generation import NIL
 from onomast.linking.features import Features, table_of
 from onomast.linking.features.table import Table
 from onomast.linking.rankers.base import Ranker

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
+from onomast import wire
 from onomast.errors import InputError, quoted
 from onomast.formats.corpus import Corpus
 from onomast.formats.gold import is_nil, read_gold
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.own import own_entities
-from onomast.linking import wire
-from onomast.linking.candidates import NIL
+from onomast.linking.candidates.generation import NIL
 from onomast.linking.rankers import DEFAULT, RANKERS, ranker_named
 from onomast.progress import usable_cores
 from onomast.records import Item, Rejection
-from onomast.scoring import uses_reference_ids
+from onomast.scoring.queries import uses_reference_ids
 from onomast.training import retrain
 from onomast.training.dump import dump_sources
 from onomast.training.examples import Example, Source, batches_of

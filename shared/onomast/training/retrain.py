@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from onomast import wire
 from onomast.kb.base import MODEL_SUFFIX
 from onomast.kb.manifest import locked, read_manifest, revise
-from onomast.linking import wire
 from onomast.linking.model import Model
 from onomast.linking.rankers import DEFAULT, RANKERS
 from onomast.linking.rankers.base import Ranker

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from random import Random
 
-from onomast.linking.candidates import NIL
+from onomast.linking.candidates.generation import NIL
 from onomast.records import Document, Item, Query
 from onomast.training.articles import Mention
 from onomast.training.examples import Example

@@ -13,7 +13,7 @@ from onomast.kb import layout
 from onomast.kb.build import build_kb
 from onomast.kb.building import contexts, dictionary
 from onomast.kb.types import ORGANISATION, PERSON, PLACE
-from onomast.text.folding import name_keys
+from onomast.languages.folding import name_keys
 from tests.library.kb.wikis import Content, built, write_dump
 
 FILLER = " ".join(["filler"] * 24)

@@ -11,7 +11,7 @@ from onomast.kb.build import build_kb
 from onomast.kb.building.dump import read_blocks, read_pages, read_site
 from onomast.kb.layout import Folder
 from onomast.kb.manifest import read_manifest
-from onomast.text.folding import name_keys
+from onomast.languages.folding import name_keys
 
 NAMESPACES = {"Talk": 1, "Wikipedia": 4, "File": 6, "Template": 10, "Category": 14}
 

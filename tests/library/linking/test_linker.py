@@ -11,15 +11,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from onomast import Linker
+from onomast import Linker, wire
 from onomast.errors import InputError
 from onomast.formats.corpus import Corpus
 from onomast.formats.gold import read_gold
-from onomast.linking import wire
 from onomast.linking.pipeline import Candidates, Expanded, Features
 from onomast.linking.rankers import RANKERS
 from onomast.records import Document, Item, Query
-from onomast.scoring import score
+from onomast.scoring.queries import score
 from tests.library.linking.reading import item, wiki
 
 

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onomast import Linker
-from onomast.linking import forms
-from onomast.linking.coreference import Name, Relation, relation
-from onomast.linking.speller import respell
-from onomast.text.folding import name_keys
+from onomast.languages import forms
+from onomast.languages.folding import name_keys
+from onomast.linking.candidates.speller import respell
+from onomast.linking.mentions.coreference import Name, Relation, relation
 from tests.library.linking.reading import item, titles
 
 

@@ -36,7 +36,7 @@ def kb(tmp_path_factory):
 
 
 def background(t, word):
-    from onomast.text.folding import name_keys
+    from onomast.languages.folding import name_keys
 
     return exp(-t.kb.idf[t.kb.words(name_keys([word])).term[0]])
 

@@ -33,7 +33,7 @@ def _poisoned(expand, switch):
     return poisoned
 
 
-if "onomast_workers.worker" in sys.orig_argv:
+if "onomast_workers.processes.worker" in sys.orig_argv:
     from onomast.linking.pipeline import Pipeline
     from onomast_workers.store import clusters
 

@@ -22,7 +22,7 @@ app = typer.Typer(
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from onomast.version import code_version
+        from onomast.versions import code_version
 
         print(f"onomast {code_version()}")
         raise typer.Exit

@@ -40,7 +40,7 @@ def export(
 ) -> None:
     """Write the largest unknown entities, in the form that `onomast kb add` reads."""
     from onomast.formats.entities import write_entities
-    from onomast_workers.clustering import as_own_entity
+    from onomast_workers.jobs.clustering import as_own_entity
     from onomast_workers.store.collections import largest_clusters
     from onomast_workers.store.database import Store
 

@@ -116,7 +116,7 @@ def _open(store_url: str | None) -> "Store":
 
 def _check_runnable(store: "Store", job_id: str, kb: Path | None) -> None:
     """Before the job is changed."""
-    from onomast_workers.reopening import open_kb
+    from onomast_workers.jobs.reopening import open_kb
     from onomast_workers.store.jobs import get_job
 
     if is_embedded((job := get_job(store, job_id)).broker):
@@ -129,8 +129,8 @@ def _carry_on(
     """A job that `link` ran with no broker runs here, and any other is left to its cluster."""
     from onomast_workers.cli.following import Follower
     from onomast_workers.cli.summary import conclude
-    from onomast_workers.embedded import OwnRun
-    from onomast_workers.status import job_status
+    from onomast_workers.jobs.status import job_status
+    from onomast_workers.processes.embedded import OwnRun
 
     if job.phase == "ingest":
         say(f"Job {job.id} is not yet stored whole. If its `link` or `submit` has stopped, give that again.")

@@ -38,7 +38,7 @@ def doctor(kb: Kb = None, store_url: StoreUrl = None, broker_url: BrokerUrl = No
 
 
 def _settings() -> Iterator[Finding]:
-    from onomast.version import code_version
+    from onomast.versions import code_version
     from onomast_workers import logs
     from onomast_workers.lookups.policy import Policy
     from onomast_workers.timing import Timing
@@ -58,7 +58,7 @@ def _kb(path: Path | None) -> Iterator[Finding]:
 
 
 def _store(url: str | None, broker_url: str | None) -> Iterator[Finding]:
-    from onomast_workers.status import hindrances
+    from onomast_workers.jobs.status import hindrances
     from onomast_workers.store.database import Store, parse_url
     from onomast_workers.store.housekeeping import store_size
     from onomast_workers.store.jobs import list_jobs

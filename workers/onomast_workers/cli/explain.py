@@ -24,7 +24,7 @@ def explain(
 ) -> None:
     """Show a query's expansions, candidates and features, and why its answer won."""
     from onomast.formats.answers import as_record
-    from onomast_workers import explaining
+    from onomast_workers.jobs import explaining
     from onomast_workers.store.database import Store
     from onomast_workers.store.jobs import get_job
 

@@ -10,8 +10,8 @@ import typer
 from onomast_workers import logs
 from onomast_workers.cli.phrases import say
 from onomast_workers.cli.summary import activity
+from onomast_workers.jobs.status import job_status
 from onomast_workers.outages import CannotStart, DiskFull, Outage
-from onomast_workers.status import job_status
 from onomast_workers.store.database import Store
 from onomast_workers.store.jobs import Job, get_job
 from onomast_workers.timing import Every
@@ -19,7 +19,7 @@ from onomast_workers.timing import Every
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-    from onomast_workers.embedded import OwnRun
+    from onomast_workers.processes.embedded import OwnRun
 
 _LINE_SECONDS = 10
 _PATIENCE_SECONDS = 300

@@ -38,7 +38,7 @@ from onomast_workers.timing import LOOKUP_WAIT
 
 if TYPE_CHECKING:
     from onomast.formats.corpus import Corpus
-    from onomast_workers.producer import Plan
+    from onomast_workers.jobs.producer import Plan
 
 
 Queries = Annotated[
@@ -85,7 +85,7 @@ def link(
         with _read(queries, docs, encoding) as corpus:
             raise typer.Exit(_report(corpus))
 
-    from onomast_workers.children import spare_children
+    from onomast_workers.processes.children import spare_children
 
     with ExitStack() as stack:
         # They load their code while this process loads its own and reads the corpus.
@@ -95,7 +95,7 @@ def link(
         from onomast_workers.cli.following import Follower
         from onomast_workers.cli.serve import dashboard_of_one_run
         from onomast_workers.cli.summary import conclude
-        from onomast_workers.embedded import OwnRun
+        from onomast_workers.processes.embedded import OwnRun
         from onomast_workers.store.database import Store
 
         with _read(queries, docs, encoding) as corpus:
@@ -136,7 +136,7 @@ def submit(
     collection: CollectionName = None,
 ) -> None:
     """Store a corpus as a job for `serve` and the workers, and print its id."""
-    from onomast_workers.status import job_status
+    from onomast_workers.jobs.status import job_status
     from onomast_workers.store.database import Store
 
     broker_name = redis_name(broker) if broker else ""
@@ -161,7 +161,7 @@ def _plan(
     collection: str | None,
 ) -> "Plan":
     from onomast.linking.model import read_model_file
-    from onomast_workers.producer import JobOptions, Plan
+    from onomast_workers.jobs.producer import JobOptions, Plan
 
     if model and settings.ranker:
         raise InputError("Give --ranker or --model, not both: a model knows its ranker.")

@@ -37,8 +37,8 @@ def score(
     """Score answers against gold: accuracy, B³+ and the kinds of error."""
     import msgspec
 
-    from onomast import scoring
     from onomast.formats.gold import read_gold, read_run
+    from onomast.scoring import queries as scoring
 
     truths = read_gold(gold, encoding=encoding)
     results = []

@@ -47,7 +47,7 @@ def serve(
 
     from onomast_workers import logs
     from onomast_workers.cli.service import once_reachable, run_until_stopped
-    from onomast_workers.producer import JobOptions
+    from onomast_workers.jobs.producer import JobOptions
     from onomast_workers.store.database import Store
     from onomast_workers.web.server import serving
 
@@ -89,8 +89,8 @@ def _driver(store: "Store", broker_url: str | None, workers: int | None) -> Iter
     """What moves the store's jobs on."""
     from onomast_workers.brokers.opening import open_broker
     from onomast_workers.cli.service import once_reachable
-    from onomast_workers.coordinator import Coordinator
-    from onomast_workers.embedded import Caretaker
+    from onomast_workers.jobs.coordinator import Coordinator
+    from onomast_workers.processes.embedded import Caretaker
 
     timing = Timing.from_environment()
     if not broker_url:

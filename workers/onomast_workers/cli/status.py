@@ -46,7 +46,7 @@ def status(
 
 
 def _in_full(store: "Store", job: "Job") -> dict[str, Any]:
-    from onomast_workers.status import job_status
+    from onomast_workers.jobs.status import job_status
     from onomast_workers.store import lookups, problems
 
     with store.read() as connection:
@@ -63,7 +63,7 @@ def _in_full(store: "Store", job: "Job") -> dict[str, Any]:
 
 def _overview(store: "Store", every_job: bool, as_json: bool) -> None:
     from onomast_workers.cli.summary import activity
-    from onomast_workers.status import job_status
+    from onomast_workers.jobs.status import job_status
     from onomast_workers.store.housekeeping import store_size
     from onomast_workers.store.jobs import list_jobs
     from onomast_workers.store.processes import live_processes

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from onomast.errors import quoted
 from onomast_workers.cli.output import Output
 from onomast_workers.cli.phrases import counted, duration, plain, say
-from onomast_workers.status import JobStatus, job_status, state_of
+from onomast_workers.jobs.status import JobStatus, job_status, state_of
 from onomast_workers.store import lookups
 from onomast_workers.store.database import Store
 from onomast_workers.store.jobs import Job

@@ -25,8 +25,8 @@ def worker(
     from onomast_workers.brokers.opening import open_broker
     from onomast_workers.cli.service import once_reachable, run_until_stopped
     from onomast_workers.lookups.policy import Policy
+    from onomast_workers.processes.supervisor import Supervisor
     from onomast_workers.store.database import Store
-    from onomast_workers.supervisor import Supervisor
     from onomast_workers.timing import Timing
 
     served, folder, timing = _queues(queues), required_kb(kb), Timing.from_environment()

@@ -8,8 +8,8 @@ import msgspec
 from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Connection, Select, case, delete, select, update
 
+from onomast.clustering import nil_id
 from onomast.errors import InputError, quoted
-from onomast.linking.nil import nil_id
 from onomast.records import Answer
 from onomast_workers.store.database import Store
 from onomast_workers.store.jobs import Job

@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 from sqlalchemy import Column, ColumnElement, Connection, Row, Select, bindparam, or_, select, tuple_
 
+from onomast.clustering import nil_id
 from onomast.errors import InputError
-from onomast.linking.nil import nil_id
 from onomast.records import Answer
 from onomast_workers.store.answers import decode, visible, with_clusters
 from onomast_workers.store.jobs import Job

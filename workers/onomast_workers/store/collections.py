@@ -8,8 +8,8 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, bindparam, delete, select, update
 
+from onomast.clustering import nil_id
 from onomast.errors import InputError, quoted
-from onomast.linking.nil import nil_id
 from onomast.text.markup import FILLER, readable
 from onomast_workers.store.database import Store
 from onomast_workers.store.documents import items

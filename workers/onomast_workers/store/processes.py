@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 from sqlalchemy import delete, select, update
 
-from onomast.version import code_version
+from onomast.versions import code_version
 from onomast_workers.queues import route
 from onomast_workers.store.database import Store
 from onomast_workers.store.schema import batches, processes, stage_slots

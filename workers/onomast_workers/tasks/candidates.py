@@ -1,7 +1,7 @@
 """The `candidates` queue: the dictionary's entities for each name, with the web's suggestions so far."""
 
 from onomast.linking.pipeline import Expanded
-from onomast.linking.wire import decode, encode
+from onomast.wire import decode, encode
 from onomast_workers.lookups import asking
 from onomast_workers.store.claims import Claim
 from onomast_workers.tasks.lookups import endpoint_of

@@ -1,6 +1,6 @@
 """The `expansion` queue: analyse each document, and find or expand its names."""
 
-from onomast.linking.wire import encode
+from onomast.wire import encode
 from onomast_workers.store.claims import Claim
 from onomast_workers.store.documents import load_batch
 from onomast_workers.tasks.shift import Shift

@@ -1,7 +1,7 @@
 """The `features` queue."""
 
 from onomast.linking.pipeline import Candidates
-from onomast.linking.wire import decode, encode
+from onomast.wire import decode, encode
 from onomast_workers.store.claims import Claim
 from onomast_workers.tasks.shift import Shift
 

@@ -4,7 +4,7 @@ import time
 
 import structlog
 
-from onomast_workers.clustering import Extension, groups_of
+from onomast_workers.jobs.clustering import Extension, groups_of
 from onomast_workers.store import claims, clusters, collections
 from onomast_workers.store.claims import Claim
 from onomast_workers.store.clusters import Block, Overtaken

@@ -1,7 +1,7 @@
 """The `ranking` queue: choose each query's entity or NIL, and store the answers."""
 
 from onomast.linking.pipeline import Features
-from onomast.linking.wire import decode
+from onomast.wire import decode
 from onomast_workers.store.answers import as_row
 from onomast_workers.store.claims import Claim, commit_answers
 from onomast_workers.tasks.shift import Shift

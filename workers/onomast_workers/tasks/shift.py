@@ -12,8 +12,8 @@ from onomast.errors import InputError
 from onomast.kb.base import KnowledgeBase
 from onomast.linking.pipeline import Pipeline
 from onomast_workers.brokers.base import Broker
-from onomast_workers.children import EXIT_DISK_FULL
 from onomast_workers.outages import DiskFull, Outage
+from onomast_workers.processes.children import EXIT_DISK_FULL
 from onomast_workers.queues import LINK_STAGES, Ticket, is_embedded
 from onomast_workers.store import claims
 from onomast_workers.store.blame import Blame, blame_sending, fail_job

@@ -11,7 +11,7 @@ from aiohttp import web
 
 from onomast.formats.answers import pick_format, write_answers
 from onomast.formats.entities import write_entities
-from onomast_workers.clustering import as_own_entity
+from onomast_workers.jobs.clustering import as_own_entity
 from onomast_workers.store.answers import export
 from onomast_workers.store.collections import largest_clusters
 from onomast_workers.store.jobs import get_job

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from onomast_workers import status
+from onomast_workers.jobs import status
 from onomast_workers.store import controls, lookups, reports
 from onomast_workers.store.jobs import Job, get_job
 from onomast_workers.store.processes import Process, live_processes

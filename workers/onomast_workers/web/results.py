@@ -11,7 +11,7 @@ from onomast.errors import InputError
 from onomast.formats.answers import as_record
 from onomast.records import Answer, Explanation
 from onomast.text.markup import readable
-from onomast_workers.explaining import explain
+from onomast_workers.jobs.explaining import explain
 from onomast_workers.store import browsing, lookups
 from onomast_workers.store.browsing import Found, Kind, Order, Page
 from onomast_workers.store.documents import load_item

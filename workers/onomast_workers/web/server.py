@@ -11,7 +11,7 @@ from pathlib import Path
 from aiohttp import web
 
 from onomast.errors import InputError, quoted
-from onomast_workers.producer import JobOptions
+from onomast_workers.jobs.producer import JobOptions
 from onomast_workers.store.database import Store
 from onomast_workers.web.access import Access
 from onomast_workers.web.routes import application

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from onomast_workers.producer import JobOptions
+from onomast_workers.jobs.producer import JobOptions
 from onomast_workers.store.database import Store
 
 Whole = Annotated[int, Meta(ge=0, le=2**63 - 1)]

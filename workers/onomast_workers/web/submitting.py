@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from onomast.errors import InputError
 from onomast.formats.corpus import Corpus
 from onomast.records import Clusterer, Document, Ids, Item, Query, Settings
-from onomast_workers.producer import Plan
+from onomast_workers.jobs.producer import Plan
 from onomast_workers.web.jobs import in_full
 from onomast_workers.web.site import Site
 

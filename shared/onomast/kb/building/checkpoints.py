@@ -9,7 +9,7 @@ from typing import TypeVar
 import msgspec
 
 from onomast.kb.building.work import Work
-from onomast.version import code_version
+from onomast.versions import code_version
 
 _Result = TypeVar("_Result")
 

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from onomast.arrays import Array, KeyIndex, kernel, pick, ranges, run_starts
+from onomast.arrays import Array, KeyIndex, pick, ranges, run_starts
 from onomast.kb.building.entity_tables import Table
 from onomast.kb.building.pages import BlockPages
 from onomast.kb.building.scan import IN_PHRASE, IS_CAPITAL, TOKEN_BITS
 from onomast.kb.building.spill import pairs
 from onomast.kb.building.work import Totals, Work, by_view
 from onomast.kb.layout import COUNTED_NAME_WORDS, HELD_OUT, WINDOW
-from onomast.text.folding import MULTIPLIER
+from onomast.kernels import kernel
+from onomast.languages.folding import MULTIPLIER
 
 SAMPLED_ANCHORS = 300
 """About this many of an entity's anchors give it contexts, which bounds the rows for all of Wikipedia."""

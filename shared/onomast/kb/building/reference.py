@@ -15,7 +15,7 @@ from onomast.kb.building.pages import resolve_titles
 from onomast.kb.building.work import Work
 from onomast.kb.titles import normal_title
 from onomast.kb.types import OTHER, TYPES, UNTYPED
-from onomast.text.folding import exact_keys
+from onomast.languages.folding import exact_keys
 
 Entry = tuple[str, str, str]
 """Id, title and type."""

@@ -9,13 +9,14 @@ import numpy as np
 import Stemmer
 from msgspec import Struct
 
-from onomast.arrays import Array, Rows, kernel, offsets
+from onomast.arrays import Array, Rows, offsets
 from onomast.kb import layout
 from onomast.kb.building import wikitext
 from onomast.kb.building.dump import Block, Page, read_pages
 from onomast.kb.titles import normal_title, split_title, stored_title
 from onomast.kb.types import UNTYPED, page_type
-from onomast.text.folding import exact_keys, name_keys, words_of
+from onomast.kernels import kernel
+from onomast.languages.folding import exact_keys, name_keys, words_of
 from onomast.text.tokens import CAPITAL, HYPHEN, LINK_END, LINK_START, SPACE, Tokens, tokenize
 
 ARTICLE, REDIRECT, DISAMBIGUATION = range(3)

@@ -8,7 +8,7 @@ from onomast.kb.building.scan import TOKEN_BITS
 from onomast.kb.building.spill import HASHES, Spill
 from onomast.kb.building.work import Totals, Work
 from onomast.kb.types import PERSON, UNTYPED
-from onomast.text.lexicon import STOPWORD, word_classes
+from onomast.languages.lexicon import STOPWORD, word_classes
 
 _WORD = np.dtype([("key", "<u8"), ("stem", "<u8"), ("count", "<i8"), ("held_out", "<i8")])
 

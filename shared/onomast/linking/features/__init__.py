@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from onomast.arrays import Array
 from onomast.kb.base import KnowledgeBase
-from onomast.linking.candidates import Candidates
+from onomast.linking.candidates.generation import Candidates
 from onomast.linking.features.context import CONTEXT, DOCUMENT
 from onomast.linking.features.dictionary import ENTITY, ENTRY, EXPANSION, MENTION
 from onomast.linking.features.generative import GENERATIVE

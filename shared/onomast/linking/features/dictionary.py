@@ -4,10 +4,10 @@ import numpy as np
 
 from onomast.arrays import Array
 from onomast.kb import layout, types
-from onomast.linking import cues
-from onomast.linking.coreference import LAST_FIRM, Relation
+from onomast.linking.candidates.variants import Origin
 from onomast.linking.features.table import Feature, Table
-from onomast.linking.variants import Origin
+from onomast.linking.mentions import cues
+from onomast.linking.mentions.coreference import LAST_FIRM, Relation
 
 
 def commonness(t: Table) -> Array:

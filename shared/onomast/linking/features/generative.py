@@ -3,9 +3,9 @@
 import numpy as np
 
 from onomast.arrays import Array, Rows, pick
+from onomast.linking.candidates.variants import Origin
 from onomast.linking.features import context, overlap
 from onomast.linking.features.table import Feature, Table
-from onomast.linking.variants import Origin
 from onomast.text.tokens import tokenize
 
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from onomast.arrays import Array, Rows, kernel, offsets, pick
+from onomast.arrays import Array, Rows, offsets, pick
+from onomast.kernels import kernel
 from onomast.linking.features.table import Table
 
 MOST_OUT_LINKS = 2000

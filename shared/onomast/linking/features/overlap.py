@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from onomast.arrays import Array, Rows, kernel, offsets, ranges
+from onomast.arrays import Array, Rows, offsets, ranges
 from onomast.kb.base import TermTable
 from onomast.kb.layout import COUNT_BITS, MAX_COUNT, WINDOW
+from onomast.kernels import kernel
 from onomast.linking.features.table import Table
 
 SMOOTHING = 0.2

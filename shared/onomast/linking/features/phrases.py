@@ -4,8 +4,8 @@ import numpy as np
 
 from onomast.arrays import Array, KeyIndex, Rows, distinct
 from onomast.kb.layout import WINDOW, hint_values
+from onomast.languages.folding import MULTIPLIER, name_keys
 from onomast.linking.features.table import Feature, Table
-from onomast.text.folding import MULTIPLIER, name_keys
 
 FAR = 100_000
 """The distance of a phrase that the document lacks."""

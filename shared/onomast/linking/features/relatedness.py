@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from onomast.arrays import Array, Rows, kernel, offsets
+from onomast.arrays import Array, Rows, offsets
+from onomast.kernels import kernel
 from onomast.linking.features.graph import chain_keys
 from onomast.linking.features.table import Feature, Table
 

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from onomast.arrays import Array, kernel, offsets
+from onomast.arrays import Array, offsets
 from onomast.kb import layout
 from onomast.kb.titles import split_title
+from onomast.kernels import kernel
+from onomast.languages.folding import words_of
+from onomast.languages.lexicon import STOPWORDS
+from onomast.linking.candidates.variants import Origin
 from onomast.linking.features.table import Feature, Table
-from onomast.linking.variants import Origin
-from onomast.text.folding import words_of
-from onomast.text.lexicon import STOPWORDS
 
 _LONGEST = 48
 """Letters that are compared."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from onomast.arrays import Array
 from onomast.kb.base import KnowledgeBase
-from onomast.linking.candidates import NIL, Candidates
+from onomast.linking.candidates.generation import NIL, Candidates
 
 _Value = TypeVar("_Value")
 Feature = Callable[["Table"], Array]

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from onomast.arrays import Array, kernel
+from onomast.arrays import Array
+from onomast.kernels import kernel
 from onomast.linking.features.graph import graph_of
 from onomast.linking.features.table import Feature, Table
 

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from onomast.arrays import Array
-from onomast.linking.candidates import Limits
+from onomast.linking.candidates.generation import Limits
+from onomast.linking.candidates.variants import Lookup
 from onomast.linking.features import Features
 from onomast.linking.features.table import Table
 from onomast.linking.model import Model
-from onomast.linking.variants import Lookup
 
 PAPER_LIMITS = Limits(query=100, context=10, other_form=100, guesses=False)
 

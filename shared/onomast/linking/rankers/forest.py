@@ -7,13 +7,13 @@ import numpy as np
 
 from onomast.arrays import Array
 from onomast.kb.types import PERSON
-from onomast.linking import variants
-from onomast.linking.candidates import Limits
-from onomast.linking.coreference import LAST_FIRM, Relation
+from onomast.linking.candidates import variants
+from onomast.linking.candidates.generation import Limits
 from onomast.linking.features import CATALOGUE, Features
 from onomast.linking.features.coherence import SECOND_PASS, Pass
 from onomast.linking.features.table import Table
 from onomast.linking.features.walk import WALK, ranked
+from onomast.linking.mentions.coreference import LAST_FIRM, Relation
 from onomast.linking.model import Model
 from onomast.linking.rankers.base import Decision, Ranker
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from onomast.arrays import Array
-from onomast.linking import variants
+from onomast.linking.candidates import variants
 from onomast.linking.features import Features
 from onomast.linking.features.table import Table
 from onomast.linking.model import Model

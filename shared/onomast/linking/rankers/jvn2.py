@@ -7,13 +7,13 @@ import numpy as np
 
 from onomast.arrays import Array, Rows, offsets
 from onomast.kb import layout
-from onomast.linking import variants
+from onomast.linking.candidates import variants
 from onomast.linking.features import Features, overlap, phrases
 from onomast.linking.features.graph import chain_keys, graph_of
 from onomast.linking.features.table import Table
+from onomast.linking.mentions.shapes import shapes_of
 from onomast.linking.model import Model
 from onomast.linking.rankers.base import PAPER_LIMITS, Decision, Ranker
-from onomast.linking.shapes import shapes_of
 
 _ROUNDS = 5
 _RULES = (

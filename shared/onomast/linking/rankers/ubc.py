@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from onomast.linking import variants
+from onomast.linking.candidates import variants
 from onomast.linking.features import MCNAMEE, Features
 from onomast.linking.features.generative import GENERATIVE
 from onomast.linking.features.table import Table

@@ -1,0 +1,161 @@
+"""The clusters of one block: certain merges first, then mentions of one name, then its variants."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from typing import TypeVar
+
+from msgspec import Struct
+
+from onomast.clustering import likeness, names
+from onomast.clustering.contexts import telling_words
+from onomast.clustering.demands import TUNED, Demands
+from onomast.clustering.mentions import BY_NAME
+from onomast.clustering.profiles import Profile, decode, encode, merged
+
+_Item = TypeVar("_Item")
+
+_WINDOW = 96
+"""So many groups of one name are compared each with each."""
+_IDLE_PASSES = 4
+_TELLING_WORDS, _HOSTS_PER_KEY = 6, 8
+
+
+class Cluster(Struct, frozen=True):
+    members: list[int]
+    """Indexes of the block's signatures."""
+    known: list[int]
+    """Indexes of the collection's clusters that this one continues. Several are a merge."""
+    profile: bytes
+
+
+class _Group(Struct, frozen=True, gc=False):
+    members: list[int]
+    known: list[int]
+    profile: Profile
+
+
+def cluster_block(
+    block: str, signatures: Sequence[bytes], known: Sequence[bytes] = (), demands: Demands = TUNED
+) -> list[Cluster]:
+    """The clusters that hold a signature. They depend on the order of neither argument."""
+    if not signatures:
+        return []
+    if block.startswith(BY_NAME) or (len(signatures) == 1 and not known):
+        return [Cluster(list(range(len(signatures))), list(range(len(known))), signatures[0])]
+    old = [_Group([], [index], decode(known[index])) for index in _in_order(known)]
+    new = [_Group([index], [], decode(signatures[index])) for index in _in_order(signatures)]
+    certain = _by_title_and_chain(old + new)
+    namesakes = _grouped(certain, [group.profile.name for group in certain])
+    groups = [group for same_name in namesakes for group in _by_context(same_name, demands)]
+    if len(namesakes) > 1:
+        groups = _by_variant(groups, demands)
+    return [Cluster(sorted(g.members), sorted(g.known), encode(g.profile)) for g in groups if g.members]
+
+
+def _in_order(stored: Sequence[bytes]) -> list[int]:
+    return sorted(range(len(stored)), key=stored.__getitem__)
+
+
+def _grouped(items: Iterable[_Item], keys: Iterable[Hashable]) -> list[list[_Item]]:
+    groups = defaultdict(list)
+    for item, key in zip(items, keys, strict=True):
+        groups[key].append(item)
+    return list(groups.values())
+
+
+def _joined(groups: Sequence[_Group]) -> _Group:
+    if len(groups) == 1:
+        return groups[0]
+    return _Group(
+        [index for group in groups for index in group.members],
+        [index for group in groups for index in group.known],
+        merged([group.profile for group in groups]),
+    )
+
+
+def _by_title_and_chain(groups: Sequence[_Group]) -> list[_Group]:
+    """A chain follows a title that the ranker gave any of its mentions, but two titles stay apart."""
+    owners: dict[int, str | int] = {}
+    for number, group in sorted(enumerate(groups), key=lambda pair: not pair[1].profile.title):
+        for chain in group.profile.chains:
+            owners.setdefault(chain, group.profile.title or number)
+    keys = [group.profile.title or owners[group.profile.chains[0]] for group in groups]
+    return [_joined(same) for same in _grouped(groups, keys)]
+
+
+def _by_context(groups: list[_Group], demands: Demands) -> list[_Group]:
+    """Where one window cannot hold them, each pass sorts similar groups into the same windows.
+
+    A pass either halves the groups or counts as idle, so all passes together take linear time.
+    """
+    if not any(group.members for group in groups):
+        return groups
+    seed = idle = 0
+    while len(groups) > _WINDOW and idle < _IDLE_PASSES:
+        order = likeness.like_with_like([group.profile.context for group in groups], seed)
+        windows = ([groups[i] for i in order[at : at + _WINDOW]] for at in range(0, len(order), _WINDOW))
+        groups = [group for window in windows for group in _agglomerated(window, demands)]
+        seed, idle = seed + 1, idle + (2 * len(groups) > len(order))
+    groups.sort(key=lambda group: -group.profile.weight)
+    return _agglomerated(groups[:_WINDOW], demands) + groups[_WINDOW:]
+
+
+def _agglomerated(groups: list[_Group], demands: Demands) -> list[_Group]:
+    if len(groups) == 1 or not any(group.members for group in groups):
+        return groups
+    profiles = [group.profile for group in groups]
+    labels = likeness.agglomerate(
+        [profile.context for profile in profiles],
+        [profile.weight for profile in profiles],
+        [demands.of_same_name(profile) for profile in profiles],
+        [profile.title is not None for profile in profiles],
+    )
+    return [_joined(same) for same in _grouped(groups, labels)]
+
+
+def _by_variant(groups: Sequence[_Group], demands: Demands) -> list[_Group]:
+    """From the fullest name down, a group joins the likest host that it is a variant of, or becomes a host.
+
+    Guests are compared with their host alone, so "Quill" cannot tie "Ann Quill" to "Tom Quill".
+    """
+    parties: list[list[_Group]] = []
+    titled: set[int] = set()
+    index: dict[tuple[str, int], list[int]] = defaultdict(list)
+    for group in sorted(groups, key=lambda each: (names.fullness(each.profile.name), -each.profile.weight)):
+        profile = group.profile
+        words = [-1]  # every host is listed under it, until that list is full
+        if len(groups) > _HOSTS_PER_KEY:
+            words += telling_words(profile.context, _TELLING_WORDS)
+        handle = names.handle(profile.name)
+        nearby = {party for word in words for party in index.get((handle, word), ())}
+        hosts = {
+            party: parties[party][0].profile
+            for party in sorted(nearby)
+            if (group.members or parties[party][0].members) and not (profile.title and party in titled)
+        }
+        party = _best_host(profile, hosts, demands)
+        if party is None:
+            party = len(parties)
+            parties.append([])
+            for key in ((handle, word) for handle in names.handles(profile.name) for word in words):
+                if len(index[key]) < _HOSTS_PER_KEY:
+                    index[key].append(party)
+        parties[party].append(group)
+        if profile.title:
+            titled.add(party)
+    return [_joined(party) for party in parties]
+
+
+def _best_host(guest: Profile, hosts: dict[int, Profile], demands: Demands) -> int | None:
+    fitting = {
+        n: x for n, x in hosts.items() if x.name != guest.name and names.is_variant(guest.name, x.name)
+    }
+    if not fitting:
+        return None
+    likenesses = likeness.likenesses(guest.context, [host.context for host in fitting.values()])
+    margins = {
+        party: value - demands.of_variant(guest, host)
+        for (party, host), value in zip(fitting.items(), likenesses, strict=True)
+    }
+    best = max(margins, key=margins.__getitem__)
+    return best if margins[best] >= 0 else None

@@ -1,0 +1,1 @@
+"""From a ranker's decision to answers and their explanations."""

@@ -1,0 +1,1 @@
+"""The entities that each mention may mean."""

@@ -1,0 +1,115 @@
+"""The second stage: each mention's entities from the dictionary, and NIL."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec import Struct
+
+from onomast.arrays import Array, offsets, run_starts
+from onomast.kb import layout
+from onomast.kb.base import KnowledgeBase
+from onomast.linking.candidates.variants import PAPER_SOURCES, Origin, Variants
+from onomast.linking.mentions.expansion import Expanded
+
+NIL = -1
+_UNLINKED_WEIGHTS = {layout.EXACT: 0.6, layout.TITLE | layout.REDIRECT: 0.3, 0xFF: 0.1}
+"""What a dictionary entry counts for, in links, by where it comes from."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Senses read for a name."""
+
+    query: int
+    context: int
+    other_form: int
+    guesses: bool
+    """Whether to take entities whose surname, short title or bold name it is, though no link says so."""
+
+
+class Candidates(Struct, frozen=True):
+    """A row for each mention and entity. A mention's last row is NIL."""
+
+    expanded: Expanded
+    ptr: Array
+    entity: Array
+    origins: Array
+    """A bit for each `Origin`."""
+    links: Array
+    """Links from the name to the entity."""
+    cased_links: Array
+    """Those of them that are in the mention's case: lower, upper or mixed."""
+    sources: Array
+    name_links: Array
+    name_senses: Array
+    name_occurrences: Array
+    """The dictionary's figures for the name that led here. For NIL, those of the first name looked up."""
+    prior: Array
+    """Smoothed, so that a title without links has some."""
+    expansion_prior: Array
+
+    @property
+    def mention(self) -> Array:
+        return np.repeat(np.arange(len(self.ptr) - 1), np.diff(self.ptr))
+
+
+def sense_weights(entries: Array) -> Array:
+    unlinked = sum(w * (entries["sources"] & bits > 0) for bits, w in _UNLINKED_WEIGHTS.items())
+    weights: Array = entries["links"] + unlinked
+    return weights
+
+
+def generate(
+    kb: KnowledgeBase, expanded: Expanded, variants: Variants, limits: Limits, *, reference_only: bool
+) -> Candidates:
+    """The first variants are one for each mention, in order."""
+    mentions, count = expanded.mentions, len(expanded.mentions)
+    senses = kb.senses(variants.key, limits.query)
+    entries, variant = senses.rows.data, senses.rows.owners
+    mention, origin = variants.mention[variant], variants.origin[variant]
+    weight = sense_weights(entries)
+    total = senses.links + np.bincount(variant, weight - entries["links"], len(variants.key))
+    prior = weight / total[variant]
+
+    is_main = (variant < count) | (origin == Origin.NO_ROLE)
+    is_asked = (mentions.query >= 0)[mention]
+    limit = np.where(is_main, np.where(is_asked, limits.query, limits.context), limits.other_form)
+    limit[(origin >= Origin.SPELLER)] = min(2, limits.other_form)
+    own = kb.is_own(entries["entity"]) & (origin < Origin.PART)
+    keep = (np.arange(len(entries)) - senses.rows.ptr[variant] < limit) | own
+    if not limits.guesses:
+        keep &= (entries["links"] > 0) | (entries["sources"] & PAPER_SOURCES > 0)
+    if reference_only:
+        keep &= kb.in_reference(entries["entity"])
+    kept = np.flatnonzero(keep)
+    pairs = (mention[kept] << 32) | entries["entity"][kept]
+    order = np.lexsort((-weight[kept], origin[kept], pairs))
+    kept, starts = kept[order], run_starts(pairs[order])
+    best = kept[starts]
+
+    ptr = offsets(np.bincount(mention[best], minlength=count) + 1)
+    rows = np.arange(len(best)) + mention[best]
+
+    def column(values: Array, nil: Array | float = 0) -> Array:
+        filled = np.empty(ptr[-1], np.float32 if values.dtype.kind == "f" else np.int32)
+        filled[rows], filled[ptr[1:] - 1] = values, nil
+        return filled
+
+    lower = np.fromiter(map(str.islower, mentions.names), bool, count)[mention[best]]
+    upper = np.fromiter(map(str.isupper, mentions.names), bool, count)[mention[best]]
+    sense = entries[best]
+    mixed = sense["links"] - sense["lower"] - sense["upper"]
+    return Candidates(
+        expanded,
+        ptr,
+        column(sense["entity"], NIL),
+        column(np.bitwise_or.reduceat(1 << origin[kept], starts)),
+        column(sense["links"]),
+        column(np.where(lower, sense["lower"], np.where(upper, sense["upper"], mixed))),
+        column(sense["sources"]),
+        column(senses.links[variant[best]], senses.links[:count]),
+        column(senses.count[variant[best]], senses.count[:count]),
+        column(senses.occurrences[variant[best]], senses.occurrences[:count]),
+        column(prior[best]),
+        column(np.maximum.reduceat(np.where(origin[kept] == Origin.EXPANSION, prior[kept], 0), starts)),
+    )

@@ -1,0 +1,63 @@
+"""The local "Did you mean": dictionary names one slip of the fingers away."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from onomast.arrays import Array, Rows, offsets
+from onomast.kb.base import KnowledgeBase
+from onomast.kernels import kernel
+from onomast.languages.folding import MULTIPLIER, words_of
+
+SHORTEST, LONGEST = 5, 48
+"""Letters. A shorter name is one edit away from too many others."""
+_LETTERS = 26
+_EDITS_PER_LETTER = 2 * _LETTERS + 2
+_NAMES_AT_ONCE = 1000
+
+
+@kernel
+def _edit_keys(codes: Array, ptr: Array, keys: Array) -> None:
+    """The key of every insertion, substitution, deletion and swap, from the keys of the name's two ends."""
+    out = 0
+    for name in range(len(ptr) - 1):
+        letters = codes[ptr[name] : ptr[name + 1]]
+        size = len(letters)
+        tail, power = np.zeros(size + 3, np.uint64), np.ones(size + 3, np.uint64)
+        for i in range(size - 1, -1, -1):
+            power[i] = power[i + 1] * MULTIPLIER
+            tail[i] = tail[i + 1] + letters[i] * power[i]
+        head = np.uint64(0)
+        for i in range(size + 1):
+            for letter in range(ord("a"), ord("a") + _LETTERS):
+                longer = (head + np.uint64(letter)) * MULTIPLIER
+                keys[out], keys[out + 1] = longer * power[i] + tail[i], longer * power[i + 1] + tail[i + 1]
+                out += 2
+            keys[out] = keys[out + 1] = head * power[i + 1] + tail[i + 1]
+            if i + 1 < size:
+                swapped = ((head + letters[i + 1]) * MULTIPLIER + letters[i]) * MULTIPLIER
+                keys[out + 1] = swapped * power[i + 2] + tail[i + 2]
+            if i < size:
+                head = (head + letters[i]) * MULTIPLIER
+            out += 2
+
+
+def respell(kb: KnowledgeBase, names: Sequence[str]) -> Rows:
+    """For each name, the keys of the names near it, ascending."""
+    folded = ["".join(words_of(name)) for name in names]
+    tried = [index for index, name in enumerate(folded) if SHORTEST <= len(name) <= LONGEST]
+    owners, found = [np.empty(0, np.int64)], [np.empty(0, np.uint64)]
+    for start in range(0, len(tried), _NAMES_AT_ONCE):
+        some = tried[start : start + _NAMES_AT_ONCE]
+        ptr = offsets([len(folded[index]) for index in some])
+        codes = np.frombuffer("".join([folded[index] for index in some]).encode("utf-32-le"), np.uint32)
+        bounds = (ptr + np.arange(len(ptr))) * _EDITS_PER_LETTER
+        keys = np.empty(bounds[-1], np.uint64)
+        _edit_keys(codes.astype(np.uint64), ptr, keys)
+        hits = np.flatnonzero(kb.may_know(keys))
+        owners.append(np.array(some)[np.searchsorted(bounds, hits, "right") - 1])
+        found.append(keys[hits])
+    pairs = np.unique(
+        np.stack([np.concatenate(owners).astype(np.uint64), np.concatenate(found)], axis=1), axis=0
+    )
+    return Rows.grouped(pairs[:, 0].astype(np.int64), pairs[:, 1], len(names))

@@ -1,0 +1,135 @@
+"""Which names a ranker looks up for a mention."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from onomast.arrays import Array
+from onomast.kb import layout
+from onomast.kb.base import KnowledgeBase
+from onomast.languages import forms
+from onomast.languages.folding import name_keys
+from onomast.linking.candidates.speller import respell
+from onomast.linking.mentions.coreference import LAST_FIRM, Relation
+from onomast.linking.mentions.expansion import Mentions
+
+PAPER_SOURCES = layout.TITLE | layout.REDIRECT | layout.DISAMBIGUATION
+"""With anchors, what the dictionary of Barrena et al. is made of."""
+
+
+class Origin(IntEnum):
+    """Where a candidate comes from. Its dictionary figures are those of its lowest origin."""
+
+    WRITTEN = 0
+    NO_ROLE = 1
+    TIDIED = 2
+    QUALIFIED = 3
+    EXPANSION = 4
+    NUMBER = 5
+    WEB = 6
+    SPELLER = 7
+    PART = 8
+
+
+@dataclass(frozen=True)
+class Variants:
+    mention: Array
+    origin: Array
+    key: Array
+
+    @classmethod
+    def of(cls, entries: Sequence[tuple[int, int, str]]) -> "Variants":
+        mentions, origins, names = zip(*entries, strict=True) if entries else ((), (), ())
+        return cls(np.array(mentions, np.int64), np.array(origins, np.int64), name_keys(names))
+
+    def __add__(self, other: "Variants") -> "Variants":
+        return Variants(
+            *(np.append(getattr(self, f), getattr(other, f)) for f in ("mention", "origin", "key"))
+        )
+
+
+Lookup = Callable[[KnowledgeBase, Mentions, Mapping[str, str]], Variants]
+
+
+def known(kb: KnowledgeBase, keys: Array) -> Array:
+    """Whether each name has a sense beyond a guess from a surname, a bold word or a short title."""
+    senses = kb.senses(keys, 4).rows
+    firm = (senses.data["links"] > 0) | (senses.data["sources"] & PAPER_SOURCES > 0)
+    return senses.where(firm).lengths > 0
+
+
+def _one_each(
+    mentions: Mentions, keys: Array, origins: Array, kb: KnowledgeBase, web: Mapping[str, str]
+) -> Variants:
+    if web:
+        for index in np.flatnonzero(~known(kb, keys) & (mentions.query >= 0)).tolist():
+            if suggestion := web.get(mentions.names[index]):
+                keys[index], origins[index] = name_keys([suggestion])[0], Origin.WEB
+    return Variants(np.arange(len(mentions)), origins, keys)
+
+
+def as_written(kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str]) -> Variants:
+    return _one_each(mentions, mentions.keys.copy(), np.zeros(len(mentions), np.int64), kb, web)
+
+
+def _replaced(
+    kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str], longer: Array, use: Array
+) -> Variants:
+    return _one_each(mentions, np.where(use, longer, mentions.keys), use * int(Origin.EXPANSION), kb, web)
+
+
+def expanded(kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str]) -> Variants:
+    """Barrena et al., section 3: a longer name in the document replaces the query's, if it is known."""
+    longer = name_keys(mentions.expansions)
+    return _replaced(kb, mentions, web, longer, known(kb, longer) & in_chain(mentions))
+
+
+def chain_head(kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str]) -> Variants:
+    """Nguyen et al.: a chain is looked up by its longest name, even one that the dictionary lacks."""
+    longer = name_keys([forms.core(name) for name in mentions.expansions])
+    whole = name_keys(mentions.expansions)
+    return _replaced(kb, mentions, web, np.where(known(kb, whole), whole, longer), in_chain(mentions))
+
+
+def in_chain(mentions: Mentions) -> Array:
+    """The mentions that the orthomatcher ties to a longer name."""
+    tied: Array = (mentions.relation > Relation.SAME) & (mentions.relation < Relation.ENDING)
+    return tied & (~mentions.enclosed | (mentions.relation <= LAST_FIRM))
+
+
+def _respelled(kb: KnowledgeBase, mentions: Mentions, missing: Array) -> Variants:
+    names = [forms.core(mentions.names[index]) for index in missing.tolist()]
+    number = {name: index for index, name in enumerate(dict.fromkeys(names))}
+    near = respell(kb, list(number)).take(np.array([number[name] for name in names], np.int64))
+    return Variants(missing[near.owners], np.full(len(near.data), Origin.SPELLER), near.data)
+
+
+def every_form(kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str]) -> Variants:
+    """The name as written, and beside it every other form that may lead to its entity."""
+    missing = ~known(kb, mentions.keys) & mentions.proper
+    entries: list[tuple[int, int, str]] = []
+    for index in np.flatnonzero(mentions.proper).tolist():
+        name, longer = mentions.names[index], mentions.expansions[index]
+        entries += [(index, Origin.TIDIED, form) for form in forms.tidied(name)]
+        if " " in name and (bare := forms.without_role(name)) != name:
+            entries += [(index, Origin.NO_ROLE, form) for form in (bare, *forms.tidied(bare)[1:])]
+        if longer:
+            bare = forms.core(longer)
+            entries += [(index, Origin.EXPANSION, form) for form in (longer, bare, *forms.tidied(bare))]
+        if mentions.qualified[index]:
+            entries.append((index, Origin.QUALIFIED, mentions.qualified[index]))
+    for index in np.flatnonzero(missing).tolist():
+        name, is_person = mentions.names[index], mentions.shapes.person[index]
+        bare = forms.core(name)
+        entries.append((index, Origin.NUMBER, forms.other_number(name)))
+        # A namesake shares a person's first or last name, and so does every relative.
+        entries += [(index, Origin.PART, part) for part in forms.parts(bare) if " " in part or not is_person]
+        shorter = forms.first_and_last(bare) if is_person else forms.reordered(bare)
+        entries += [(index, Origin.TIDIED, form) for form in shorter]
+        if name in web:
+            entries.append((index, Origin.WEB, web[name]))
+    leads_chain = mentions.relation == Relation.SAME
+    misspelt = np.flatnonzero(missing & ((mentions.query >= 0) | leads_chain))
+    return as_written(kb, mentions, {}) + Variants.of(entries) + _respelled(kb, mentions, misspelt)

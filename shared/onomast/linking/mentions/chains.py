@@ -1,0 +1,75 @@
+"""Coreference chains over a batch: each span's head, the longest name that it stands for."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from onomast.arrays import Array, pick
+from onomast.linking.mentions.analysis import Analysis
+from onomast.linking.mentions.coreference import LAST_FIRM, Antecedents, Name, Relation
+from onomast.linking.mentions.shapes import Shapes
+from onomast.text.tokens import BRACKET
+
+_LONGEST_CHAIN = 4
+_CERTAIN = (Relation.DEFINED, Relation.NO_SUFFIX, Relation.ENDING)
+"""Relations that a name keeps though it is famous."""
+
+
+@dataclass(frozen=True)
+class Spans:
+    names: list[str]
+    document: Array
+    first: Array
+    last: Array
+
+    def __add__(self, other: "Spans") -> "Spans":
+        columns = (np.append(getattr(self, f), getattr(other, f)) for f in ("document", "first", "last"))
+        return Spans(self.names + other.names, *columns)
+
+
+def find_heads(
+    text: Analysis,
+    spans: Spans,
+    recognised: int,
+    cores: Mapping[str, str],
+    shapes: Shapes,
+    proper: Array,
+    same: Array,
+) -> tuple[Array, Array]:
+    """Heads are among the first `recognised` spans. `same` is each name's first span in its document."""
+    parsed: dict[str, Name] = {}
+    for name, is_person in zip(spans.names, shapes.person.tolist(), strict=True):
+        if name not in parsed:
+            parsed[name] = Name.of(cores[name], is_person)
+    names, documents = [parsed[name] for name in spans.names], spans.document.tolist()
+    antecedents: dict[int, Antecedents] = defaultdict(Antecedents)
+    for span in np.flatnonzero(proper[:recognised]).tolist():
+        antecedents[documents[span]].add(span, names[span])
+    first, last = spans.first[:recognised], spans.last[:recognised]
+    bracketed = (
+        (text.tokens.gap[first[1:]] & BRACKET > 0) & (first[1:] == last[:-1]) & proper[:recognised][:-1]
+    )
+    for span in np.flatnonzero(bracketed).tolist():
+        if sum(map(str.isupper, spans.names[span + 1])) > 1 and len(names[span + 1].words) == 1:
+            antecedents[documents[span]].define(names[span + 1], span)
+
+    head, relation = np.full(len(names), -1), np.zeros(len(names), np.uint8)
+    wanted = np.flatnonzero(proper)
+    places = np.searchsorted(first, spans.first[wanted], "right") - 1
+    found = [
+        antecedents[documents[s]].find(names[s], p)
+        for s, p in zip(wanted.tolist(), places.tolist(), strict=True)
+    ]
+    head[wanted], relation[wanted] = np.array(found, np.int64).reshape(-1, 2).T
+    relation[shapes.famous & (relation > Relation.NONE) & ~np.isin(relation, _CERTAIN)] = Relation.FAMOUS
+    firm = (relation > Relation.NONE) & (relation <= LAST_FIRM)
+    for _ in range(_LONGEST_CHAIN):
+        onward = firm & pick(firm, head, False)
+        head[onward] = head[head[onward]]
+    leads = np.zeros(len(names), bool)
+    leads[same[head[:recognised][firm[:recognised]]]] = True
+    is_head = leads[same] & ~firm
+    head[is_head], relation[is_head] = same[is_head], Relation.SAME
+    return head, relation

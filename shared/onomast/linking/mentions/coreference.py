@@ -1,0 +1,140 @@
+"""Rule-based name coreference, after the orthomatcher of Bontcheva et al. (2002)."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from enum import IntEnum
+from typing import NamedTuple
+
+from onomast.languages.folding import words_of
+from onomast.languages.lexicon import COMPANY_SUFFIXES, PERSON_SUFFIXES, STOPWORDS
+
+_LOOKED_AT = 6
+"""Different longer names that are tried on each side of a mention."""
+
+
+class Relation(IntEnum):
+    """How a name stands to a longer one. Of several, the lowest wins."""
+
+    NONE = 0
+    SAME = 1
+    """It is itself the longest name of a chain."""
+    SURNAME = 2
+    FEWER_NAMES = 3
+    DEFINED = 4
+    """An acronym that the document spells out beside it."""
+    ACRONYM = 5
+    NO_SUFFIX = 6
+    GIVEN_NAME = 7
+    REORDERED = 8
+    ALL_BUT_ONE = 9
+    OPENING = 10
+    ENDING = 11
+    FAMOUS = 12
+    """A rule matches, but the name is well known by itself, as "Paris" is beside "Paris Hilton"."""
+    INSIDE = 13
+    """It is part of the longer name at this very place, and matches by no rule."""
+
+
+LAST_FIRM = Relation.GIVEN_NAME
+"""Up to this relation the two names nearly always mean one entity."""
+
+
+class Name(NamedTuple):
+    words: tuple[str, ...]
+    """Folded."""
+    person: bool
+    acronym: str
+    """Its letters, if it is written in capitals."""
+
+    @classmethod
+    def of(cls, core: str, person: bool) -> "Name":
+        words = words_of(core)
+        if len(words) > 2 and words[-1] in PERSON_SUFFIXES:
+            words.pop()
+        is_acronym = core.isupper() and (len(words) == 1 or all(len(word) == 1 for word in words))
+        return cls(tuple(words), person, "".join(words) if is_acronym else "")
+
+
+def _initials(words: tuple[str, ...]) -> set[str]:
+    content = [word for word in words if word not in STOPWORDS]
+    forms = (words, content, content[:-1] if content and content[-1] in COMPANY_SUFFIXES else content)
+    return {"".join([word[0] for word in form]) for form in forms if len(form) > 1}
+
+
+def _within(short: tuple[str, ...] | str, long: tuple[str, ...] | str) -> bool:
+    rest = iter(long)
+    return all(item in rest for item in short)
+
+
+def _people(short: tuple[str, ...], long: tuple[str, ...]) -> Relation:
+    if short == long[-len(short) :]:
+        return Relation.SURNAME
+    if short == long[: len(short)]:
+        return Relation.GIVEN_NAME
+    # "J. Smith" and "John Smith" fit "John A. Smith". "John B. Smith" does not.
+    rest = iter(long[:-1])
+    fits = all(any(word == other or word == other[0] for other in rest) for word in short[:-1])
+    return Relation.FEWER_NAMES if fits and short[-1] == long[-1] else Relation.NONE
+
+
+def _organisations(short: tuple[str, ...], long: tuple[str, ...]) -> Relation:
+    if short == long[: len(short)]:
+        return Relation.NO_SUFFIX if COMPANY_SUFFIXES.issuperset(long[len(short) :]) else Relation.OPENING
+    if "of" in long and short == (*long[long.index("of") + 1 :], *long[: long.index("of")]):
+        return Relation.REORDERED
+    if len(short) > 1 and len(long) == len(short) + 1 and _within(short, long):
+        return Relation.ALL_BUT_ONE
+    return Relation.ENDING if short == long[-len(short) :] else Relation.NONE
+
+
+def relation(short: Name, long: Name) -> Relation:
+    if short.acronym and short.acronym in _initials(long.words) and not long.acronym:
+        return Relation.NONE if long.person and len(short.acronym) < 3 else Relation.ACRONYM
+    if long.acronym or (len(long.words), len("".join(long.words))) <= (
+        len(short.words),
+        len("".join(short.words)),
+    ):
+        return Relation.NONE
+    return (_people if long.person else _organisations)(short.words, long.words)
+
+
+class Antecedents:
+    """A document's names, which shorter ones may refer to. Add them in order."""
+
+    def __init__(self) -> None:
+        self._places: dict[str, list[int]] = defaultdict(list)
+        self._names: dict[int, Name] = {}
+        self._defined: dict[str, int] = {}
+
+    def add(self, place: int, name: Name) -> None:
+        self._names[place] = name
+        if len(name.words) > 1 and not name.acronym:
+            for handle in {name.words[0], name.words[-1], *_initials(name.words)}:
+                places = self._places[handle]
+                # Of a name said again and again with no rival between, the first and the latest will do.
+                if len(places) > 1 and self._names[places[-1]] == self._names[places[-2]] == name:
+                    places.pop()
+                places.append(place)
+
+    def define(self, acronym: Name, place: int) -> None:
+        """The acronym stands in brackets after the name at `place`, as in "Mount Sinai (MtS)"."""
+        letters, long = "".join(acronym.words), "".join(self._names[place].words)
+        if len(self._names[place].words) > 1 and letters[:1] == long[:1] and _within(letters, long):
+            self._defined.setdefault(letters, place)
+
+    def find(self, name: Name, place: int) -> tuple[int, Relation]:
+        """The place of the longer name that fits best: one before it, or else after. -1 for none."""
+        if not name.words:
+            return -1, Relation.NONE
+        if len(name.words) == 1 and name.words[0] in self._defined:
+            return self._defined[name.words[0]], Relation.DEFINED
+        best = (len(Relation), False, 0, -1)
+        for handle in {name.acronym or name.words[0], name.words[-1]}:
+            if places := self._places.get(handle):
+                at = bisect_left(places, place + 1)
+                for other in places[max(0, at - 2 * _LOOKED_AT) : at + 2 * _LOOKED_AT]:
+                    if found := relation(name, self._names[other]):
+                        # A surname stays with its first bearer, though relatives are named later.
+                        far = other if found == Relation.SURNAME else abs(other - place)
+                        best = min(best, (found, other > place, far, other))
+        return (best[3], Relation(best[0])) if best[3] >= 0 else (-1, Relation.NONE)

@@ -1,0 +1,22 @@
+"""The release, and the version of everything that Onomast stores."""
+
+from functools import cache
+from importlib.metadata import version
+
+BEHAVIOUR = 1
+"""Raise it when the same input, KB and model can get other answers. Jobs and their queues go by it."""
+
+STORE_FORMAT = 2
+KB_FORMAT = 2
+MODEL_FORMAT = 1
+NIL_PROFILE_FORMAT = 1
+
+
+@cache
+def release() -> str:
+    return version("onomast")
+
+
+def code_version() -> str:
+    """The release and its behaviour, since two installs from git can share a release number."""
+    return f"{release()}+{BEHAVIOUR}"

@@ -1,0 +1,1 @@
+"""Making jobs, moving them through their phases, and saying how far they are."""

@@ -1,0 +1,114 @@
+"""The producer: a corpus and its options become a job in the store."""
+
+import re
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+
+from onomast.errors import InputError, quoted
+from onomast.formats.corpus import Corpus
+from onomast.kb.base import KnowledgeBase
+from onomast.linking.pipeline import Pipeline
+from onomast.records import Settings
+from onomast.versions import code_version
+from onomast_workers.batching import BATCH_QUERIES
+from onomast_workers.lookups.protocol import DEFAULT_URL, Endpoint
+from onomast_workers.store.controls import resume
+from onomast_workers.store.database import Store
+from onomast_workers.store.dispatch import move_job
+from onomast_workers.store.ingest import ingest, open_job
+from onomast_workers.store.jobs import Job, get_job
+from onomast_workers.store.processes import has_coordinator
+from onomast_workers.store.sql import storable
+from onomast_workers.timing import LOOKUP_WAIT
+
+_MOST_BATCH_QUERIES = 10_000
+_LONGEST_WAIT = 30 * 86_400
+
+
+class JobOptions(msgspec.Struct, frozen=True, kw_only=True):
+    settings: Settings = msgspec.field(default_factory=Settings)
+    model: bytes | None = None
+    batch_size: int = BATCH_QUERIES
+    contact: str | None = None
+    lookup_url: str | None = None
+    lookup_wait: float = LOOKUP_WAIT
+    collection: str | None = None
+
+    def check(self) -> None:
+        if not 1 <= self.batch_size <= _MOST_BATCH_QUERIES:
+            raise InputError(f"--batch-size must be from 1 to {_MOST_BATCH_QUERIES:,}.")
+        if not 0 <= self.lookup_wait <= _LONGEST_WAIT:
+            raise InputError(f"--lookup-wait must be from 0 to {_LONGEST_WAIT:,} seconds.")
+        if self.collection is not None and not re.fullmatch(r"\w[\w.-]{0,63}", self.collection):
+            raise InputError(
+                f"--collection {quoted(self.collection)} is not a name. "
+                "Use up to 64 letters, digits, dots, hyphens and underscores."
+            )
+        Endpoint.checked(self.lookup_url, self.contact)
+
+
+class Plan:
+    """Options that have been checked against a KB. Make it before reading a corpus, which may take long."""
+
+    def __init__(self, kb_path: Path, options: JobOptions) -> None:
+        options.check()
+        self.options = options
+        self.endpoint = Endpoint.checked(options.lookup_url, options.contact)
+        kb = KnowledgeBase(kb_path)
+        pipeline = Pipeline(kb, options.settings, options.model)
+        self.kb_path = Path(kb_path).absolute()
+        self.fingerprint = kb.fingerprint
+        self.settings = pipeline.settings
+        self.description = pipeline.description
+
+    def job_id(self, corpus: Corpus) -> str:
+        """A hash of all that can change an answer."""
+        model = self.options.model and sha256(self.options.model).digest()
+        linker = (self.settings, model, self.fingerprint, code_version())
+        identity = (corpus.digest, linker, self.endpoint and self.endpoint.url, self.options.collection)
+        return sha256(msgspec.msgpack.encode(identity)).hexdigest()[:16]
+
+    def register(self, store: Store, corpus: Corpus, *, broker: str, label: str) -> Job:
+        """Make the job, or find it and let it go on. It runs once `fill` has stored its documents."""
+        report = corpus.report
+        fixed = {
+            "broker": broker,
+            "kb_fingerprint": self.fingerprint,
+            "code_version": code_version(),
+            "settings": msgspec.to_builtins(self.settings),
+            "model_description": self.description,
+            "collection": self.options.collection,
+            "lookup_url": self.endpoint.url if self.endpoint else DEFAULT_URL,
+            **{
+                key: getattr(report, key)
+                for key in ("raw", "documents", "queries", "characters", "rejected", "repaired")
+            },
+        }
+        latest = {
+            "label": storable(label.encode(errors="replace").decode()),
+            "kb_path": str(self.kb_path),
+            "contact": self.endpoint and self.endpoint.contact,
+            "lookup_wait": self.options.lookup_wait,
+        }
+        job = open_job(store, self.job_id(corpus), model=self.options.model, fixed=fixed, latest=latest)
+        return job if job.state == "active" else resume(store, job.id)
+
+    def fill(self, store: Store, job: Job, corpus: Corpus) -> Job:
+        if job.phase == "ingest":
+            ingest(store, job, corpus, self.options.batch_size)
+        return get_job(store, job.id)
+
+    def submit(self, store: Store, corpus: Corpus, *, broker: str, label: str) -> Job:
+        job = self.register(store, corpus, broker=broker, label=label)
+        if job.broker != broker and not has_coordinator(store, job.broker):
+            move_job(store, job, broker)
+        return self.fill(store, job, corpus)
+
+
+def submit(
+    store: Store, corpus: Corpus, kb_path: Path, options: JobOptions, *, broker: str = "", label: str
+) -> Job:
+    """The same input and options give the same job. With no broker's name, any coordinator may take it."""
+    return Plan(kb_path, options).submit(store, corpus, broker=broker, label=label)

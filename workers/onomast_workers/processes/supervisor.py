@@ -1,0 +1,180 @@
+"""The supervisor: it starts worker processes, vouches for the live ones, and answers for the dead."""
+
+import signal
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import structlog
+
+from onomast.errors import InputError
+from onomast.kb.base import KnowledgeBase
+from onomast.progress import usable_cores
+from onomast.versions import code_version
+from onomast_workers.brokers.base import Broker
+from onomast_workers.outages import CannotStart, DiskFull, Outage
+from onomast_workers.processes.children import EXIT_DISK_FULL, Child, Orders
+from onomast_workers.queues import QUEUES
+from onomast_workers.store import processes
+from onomast_workers.store.blame import Blame, blame_owner
+from onomast_workers.store.database import Store
+from onomast_workers.store.dispatch import wanted_fingerprints
+from onomast_workers.store.processes import Process
+from onomast_workers.timing import Every, Timing
+
+log = structlog.get_logger()
+
+STOP_SECONDS = 25
+_FALSE_STARTS = 5
+
+
+class Supervisor:
+    def __init__(
+        self,
+        store: Store,
+        broker: Broker,
+        kb: Path,
+        timing: Timing,
+        *,
+        workers: int | None,
+        queues: Sequence[str] = QUEUES,
+        fingerprint: str | None = None,
+        log_level: str = "info",
+        spares: list[Child] | None = None,
+    ) -> None:
+        self._store = store
+        self._broker = broker
+        self._kb = kb.absolute()
+        self._timing = timing
+        self._workers = workers or usable_cores()
+        self._queues = tuple(queues)
+        self._log_level = log_level
+        self._fingerprints = {KnowledgeBase(kb, fingerprint).fingerprint}
+        self._lacking: dict[str, float] = {}
+        self._children: list[Child] = []
+        self._spares = spares
+        self._unreported: list[tuple[Child, int]] = []
+        self._false_starts = 0
+        self._start_after = 0.0
+        self._heartbeat = Every(timing.heartbeat)
+        self._revision_check = Every(1)
+
+    def tick(self) -> None:
+        """After an `Outage`, just tick again. `DiskFull` and `CannotStart` pass on what a worker met."""
+        self._report()
+        if self._revision_check.due():
+            self._follow_revisions()
+        working = sum(not child.dismissed for child in self._children)
+        if working < self._workers and time.monotonic() >= self._start_after:
+            self._start(self._workers - working)
+        self._vouch()
+
+    def stop(self, *, gently: bool) -> None:
+        """Gently, each worker may finish its task. Whatever is cut short goes back without blame."""
+        ends = time.monotonic() + (STOP_SECONDS if gently else 0)
+        try:
+            for child in self._children if gently else ():
+                child.dismiss()
+            while any(child.poll() is None for child in self._children) and time.monotonic() < ends:
+                with suppress(Outage):
+                    self._vouch()
+                time.sleep(0.05)
+        finally:
+            for child in self._children:
+                child.kill()
+        with suppress(Outage):
+            self._report()
+
+    def _vouch(self) -> None:
+        if self._heartbeat.due():
+            alive = [child.process for child in self._children if child.poll() is None and not child.frozen]
+            processes.beat(self._store, alive, self._timing.lease)
+
+    def _start(self, number: int) -> None:
+        if self._false_starts:
+            self._fingerprints = set(filter(self._opens, self._fingerprints)) or {
+                KnowledgeBase(self._kb).fingerprint
+            }
+        fingerprints = tuple(sorted(self._fingerprints))
+        for _ in range(number):
+            child = self._spares.pop() if self._spares else Child()
+            orders = Orders(
+                process=Process(
+                    role="worker",
+                    pid=child.pid,
+                    broker=self._broker.name,
+                    queues=self._queues,
+                    kb_fingerprints=fingerprints,
+                ),
+                store_url=self._store.url,
+                store_token=self._store.token,
+                broker=self._broker.address,
+                kb=str(self._kb),
+                timing=self._timing,
+                log_level=self._log_level,
+            )
+            child.give(orders)
+            self._children.append(child)
+            log.info(
+                "worker.started", pid=child.pid, queues=",".join(self._queues), kb=",".join(fingerprints)
+            )
+        self._heartbeat.hasten()
+
+    def _report(self) -> None:
+        for child in list(self._children):
+            if (status := child.poll()) is not None:
+                self._children.remove(child)
+                self._unreported.append((child, status))
+        while self._unreported:
+            child, status = self._unreported[0]
+            if status == EXIT_DISK_FULL:
+                del self._unreported[0]
+                raise DiskFull(
+                    f"The disk of the store {self._store.name} or of its queues is full. Make room on it."
+                )
+            asked = child.dismissed and status in (0, -signal.SIGTERM, -signal.SIGKILL)
+            outcome = blame_owner(
+                self._store, child.process.id, Blame.NONE if asked else Blame.FAILURE, _cause(status)
+            )
+            processes.sign_off(self._store, child.process.id)
+            del self._unreported[0]
+            if not asked:
+                log.warning("worker.died", pid=child.pid, cause=_cause(status), batch=outcome)
+                self._note_death(idle=outcome == "stale" and status != -signal.SIGKILL, child=child)
+
+    def _note_death(self, *, idle: bool, child: Child) -> None:
+        self._false_starts = self._false_starts + 1 if idle and time.monotonic() - child.started < 30 else 0
+        self._start_after = time.monotonic() + min(self._false_starts / self._workers, 5)
+        if self._false_starts >= _FALSE_STARTS * self._workers:
+            raise CannotStart("Worker processes keep dying as they start. Their errors are above.")
+
+    def _follow_revisions(self) -> None:
+        """Serve every revision in the KB's folder that a job wants. A new one means new workers."""
+        wanted = wanted_fingerprints(self._store, code_version())
+        unserved = {
+            each for each in wanted - self._fingerprints if time.monotonic() > self._lacking.get(each, 0)
+        }
+        found = set(filter(self._opens, unserved))
+        self._lacking.update(dict.fromkeys(unserved - found, time.monotonic() + self._timing.lease / 2))
+        if found:
+            self._fingerprints = found | (self._fingerprints & wanted)
+            for child in self._children:
+                if not child.dismissed:
+                    child.dismiss()
+
+    def _opens(self, fingerprint: str) -> bool:
+        try:
+            KnowledgeBase(self._kb, fingerprint)
+        except InputError:
+            return False
+        return True
+
+
+def _cause(status: int) -> str:
+    if status == -signal.SIGALRM:
+        return "The worker was stopped at the task's deadline."
+    if status < 0:
+        hint = " It may have run out of memory." if status == -signal.SIGKILL else ""
+        return f"The worker was killed by signal {-status} ({signal.strsignal(-status)}).{hint}"
+    return f"The worker exited with status {status}."
