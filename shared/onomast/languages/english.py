@@ -1,0 +1,101 @@
+"""English: its closed classes of words, and how its names are shortened and turned about."""
+
+import re
+
+from onomast.languages.folding import words_of
+from onomast.languages.language import Language
+
+_POSSESSIVE = re.compile(r"(?:['’ʼ\x92][sS]|(?<=[sS])['’ʼ\x92])$")
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+class English(Language):
+    stopwords = _words("""
+        a about above after again against ah all also am among an and any are aren as at be because been
+        before being below between both but by can could couldn d did didn do does doesn doing don down
+        during each few for from further had hadn has hasn have haven having he her here hers herself hey
+        him himself his how however i if in into is isn it its itself just ll m me might more most much must
+        my myself no nor not now of off oh ok okay on once only onto or other our ours out over own re s
+        same shall she should shouldn since so some such t than that the their theirs them themselves then
+        there these they this those though through thus to too uh um under until up upon us ve very was wasn
+        we were weren what when where whether which while who whom whose why will with within without would
+        wouldn yeah yes yet you your yours yourself
+    """)
+    roles = _words("""
+        admiral adm ambassador archbishop attorney aunt bishop brother capt captain cardinal ceo chairman
+        chairwoman chancellor chief coach col colonel commander commissioner congressman congresswoman
+        constable councillor councilman councilwoman dame deputy detective director doctor dr emperor
+        empress father gen general gov governor imam inspector judge justice king lady leader lieutenant
+        lord lt madam madame maj manager marshal mayor minister miss mme monsieur mp mr mrs ms officer
+        pastor pope premier president prince princess prof professor queen rabbi rep representative rev
+        reverend secretary sen senator sergeant sgt sheikh sheriff sir sister speaker spokesman spokeswoman
+        superintendent tsar uncle vice
+    """)
+    particles = _words("al bin da das de del della den der des di dos du el ibn la le ten ter van von y")
+    abbreviations = _words("adm capt col dr ft gen gov lt maj mme mr mrs ms mt prof rep rev sen sgt st")
+    company_suffixes = _words("ag co company corp corporation gmbh inc incorporated limited llc llp ltd plc")
+    person_suffixes = _words("jr sr ii iii iv")
+    organisations = company_suffixes | _words("""
+        academy administration agency airlines airways alliance army assembly association authority bank
+        board bureau center centre church club coalition college commission committee congress council court
+        department faculty federation force foundation fund government group hospital institute institution
+        journal laboratory league library ministry museum network news office orchestra organisation
+        organization parliament party police press school senate service society team times trust union
+        university
+    """)
+    places = _words("""
+        airport avenue bay beach boulevard bridge building canyon castle city coast county creek desert
+        district empire forest gulf hall highway hill hills island islands kingdom lake mount mountain
+        mountains ocean palace park peninsula province region republic river road sea square stadium state
+        station street temple town township valley village
+    """)
+    calendar = _words("""
+        monday tuesday wednesday thursday friday saturday sunday january february march april may june july
+        august september october november december feb apr jun jul aug sep sept oct nov dec
+    """)
+    locatives = _words("across around at from in into near outside throughout")
+    verbs_of_speech = _words(
+        "added announced argued asked explained noted replied said says stated thought told wrote"
+    )
+    articles = _words("the")
+    genitives = _words("of")
+    purposives = _words("for")
+    conjunctions = _words("and")
+    possessives = _words("s")
+    sample_roles = (
+        "President", "Senator", "Mr.", "Dr.", "Governor", "Professor", "Coach", "Prime Minister", "Captain",
+        "Judge",
+    )  # fmt: skip
+
+    def without_possessive(self, name: str) -> str:
+        return _POSSESSIVE.sub("", name)
+
+    def without_article(self, name: str) -> str:
+        return name[4:] if name[:4].lower() == "the " else name
+
+    def with_article(self, name: str) -> str:
+        return f"The {name}"
+
+    def without_role(self, name: str) -> str:
+        words = name.split(" ")
+        for index in range(len(words) - 2, -1, -1):
+            word, after = "".join(words_of(words[index])), "".join(words_of(words[index + 1]))
+            if after in self.heads:
+                break
+            opens_a_name = after not in self.suffixes and (after not in self.stopwords or len(after) == 1)
+            if word in self.roles and opens_a_name:
+                return " ".join(words[index + 1 :])
+        return name
+
+    def reordered(self, name: str) -> list[str]:
+        head, _, rest = name.partition(" of ")
+        return [f"{rest.removeprefix('the ')} {head}"] if rest and " of " not in rest else []
+
+    def inflections(self, name: str) -> list[str]:
+        return [name[:-1] if name[-1:] == "s" else f"{name}s"]
+
+
+ENGLISH = English("en")

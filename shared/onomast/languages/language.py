@@ -1,0 +1,134 @@
+"""What the linker asks of a language. Every list may be empty, and every rule may do nothing."""
+
+from functools import cached_property
+
+import numpy as np
+
+from onomast.arrays import Flags, KeyIndex, Keys, pick
+from onomast.languages.folding import name_keys, words_of
+
+# The bits of `Language.word_classes`.
+STOPWORD, ROLE, PARTICLE, ABBREVIATION, HEAD, DATE, THE, OF, POSSESSIVE, LOCATIVE, SPEECH, FOR, BODY, AND = (
+    1 << bit for bit in range(14)
+)
+
+_MOST_PARTS = 6
+
+
+class Language:
+    """Words are in their folded form."""
+
+    stopwords = frozenset[str]()
+    roles = frozenset[str]()
+    """Titles and jobs that stand before a person's name."""
+    particles = frozenset[str]()
+    """Words in lower case inside a person's name, such as "van"."""
+    abbreviations = frozenset[str]()
+    """A full stop after one of these ends no sentence."""
+    company_suffixes = frozenset[str]()
+    person_suffixes = frozenset[str]()
+    organisations = frozenset[str]()
+    """Nouns in the names of organisations, such as "university"."""
+    places = frozenset[str]()
+    """Nouns in the names of places, such as "river"."""
+    calendar = frozenset[str]()
+    locatives = frozenset[str]()
+    """Prepositions of place."""
+    verbs_of_speech = frozenset[str]()
+    articles = frozenset[str]()
+    genitives = frozenset[str]()
+    """As in "Bank *of* England"."""
+    purposives = frozenset[str]()
+    """As in "Institute *for* Fiscal Studies"."""
+    conjunctions = frozenset[str]()
+    possessives = frozenset[str]()
+    """What follows the apostrophe."""
+    sample_roles: tuple[str, ...] = ()
+    """Titles as they are written, which training puts before names."""
+
+    def __init__(self, code: str) -> None:
+        self.code = code
+        self.heads = self.organisations | self.places
+        self.suffixes = self.company_suffixes | self.person_suffixes
+
+    def word_classes(self, keys: Keys) -> Flags:
+        index, classes = self._classes
+        return pick(classes, index.find(keys))
+
+    @cached_property
+    def _classes(self) -> tuple[KeyIndex, Flags]:
+        groups = {
+            STOPWORD: self.stopwords,
+            ROLE: self.roles,
+            PARTICLE: self.particles,
+            ABBREVIATION: self.abbreviations,
+            HEAD: self.heads,
+            DATE: self.calendar,
+            THE: self.articles,
+            OF: self.genitives,
+            POSSESSIVE: self.possessives,
+            LOCATIVE: self.locatives,
+            SPEECH: self.verbs_of_speech,
+            FOR: self.purposives,
+            BODY: self.organisations,
+            AND: self.conjunctions,
+        }
+        words = sorted(set().union(*groups.values()))
+        keys = name_keys(words)
+        classes = [sum(bit for bit, group in groups.items() if word in group) for word in words]
+        order = np.argsort(keys)
+        return KeyIndex.of(keys[order]), np.array(classes, np.int16)[order]
+
+    def without_possessive(self, name: str) -> str:
+        return name
+
+    def without_article(self, name: str) -> str:
+        return name
+
+    def with_article(self, name: str) -> str:
+        return name
+
+    def without_role(self, name: str) -> str:
+        """For "U.S. President Biden", that is "Biden"."""
+        return name
+
+    def reordered(self, name: str) -> list[str]:
+        """Such as "Defence Ministry" for "Ministry of Defence"."""
+        return []
+
+    def inflections(self, name: str) -> list[str]:
+        """The name in its other numbers or cases."""
+        return []
+
+    def core(self, name: str) -> str:
+        """The name without an article, a role or a possessive."""
+        name = self.without_possessive(name) or name
+        return self.without_role(self.without_article(name)) if " " in name else name
+
+    def tidied(self, name: str) -> list[str]:
+        """With or without an article, and without a possessive, a suffix such as "Inc." or middle initials."""
+        bare = self.without_possessive(name)
+        shorter = self.without_article(bare)
+        forms = [shorter if shorter != bare else self.with_article(bare)]
+        if bare != name:
+            forms.append(bare)
+        if " " in bare:
+            words = bare.split(" ")
+            if "".join(words_of(words[-1])) in self.suffixes:
+                forms.append(" ".join(words[:-1]))
+            elif len(words) > 2 and all(len(word.rstrip(".")) == 1 for word in words[1:-1]):
+                forms.append(f"{words[0]} {words[-1]}")
+        return forms
+
+    def first_and_last(self, name: str) -> list[str]:
+        """A person's name without its middle names."""
+        words = name.split(" ")
+        return [f"{words[0]} {words[-1]}"] if 2 < len(words) < _MOST_PARTS else []
+
+    def parts(self, name: str) -> list[str]:
+        """The name less its first or last words."""
+        words = name.split(" ")
+        if len(words) > _MOST_PARTS:
+            return []
+        cuts = range(1, min(len(words), 3))
+        return [" ".join(part) for cut in cuts for part in (words[cut:], words[:-cut])]
