@@ -59,6 +59,7 @@ def _kb(path: Path | None) -> Iterator[Finding]:
 
 def _store(url: str | None, broker_url: str | None) -> Iterator[Finding]:
     from onomast_workers.jobs.status import hindrances
+    from onomast_workers.store import migrating
     from onomast_workers.store.database import Store, parse_url
     from onomast_workers.store.housekeeping import store_size
     from onomast_workers.store.jobs import list_jobs
@@ -71,7 +72,7 @@ def _store(url: str | None, broker_url: str | None) -> Iterator[Finding]:
         if store.path and broker_url:
             yield "note", "SQLite serves one host. Workers on others need --store postgresql://…"
         try:
-            revision = None if store.path and not store.path.exists() else store.revision()
+            revision = None if store.path and not store.path.exists() else migrating.revision(store)
         except Outage as error:
             raise Outage(
                 f"{error} Check that it is running, and the address and password in --store."

@@ -3,25 +3,22 @@
 import os
 import secrets
 import sqlite3
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url, select, text
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, select, text
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from onomast.errors import InputError
 from onomast_workers.home import HOME, make_home
 from onomast_workers.outages import DiskFull, Outage, Refused, keep_secret, redact
-from onomast_workers.store.schema import REVISION, identity
+from onomast_workers.store.migrating import make_current
+from onomast_workers.store.schema import identity
 from onomast_workers.store.sql import bulk_insert, is_sqlite, now
 
-_MIGRATION_LOCK = 0x6F6E6F01
-# Alembic keeps the migration under way in a global.
-_ALEMBIC = threading.Lock()
 _URL_FORMS = "Use sqlite:///PATH or postgresql://USER:PASSWORD@HOST/DATABASE."
 # Classes of SQLSTATE: connection, transaction state, rollback, resources, lock, operator, system.
 _PASSING_STATES = ("08", "25", "40", "53", "55", "57", "58")
@@ -51,7 +48,7 @@ class Store:
         self.engine = _sqlite_engine(url) if self.path else _postgresql_engine(url)
 
     @classmethod
-    def open(cls, url: str | None = None, *, create: bool = True) -> Self:
+    def open(cls, url: str | None = None, *, create: bool = True, read_only: bool = False) -> Self:
         """Open the store at `url`, by default the working directory's, with its schema current."""
         store = cls(parse_url(url))
         if store.path and not store.path.exists():
@@ -64,8 +61,7 @@ class Store:
                 make_home()
             # It holds the user's documents. SQLite gives its side files the same mode.
             os.close(os.open(store.path, os.O_CREAT | os.O_WRONLY, 0o600))
-        if store.revision() != REVISION:
-            store._migrate()
+        make_current(store, read_only=read_only)
         return store
 
     def close(self) -> None:
@@ -116,34 +112,6 @@ class Store:
             bulk_insert(connection, identity, [(1, secrets.token_hex(4))], on_conflict="DO NOTHING")
             token: str = connection.execute(select(identity.c.token)).scalar_one()
             return token
-
-    def revision(self) -> str | None:
-        """The version of the schema, or None in an empty database."""
-        with self.read() as connection:
-            if not inspect(connection).has_table("alembic_version"):
-                return None
-            found: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
-            return found
-
-    def _migrate(self) -> None:
-        from alembic.command import upgrade
-        from alembic.config import Config
-        from alembic.util import CommandError
-
-        config = Config()
-        config.set_main_option("script_location", "onomast_workers.store:migrations")
-        with _ALEMBIC, self.write() as connection:
-            if not is_sqlite(connection):
-                connection.exec_driver_sql("SET LOCAL lock_timeout = 0")
-                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
-            config.attributes["connection"] = connection
-            try:
-                upgrade(config, "head")
-            except CommandError as error:
-                raise InputError(
-                    f"The store {self.name} was made by a newer Onomast or by another program ({error}). "
-                    "Upgrade Onomast, or give another --store."
-                ) from None
 
     @contextmanager
     def _connect(self) -> Iterator[Connection]:
