@@ -4,19 +4,57 @@ from typing import Literal
 
 from msgspec import Struct
 
-Ids = Literal["wikipedia", "reference"]
+Ids = Literal["wikipedia", "reference", "wikidata"]
 Clusterer = Literal["context", "name"]
 EntityType = Literal["PER", "ORG", "GPE", "UKN", "LOC", "WORK", "EVENT"]
+Syntax = Literal["html", "article", "markdown"]
+"""`html` is read for all its visible text. `article` is HTML of which only a page's own story is read."""
+FieldValue = str | int | float | bool | list[str] | None
+"""A kept field's value. Dates and times that had a type of their own are ISO 8601 text."""
+FieldKind = Literal["empty", "boolean", "integer", "number", "date", "time", "instant", "text", "list"]
+"""What all the values of a kept field are. A `time` has a date and no zone, and an `instant` has both."""
 
 LEAST_CONFIDENCE = 0.0001
 
 
-class Document(Struct, frozen=True):
+class Part(Struct, frozen=True, array_like=True):
+    """Where one of a row's several text fields stands in its document's text."""
+
+    field: str
+    start: int
+    end: int
+
+
+class Document(Struct, frozen=True, omit_defaults=True):
     id: str
     text: str
     """As the user has it. Every offset counts its characters."""
     markup: bool = False
     """The text is in one of TAC's layouts, with tags and escapes."""
+    syntax: Syntax | None = None
+    """The text is HTML or Markdown."""
+    parts: tuple[Part, ...] = ()
+    """Set if the text was joined from several fields."""
+    fields: dict[str, FieldValue] = {}
+    """What `--keep` carries through to the answers. It changes no link."""
+
+    def __hash__(self) -> int:
+        return hash((self.id, self.text))
+
+
+class Reading(Struct, frozen=True):
+    """What a job remembers of how its documents were read, for its summary and its exports."""
+
+    kept: dict[str, FieldKind] = {}
+    """In the order of `--keep`."""
+    in_parts: bool = False
+    """Some document was joined from several text fields."""
+    context: int = 0
+    """Characters to export on each side of a name."""
+    unread_fields: tuple[str, ...] = ()
+    """Fields that hold prose and were neither linked nor kept."""
+    foreign_documents: int = 0
+    """Those that are plainly not in the KB's language."""
 
 
 class Query(Struct, frozen=True):

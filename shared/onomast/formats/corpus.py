@@ -17,7 +17,7 @@ from onomast.formats.faults import Fault, id_problem, place, undecoded_at
 from onomast.formats.limits import MOST_QUERIES_IN_A_DOCUMENT
 from onomast.formats.queries import read_queries
 from onomast.formats.spool import Held, QueryRow, Spool, printable
-from onomast.records import Item, Query, Rejection
+from onomast.records import Item, Query, Reading, Rejection
 from onomast.text.spans import locate_queries
 
 _REASONS_SHOWN = 20
@@ -46,6 +46,7 @@ class Corpus:
         self._missing = False
         self._seen_id: str | None = None
         self.report = Report()
+        self.reading = Reading()
 
     @classmethod
     def read(

@@ -24,6 +24,7 @@ from onomast_workers.cli.options import (
     Kb,
     LookupUrl,
     LookupWait,
+    MinConfidence,
     Model,
     Out,
     Ranker,
@@ -67,6 +68,7 @@ def link(
     model: Model = None,
     clusterer: ClustererName = "context",
     ids: IdKind = None,
+    min_confidence: MinConfidence = 0.0,
     batch_size: BatchSize = BATCH_QUERIES,
     contact: Contact = None,
     lookup_url: LookupUrl = None,
@@ -77,7 +79,7 @@ def link(
     output = Output(out, format)
     output.keep_clear_of(queries, docs, model)
     broker_name = redis_name(broker) if broker else EMBEDDED
-    settings = Settings(ranker, clusterer, ids)
+    settings = Settings(ranker, clusterer, ids, min_confidence)
     planned = partial(_plan, kb, settings, model, batch_size, contact, lookup_url, lookup_wait, collection)
     if check:
         if kb:
@@ -129,6 +131,7 @@ def submit(
     model: Model = None,
     clusterer: ClustererName = "context",
     ids: IdKind = None,
+    min_confidence: MinConfidence = 0.0,
     batch_size: BatchSize = BATCH_QUERIES,
     contact: Contact = None,
     lookup_url: LookupUrl = None,
@@ -140,7 +143,7 @@ def submit(
     from onomast_workers.store.database import Store
 
     broker_name = redis_name(broker) if broker else ""
-    settings = Settings(ranker, clusterer, ids)
+    settings = Settings(ranker, clusterer, ids, min_confidence)
     plan = _plan(kb, settings, model, batch_size, contact, lookup_url, lookup_wait, collection)
     with Store.open(store_url) as store:
         with _read(queries, docs, encoding) as corpus:

@@ -44,6 +44,12 @@ Format = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
+def _fraction(value: float) -> float:
+    if not 0 <= value <= 1:  # Unlike typer's own range, this refuses nan.
+        raise typer.BadParameter("give a number from 0 to 1, such as 0.5.")
+    return value
+
+
 def _job_option(help: str, **more: Any) -> Any:
     return typer.Option(help=help, rich_help_panel="Job options", **more)
 
@@ -53,6 +59,13 @@ Model = Annotated[Path | None, _job_option("A file that `onomast train` made.", 
 ClustererName = Annotated[Clusterer, _job_option("How NIL queries are grouped.")]
 IdKind = Annotated[
     Ids | None, _job_option("What a link is. By default reference, if the KB has a reference KB.")
+]
+MinConfidence = Annotated[
+    float,
+    _job_option(
+        "Leave out found names, and make given queries NIL, under this confidence (0 to 1).",
+        callback=_fraction,
+    ),
 ]
 BatchSize = Annotated[int, _job_option("Queries to a batch.")]
 Contact = Annotated[

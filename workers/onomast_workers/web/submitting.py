@@ -38,6 +38,7 @@ class _Submission(Struct, forbid_unknown_fields=True):
     ranker: str | None = None
     clusterer: Clusterer = "context"
     ids: Ids | None = None
+    min_confidence: Annotated[float, Meta(ge=0, le=1)] = 0.0
     collection: str | None = None
     batch_size: int | None = None
 
@@ -53,7 +54,7 @@ def submit(site: Site, body: bytes) -> dict[str, Any]:
         raise InputError("This server has no KB to link against. Start it with --kb or ONOMAST_KB.")
     options = replace(
         site.options,
-        settings=Settings(given.ranker, given.clusterer, given.ids),
+        settings=Settings(given.ranker, given.clusterer, given.ids, given.min_confidence),
         collection=given.collection,
         batch_size=site.options.batch_size if given.batch_size is None else given.batch_size,
     )
