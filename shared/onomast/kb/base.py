@@ -14,7 +14,9 @@ from onomast.kb.manifest import Manifest, Revision, read_manifest
 from onomast.kb.overlay import Overlay
 from onomast.kb.titles import normal_title, page_url
 from onomast.kb.types import OTHER, TYPES, UNTYPED
+from onomast.languages.english import ENGLISH
 from onomast.languages.folding import exact_keys
+from onomast.languages.language import Language
 from onomast.records import EntityType
 
 TermTable = Literal["contexts", "leads", "labels"]
@@ -75,6 +77,7 @@ class KnowledgeBase:
         self.pages = self.manifest.counts["entities"]
         self.total_links = self.manifest.counts["links"]
         self.total_words = self.manifest.counts["words"]
+        self.language: Language = ENGLISH
         try:
             self._open(revision if own else Revision(revision.models))
         except (OSError, ValueError, EOFError) as error:
