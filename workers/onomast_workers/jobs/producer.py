@@ -35,6 +35,8 @@ class JobOptions(msgspec.Struct, frozen=True, kw_only=True):
     lookup_url: str | None = None
     lookup_wait: float = LOOKUP_WAIT
     collection: str | None = None
+    inputs: tuple[Path, ...] = ()
+    """The files and folders that the job is read from, which no export of it may replace."""
 
     def check(self) -> None:
         if not 1 <= self.batch_size <= _MOST_BATCH_QUERIES:
@@ -56,7 +58,7 @@ class Plan:
         options.check()
         self.options = options
         self.endpoint = Endpoint.checked(options.lookup_url, options.contact)
-        kb = KnowledgeBase(kb_path)
+        self.kb = kb = KnowledgeBase(kb_path)
         pipeline = Pipeline(kb, options.settings, options.model)
         self.kb_path = Path(kb_path).absolute()
         self.fingerprint = kb.fingerprint
@@ -90,9 +92,13 @@ class Plan:
             "label": storable(label.encode(errors="replace").decode()),
             "kb_path": str(self.kb_path),
             "contact": self.endpoint and self.endpoint.contact,
+            "reading": msgspec.to_builtins(corpus.reading),
             "lookup_wait": self.options.lookup_wait,
         }
-        job = open_job(store, self.job_id(corpus), model=self.options.model, fixed=fixed, latest=latest)
+        inputs = [path.resolve() for path in self.options.inputs]
+        job = open_job(
+            store, self.job_id(corpus), model=self.options.model, fixed=fixed, latest=latest, inputs=inputs
+        )
         return job if job.state == "active" else resume(store, job.id)
 
     def fill(self, store: Store, job: Job, corpus: Corpus) -> Job:

@@ -17,6 +17,7 @@ from onomast_workers.store.schema import collection_aliases, collection_clusters
 from onomast_workers.store.sql import bulk_insert, in_parts, now, storable, upsert
 
 _AROUND = 120
+_WRITTEN = ("collection", "number", "block", "profile", "size", "summary")
 _REPLACE = "(collection, number) DO UPDATE SET " + ", ".join(
     f"{column} = excluded.{column}" for column in ("profile", "size", "summary")
 )
@@ -85,6 +86,7 @@ class UnknownEntity(Struct, frozen=True):
     """Ids of the clusters that were merged into it."""
 
 
+_COLLECTIONS = select(*(collections.c[name] for name in Collection.__struct_fields__))
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Summary).decode
 
@@ -98,9 +100,7 @@ def join_collection(connection: Connection, name: str, clusterer: str) -> None:
 
 def list_collections(store: Store) -> list[Collection]:
     with store.read() as connection:
-        return [
-            Collection(*row) for row in connection.execute(select(collections).order_by(collections.c.name))
-        ]
+        return [Collection(*row) for row in connection.execute(_COLLECTIONS.order_by(collections.c.name))]
 
 
 def known_clusters(
@@ -130,7 +130,7 @@ def extend(connection: Connection, change: Change) -> bool:
     ).rowcount:
         return False
     rows = [(name, k.number, k.block, k.profile, k.size, _encode(k.summary)) for k in change.clusters]
-    bulk_insert(connection, collection_clusters, rows, on_conflict=_REPLACE)
+    bulk_insert(connection, collection_clusters, rows, columns=_WRITTEN, on_conflict=_REPLACE)
     if merged:
         pairs = [{"gone": gone, "kept": kept} for gone, kept in merged.items()]
         absorbed = (collection_clusters.c.collection == name) & (
@@ -190,7 +190,7 @@ def _example(sighting: Sighting, text: str) -> Example:
 
 
 def _get(connection: Connection, name: str) -> Collection:
-    row = connection.execute(select(collections).where(collections.c.name == storable(name))).first()
+    row = connection.execute(_COLLECTIONS.where(collections.c.name == storable(name))).first()
     if row is None:
         raise InputError(f"There is no collection {quoted(name)}. `onomast collection list` lists them.")
     return Collection(*row)

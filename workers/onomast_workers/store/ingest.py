@@ -1,8 +1,9 @@
 """Taking a corpus into the store. It resumes after a kill, and two submits of one job share the work."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import select
@@ -27,9 +28,15 @@ _Group = list[tuple[int, Item]]
 
 
 def open_job(
-    store: Store, job_id: str, *, model: bytes | None, fixed: dict[str, Any], latest: dict[str, Any]
+    store: Store,
+    job_id: str,
+    *,
+    model: bytes | None,
+    fixed: dict[str, Any],
+    latest: dict[str, Any],
+    inputs: Sequence[Path] = (),
 ) -> Job:
-    """Make the job, or find it. `latest` is what a later submit may change."""
+    """Make the job, or find it. `latest` is what a later submit may change, and its `inputs` are added."""
     with store.write() as connection:
         lock_texts(connection, shared=True)
         digest = None if model is None else sha256(model).hexdigest()
@@ -42,7 +49,8 @@ def open_job(
         key, state = connection.execute(select(jobs.c.key, jobs.c.state).where(jobs.c.id == job_id)).one()
         if state == "deleting":
             raise InputError(f"Job {job_id} is half deleted. Run `onomast delete {job_id}`, then this again.")
-        change_job(connection, key, **latest)
+        known = lock_job(connection, key).inputs or ()
+        change_job(connection, key, inputs=sorted({*known, *(path.as_uri() for path in inputs)}), **latest)
         job = lock_job(connection, key)
         if job.collection:
             join_collection(connection, job.collection, job.settings.clusterer)

@@ -1,12 +1,15 @@
 """A job's record."""
 
+import os
+from pathlib import Path
 from typing import Any, Literal
+from urllib.parse import unquote_to_bytes
 
 import msgspec
 from sqlalchemy import Connection, Row, select, update
 
 from onomast.errors import InputError
-from onomast.records import Settings
+from onomast.records import Reading, Settings
 from onomast_workers.queues import route
 from onomast_workers.store.database import Store
 from onomast_workers.store.schema import jobs, models
@@ -65,6 +68,12 @@ class Job(msgspec.Struct, frozen=True):
     phase_at: float
     progress_at: float
     finished_at: float | None
+    inputs: list[str] | None
+    reading: Reading
+    linker: str | None
+    documents_reused: int
+    last_admitted: int | None
+    lasting_ids: bool | None
 
     @classmethod
     def of(cls, row: Row[Any]) -> "Job":
@@ -73,6 +82,11 @@ class Job(msgspec.Struct, frozen=True):
     @property
     def answered(self) -> int:
         return self.linked + self.nil + self.failed
+
+    @property
+    def input_paths(self) -> list[Path]:
+        """Resolved, from every submit of the job. They are stored as URIs, as a path need not be Unicode."""
+        return [Path(os.fsdecode(unquote_to_bytes(uri.removeprefix("file://")))) for uri in self.inputs or ()]
 
     @property
     def route(self) -> str:

@@ -25,7 +25,9 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "1"
+from onomast.versions import STORE_FORMAT
+
+REVISION = str(STORE_FORMAT)
 CONFIDENCE_BINS = 20
 SLOT_SECONDS = 10
 
@@ -94,6 +96,12 @@ jobs = Table(
     _required("phase_at", Double),
     _required("progress_at", Double),
     Column("finished_at", Double),
+    Column("inputs", JSON),  # the resolved paths of its query file, documents, model and corrections
+    Column("reading", JSON, nullable=False, server_default="{}"),  # a records.Reading
+    Column("linker", Text),  # a hash of all that decides a document's answers, besides the document
+    _count("documents_reused"),  # their answers were copied from an earlier job of the collection
+    Column("last_admitted", BigInteger),  # where taking its documents into the collection resumes
+    Column("lasting_ids", Boolean),  # most ids that the collection knew came with the text that it knew
     Index("jobs_by_phase", "phase"),
     sqlite_autoincrement=True,
 )
@@ -117,6 +125,7 @@ documents = Table(
     _required("characters", BigInteger),
     _required("batch", BigInteger),  # the latest that held it
     Index("documents_by_batch", "batch"),
+    Index("documents_by_id", "job", "doc_id"),
     Index("documents_by_text", "text"),
 )
 
@@ -227,6 +236,9 @@ collections = Table(
     _count("clusters"),
     _count("mentions"),
     _required("created_at", Double),
+    Column("analysis", Text),  # the text analysis that made its blocks and profiles
+    Column("kb_path", Text),  # the KB of its latest job
+    Column("kb_fingerprint", Text),
 )
 
 collection_clusters = Table(
@@ -238,6 +250,7 @@ collection_clusters = Table(
     _required("profile", LargeBinary),
     _required("size", BigInteger),
     _required("summary", LargeBinary),  # its names and example mentions, in msgpack
+    _count("untraced"),  # of its mentions, those with no row in collection_mentions
     Index("collection_clusters_by_block", "collection", "block"),
     Index("collection_clusters_by_size", "collection", "size"),
 )
@@ -249,6 +262,68 @@ collection_aliases = Table(
     _key("number"),
     _required("survivor", BigInteger),
     Index("collection_aliases_by_survivor", "collection", "survivor"),
+)
+
+# Every document that a collection has counted. The rows outlive the jobs, and hold no text.
+collection_documents = Table(
+    "collection_documents",
+    metadata,
+    _key("holder"),  # jobs.key of the latest job that held it
+    _key("document"),  # its documents.number in that job
+    _required("collection", Text),
+    _required("doc_id", Text),
+    _required("text", LargeBinary),  # texts.hash
+    _required("sketch", LargeBinary),  # a few hashes, by which an edited text is recognised
+    Index("collection_documents_by_id", "doc_id", "collection", "holder"),
+    Index("collection_documents_by_text", "text"),
+)
+
+# Every mention that is counted in the size of a collection's cluster.
+collection_mentions = Table(
+    "collection_mentions",
+    metadata,
+    _key("holder"),  # with `document`, the key of its row in collection_documents
+    _key("document"),
+    _key("position"),  # of its answer in that job; negative if that job has none for it
+    Column("start", BigInteger),
+    _required("name", Text),
+    _required("number", BigInteger),  # of the cluster that it joined, which may be an alias by now
+    sqlite_with_rowid=False,
+)
+
+# Clusters that the user has made into entities of the KB.
+collection_entities = Table(
+    "collection_entities",
+    metadata,
+    _key("collection", Text),
+    _key("entity", Text),
+    _required("number", BigInteger),
+)
+
+# The entity index (`store/indexing.py`). All three tables are derived from `answers` and `documents`.
+# A part holds some documents' mentions as arrays, and overrides earlier parts for those documents.
+mention_parts = Table(
+    "mention_parts",
+    metadata,
+    _key("job"),
+    _key("sequence"),
+    _required("generation", Integer),
+    _required("content", LargeBinary),
+)
+
+# One kept field's values for a run of documents.
+document_columns = Table(
+    "document_columns",
+    metadata,
+    _key("job"),
+    _key("name", Text),
+    _key("first"),
+    _required("content", LargeBinary),
+)
+
+# The generation for which a job's index is whole, and the names of its kept fields.
+entity_indexes = Table(
+    "entity_indexes", metadata, _key("job"), _required("generation", Integer), _required("fields", JSON)
 )
 
 # A job's distinct names that the dictionary lacks. Without a contact they stay `off`.
