@@ -11,7 +11,7 @@ from onomast.formats.corpus import Corpus
 from onomast.kb.base import KnowledgeBase
 from onomast.linking.pipeline import Pipeline
 from onomast.records import Settings
-from onomast.versions import code_version
+from onomast.versions import BEHAVIOUR, code_version
 from onomast_workers.batching import BATCH_QUERIES
 from onomast_workers.lookups.protocol import DEFAULT_URL, Endpoint
 from onomast_workers.store.controls import resume
@@ -68,7 +68,7 @@ class Plan:
     def job_id(self, corpus: Corpus) -> str:
         """A hash of all that can change an answer."""
         model = self.options.model and sha256(self.options.model).digest()
-        linker = (self.settings, model, self.fingerprint, code_version())
+        linker = (self.settings, model, self.fingerprint, BEHAVIOUR)
         identity = (corpus.digest, linker, self.endpoint and self.endpoint.url, self.options.collection)
         return sha256(msgspec.msgpack.encode(identity)).hexdigest()[:16]
 

@@ -9,7 +9,7 @@ from onomast_workers.store.jobs import Job
 
 
 def open_kb(job: Job, path: Path | None = None) -> KnowledgeBase:
-    if job.code_version != code_version():
+    if not job.is_current:
         raise InputError(
             f"Job {job.id} was made by Onomast {job.code_version}, and this is {code_version()}, "
             "whose answers may differ. Use that version, or link the corpus again."

@@ -61,12 +61,14 @@ def _remove(store: Store, job: Job) -> None:
     _drain(store, schema.rejections, job, schema.rejections.c.number)
     _drain(store, schema.dead_letters, job, schema.dead_letters.c.document)
     _drain(store, schema.mention_parts, job, schema.mention_parts.c.sequence)
+    _drain(store, schema.uncorrected, job, schema.uncorrected.c.document)
+    _drain(store, schema.corrected_names, job, schema.corrected_names.c.name)
     while _remove_documents(store, job):
         pass
     with store.write() as connection:
         lock_texts(connection, shared=False)
         lookups.forget(connection, job.key)
-        for table in (schema.document_columns, schema.entity_indexes):
+        for table in (schema.document_columns, schema.entity_indexes, schema.job_corrections):
             connection.execute(delete(table).where(table.c.job == job.key))
         connection.execute(delete(jobs).where(jobs.c.key == job.key))
         connection.execute(delete(models).where(~exists().where(jobs.c.model == models.c.hash)))

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Row, select, update
 
 from onomast.errors import InputError
 from onomast.records import Reading, Settings
+from onomast.versions import BEHAVIOUR
 from onomast_workers.queues import route
 from onomast_workers.store.database import Store
 from onomast_workers.store.schema import jobs, models
@@ -87,6 +88,17 @@ class Job(msgspec.Struct, frozen=True):
     def input_paths(self) -> list[Path]:
         """Resolved, from every submit of the job. They are stored as URIs, as a path need not be Unicode."""
         return [Path(os.fsdecode(unquote_to_bytes(uri.removeprefix("file://")))) for uri in self.inputs or ()]
+
+    @property
+    def is_current(self) -> bool:
+        """Whether this Onomast gives the answers that the job's own did, whatever their releases."""
+        return self.code_version.endswith(f"+{BEHAVIOUR}")
+
+    @property
+    def is_from_later_release(self) -> bool:
+        # 0.1.0 put eight digits of a hash where the behaviour now stands.
+        behaviour = self.code_version.rpartition("+")[2]
+        return len(behaviour) < 8 and behaviour.isdecimal() and int(behaviour) > BEHAVIOUR
 
     @property
     def route(self) -> str:

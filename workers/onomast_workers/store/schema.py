@@ -211,6 +211,7 @@ nil_clusters = Table(
     Column("number", BigInteger),  # of its NIL id; set by the time the generation is complete
     _required("size", BigInteger),
     _required("name", Text),  # the most frequent
+    Index("nil_clusters_by_number", "job", "number"),
     Index("nil_clusters_by_size", "job", "size", "first", "generation"),
     sqlite_with_rowid=False,
 )
@@ -298,6 +299,46 @@ collection_entities = Table(
     _key("collection", Text),
     _key("entity", Text),
     _required("number", BigInteger),
+)
+
+# The corrections in force in a job: its file's, those that it inherited, and those made on it.
+job_corrections = Table(
+    "job_corrections",
+    metadata,
+    _key("job"),
+    _key("id", Text),
+    _required("made_at", Double),
+    _required("body", LargeBinary),
+)
+
+# What a collection's later jobs inherit.
+collection_corrections = Table(
+    "collection_corrections",
+    metadata,
+    _key("collection", Text),
+    _key("id", Text),
+    _required("made_at", Double),
+    _required("body", LargeBinary),
+)
+
+# What a corrected document would have without corrections, so that any of them can be undone.
+uncorrected = Table(
+    "uncorrected",
+    metadata,
+    _key("job"),
+    _key("document"),  # documents.number
+    Column("answers", LargeBinary),  # in msgpack; NULL while only its NIL ids have changed
+    Column("numbers", LargeBinary),  # its mentions' NIL numbers before any merge, in msgpack
+)
+
+# Where a corrected name stands, also if it was dropped from the answers.
+corrected_names = Table(
+    "corrected_names",
+    metadata,
+    _key("job"),
+    _key("name"),  # a 63-bit hash
+    _key("document"),
+    sqlite_with_rowid=False,
 )
 
 # The entity index (`store/indexing.py`). All three tables are derived from `answers` and `documents`.

@@ -1,4 +1,4 @@
-"""The schema of 0.2.0: a job's inputs, what a collection has counted, and the entity index."""
+"""The schema of 0.2.0: a job's inputs, what a collection has counted, corrections, and the entity index."""
 
 from typing import Any
 
@@ -24,6 +24,7 @@ def _count(name: str) -> sa.Column[Any]:
 def upgrade() -> None:
     _jobs()
     _collections()
+    _corrections()
     _entity_index()
 
 
@@ -69,6 +70,30 @@ def _collections() -> None:
         _required("number", sa.BigInteger),
     )
     _plan_without_statistics("holder", "collection_documents", "collection_mentions")
+
+
+def _corrections() -> None:
+    for table, owner in (
+        ("job_corrections", _key("job")),
+        ("collection_corrections", _key("collection", sa.Text)),
+    ):
+        op.create_table(
+            table,
+            owner,
+            _key("id", sa.Text),
+            _required("made_at", sa.Double),
+            _required("body", sa.LargeBinary),
+        )
+    op.create_table(
+        "uncorrected",
+        _key("job"),
+        _key("document"),
+        sa.Column("answers", sa.LargeBinary),
+        sa.Column("numbers", sa.LargeBinary),
+    )
+    op.create_table("corrected_names", _key("job"), _key("name"), _key("document"), sqlite_with_rowid=False)
+    op.create_index("nil_clusters_by_number", "nil_clusters", ["job", "number"])
+    _plan_without_statistics("job", "uncorrected", "corrected_names")
 
 
 def _entity_index() -> None:
