@@ -4,7 +4,7 @@ The aliases are all one type to a checker. They tell the reader what an array ho
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from msgspec import Struct
@@ -83,6 +83,13 @@ def frozen(array: Array) -> Array:
     return view
 
 
+class Csr(NamedTuple):
+    """`Rows` in the form that a kernel can take."""
+
+    ptr: Offsets
+    data: Array
+
+
 class Rows(Struct, frozen=True):
     """Ragged rows in CSR form: row i is data[ptr[i]:ptr[i + 1]]."""
 
@@ -102,6 +109,12 @@ class Rows(Struct, frozen=True):
         return cls(offsets(np.bincount(row, minlength=size)), data[np.argsort(row, kind="stable")])
 
     @classmethod
+    def of_pairs(cls, pairs: Pairs, size: int) -> "Rows":
+        """Rows from sorted pairs of a row and an entry."""
+        row, data = unpack(pairs)
+        return cls(offsets(np.bincount(row, minlength=size)), data)
+
+    @classmethod
     def stacked(cls, parts: Sequence["Rows"]) -> "Rows":
         return cls(
             offsets(np.concatenate([p.lengths for p in parts])), np.concatenate([p.data for p in parts])
@@ -112,6 +125,10 @@ class Rows(Struct, frozen=True):
 
     def __getitem__(self, row: int) -> Array:
         return self.data[self.ptr[row] : self.ptr[row + 1]]
+
+    @property
+    def csr(self) -> Csr:
+        return Csr(self.ptr, self.data)
 
     @property
     def lengths(self) -> Counts:

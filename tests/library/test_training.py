@@ -16,10 +16,10 @@ from onomast.kb.own import add_entities
 from onomast.linking.model import Model
 from onomast.linking.pipeline import Pipeline
 from onomast.records import Settings
-from onomast.training.bagging import Recipe, Sample, fit_forest
 from onomast.training.dump import dump_sources
 from onomast.training.labelled import LabelledSet, train
 from onomast.training.retrain import retrain
+from onomast.trees.bagging import Recipe, Sample, fit_forest
 from tests.library.linking.reading import wiki
 
 RECIPE = Recipe(trees=10, share=0.5, least_leaf=2, features=1.0)

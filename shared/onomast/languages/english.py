@@ -1,11 +1,16 @@
 """English: its closed classes of words, and how its names are shortened and turned about."""
 
 import re
+from types import MappingProxyType
 
 from onomast.languages.folding import words_of
 from onomast.languages.language import Language
 
 _POSSESSIVE = re.compile(r"(?:['’ʼ\x92][sS]|(?<=[sS])['’ʼ\x92])$")
+_COUNTING = (
+    "one two three four five six seven eight nine ten",
+    "first second third fourth fifth sixth seventh eighth ninth tenth",
+)
 
 
 def _words(text: str) -> frozenset[str]:
@@ -65,6 +70,22 @@ class English(Language):
     purposives = _words("for")
     conjunctions = _words("and")
     possessives = _words("s")
+    legal_forms = company_suffixes - {"company", "corporation"}
+    connectors = _words("and at for in of on the")
+    official_adjectives = _words("federal international national royal united")
+    male_roles = _words("""
+        brother chairman congressman councilman emperor father king lord monsieur mr pope prince sheikh sir
+        spokesman tsar uncle
+    """)
+    female_roles = _words("""
+        aunt chairwoman congresswoman councilwoman dame empress lady madam madame miss mme mrs ms princess
+        queen sister spokeswoman
+    """)
+    numerals = MappingProxyType(
+        {word: str(number) for series in _COUNTING for number, word in enumerate(series.split(), 1)}
+        | dict.fromkeys(("jr", "jnr", "junior"), "jr")
+        | dict.fromkeys(("sr", "snr", "senior"), "sr")
+    )
     sample_roles = (
         "President", "Senator", "Mr.", "Dr.", "Governor", "Professor", "Coach", "Prime Minister", "Captain",
         "Judge",

@@ -1,6 +1,8 @@
 """What the linker asks of a language. Every list may be empty, and every rule may do nothing."""
 
+from collections.abc import Mapping
 from functools import cached_property
+from types import MappingProxyType
 
 import numpy as np
 
@@ -43,6 +45,16 @@ class Language:
     conjunctions = frozenset[str]()
     possessives = frozenset[str]()
     """What follows the apostrophe."""
+    legal_forms = frozenset[str]()
+    """The suffixes that a company's acronym leaves out."""
+    connectors = frozenset[str]()
+    """The small words inside a long name, which its acronym leaves out."""
+    official_adjectives = frozenset[str]()
+    """They mark the name of an institution."""
+    male_roles = frozenset[str]()
+    female_roles = frozenset[str]()
+    numerals: Mapping[str, str] = MappingProxyType({})
+    """Words that number a name or give its generation, each with its standard form."""
     sample_roles: tuple[str, ...] = ()
     """Titles as they are written, which training puts before names."""
 
@@ -106,7 +118,7 @@ class Language:
         return self.without_role(self.without_article(name)) if " " in name else name
 
     def tidied(self, name: str) -> list[str]:
-        """With or without an article, and without a possessive, a suffix such as "Inc." or middle initials."""
+        """With or without an article, and without a possessive, a suffix ("Inc.") or middle initials."""
         bare = self.without_possessive(name)
         shorter = self.without_article(bare)
         forms = [shorter if shorter != bare else self.with_article(bare)]

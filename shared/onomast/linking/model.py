@@ -8,9 +8,9 @@ from msgspec import Struct
 from onomast import wire
 from onomast.errors import InputError
 from onomast.linking import features
-from onomast.linking.trees import Forest
+from onomast.trees.forest import Forest
+from onomast.versions import MODEL_FORMAT
 
-FORMAT = 1
 LARGEST = 256 << 20
 """Bytes. The default forest takes about a twentieth of it."""
 
@@ -22,6 +22,10 @@ class Model(Struct, frozen=True):
     trained_on: str
     forests: dict[str, Forest]
     constants: dict[str, float]
+
+    @property
+    def features(self) -> set[str]:
+        return {name for forest in self.forests.values() for name in forest.features}
 
 
 class _Format(Struct):
@@ -42,9 +46,9 @@ def read_model_file(path: Path) -> bytes:
 def load_model(content: bytes | memoryview, remedy: str) -> Model:
     try:
         version = msgspec.msgpack.decode(content, type=_Format).format
-        if version != FORMAT:
+        if version != MODEL_FORMAT:
             raise InputError(
-                f"The model is of format {version}, and this Onomast reads format {FORMAT}. Upgrade it."
+                f"The model is of format {version}, and this Onomast reads format {MODEL_FORMAT}. Upgrade it."
             )
         model = wire.decode(content, Model)
     except (msgspec.DecodeError, ValueError, TypeError, RecursionError):

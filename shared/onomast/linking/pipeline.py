@@ -1,91 +1,97 @@
-"""The four stages under one job's settings. Each is a pure function over a batch of documents."""
+"""The stages of linking. Each is a pure function over a batch of documents."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import get_args
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, cast, get_args
 
 import numpy as np
+from msgspec.structs import replace
 
 from onomast.errors import InputError, quoted
 from onomast.kb.base import KnowledgeBase
 from onomast.languages.folding import name_keys
 from onomast.linking import features
 from onomast.linking.answers.assembly import answers_of
+from onomast.linking.answers.confidence import confident
 from onomast.linking.answers.explaining import explanation
+from onomast.linking.candidates import generation
 from onomast.linking.candidates.generation import Candidates
 from onomast.linking.candidates.variants import known
+from onomast.linking.choosing import choose_ranker, resolve_ids
 from onomast.linking.features import Features
+from onomast.linking.mentions import expansion
+from onomast.linking.mentions.detection import Detector
 from onomast.linking.mentions.expansion import Expanded
-from onomast.linking.model import Model, load_model
-from onomast.linking.rankers import DEFAULT, UNTRAINED_DEFAULT, ranker_named
+from onomast.linking.mentions.rules import recognise
 from onomast.linking.rankers.base import Ranker
-from onomast.linking.stages import Stages
-from onomast.records import Answer, Clusterer, Explanation, Ids, Item, Miss, Settings
+from onomast.records import Answer, Clusterer, Explanation, Item, Miss, Settings
 
-__all__ = ["Candidates", "Expanded", "Features", "Pipeline"]
+__all__ = ["STAGES", "Candidates", "Expanded", "Features", "Pipeline", "Stage", "Stages"]
 
-
-def _checked(content: bytes | memoryview, remedy: str) -> Model:
-    model = load_model(content, remedy)
-    ranker = ranker_named(model.ranker)
-    forests = {name: forest.features for name, forest in model.forests.items()}
-    if not forests or forests != ranker.forests or set(model.constants) != set(ranker.constants):
-        raise InputError(f"The model does not have the features of the ranker {ranker.name}. {remedy}")
-    return model
+Suggestions = Mapping[str, str]
+"""The web's "Did you mean", by name."""
 
 
-def _choose(kb: KnowledgeBase, name: str | None, content: bytes | None) -> tuple[Ranker, Model | None, str]:
-    if content is not None:
-        model = _checked(content, "Make it again with `onomast train`.")
-        if name not in (None, model.ranker):
-            raise InputError(f"The model is for the ranker {model.ranker}, not {name}. Leave out --ranker.")
-        return (
-            ranker_named(model.ranker),
-            model,
-            f"{model.ranker}, your own model, trained on {model.trained_on}",
-        )
-    if name is None and DEFAULT not in kb.models:
-        return (
-            ranker_named(UNTRAINED_DEFAULT),
-            None,
-            f"{UNTRAINED_DEFAULT}, as the KB has no trained {DEFAULT}",
-        )
-    ranker = ranker_named(name or DEFAULT)
-    if not ranker.forests:
-        return ranker, None, f"{ranker.name}, which needs no training"
-    if ranker.name not in kb.models:
-        raise InputError(
-            f"{kb.path} has no model for {ranker.name}: it was built with --no-train, or from too small "
-            f"a dump. Run `onomast kb retrain`, or choose --ranker {UNTRAINED_DEFAULT}."
-        )
-    model = _checked(kb.models[ranker.name].data, f"Run `onomast kb retrain {kb.path}`.")
-    return ranker, model, f"{ranker.name}, trained on {model.trained_on}"
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    """Also that of its queue."""
+    run: Callable[["Pipeline", Any, Suggestions], Any]
+    """From the previous stage's output. The first takes a sequence of `Item`, and the last gives answers."""
+    output: Any
+    """The type, as `wire.decode` takes it."""
+    uses_suggestions: bool = False
+    """Its input is an `Expanded`, whose misses are looked up first."""
 
 
-def resolve_ids(kb: KnowledgeBase, ids: Ids | None) -> Ids:
-    if ids not in (None, *get_args(Ids)):
-        raise InputError(f"{quoted(str(ids))} is no kind of ids. Choose wikipedia or reference.")
-    if ids == "reference" and not kb.manifest.has_reference:
-        raise InputError(
-            f"{kb.path} was built without --reference-kb. Use --ids wikipedia, or build it with one."
-        )
-    return ids or ("reference" if kb.manifest.has_reference else "wikipedia")
+STAGES = (
+    Stage("expansion", lambda pipeline, items, _: pipeline.expand(items), Expanded),
+    Stage("candidates", lambda pipeline, names, web: pipeline.generate(names, web), Candidates, True),
+    Stage("features", lambda pipeline, candidates, _: pipeline.extract(candidates), Features),
+    Stage("ranking", lambda pipeline, extracted, _: pipeline.rank(extracted), list[Answer]),
+)
 
 
-class Pipeline:
-    def __init__(self, kb: KnowledgeBase, settings: Settings, model: bytes | None = None) -> None:
-        if settings.clusterer not in get_args(Clusterer):
-            raise InputError(f"There is no clusterer {quoted(settings.clusterer)}. Choose context or name.")
-        self.kb = kb
-        self.ranker, self.model, self.description = _choose(kb, settings.ranker, model)
-        self.settings = Settings(self.ranker.name, settings.clusterer, resolve_ids(kb, settings.ids))
+@dataclass
+class Stages:
+    """The stages that need no ranking model. Training and linking both run these."""
 
-    @property
-    def _stages(self) -> Stages:
-        return Stages(self.kb, self.ranker, self.settings.ids == "reference")
+    kb: KnowledgeBase
+    ranker: Ranker
+    detector: Detector
+    has_reference: bool
+    """Whether answers must be in the reference KB."""
 
     def expand(self, items: Sequence[Item]) -> Expanded:
-        return self._stages.expand(items)
+        return expansion.expand(
+            self.kb, items, self.detector, context=self.ranker.context, coreference=self.ranker.coreference
+        )
+
+    def generate(self, expanded: Expanded, suggestions: Suggestions) -> Candidates:
+        variants = self.ranker.lookup(self.kb, expanded.mentions, suggestions)
+        restricted = self.ranker.reference_only and self.has_reference
+        return generation.generate(self.kb, expanded, variants, self.ranker.limits, reference_only=restricted)
+
+    def extract(self, candidates: Candidates) -> Features:
+        return features.extract(features.table_of(self.kb, candidates), self.ranker.features)
+
+
+class Pipeline(Stages):
+    """Every stage, under one job's settings."""
+
+    def __init__(
+        self,
+        kb: KnowledgeBase,
+        settings: Settings,
+        model: bytes | None = None,
+        detector: Detector = recognise,
+    ) -> None:
+        if settings.clusterer not in get_args(Clusterer):
+            raise InputError(f"There is no clusterer {quoted(settings.clusterer)}. Choose context or name.")
+        ranker, self.model, self.description = choose_ranker(kb, settings.ranker, model)
+        self.settings = replace(settings, ranker=ranker.name, ids=resolve_ids(kb, settings.ids))
+        super().__init__(kb, ranker, detector, self.settings.ids == "reference")
 
     def misses(self, expanded: Expanded) -> list[Miss]:
         """The queries' names that the dictionary lacks, for the web's "Did you mean"."""
@@ -101,21 +107,29 @@ class Pipeline:
     def knows(self, name: str) -> bool:
         return bool(self.kb.senses(name_keys([name]), 1).count[0])
 
-    def generate(self, expanded: Expanded, suggestions: Mapping[str, str]) -> Candidates:
-        return self._stages.generate(expanded, suggestions)
-
-    def extract(self, candidates: Candidates) -> Features:
-        return self._stages.extract(candidates)
-
-    def rank(self, extracted: Features) -> list[Answer]:
+    def rank(self, extracted: Features, *, cut: bool = True) -> list[Answer]:
+        """Without `cut`, the caller applies `confident`."""
         table = features.table_of(self.kb, extracted.candidates)
-        return answers_of(table, self.ranker.decide(table, extracted, self.model), self.settings)
+        answers = answers_of(table, self.ranker.decide(table, extracted, self.model), self.settings)
+        return confident(answers, set(table.text.raw), self.settings.min_confidence if cut else 0)
 
-    def link(self, items: Sequence[Item], suggestions: Mapping[str, str] | None = None) -> list[Answer]:
-        return self.rank(self.extract(self.generate(self.expand(items), suggestions or {})))
+    def confident(self, items: Sequence[Item], answers: list[Answer]) -> list[Answer]:
+        raw = {item.document.id for item in items if item.queries is None}
+        return confident(answers, raw, self.settings.min_confidence)
 
-    def explain(self, item: Item, query_id: str, suggestions: Mapping[str, str] | None = None) -> Explanation:
-        extracted = self.extract(self.generate(self.expand([item]), suggestions or {}))
+    def link(
+        self, items: Sequence[Item], suggestions: Suggestions | None = None, *, cut: bool = True
+    ) -> list[Answer]:
+        return self.rank(self._extracted(items, suggestions), cut=cut)
+
+    def _extracted(self, items: Sequence[Item], suggestions: Suggestions | None) -> Features:
+        batch: Any = items
+        for stage in STAGES[:-1]:
+            batch = stage.run(self, batch, suggestions or {})
+        return cast(Features, batch)
+
+    def explain(self, item: Item, query_id: str, suggestions: Suggestions | None = None) -> Explanation:
+        extracted = self._extracted([item], suggestions)
         table = features.table_of(self.kb, extracted.candidates)
         decision = self.ranker.decide(table, extracted, self.model)
         answer = next((a for a in answers_of(table, decision, self.settings) if a.query_id == query_id), None)

@@ -1,9 +1,11 @@
 """Words with their keys, shapes and the punctuation before them."""
 
+from typing import NamedTuple
+
 import numpy as np
 from msgspec import Struct
 
-from onomast.arrays import Array
+from onomast.arrays import Array, CodePoints, Flags, Indexes, Keys
 from onomast.kernels import kernel
 from onomast.languages.folding import DIGIT, MULTIPLIER, SEPARATOR, SILENT, UPPER, code_points
 
@@ -16,7 +18,7 @@ LINK_START, LINK_END = "\x01", "\x02"
 """Marks around an anchor in a page's cleaned text. They end a word and are otherwise invisible."""
 
 
-def _gap_table() -> Array:
+def _gap_table() -> Flags:
     table = np.full(0x3001, OTHER, np.int16)
     table[[code for code in range(len(table)) if chr(code).isspace()]] = SPACE
     for characters, gap in [
@@ -30,14 +32,24 @@ def _gap_table() -> Array:
 _GAPS = _gap_table()
 
 
+class _Columns(NamedTuple):
+    start: Indexes
+    end: Indexes
+    key: Keys
+    power: Keys
+    shape: Flags
+    gap: Flags
+
+
 class Tokens(Struct, frozen=True):
-    start: Array
-    end: Array
-    key: Array
-    power: Array
+    start: Indexes
+    end: Indexes
+    """Characters, with `end` exclusive."""
+    key: Keys
+    power: Keys
     """key(phrase + word) is key(phrase) * power(word) + key(word)."""
-    shape: Array
-    gap: Array
+    shape: Flags
+    gap: Flags
 
     def __len__(self) -> int:
         return len(self.key)
@@ -46,19 +58,19 @@ class Tokens(Struct, frozen=True):
 def tokenize(text: str) -> Tokens:
     codes, table = code_points(text)
     most = len(text) // 2 + 1
-    columns = [
-        np.empty(most, kind) for kind in (np.int64, np.int64, np.uint64, np.uint64, np.int16, np.int16)
-    ]
-    start, end, key, power, shape, gap = columns
-    count = _scan(codes, table, _GAPS, start, end, key, power, shape, gap)
+    kinds = (np.int64, np.int64, np.uint64, np.uint64, np.int16, np.int16)
+    columns = _Columns(*(np.empty(most, kind) for kind in kinds))
+    count = _scan(codes, table, _GAPS, columns)
     return Tokens(*(column[:count] for column in columns))
 
 
 @kernel
-def _scan(
-    codes: Array, table: Array, gaps: Array,
-    start: Array, end: Array, keys: Array, powers: Array, shapes: Array, before: Array,
-) -> int:  # fmt: skip
+def _scan(codes: CodePoints, table: Array, gaps: Flags, tokens: _Columns) -> int:
+    """Fill `tokens`, and return their number.
+
+    A row of `table` is a code point's class and then its folded letters. `gaps` is by code point too.
+    """
+    start, end, keys, powers, shapes, before = tokens
     count, position, gap = 0, 0, STOP
     while position < len(codes):
         code = codes[position]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from onomast.arrays import Array
+from onomast.arrays import Counts, Keys, Mask
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.layout import TrainingArticle
 from onomast.kb.titles import split_title
@@ -90,13 +90,11 @@ def _mentions(
     return sorted(famed, key=lambda mention: mention.start)
 
 
-def _seldom_a_name(kb: KnowledgeBase, keys: Array, words: Array) -> Array:
+def _seldom_a_name(kb: KnowledgeBase, keys: Keys, words: Counts) -> Mask:
     """A single word that Wikipedia leaves unlinked here and nearly everywhere, such as a first name."""
     senses = kb.senses(keys, 1)
     linked_to_first = np.bincount(senses.rows.owners, senses.rows.data["links"], len(keys))
-    seldom: Array = (
-        (words == 1) & (linked_to_first < _RARELY_LINKED * senses.occurrences) & (senses.links < 8)
-    )
+    seldom: Mask = (words == 1) & (linked_to_first < _RARELY_LINKED * senses.occurrences) & (senses.links < 8)
     return seldom
 
 

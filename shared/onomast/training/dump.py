@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from onomast.arrays import Array, pick
+from onomast.arrays import Mask, pick
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.held_out import HeldOutKb
 from onomast.languages.folding import name_keys
@@ -26,7 +26,7 @@ _OWN_SHARE, _OWN_RIVAL_SHARE = 0.06, 0.03
 """Of the entities that the articles mean, and of the rest. Else an own entity would always be right."""
 
 
-def _disguise(kb: HeldOutKb, meant: list[int], draw: int) -> Array:
+def _disguise(kb: HeldOutKb, meant: list[int], draw: int) -> Mask:
     """Hide some of the entities that the articles mention, and strip others to a name and a description."""
     entities = np.unique(np.array([entity for entity in meant if entity >= 0], np.int64))
     random = np.random.default_rng(draw)
@@ -62,7 +62,7 @@ def dump_sources(path: Path) -> list[Source]:
     for draw, kb in enumerate(views):
         examples: list[Example] = []
         for group, article in enumerate(articles):
-            made = examples_of(article.text, mentions[group], namesakes, group, draw)
+            made = examples_of(article.text, mentions[group], namesakes, group, draw, kb.language)
             examples += [example for example in made if example.gold]
         hidden = _disguise(kb, [entity for example in examples for entity in example.gold], draw)
         golds = (np.array(example.gold, np.int64) for example in examples)

@@ -20,7 +20,6 @@ from onomast.scoring.queries import uses_reference_ids
 from onomast.training import retrain
 from onomast.training.dump import dump_sources
 from onomast.training.examples import Example, Source, batches_of
-from onomast.training.fitting import fit
 
 LEAST_DOCUMENTS, LEAST_QUERIES = 5, 30
 """To train without the dump."""
@@ -142,11 +141,12 @@ def train(
             f"{trained_on} are too few to train on without the dump's examples. "
             f"It takes {LEAST_QUERIES} queries in {LEAST_DOCUMENTS} documents."
         )
-    batches = [batch for source in (*own, *from_dump) for batch in batches_of(source, chosen)]
-    fitted = fit(chosen, batches, workers or usable_cores())
+    sourced = [(source, batch) for source in (*own, *from_dump) for batch in batches_of(source, chosen)]
+    batches = [batch for _, batch in sourced]
+    fitted = chosen.fitted(batches, workers or usable_cores())
     reports = []
     for source, (_, report) in zip(own, read, strict=True):
-        answers = zip(batches, fitted.winners, strict=True)
-        right = np.concatenate([batch.judge(winner) for batch, winner in answers if batch.source is source])
+        answers = zip(sourced, fitted.winners, strict=True)
+        right = np.concatenate([batch.judge(winner) for (its, batch), winner in answers if its is source])
         reports.append(replace(report, accuracy=float(right.mean())))
-    return Trained(wire.encode(fitted.model(chosen, trained_on)), trained_on, reports)
+    return Trained(wire.encode(fitted.model(chosen.name, trained_on)), trained_on, reports)

@@ -13,7 +13,6 @@ from onomast.linking.rankers.base import Ranker
 from onomast.progress import Progress, silent, usable_cores
 from onomast.training.dump import dump_sources
 from onomast.training.examples import Source, batches_of
-from onomast.training.fitting import fit
 
 LEAST_ARTICLES, LEAST_QUERIES = 12, 200
 """With less, no ranker is trained."""
@@ -49,7 +48,7 @@ def is_enough(dump: Source) -> bool:
 def fit_to_dump(ranker: Ranker, draws: list[Source], workers: int) -> Model:
     sources = sources_for(ranker, draws)
     batches = [batch for source in sources for batch in batches_of(source, ranker)]
-    return fit(ranker, batches, workers).model(ranker, described(sources))
+    return ranker.fitted(batches, workers).model(ranker.name, described(sources))
 
 
 def retrain(kb: Path, *, workers: int | None = None, progress: Progress | None = None) -> list[str]:

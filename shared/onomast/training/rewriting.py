@@ -6,15 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from random import Random
 
+from onomast.languages.language import Language
 from onomast.linking.candidates.generation import NIL
 from onomast.records import Document, Item, Query
 from onomast.training.articles import Mention
 from onomast.training.examples import Example
 
-_ROLES = (
-    "President", "Senator", "Mr.", "Dr.", "Governor", "Professor", "Coach", "Prime Minister", "Captain",
-    "Judge",
-)  # fmt: skip
 _SENTENCE = re.compile(r"[^\n]{30,}?(?:[a-z)]{2}[.!?](?= [A-Z])|\n)")
 _MOST_REPEATS = 2
 _MOST_QUERIES = 70
@@ -46,14 +43,14 @@ def _slip(name: str, random: Random) -> str:
     )
 
 
-def _rewritten(mention: Mention, random: Random) -> tuple[str, str]:
+def _rewritten(mention: Mention, roles: Sequence[str], random: Random) -> tuple[str, str]:
     """Words to put before the name, and the name."""
     name, words, before = mention.name, mention.name.split(), ""
     if mention.person and mention.linked and len(words) > 1:
         draw, by_surname = random.random(), _SURNAME + _FAMOUS_SURNAME * mention.fame**2
         name = words[-1] if draw < by_surname else words[0] if draw < by_surname + _GIVEN_NAME else name
-    if mention.person and random.random() < _ROLE:
-        role = f"{random.choice(_ROLES)} "
+    if mention.person and roles and random.random() < _ROLE:
+        role = f"{random.choice(roles)} "
         before, name = (role, name) if random.random() < 0.5 else ("", role + name)
     draw = random.random()
     if draw < _SLIP and len(name) > 6:
@@ -62,7 +59,14 @@ def _rewritten(mention: Mention, random: Random) -> tuple[str, str]:
 
 
 def _example(
-    text: str, start: int, end: int, mentions: Sequence[Mention], group: int, random: Random, lower: bool
+    text: str,
+    start: int,
+    end: int,
+    mentions: Sequence[Mention],
+    group: int,
+    roles: Sequence[str],
+    random: Random,
+    lower: bool,
 ) -> Example:
     pieces: list[str] = []
     asked: list[tuple[Query, int]] = []
@@ -71,7 +75,7 @@ def _example(
     for mention in mentions:
         if mention.start < done or mention.end > end:
             continue
-        before, name = _rewritten(mention, random)
+        before, name = _rewritten(mention, roles, random)
         before = text[done : mention.start] + before
         if lower:
             before, name = before.lower(), name.lower()
@@ -99,7 +103,12 @@ def _or_namesake(mention: Mention, namesakes: Sequence[str], random: Random) -> 
 
 
 def examples_of(
-    text: str, mentions: Sequence[Mention], namesakes: Sequence[str], group: int, draw: int
+    text: str,
+    mentions: Sequence[Mention],
+    namesakes: Sequence[str],
+    group: int,
+    draw: int,
+    language: Language,
 ) -> Iterator[Example]:
     """The whole article, and a few of its sentences as documents of their own."""
     random = Random(group + draw * 100_000)
@@ -107,8 +116,8 @@ def examples_of(
     mentions = [_or_namesake(m, namesakes, random) if uses[m.entity] == 1 else m for m in mentions]
     sentences = [match.span() for match in _SENTENCE.finditer(text)]
     linked = [(a, b) for a, b in sentences if any(m.linked and a <= m.start < b for m in mentions)]
-    yield _example(text, 0, len(text), mentions, group, random, False)
+    yield _example(text, 0, len(text), mentions, group, language.sample_roles, random, False)
     for start, end in random.sample(linked, min(len(linked), _SENTENCES)):
         lower = random.random() < _LOWER_CASE
         sure = [m for m in mentions if m.linked or m.entity >= 0] if lower else mentions
-        yield _example(text, start, end, sure, group, random, lower)
+        yield _example(text, start, end, sure, group, language.sample_roles, random, lower)

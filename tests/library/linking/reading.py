@@ -31,11 +31,12 @@ def wiki(folder, pages, **options):
 
 def table(kb, marked, ranker):
     """A ranker's candidates, with every feature at hand, though the KB has no model for it."""
+    from onomast.linking.mentions.rules import recognise
+    from onomast.linking.pipeline import Stages
     from onomast.linking.rankers import RANKERS
-    from onomast.linking.stages import Stages
 
     base = Linker(kb, "dict").pipeline.kb
-    stages = Stages(base, RANKERS[ranker], base.manifest.has_reference)
+    stages = Stages(base, RANKERS[ranker], recognise, base.manifest.has_reference)
     return table_of(base, stages.generate(stages.expand([item(marked)]), {}))
 
 

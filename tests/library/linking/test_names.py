@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onomast import Linker
-from onomast.languages import forms
+from onomast.languages.english import ENGLISH
 from onomast.languages.folding import name_keys
 from onomast.linking.candidates.speller import respell
 from onomast.linking.mentions.coreference import Name, Relation, relation
@@ -36,7 +36,7 @@ def linker(example_kb):
     ],
 )
 def test_the_orthomatcher_ties_a_short_name_to_a_long_one(short, long, person, expected):
-    assert relation(Name.of(short, person), Name.of(long, person)) == expected
+    assert relation(Name.of(short, person, ENGLISH), Name.of(long, person, ENGLISH), ENGLISH) == expected
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_the_orthomatcher_ties_a_short_name_to_a_long_one(short, long, person, e
     ],
 )
 def test_a_names_core_has_no_article_role_or_possessive(written, core):
-    assert forms.core(written) == core
+    assert ENGLISH.core(written) == core
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec import Struct
 
-from onomast.arrays import Array, offsets, run_starts
+from onomast.arrays import (
+    Array,
+    Counts,
+    EntityIds,
+    Flags,
+    Indexes,
+    Offsets,
+    Scores,
+    offsets,
+    pack,
+    run_starts,
+)
 from onomast.kb import layout
 from onomast.kb.base import KnowledgeBase
 from onomast.linking.candidates.variants import PAPER_SOURCES, Origin, Variants
@@ -27,35 +38,36 @@ class Limits:
     """Whether to take entities whose surname, short title or bold name it is, though no link says so."""
 
 
-class Candidates(Struct, frozen=True):
+class Candidates(Struct, frozen=True, kw_only=True):
     """A row for each mention and entity. A mention's last row is NIL."""
 
     expanded: Expanded
-    ptr: Array
-    entity: Array
-    origins: Array
+    ptr: Offsets
+    entity: EntityIds
+    origins: Flags
     """A bit for each `Origin`."""
-    links: Array
+    links: Counts
     """Links from the name to the entity."""
-    cased_links: Array
+    cased_links: Counts
     """Those of them that are in the mention's case: lower, upper or mixed."""
-    sources: Array
-    name_links: Array
-    name_senses: Array
-    name_occurrences: Array
+    sources: Flags
+    name_links: Counts
+    name_senses: Counts
+    name_occurrences: Counts
     """The dictionary's figures for the name that led here. For NIL, those of the first name looked up."""
-    prior: Array
+    prior: Scores
     """Smoothed, so that a title without links has some."""
-    expansion_prior: Array
+    expansion_prior: Scores
 
     @property
-    def mention(self) -> Array:
+    def mention(self) -> Indexes:
         return np.repeat(np.arange(len(self.ptr) - 1), np.diff(self.ptr))
 
 
-def sense_weights(entries: Array) -> Array:
+def sense_weights(entries: Array) -> Scores:
+    """What each `layout.SENSE` counts for, in links."""
     unlinked = sum(w * (entries["sources"] & bits > 0) for bits, w in _UNLINKED_WEIGHTS.items())
-    weights: Array = entries["links"] + unlinked
+    weights: Scores = entries["links"] + unlinked
     return weights
 
 
@@ -82,7 +94,7 @@ def generate(
     if reference_only:
         keep &= kb.in_reference(entries["entity"])
     kept = np.flatnonzero(keep)
-    pairs = (mention[kept] << 32) | entries["entity"][kept]
+    pairs = pack(mention[kept], entries["entity"][kept])
     order = np.lexsort((-weight[kept], origin[kept], pairs))
     kept, starts = kept[order], run_starts(pairs[order])
     best = kept[starts]
@@ -100,16 +112,18 @@ def generate(
     sense = entries[best]
     mixed = sense["links"] - sense["lower"] - sense["upper"]
     return Candidates(
-        expanded,
-        ptr,
-        column(sense["entity"], NIL),
-        column(np.bitwise_or.reduceat(1 << origin[kept], starts)),
-        column(sense["links"]),
-        column(np.where(lower, sense["lower"], np.where(upper, sense["upper"], mixed))),
-        column(sense["sources"]),
-        column(senses.links[variant[best]], senses.links[:count]),
-        column(senses.count[variant[best]], senses.count[:count]),
-        column(senses.occurrences[variant[best]], senses.occurrences[:count]),
-        column(prior[best]),
-        column(np.maximum.reduceat(np.where(origin[kept] == Origin.EXPANSION, prior[kept], 0), starts)),
+        expanded=expanded,
+        ptr=ptr,
+        entity=column(sense["entity"], NIL),
+        origins=column(np.bitwise_or.reduceat(1 << origin[kept], starts)),
+        links=column(sense["links"]),
+        cased_links=column(np.where(lower, sense["lower"], np.where(upper, sense["upper"], mixed))),
+        sources=column(sense["sources"]),
+        name_links=column(senses.links[variant[best]], senses.links[:count]),
+        name_senses=column(senses.count[variant[best]], senses.count[:count]),
+        name_occurrences=column(senses.occurrences[variant[best]], senses.occurrences[:count]),
+        prior=column(prior[best]),
+        expansion_prior=column(
+            np.maximum.reduceat(np.where(origin[kept] == Origin.EXPANSION, prior[kept], 0), starts)
+        ),
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from onomast.arrays import Array, Rows, offsets
+from onomast.arrays import CodePoints, Keys, Offsets, Rows, offsets
 from onomast.kb.base import KnowledgeBase
 from onomast.kernels import kernel
 from onomast.languages.folding import MULTIPLIER, words_of
@@ -17,8 +17,11 @@ _NAMES_AT_ONCE = 1000
 
 
 @kernel
-def _edit_keys(codes: Array, ptr: Array, keys: Array) -> None:
-    """The key of every insertion, substitution, deletion and swap, from the keys of the name's two ends."""
+def _edit_keys(codes: CodePoints, ptr: Offsets, keys: Keys) -> None:
+    """Fill `keys` with every insertion, substitution, deletion and swap of each name in `codes`.
+
+    Each follows from the key of the letters before the edit (`head`) and of those after it (`tail`).
+    """
     out = 0
     for name in range(len(ptr) - 1):
         letters = codes[ptr[name] : ptr[name + 1]]

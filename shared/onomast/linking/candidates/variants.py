@@ -6,10 +6,9 @@ from enum import IntEnum
 
 import numpy as np
 
-from onomast.arrays import Array
+from onomast.arrays import Array, Indexes, Keys, Mask
 from onomast.kb import layout
 from onomast.kb.base import KnowledgeBase
-from onomast.languages import forms
 from onomast.languages.folding import name_keys
 from onomast.linking.candidates.speller import respell
 from onomast.linking.mentions.coreference import LAST_FIRM, Relation
@@ -35,9 +34,11 @@ class Origin(IntEnum):
 
 @dataclass(frozen=True)
 class Variants:
-    mention: Array
+    """An entry for each name to look up: whose it is, its `Origin`, and its key."""
+
+    mention: Indexes
     origin: Array
-    key: Array
+    key: Keys
 
     @classmethod
     def of(cls, entries: Sequence[tuple[int, int, str]]) -> "Variants":
@@ -53,7 +54,7 @@ class Variants:
 Lookup = Callable[[KnowledgeBase, Mentions, Mapping[str, str]], Variants]
 
 
-def known(kb: KnowledgeBase, keys: Array) -> Array:
+def known(kb: KnowledgeBase, keys: Keys) -> Mask:
     """Whether each name has a sense beyond a guess from a surname, a bold word or a short title."""
     senses = kb.senses(keys, 4).rows
     firm = (senses.data["links"] > 0) | (senses.data["sources"] & PAPER_SOURCES > 0)
@@ -61,7 +62,7 @@ def known(kb: KnowledgeBase, keys: Array) -> Array:
 
 
 def _one_each(
-    mentions: Mentions, keys: Array, origins: Array, kb: KnowledgeBase, web: Mapping[str, str]
+    mentions: Mentions, keys: Keys, origins: Array, kb: KnowledgeBase, web: Mapping[str, str]
 ) -> Variants:
     if web:
         for index in np.flatnonzero(~known(kb, keys) & (mentions.query >= 0)).tolist():
@@ -75,7 +76,7 @@ def as_written(kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str]) ->
 
 
 def _replaced(
-    kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str], longer: Array, use: Array
+    kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str], longer: Keys, use: Mask
 ) -> Variants:
     return _one_each(mentions, np.where(use, longer, mentions.keys), use * int(Origin.EXPANSION), kb, web)
 
@@ -88,19 +89,19 @@ def expanded(kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str]) -> V
 
 def chain_head(kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str]) -> Variants:
     """Nguyen et al.: a chain is looked up by its longest name, even one that the dictionary lacks."""
-    longer = name_keys([forms.core(name) for name in mentions.expansions])
+    longer = name_keys([kb.language.core(name) for name in mentions.expansions])
     whole = name_keys(mentions.expansions)
     return _replaced(kb, mentions, web, np.where(known(kb, whole), whole, longer), in_chain(mentions))
 
 
-def in_chain(mentions: Mentions) -> Array:
+def in_chain(mentions: Mentions) -> Mask:
     """The mentions that the orthomatcher ties to a longer name."""
-    tied: Array = (mentions.relation > Relation.SAME) & (mentions.relation < Relation.ENDING)
+    tied: Mask = (mentions.relation > Relation.SAME) & (mentions.relation < Relation.ENDING)
     return tied & (~mentions.enclosed | (mentions.relation <= LAST_FIRM))
 
 
-def _respelled(kb: KnowledgeBase, mentions: Mentions, missing: Array) -> Variants:
-    names = [forms.core(mentions.names[index]) for index in missing.tolist()]
+def _respelled(kb: KnowledgeBase, mentions: Mentions, missing: Indexes) -> Variants:
+    names = [kb.language.core(mentions.names[index]) for index in missing.tolist()]
     number = {name: index for index, name in enumerate(dict.fromkeys(names))}
     near = respell(kb, list(number)).take(np.array([number[name] for name in names], np.int64))
     return Variants(missing[near.owners], np.full(len(near.data), Origin.SPELLER), near.data)
@@ -112,21 +113,23 @@ def every_form(kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str]) ->
     entries: list[tuple[int, int, str]] = []
     for index in np.flatnonzero(mentions.proper).tolist():
         name, longer = mentions.names[index], mentions.expansions[index]
-        entries += [(index, Origin.TIDIED, form) for form in forms.tidied(name)]
-        if " " in name and (bare := forms.without_role(name)) != name:
-            entries += [(index, Origin.NO_ROLE, form) for form in (bare, *forms.tidied(bare)[1:])]
+        entries += [(index, Origin.TIDIED, form) for form in kb.language.tidied(name)]
+        if " " in name and (bare := kb.language.without_role(name)) != name:
+            entries += [(index, Origin.NO_ROLE, form) for form in (bare, *kb.language.tidied(bare)[1:])]
         if longer:
-            bare = forms.core(longer)
-            entries += [(index, Origin.EXPANSION, form) for form in (longer, bare, *forms.tidied(bare))]
+            bare = kb.language.core(longer)
+            entries += [(index, Origin.EXPANSION, form) for form in (longer, bare, *kb.language.tidied(bare))]
         if mentions.qualified[index]:
             entries.append((index, Origin.QUALIFIED, mentions.qualified[index]))
     for index in np.flatnonzero(missing).tolist():
         name, is_person = mentions.names[index], mentions.shapes.person[index]
-        bare = forms.core(name)
-        entries.append((index, Origin.NUMBER, forms.other_number(name)))
+        bare = kb.language.core(name)
+        entries.extend((index, Origin.NUMBER, form) for form in kb.language.inflections(name))
         # A namesake shares a person's first or last name, and so does every relative.
-        entries += [(index, Origin.PART, part) for part in forms.parts(bare) if " " in part or not is_person]
-        shorter = forms.first_and_last(bare) if is_person else forms.reordered(bare)
+        entries += [
+            (index, Origin.PART, part) for part in kb.language.parts(bare) if " " in part or not is_person
+        ]
+        shorter = kb.language.first_and_last(bare) if is_person else kb.language.reordered(bare)
         entries += [(index, Origin.TIDIED, form) for form in shorter]
         if name in web:
             entries.append((index, Origin.WEB, web[name]))

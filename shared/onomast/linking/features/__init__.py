@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
-from onomast.arrays import Array
+from onomast.arrays import Matrix
 from onomast.kb.base import KnowledgeBase
 from onomast.linking.candidates.generation import Candidates
 from onomast.linking.features.context import CONTEXT, DOCUMENT
@@ -15,11 +15,11 @@ from onomast.linking.features.phrases import HINTS, TITLE_IN_DOCUMENT
 from onomast.linking.features.relatedness import RELATEDNESS
 from onomast.linking.features.shared_names import SHARED_NAMES
 from onomast.linking.features.spelling import LETTERS, SPELLING
-from onomast.linking.features.table import Table
+from onomast.linking.features.table import Column, Table
 from onomast.linking.features.walk import WALK
 
 VERSION = 1
-"""Raise it when a feature's meaning changes. `kb retrain` then refits the models."""
+"""Raise it when a feature's meaning changes. Adding a feature needs no new version."""
 
 MCNAMEE = SPELLING | DOCUMENT | TITLE_IN_DOCUMENT | SHARED_NAMES
 CATALOGUE = (
@@ -40,10 +40,10 @@ CATALOGUE = (
 class Features(Struct, frozen=True):
     candidates: Candidates
     names: tuple[str, ...]
-    values: Array
+    values: Matrix
     """A row for each candidate, and a column for each name."""
 
-    def __getitem__(self, name: str) -> Array:
+    def __getitem__(self, name: str) -> Column:
         return self.values[:, self.names.index(name)]
 
     def columns(self, names: Sequence[str]) -> list[int]:

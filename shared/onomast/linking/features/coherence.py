@@ -3,28 +3,39 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from onomast.arrays import Array, Rows, pick
+from onomast.arrays import Indexes, Keys, Rows, Scores, pack, pick
 from onomast.linking.features.graph import chain_keys, graph_of
 from onomast.linking.features.relatedness import Related, mean_relatedness, relate
-from onomast.linking.features.table import Table
+from onomast.linking.features.table import Column, Table
 
 SURE = 0.4
 """The first-pass score from which a context name's best candidate counts."""
 
 
+class Support(NamedTuple):
+    """The summed weight of other names' sure links."""
+
+    same: Column
+    """To the row's own entity."""
+    neighbours: Column
+    """To entities that it links to, or that link to it."""
+    mutual: Column
+
+
 @dataclass(frozen=True)
-class Pass:
+class SecondPass:
     table: Table
-    scores: Array
+    scores: Column
     """Of the first pass, by row."""
-    rows: Array
+    rows: Indexes
     """Those that the second pass looks at."""
 
     @cached_property
-    def weights(self) -> Array:
+    def weights(self) -> Column:
         t = self.table
         return np.where(t.is_context & (self.scores >= SURE) & (t.lead(self.scores) > 0), self.scores, 0)
 
@@ -33,63 +44,59 @@ class Pass:
         return relate(self.table, self.rows, self.weights)
 
     @cached_property
-    def relatedness(self) -> Array:
+    def relatedness(self) -> Column:
         return mean_relatedness(self.table, self.related, self.weights)
 
-    def strongest(self, values: Array) -> Array:
+    def strongest(self, values: Column) -> Column:
         most = np.zeros(len(self.table))
         np.maximum.at(most, self.related.row, values * self.weights[self.related.anchor])
         return most
 
     @cached_property
-    def near_relatedness(self) -> Array:
+    def near_relatedness(self) -> Column:
         t, related = self.table, self.related
         apart = np.abs(t.mentions.first[t.mention[related.row]] - t.mentions.first[t.mention[related.anchor]])
         return self.strongest(related.value / (1 + apart / 20))
 
     @cached_property
-    def _support(self) -> tuple[Array, Array, Array]:
-        """The weight of other names' links to the row's entity, to its neighbours, and to mutual ones."""
+    def support(self) -> Support:
         t, graph, chains = self.table, self.table.once(graph_of), chain_keys(self.table)
         sure = np.flatnonzero(self.weights)
         of_node = Rows.grouped(graph.node[sure], sure, len(graph.neighbours))
         edges = Rows(graph.neighbours.ptr, np.arange(len(graph.mutual))).take(graph.node[self.rows])
 
-        def weigh(rows: Array, nodes: Array, factor: Array, names: Array) -> Array:
+        def weigh(rows: Indexes, nodes: Indexes, factor: Scores, names: Keys) -> Column:
             found = of_node.take(nodes)
             row = rows[found.owners]
             other = names[t.mention[row]] != names[t.mention[found.data]]
             return np.bincount(row, self.weights[found.data] * other * factor[found.owners], len(t))
 
         rows, neighbours = self.rows[edges.owners], graph.neighbours.data[edges.data]
-        return (
+        return Support(
             weigh(self.rows, graph.node[self.rows], np.ones(len(self.rows)), t.mentions.keys),
             weigh(rows, neighbours, np.ones(len(rows)), chains),
             weigh(rows, neighbours, graph.mutual[edges.data], chains),
         )
 
-    def support(self, kind: int) -> Array:
-        return self._support[kind]
-
     @cached_property
-    def head_score(self) -> Array:
+    def head_score(self) -> Column:
         """The first pass's score for the row's entity at the head of its chain; -1 without a head."""
         t = self.table
         head = t.each(np.where(t.mentions.head != np.arange(len(t.mentions)), t.mentions.head, -1))
-        keys = (t.mention << 32) | (t.entity & 0xFFFFFFFF)
-        sought = (head << 32) | (t.entity & 0xFFFFFFFF)
+        keys = pack(t.mention, t.entity)
+        sought = pack(head, t.entity)
         at = np.minimum(np.searchsorted(keys, sought), len(keys) - 1)
         return np.where(head < 0, -1, np.where(keys[at] == sought, self.scores[at], 0))
 
 
-SecondFeature = Callable[[Pass], Array]
+SecondFeature = Callable[[SecondPass], Column]
 
 FIRST_PASS: dict[str, SecondFeature] = {
     "first_score": lambda p: p.scores,
     "first_score_lead": lambda p: p.table.lead(p.scores),
     "first_score_total": lambda p: p.table.each(p.table.total(p.scores)),
-    "linked_elsewhere": lambda p: p.support(0),
-    "linked_elsewhere_lead": lambda p: p.table.lead(p.support(0)),
+    "linked_elsewhere": lambda p: p.support.same,
+    "linked_elsewhere_lead": lambda p: p.table.lead(p.support.same),
 }
 CHAIN: dict[str, SecondFeature] = {
     "head_score": lambda p: p.head_score,
@@ -104,8 +111,8 @@ RELATED: dict[str, SecondFeature] = {
     "sure_links": lambda p: p.table.each(p.related.weight),
 }
 NEIGHBOURS: dict[str, SecondFeature] = {
-    "neighbours": lambda p: p.support(1),
-    "neighbours_lead": lambda p: p.table.lead(p.support(1)),
-    "mutual_neighbours": lambda p: p.support(2),
+    "neighbours": lambda p: p.support.neighbours,
+    "neighbours_lead": lambda p: p.table.lead(p.support.neighbours),
+    "mutual_neighbours": lambda p: p.support.mutual,
 }
 SECOND_PASS = FIRST_PASS | CHAIN | RELATED | NEIGHBOURS

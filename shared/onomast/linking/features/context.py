@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from onomast.arrays import Array
 from onomast.linking.features import overlap
 from onomast.linking.features.overlap import Overlap, compare
-from onomast.linking.features.table import Feature, Table
+from onomast.linking.features.table import Column, Feature, Table
 
 
 def near(t: Table) -> Overlap:
@@ -28,8 +27,8 @@ def _labels(t: Table) -> Overlap:
     return compare(t, overlap.passages(t), "labels")
 
 
-def _name_in_text(t: Table) -> Array:
-    shared: Array = compare(t, overlap.own_words(t), "leads").shared
+def _name_in_text(t: Table) -> Column:
+    shared: Column = compare(t, overlap.own_words(t), "leads").shared
     return shared / np.maximum(t.each(t.mentions.shapes.terms.lengths), 1)
 
 

@@ -2,22 +2,21 @@
 
 import numpy as np
 
-from onomast.arrays import Array
 from onomast.kb import layout, types
 from onomast.linking.candidates.variants import Origin
-from onomast.linking.features.table import Feature, Table
+from onomast.linking.features.table import Column, Feature, Table
 from onomast.linking.mentions import cues
 from onomast.linking.mentions.coreference import LAST_FIRM, Relation
 
 
-def commonness(t: Table) -> Array:
+def commonness(t: Table) -> Column:
     """P(e|m) of Medelyan et al.: the share of the name's links that go to the entity."""
-    share: Array = t.rows.links / np.maximum(t.rows.name_links, 1)
+    share: Column = t.rows.links / np.maximum(t.rows.name_links, 1)
     return share
 
 
-def _cased_prior(t: Table) -> Array:
-    share: Array = (t.rows.cased_links + t.rows.prior) / (t.each(t.total(t.rows.cased_links)) + 1)
+def _cased_prior(t: Table) -> Column:
+    share: Column = (t.rows.cased_links + t.rows.prior) / (t.each(t.total(t.rows.cased_links)) + 1)
     return share
 
 
@@ -29,7 +28,7 @@ def _any(feature: str) -> Feature:
     return lambda t: t.each(t.total(t[feature] * (t["source_strength"] > 0)) > 0)
 
 
-def _source_strength(t: Table) -> Array:
+def _source_strength(t: Table) -> Column:
     sources = t.rows.sources
     tests = [sources & layout.EXACT > 0, sources & (layout.TITLE | layout.REDIRECT) > 0]
     return np.select([*tests, (sources & layout.DISAMBIGUATION > 0) | (t.rows.links > 0)], [3, 2, 1], 0)
@@ -39,15 +38,15 @@ def _cue(bit: int) -> Feature:
     return lambda t: t.each(t.mentions.cues & bit > 0)
 
 
-def _case(t: Table) -> Array:
+def _case(t: Table) -> Column:
     return t.each(np.array([name.isupper() - name.islower() for name in t.mentions.names], np.int8))
 
 
-def _type(t: Table) -> Array:
+def _type(t: Table) -> Column:
     return t.kb.types(t.entity)
 
 
-def _entity_links(t: Table) -> Array:
+def _entity_links(t: Table) -> Column:
     return t.kb.links(t.entity)
 
 

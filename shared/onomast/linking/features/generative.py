@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from onomast.arrays import Array, Rows, pick
+from onomast.arrays import Rows, pick
 from onomast.linking.candidates.variants import Origin
 from onomast.linking.features import context, overlap
-from onomast.linking.features.table import Feature, Table
+from onomast.linking.features.table import ByMention, Column, Feature, Table
 from onomast.text.tokens import tokenize
 
 
-def entity_knowledge(t: Table) -> Array:
+def entity_knowledge(t: Table) -> Column:
     """P(e) = (Count(e) + 1) / (|M| + N). NIL has no links, so P(NIL) = 1 / (|M| + N)."""
-    knowledge: Array = np.log((t.kb.links(t.entity) + 1) / (t.kb.total_links + t.kb.pages))
+    knowledge: Column = np.log((t.kb.links(t.entity) + 1) / (t.kb.total_links + t.kb.pages))
     return knowledge
 
 
-def _background_of_names(t: Table) -> Array:
+def _background_of_names(t: Table) -> ByMention:
     """The product of P_g(t) over the words of the name that was looked up."""
     mentions = t.mentions
     replaced = t.total(t.rows.origins & (1 << Origin.WRITTEN) > 0) == 0
@@ -30,7 +30,7 @@ def _background_of_names(t: Table) -> Array:
     return np.bincount(owners, np.log(chance), len(names))
 
 
-def name_knowledge(t: Table) -> Array:
+def name_knowledge(t: Table) -> Column:
     """P(s|e) = (Count(e, s) + 1) / (Count(e) + S), and P(s|NIL) from the background model."""
     of_entities = np.log(
         (t.rows.links + 1) / np.maximum(t.kb.links(t.entity) + t.kb.name_counts(t.entity), 1)
@@ -38,7 +38,7 @@ def name_knowledge(t: Table) -> Array:
     return np.where(t.is_nil, t.each(_background_of_names(t)), of_entities)
 
 
-def context_knowledge(t: Table) -> Array:
+def context_knowledge(t: Table) -> Column:
     """P(c|e), the product of λ P'_e(t) + (1 - λ) P_g(t) over the window. P(c|NIL) is that of P_g(t)."""
     window: Rows = t.once(overlap.windows).terms
     background = np.bincount(window.owners, -pick(t.kb.idf, window.data), len(window))
@@ -48,11 +48,11 @@ def context_knowledge(t: Table) -> Array:
 def _difference(name: str) -> Feature:
     """From the best other candidate, NIL included. Between logarithms, that is a ratio."""
 
-    def difference(t: Table) -> Array:
+    def difference(t: Table) -> Column:
         values = t[name]
         of_nil = t.each(values[t.nil_rows])
         rival = t.rival(values, -1e6)
-        ahead: Array = values - np.where(t.is_nil, rival, np.maximum(rival, of_nil))
+        ahead: Column = values - np.where(t.is_nil, rival, np.maximum(rival, of_nil))
         return ahead
 
     return difference

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from onomast.arrays import Array, Rows, offsets, pick
+from onomast.arrays import Csr, EntityIds, Indexes, Keys, Mask, Rows, pack, pick, unpack
 from onomast.kernels import kernel
 from onomast.linking.features.table import Table
 
@@ -15,47 +15,50 @@ MOST_OUT_LINKS = 2000
 class Graph:
     """A node is an entity in a passage."""
 
-    node: Array
+    node: Indexes
     """Of each row."""
     slots: Rows
     """Each passage's nodes, as places in the table's entities."""
     neighbours: Rows
     """Of each node: the context's candidates that it links to or that link to it, ascending."""
-    mutual: Array
+    mutual: Mask
     """For each of those, whether the links run both ways."""
 
 
 @kernel
-def _links_among(
-    ptr: Array, slots: Array, entities: Array, out_ptr: Array, out_links: Array, places: Array
-) -> Array:
+def _links_among(nodes: Csr, entities: EntityIds, out_links: Csr, kb_size: int) -> Indexes:
+    """The source node and then the target node of every link inside a passage, in one flat array.
+
+    `nodes` has a row for each passage, of places in `entities`. `out_links` has a row for each of those.
+    """
     found = []
-    for passage in range(len(ptr) - 1):
-        for node in range(ptr[passage], ptr[passage + 1]):
-            places[entities[slots[node]]] = node + 1
-        for node in range(ptr[passage], ptr[passage + 1]):
-            for target in out_links[out_ptr[slots[node]] : out_ptr[slots[node] + 1]]:
-                if places[target] > ptr[passage]:
-                    found.append(node << 32 | (places[target] - 1))
+    latest_node = np.zeros(kb_size + 1, np.int32)  # By entity, counted from 1.
+    for passage in range(len(nodes.ptr) - 1):
+        first, last = nodes.ptr[passage], nodes.ptr[passage + 1]
+        for node in range(first, last):
+            latest_node[entities[nodes.data[node]]] = node + 1
+        for node in range(first, last):
+            slot = nodes.data[node]
+            for target in out_links.data[out_links.ptr[slot] : out_links.ptr[slot + 1]]:
+                if latest_node[target] > first:
+                    found.append(node)
+                    found.append(latest_node[target] - 1)
     return np.array(found, np.int64)
 
 
 def graph_of(t: Table) -> Graph:
-    keys, node = np.unique((t.passage << 32) | t.slot, return_inverse=True)
-    slots = Rows(offsets(np.bincount(keys >> 32, minlength=len(t.text.passages) - 1)), keys & 0xFFFFFFFF)
-    out = t.kb.ids("out_links", t.entities, MOST_OUT_LINKS)
-    links = _links_among(
-        slots.ptr, slots.data, t.entities, out.ptr, out.data, np.zeros(t.kb.size + 1, np.int32)
-    )
-    edges, counts = np.unique(np.append(links, (links & 0xFFFFFFFF) << 32 | links >> 32), return_counts=True)
-    in_context = np.zeros(len(keys), bool)
+    nodes, node = np.unique(pack(t.passage, t.slot), return_inverse=True)
+    slots = Rows.of_pairs(nodes, len(t.text.passages) - 1)
+    out_links = t.kb.ids("out_links", t.entities, MOST_OUT_LINKS)
+    source, target = _links_among(slots.csr, t.entities, out_links.csr, t.kb.size).reshape(-1, 2).T
+    edges, counts = np.unique(np.append(pack(source, target), pack(target, source)), return_counts=True)
+    in_context = np.zeros(len(nodes), bool)
     in_context[node[t.is_context]] = True
-    kept = in_context[edges & 0xFFFFFFFF]
-    neighbours = Rows(offsets(np.bincount(edges[kept] >> 32, minlength=len(keys))), edges[kept] & 0xFFFFFFFF)
-    return Graph(node, slots, neighbours, counts[kept] > 1)
+    kept = in_context[unpack(edges)[1]]
+    return Graph(node, slots, Rows.of_pairs(edges[kept], len(nodes)), counts[kept] > 1)
 
 
-def chain_keys(t: Table) -> Array:
+def chain_keys(t: Table) -> Keys:
     """By mention: a key that one name, and the names of one coreference chain, share."""
     mentions = t.mentions
     tied = (mentions.head >= 0) & ~mentions.enclosed

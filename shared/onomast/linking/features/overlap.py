@@ -1,14 +1,15 @@
 """Comparing bags of terms from documents with entities' terms."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from onomast.arrays import Array, Rows, offsets, ranges
+from onomast.arrays import Counts, Csr, Indexes, Rows, Scores, offsets, ranges
 from onomast.kb.base import TermTable
 from onomast.kb.layout import COUNT_BITS, MAX_COUNT, WINDOW
 from onomast.kernels import kernel
-from onomast.linking.features.table import Table
+from onomast.linking.features.table import Column, Table
 
 SMOOTHING = 0.2
 """λ of Han and Sun: the weight of the entity's own model against the background."""
@@ -18,24 +19,38 @@ SMOOTHING = 0.2
 class Bags:
     terms: Rows
     """With repeats. Negative terms are skipped."""
-    of_mention: Array
+    of_mention: Indexes
     without: Rows
     """For each mention, terms to leave out."""
 
 
-@dataclass(frozen=True)
-class Overlap:
-    """By row."""
-
-    cosine: Array
+class Overlap(NamedTuple):
+    cosine: Column
     """Of TF-IDF vectors."""
-    dice: Array
-    shared: Array
+    dice: Column
+    shared: Column
     """Distinct terms."""
-    gain: Array
+    gain: Column
     """log P(bag | entity) - log P(bag | background)."""
-    size: Array
+    size: Column
     """The entity's count of terms."""
+
+
+class _MentionTerms(NamedTuple):
+    """`Bags`, for the kernel."""
+
+    bags: Csr
+    bag_of: Indexes
+    without: Csr
+
+
+class _EntityTerms(NamedTuple):
+    packed: Csr
+    """A row for each distinct entity, of terms with their counts."""
+    totals: Counts
+    """Each entity's count of terms before pruning."""
+    of_mention: Csr
+    """Each mention's candidates, as rows of `packed`."""
 
 
 def nothing(count: int) -> Rows:
@@ -62,10 +77,12 @@ def own_words(t: Table) -> Bags:
 
 
 @kernel
-def _compare(
-    bag_ptr: Array, bag_terms: Array, bag_of: Array, skip_ptr: Array, skip_terms: Array, ptr: Array,
-    slot: Array, entity_ptr: Array, packed: Array, totals: Array, idf: Array, counts: Array, out: Array,
-) -> None:  # fmt: skip
+def _compare(mentions: _MentionTerms, entities: _EntityTerms, idf: Scores, out: Overlap) -> None:
+    """Fill `out`, but for its `size`, by comparing each mention's bag with each of its candidates."""
+    (bag_ptr, bag_terms), bag_of, (skip_ptr, skip_terms) = mentions
+    (entity_ptr, packed), totals, (ptr, slot) = entities
+    # The loaded bag's count of each term, negative while it is left out. The last entry takes stop words.
+    counts = np.zeros(len(idf) + 1, np.int16)
     loaded, bag = -1, bag_terms[:0]
     length, distinct, bag_norm = 0, 0, 0.0
     norms, unlisted = np.full(len(totals), -1.0), np.zeros(len(totals))
@@ -104,22 +121,23 @@ def _compare(
                     odds = 1 - SMOOTHING + SMOOTHING * there / totals[entity] * np.exp(weight)
                     gain += here * (np.log(odds) - unlisted[entity])
             if shared:
-                out[0, row] = dot / np.sqrt(bag_norm * norms[entity])
-                out[1, row], out[2, row] = 2 * shared / (distinct + len(entries)), shared
-            out[3, row] = gain
+                out.cosine[row] = dot / np.sqrt(bag_norm * norms[entity])
+                out.dice[row] = 2 * shared / (distinct + len(entries))
+                out.shared[row] = shared
+            out.gain[row] = gain
         for term in skipped:
             counts[term] = abs(counts[term])
 
 
-def _contexts(t: Table) -> tuple[Rows, Array]:
+def _contexts(t: Table) -> tuple[Rows, Counts]:
     return t.kb.terms("contexts", t.entities)
 
 
-def _leads(t: Table) -> tuple[Rows, Array]:
+def _leads(t: Table) -> tuple[Rows, Counts]:
     return t.kb.terms("leads", t.entities)
 
 
-def _labels(t: Table) -> tuple[Rows, Array]:
+def _labels(t: Table) -> tuple[Rows, Counts]:
     return t.kb.terms("labels", t.entities)
 
 
@@ -129,9 +147,12 @@ _TABLES = {"contexts": _contexts, "leads": _leads, "labels": _labels}
 def compare(t: Table, bags: Bags, table: TermTable) -> Overlap:
     """A term weighs the square root of its count times its IDF."""
     entities, totals = t.once(_TABLES[table])
-    out = np.zeros((4, len(t)))
+    cosine, dice, shared, gain = np.zeros((4, len(t)))
+    overlap = Overlap(cosine, dice, shared, gain, size=totals[t.slot])
     _compare(
-        bags.terms.ptr, bags.terms.data, bags.of_mention, bags.without.ptr, bags.without.data, t.rows.ptr,
-        t.slot, entities.ptr, entities.data, totals, t.kb.idf, np.zeros(len(t.kb.idf) + 1, np.int16), out,
-    )  # fmt: skip
-    return Overlap(out[0], out[1], out[2], out[3], totals[t.slot])
+        _MentionTerms(bags.terms.csr, bags.of_mention, bags.without.csr),
+        _EntityTerms(entities.csr, totals, Csr(t.rows.ptr, t.slot)),
+        t.kb.idf,
+        overlap,
+    )
+    return overlap

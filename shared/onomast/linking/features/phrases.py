@@ -2,45 +2,46 @@
 
 import numpy as np
 
-from onomast.arrays import Array, KeyIndex, Rows, distinct
+from onomast.arrays import Indexes, KeyIndex, Keys, Rows, distinct, pack
 from onomast.kb.layout import WINDOW, hint_values
 from onomast.languages.folding import MULTIPLIER, name_keys
-from onomast.linking.features.table import Feature, Table
+from onomast.linking.features.table import Column, Feature, Table
 
 FAR = 100_000
 """The distance of a phrase that the document lacks."""
 _PHRASE_WORDS = 3
 
 
-def _spread(values: Array) -> Array:
+def _spread(values: Indexes) -> Keys:
     """Hint values as keys that fill all 64 bits."""
-    keys: Array = values.astype(np.uint64) * MULTIPLIER
+    keys: Keys = values.astype(np.uint64) * MULTIPLIER
     return keys
 
 
-def _distances(t: Table, phrases: Rows) -> Array:
+def _distances(t: Table, phrases: Rows) -> Column:
     """Words between each row's mention and the nearest of its entity's phrases, outside the mention."""
     wanted = KeyIndex.of(distinct(_spread(phrases.data)))
     keys, powers, bounds, mentions = t.text.word_keys, t.text.word_powers, t.text.bounds, t.mentions
     long = np.flatnonzero((mentions.query < 0) & (mentions.last - mentions.first > _PHRASE_WORDS))
     ids = wanted.find(_spread(hint_values(mentions.keys[long])))
-    places = [((ids << 32) | mentions.first[long])[ids >= 0]]
+    places = [pack(ids, mentions.first[long])[ids >= 0]]
     grams = keys
     for length in range(1, _PHRASE_WORDS + 1):
         ids = wanted.find(_spread(hint_values(grams)))
         at = np.flatnonzero(ids >= 0)
         at = at[at + length <= bounds[np.searchsorted(bounds, at, "right")]]
-        places.append((ids[at] << 32) | at)
+        places.append(pack(ids[at], at))
         grams = grams[:-1] * powers[length:] + keys[length:]
+    # Pairs of a phrase and a token where it stands, between two that are out of every reach.
     found = np.concatenate([[-1], np.sort(np.concatenate(places)), [1 << 62]])
 
     sought = phrases.take(t.slot)
     mention = t.mention[sought.owners]
-    base, document = wanted.find(_spread(sought.data)) << 32, mentions.document[mention]
-    first, last = base + mentions.first[mention], base + mentions.last[mention]
+    phrase, document = wanted.find(_spread(sought.data)), mentions.document[mention]
+    first, last = pack(phrase, mentions.first[mention]), pack(phrase, mentions.last[mention])
     before, after = found[np.searchsorted(found, first) - 1], found[np.searchsorted(found, last)]
-    behind = np.where(before >= base + bounds[document], first - before, FAR)
-    ahead = np.where(after < base + bounds[document + 1], after - last + 1, FAR)
+    behind = np.where(before >= pack(phrase, bounds[document]), first - before, FAR)
+    ahead = np.where(after < pack(phrase, bounds[document + 1]), after - last + 1, FAR)
     nearest = np.full(len(t), FAR)
     np.minimum.at(nearest, sought.owners, np.minimum(behind, ahead))
     return nearest
@@ -50,12 +51,12 @@ def hints(t: Table) -> Rows:
     return t.kb.ids("hints", t.entities, 32)
 
 
-def _nearest(t: Table) -> tuple[Array, Array]:
+def _nearest(t: Table) -> tuple[Column, Column]:
     titles = Rows(np.arange(len(t.entities) + 1), hint_values(name_keys(t.titles)))
     return _distances(t, t.once(hints)), _distances(t, titles)
 
 
-def _hint_evidence(t: Table) -> Array:
+def _hint_evidence(t: Table) -> Column:
     """2 for a hint in the window and 1 for one elsewhere. -1 where a qualified title has none."""
     distance = t["hint_distance"]
     return np.select([distance <= WINDOW, distance < FAR, t["title_is_qualified"]], [2, 1, -1], 0)

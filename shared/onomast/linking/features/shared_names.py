@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from onomast.arrays import Array
 from onomast.linking.features.graph import graph_of
-from onomast.linking.features.table import Feature, Table
+from onomast.linking.features.table import Column, Feature, Table
 
 
-def _shared_names(t: Table) -> Array:
+def _shared_names(t: Table) -> Column:
     graph = t.once(graph_of)
     likely = np.zeros(len(graph.neighbours))
     likely[graph.node[t.is_context & (t.rows.prior > 0.5)]] = 1

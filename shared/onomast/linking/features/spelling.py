@@ -1,37 +1,56 @@
 """How alike the name and the candidate's title are, after McNamee (2010)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from onomast.arrays import Array, offsets
+from onomast.arrays import Counts, Csr, Indexes, Mask, offsets
 from onomast.kb import layout
 from onomast.kb.titles import split_title
 from onomast.kernels import kernel
 from onomast.languages.folding import words_of
-from onomast.languages.lexicon import STOPWORDS
 from onomast.linking.candidates.variants import Origin
-from onomast.linking.features.table import Feature, Table
+from onomast.linking.features.table import Column, Feature, Table
 
 _LONGEST = 48
 """Letters that are compared."""
 _SPACE = ord(" ")
-_PREFIX, _SUFFIX, _SUBSTRING, _BIGRAMS, _TRIGRAMS, _SKIP_BIGRAMS, _LEFT, _RIGHT, _WORDS = range(9)
+
+
+class _Common(NamedTuple):
+    """What a name and a title have in common, counted for each row."""
+
+    prefix: Counts
+    suffix: Counts
+    substring: Counts
+    bigrams: Counts
+    trigrams: Counts
+    skip_bigrams: Counts
+    left: Counts
+    right: Counts
+    """Equal letters when the two are aligned at that end."""
+    words: Counts
 
 
 @kernel
-def _measure(codes: Array, ptr: Array, names: Array, titles: Array, out: Array) -> None:
-    """Counts of what two strings have in common. Bit j of `where[c]` says that the title has c at j."""
+def _measure(strings: Csr, names: Indexes, titles: Indexes, out: _Common) -> None:
+    """Fill `out` for each pair of a name and a title, which are rows of `strings`, in bytes.
+
+    Bit j of `where[c]` says that the title has c at j, so one shift follows a match at every place at once.
+    """
+    ptr, codes = strings
     where = np.zeros(256, np.int64)
     for row in range(len(names)):
         a, b = codes[ptr[names[row]] : ptr[names[row] + 1]], codes[ptr[titles[row]] : ptr[titles[row] + 1]]
         n, m = len(a), len(b)
         for i in range(min(n, m)):
             left, right = a[i] == b[i], a[n - 1 - i] == b[m - 1 - i]
-            out[_LEFT, row] += left
-            out[_RIGHT, row] += right
-            out[_PREFIX, row] += out[_LEFT, row] == i + 1
-            out[_SUFFIX, row] += out[_RIGHT, row] == i + 1
+            out.left[row] += left
+            out.right[row] += right
+            out.prefix[row] += out.left[row] == i + 1
+            out.suffix[row] += out.right[row] == i + 1
         starts, ends = 1, 1 << m >> 1
         for j in range(m):
             where[b[j]] |= 1 << j
@@ -39,40 +58,40 @@ def _measure(codes: Array, ptr: Array, names: Array, titles: Array, out: Array) 
                 starts, ends = starts | 1 << (j + 1), ends | 1 << j >> 1
         for i in range(n):
             if i + 2 < n:
-                out[_SKIP_BIGRAMS, row] += (where[a[i]] << 2) & where[a[i + 2]] != 0
+                out.skip_bigrams[row] += (where[a[i]] << 2) & where[a[i + 2]] != 0
             run, length = where[a[i]], 0
             word = run & starts if i == 0 or a[i - 1] == _SPACE else 0
             while run:
                 length += 1
                 done = i + length == n
                 if word and (done or a[i + length] == _SPACE):
-                    out[_WORDS, row] += word & ends != 0
+                    out.words[row] += word & ends != 0
                     word = 0
                 following = 0 if done else where[a[i + length]]
                 run, word = (run << 1) & following, (word << 1) & following
-            out[_BIGRAMS, row] += length >= 2
-            out[_TRIGRAMS, row] += length >= 3
-            out[_SUBSTRING, row] = max(out[_SUBSTRING, row], length)
+            out.bigrams[row] += length >= 2
+            out.trigrams[row] += length >= 3
+            out.substring[row] = max(out.substring[row], length)
         for j in range(m):
             where[b[j]] = 0
 
 
 @dataclass(frozen=True)
 class _Likeness:
-    counts: Array
-    name_length: Array
-    title_length: Array
-    name_words: Array
-    title_words: Array
-    acronym: Array
+    common: _Common
+    name_length: Counts
+    title_length: Counts
+    name_words: Counts
+    title_words: Counts
+    acronym: Mask
 
     @property
-    def shorter(self) -> Array:
+    def shorter(self) -> Column:
         return np.maximum(np.minimum(self.name_length, self.title_length), 1)
 
-    def dice(self, measure: int, size: int) -> Array:
+    def dice(self, shared: Counts, size: int) -> Column:
         grams = np.maximum(self.name_length - size + 1, 0) + np.maximum(self.title_length - size + 1, 0)
-        dice: Array = np.minimum(2 * self.counts[measure] / np.maximum(grams, 1), 1)
+        dice: Column = np.minimum(2 * shared / np.maximum(grams, 1), 1)
         return dice
 
 
@@ -88,48 +107,52 @@ def _likeness(t: Table) -> _Likeness:
     name = t.each(np.array([names[name] for name in t.mentions.names], np.int64))
     title = t.slot + len(names)
     lengths, word_counts = (np.array([len(item) for item in items], np.int64) for items in (strings, words))
-    counts = np.zeros((9, len(t)), np.int32)
-    _measure(np.frombuffer(bytearray().join(strings), np.uint8), offsets(lengths), name, title, counts)
+    common = _Common(*np.zeros((len(_Common._fields), len(t)), np.int32))
+    _measure(Csr(offsets(lengths), np.frombuffer(bytearray().join(strings), np.uint8)), name, title, common)
     acronym = np.zeros(len(t), bool)
     rows = np.flatnonzero((word_counts[title] > 1) & (lengths[name] <= 2 * word_counts[title]))
     acronym[rows] = [
-        "".join(words[a]) == "".join([word[0] for word in words[b] if word not in STOPWORDS])
+        "".join(words[a]) == "".join([word[0] for word in words[b] if word not in t.kb.language.stopwords])
         for a, b in zip(name[rows].tolist(), title[rows].tolist(), strict=True)
     ]
-    return _Likeness(counts, lengths[name], lengths[title], word_counts[name], word_counts[title], acronym)
+    return _Likeness(common, lengths[name], lengths[title], word_counts[name], word_counts[title], acronym)
 
 
-def _part_of_shorter(measure: int) -> Feature:
-    return lambda t: t.once(_likeness).counts[measure] / t.once(_likeness).shorter
+def _common(t: Table) -> _Common:
+    return t.once(_likeness).common
 
 
-def _contained(t: Table) -> Array:
+def _part_of_shorter(measure: Callable[[_Common], Counts]) -> Feature:
+    return lambda t: measure(_common(t)) / t.once(_likeness).shorter
+
+
+def _contained(t: Table) -> Column:
     """1 if the title holds the name, and -1 if the name holds the title."""
     alike = t.once(_likeness)
     return np.where(
-        alike.counts[_SUBSTRING] == alike.shorter, np.sign(alike.title_length - alike.name_length), 0
+        alike.common.substring == alike.shorter, np.sign(alike.title_length - alike.name_length), 0
     )
 
 
-def _is_alias(t: Table) -> Array:
+def _is_alias(t: Table) -> Column:
     looked_up = t.rows.origins & (1 << Origin.WRITTEN | 1 << Origin.EXPANSION) > 0
-    alias: Array = looked_up & (t.rows.sources & layout.REDIRECT > 0)
+    alias: Column = looked_up & (t.rows.sources & layout.REDIRECT > 0)
     return alias
 
 
-def _same_letters(t: Table) -> Array:
+def _same_letters(t: Table) -> Column:
     """Whether the name is the title to the letter, with its accents and all its capitals but the first."""
     numbers = {title: number for number, title in enumerate(t.once(_bare_titles))}
     titles = np.array([numbers[title] for title in t.once(_bare_titles)], np.int64)
     names = np.array([numbers.get(name[:1].upper() + name[1:], -1) for name in t.mentions.names], np.int64)
-    same: Array = titles[t.slot] == t.each(names)
+    same: Column = titles[t.slot] == t.each(names)
     return same
 
 
-def _title_case(t: Table) -> Array:
+def _title_case(t: Table) -> Column:
     """1 for a title in capitals, and -1 for one that reads as a common noun, such as "Urban decay"."""
     cases = [title.isupper() - (" " in title and title[1:].islower()) for title in t.once(_bare_titles)]
-    case: Array = np.array(cases, np.int8)[t.slot]
+    case: Column = np.array(cases, np.int8)[t.slot]
     return case
 
 
@@ -138,15 +161,15 @@ SPELLING: dict[str, Feature] = {
     "same_spelling": lambda t: (t["common_prefix"] == 1) & (t["contained"] == 0),
     "is_alias": _is_alias,
     "contained": _contained,
-    "common_prefix": _part_of_shorter(_PREFIX),
-    "common_suffix": _part_of_shorter(_SUFFIX),
-    "common_substring": _part_of_shorter(_SUBSTRING),
-    "left_hamming": _part_of_shorter(_LEFT),
-    "right_hamming": _part_of_shorter(_RIGHT),
-    "bigram_dice": lambda t: t.once(_likeness).dice(_BIGRAMS, 2),
-    "trigram_dice": lambda t: t.once(_likeness).dice(_TRIGRAMS, 3),
-    "skip_bigram_dice": lambda t: t.once(_likeness).dice(_SKIP_BIGRAMS, 3),
+    "common_prefix": _part_of_shorter(lambda common: common.prefix),
+    "common_suffix": _part_of_shorter(lambda common: common.suffix),
+    "common_substring": _part_of_shorter(lambda common: common.substring),
+    "left_hamming": _part_of_shorter(lambda common: common.left),
+    "right_hamming": _part_of_shorter(lambda common: common.right),
+    "bigram_dice": lambda t: t.once(_likeness).dice(_common(t).bigrams, 2),
+    "trigram_dice": lambda t: t.once(_likeness).dice(_common(t).trigrams, 3),
+    "skip_bigram_dice": lambda t: t.once(_likeness).dice(_common(t).skip_bigrams, 3),
     "is_acronym": lambda t: t.once(_likeness).acronym,
-    "name_words_missed": lambda t: t.once(_likeness).name_words - t.once(_likeness).counts[_WORDS],
-    "title_words_missed": lambda t: t.once(_likeness).title_words - t.once(_likeness).counts[_WORDS],
+    "name_words_missed": lambda t: t.once(_likeness).name_words - _common(t).words,
+    "title_words_missed": lambda t: t.once(_likeness).title_words - _common(t).words,
 }

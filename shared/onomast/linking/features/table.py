@@ -6,12 +6,15 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from onomast.arrays import Array
+from onomast.arrays import Array, EntityIds, Indexes, Mask
 from onomast.kb.base import KnowledgeBase
 from onomast.linking.candidates.generation import NIL, Candidates
 
 _Value = TypeVar("_Value")
-Feature = Callable[["Table"], Array]
+Column = Array
+"""A value for each row of the table, that is, for each candidate of each mention."""
+ByMention = Array
+Feature = Callable[["Table"], Column]
 
 
 class Table:
@@ -27,7 +30,7 @@ class Table:
     def __len__(self) -> int:
         return len(self.entity)
 
-    def __getitem__(self, feature: str) -> Array:
+    def __getitem__(self, feature: str) -> Column:
         return self.once(self._catalogue[feature])
 
     def once(self, compute: Callable[["Table"], _Value]) -> _Value:
@@ -36,16 +39,16 @@ class Table:
         return cast(_Value, self._computed[compute])
 
     @cached_property
-    def _distinct(self) -> tuple[Array, Array]:
+    def _distinct(self) -> tuple[EntityIds, Indexes]:
         return np.unique(self.entity, return_inverse=True)
 
     @property
-    def entities(self) -> Array:
+    def entities(self) -> EntityIds:
         """The batch's distinct entities."""
         return self._distinct[0]
 
     @property
-    def slot(self) -> Array:
+    def slot(self) -> Indexes:
         """Each row's place in `entities`."""
         return self._distinct[1]
 
@@ -54,32 +57,32 @@ class Table:
         return self.kb.titles(self.entities)
 
     @cached_property
-    def passage(self) -> Array:
+    def passage(self) -> Indexes:
         return self.each(self.mentions.passage)
 
     @cached_property
-    def is_context(self) -> Array:
-        by_row: Array = self.each(self.mentions.query < 0) & ~self.is_nil
+    def is_context(self) -> Mask:
+        by_row: Mask = self.each(self.mentions.query < 0) & ~self.is_nil
         return by_row
 
-    def each(self, by_mention: Array) -> Array:
-        return cast(Array, by_mention[self.mention])
+    def each(self, by_mention: ByMention) -> Column:
+        """Each row gets its mention's value."""
+        return cast(Column, by_mention[self.mention])
 
-    def total(self, values: Array) -> Array:
-        """By mention."""
+    def total(self, values: Column) -> ByMention:
         return np.bincount(self.mention, values, len(self.mentions))
 
-    def most(self, values: Array) -> Array:
+    def most(self, values: Column) -> ByMention:
         return np.maximum.reduceat(values, self.rows.ptr[:-1])
 
-    def best(self, values: Array) -> Array:
+    def best(self, values: Column) -> Indexes:
         """Each mention's row with the top value. A tie goes to the more linked entity, then the lowest."""
         tied = values == self.each(self.most(values))
         standing = np.where(tied, self.kb.links(self.entity) + 1.0 - self.is_nil, -1)
         winners = np.flatnonzero(standing == self.each(self.most(standing)))
-        return cast(Array, winners[np.searchsorted(winners, self.rows.ptr[:-1])])
+        return cast(Indexes, winners[np.searchsorted(winners, self.rows.ptr[:-1])])
 
-    def rival(self, values: Array, floor: float = 0) -> Array:
+    def rival(self, values: Column, floor: float = 0) -> Column:
         """For each row, the highest value among the mention's other entities."""
         values = np.where(self.is_nil, floor, values)
         top = self.most(values)
@@ -87,10 +90,11 @@ class Table:
         second = np.where(self.total(is_top) > 1, top, self.most(np.where(is_top, floor, values)))
         return np.where(is_top, self.each(second), self.each(top))
 
-    def lead(self, values: Array) -> Array:
-        return cast(Array, values - self.rival(values))
+    def lead(self, values: Column) -> Column:
+        """How far each row is ahead of its best rival."""
+        return cast(Column, values - self.rival(values))
 
-    def share(self, log_values: Array) -> Array:
+    def share(self, log_values: Column) -> Column:
         """Each row's part of its mention's total, from logarithms."""
         scaled = np.exp(log_values - self.each(self.most(log_values)))
-        return cast(Array, scaled / self.each(self.total(scaled)))
+        return cast(Column, scaled / self.each(self.total(scaled)))

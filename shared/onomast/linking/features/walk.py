@@ -1,22 +1,38 @@
 """Personalised PageRank over the links among a passage's candidates (Barrena et al., section 5.2)."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from onomast.arrays import Array
+from onomast.arrays import Csr, Keys, Mask, Offsets
 from onomast.kernels import kernel
 from onomast.linking.features.graph import graph_of
-from onomast.linking.features.table import Feature, Table
+from onomast.linking.features.table import Column, Feature, Table
 
 DAMPING = 0.85
 _STEPS = 6
 
 
+class _Walkers(NamedTuple):
+    """The mentions, for the kernel."""
+
+    bounds: Offsets
+    """Of each passage's."""
+    keys: Keys
+    wanted: Mask
+    """Those whose candidates are to be ranked."""
+    nodes: Csr
+    """The node of each of their candidates."""
+
+
 @kernel
-def _walk(
-    nodes: Array, mentions: Array, keys: Array, ptr: Array, node: Array, restart: Array, wanted: Array,
-    edge_ptr: Array, edges: Array, out: Array,
-) -> None:  # fmt: skip
-    """`nodes` and `mentions` bound each passage's. A mention's candidates get what one more step brings."""
+def _walk(nodes: Offsets, neighbours: Csr, walkers: _Walkers, restart: Column, out: Column) -> None:
+    """Write each wanted candidate's rank to `out`: what it gets from one more step after the last.
+
+    `nodes` bounds each passage's nodes. Each mention has its own walk, which restarts at the other names.
+    """
+    mentions, keys, wanted, (ptr, node) = walkers
+    edge_ptr, edges = neighbours
     rank, start, spread = np.zeros(len(edge_ptr)), np.zeros(len(edge_ptr)), np.zeros(len(edge_ptr))
     active = np.empty(len(edge_ptr), np.int64)
     for passage in range(len(nodes) - 1):
@@ -56,23 +72,21 @@ def _walk(
                     out[row] += DAMPING * rank[u] / max(1, edge_ptr[u + 1] - edge_ptr[u])
 
 
-def ranked(t: Table) -> Array:
+def ranked(t: Table) -> Mask:
     """By mention: the queries, and the context mentions that head their chains."""
     mentions = t.mentions
-    wanted: Array = mentions.query >= 0
+    wanted: Mask = mentions.query >= 0
     wanted[mentions.head[wanted & (mentions.head >= 0)]] = True
     return wanted
 
 
-def page_rank(t: Table) -> Array:
+def page_rank(t: Table) -> Column:
     """The walk restarts at the other names' candidates, by their priors."""
     graph, out = t.once(graph_of), np.zeros(len(t))
     bounds = np.searchsorted(t.mentions.passage, np.arange(len(t.text.passages)))
     restart = np.where(t.is_context, t.rows.prior.astype(float), 0)
-    _walk(
-        graph.slots.ptr, bounds, t.mentions.keys, t.rows.ptr, graph.node, restart, ranked(t),
-        graph.neighbours.ptr, graph.neighbours.data, out,
-    )  # fmt: skip
+    walkers = _Walkers(bounds, t.mentions.keys, ranked(t), Csr(t.rows.ptr, graph.node))
+    _walk(graph.slots.ptr, graph.neighbours.csr, walkers, restart, out)
     return out
 
 

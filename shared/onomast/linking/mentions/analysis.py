@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from onomast.arrays import Array, offsets, ranges
+from onomast.arrays import Array, Flags, Indexes, Mask, Offsets, offsets, ranges
 from onomast.kb.base import STOP_TERM, KnowledgeBase, Words
-from onomast.languages import lexicon
+from onomast.languages.language import ABBREVIATION, STOPWORD, Language
+from onomast.text.markup import FILLER
 from onomast.text.tokens import APOSTROPHE, DOT, HYPHEN, LINE, OTHER, SINGLE, SPACE, STOP, Tokens, tokenize
 
 _INSIDE_NAMES = SPACE | HYPHEN | APOSTROPHE | DOT | LINE
@@ -17,6 +18,7 @@ PASSAGE_WORDS = 1500
 
 
 def previous(values: Array, first: int = 0) -> Array:
+    """For each token, the value of the one before it."""
     return np.concatenate([np.full(min(1, len(values)), first, values.dtype), values[:-1]])
 
 
@@ -24,21 +26,27 @@ def following(values: Array, last: int = 0) -> Array:
     return np.concatenate([values[1:], np.full(min(1, len(values)), last, values.dtype)])
 
 
+def plain(written: str) -> str:
+    """A name on one line, without the padding of escapes."""
+    return " ".join(written.replace(FILLER, "").split())
+
+
 @dataclass(frozen=True)
 class Analysis:
+    language: Language
     text: str
     """Every document, each followed by a separator."""
-    origins: Array
+    origins: Offsets
     """Where each document starts in `text`."""
     tokens: Tokens
-    bounds: Array
+    bounds: Offsets
     """Each document's first token, and then the number of tokens."""
     words: Words
-    classes: Array
-    """The lexicon's classes of each token."""
-    tight: Array
+    classes: Flags
+    """The language's word classes of each token."""
+    tight: Mask
     """Whether the gap before a token can lie inside a name: "J. Smith" and "Amazon.com", but no full stop."""
-    opening: Array
+    opening: Mask
     """Whether a token would have a capital anyway."""
 
     @classmethod
@@ -47,19 +55,19 @@ class Analysis:
         origins = offsets([len(document) + 1 for document in documents])
         tokens = tokenize(text)
         bounds = np.searchsorted(tokens.start, origins)
-        gap, classes = tokens.gap, lexicon.word_classes(tokens.key)
+        gap, classes = tokens.gap, kb.language.word_classes(tokens.key)
         gap[bounds[bounds < len(gap)]] = STOP
-        abbreviated = previous((tokens.shape & SINGLE > 0) | (classes & lexicon.ABBREVIATION > 0))
-        full_stop = (gap & DOT > 0) & (gap != DOT) & ~(abbreviated & (classes & lexicon.STOPWORD == 0))
+        abbreviated = previous((tokens.shape & SINGLE > 0) | (classes & ABBREVIATION > 0))
+        full_stop = (gap & DOT > 0) & (gap != DOT) & ~(abbreviated & (classes & STOPWORD == 0))
         full_stop &= ~(abbreviated & (tokens.shape & SINGLE > 0) & (following(gap) & DOT > 0))
         dash = gap == HYPHEN | SPACE
         opening = full_stop | dash | (gap & (STOP | LINE | OTHER) > 0)
         tight = ~full_stop & ~dash & (gap & ~_INSIDE_NAMES == 0) & (gap != APOSTROPHE | SPACE)
         words = kb.words(tokens.key)
-        words.term[classes & lexicon.STOPWORD > 0] = STOP_TERM
-        return cls(text, origins, tokens, bounds, words, classes, tight, opening)
+        words.term[classes & STOPWORD > 0] = STOP_TERM
+        return cls(kb.language, text, origins, tokens, bounds, words, classes, tight, opening)
 
-    def passages(self) -> tuple[Array, Array]:
+    def passages(self) -> tuple[Offsets, Offsets]:
         """The first token of every passage and then the number of tokens; each document's first passage."""
         lengths = np.diff(self.bounds)
         counts = np.maximum(1, -(-lengths // PASSAGE_WORDS))
@@ -69,7 +77,7 @@ class Analysis:
         )
         return np.append(starts, len(self.tokens)), offsets(counts)
 
-    def spans(self, first: Array, last: Array) -> list[str]:
+    def spans(self, first: Indexes, last: Indexes) -> list[str]:
         """The text of the tokens from each `first` up to its `last`."""
         text = self.text
         ends = zip(self.tokens.start[first].tolist(), self.tokens.end[last - 1].tolist(), strict=True)

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from onomast.arrays import Array, pick
+from onomast.arrays import Array, Indexes, Mask, pick
 from onomast.linking.mentions.analysis import Analysis
 from onomast.linking.mentions.coreference import LAST_FIRM, Antecedents, Name, Relation
 from onomast.linking.mentions.shapes import Shapes
@@ -20,9 +21,9 @@ _CERTAIN = (Relation.DEFINED, Relation.NO_SUFFIX, Relation.ENDING)
 @dataclass(frozen=True)
 class Spans:
     names: list[str]
-    document: Array
-    first: Array
-    last: Array
+    document: Indexes
+    first: Indexes
+    last: Indexes
 
     def __add__(self, other: "Spans") -> "Spans":
         columns = (np.append(getattr(self, f), getattr(other, f)) for f in ("document", "first", "last"))
@@ -35,16 +36,19 @@ def find_heads(
     recognised: int,
     cores: Mapping[str, str],
     shapes: Shapes,
-    proper: Array,
-    same: Array,
-) -> tuple[Array, Array]:
-    """Heads are among the first `recognised` spans. `same` is each name's first span in its document."""
+    proper: Mask,
+    same: Indexes,
+) -> tuple[Indexes, Array]:
+    """Each span's head or -1, and its `Relation` to it.
+
+    Heads are among the first `recognised` spans. `same` is each name's first span in its document.
+    """
     parsed: dict[str, Name] = {}
     for name, is_person in zip(spans.names, shapes.person.tolist(), strict=True):
         if name not in parsed:
-            parsed[name] = Name.of(cores[name], is_person)
+            parsed[name] = Name.of(cores[name], is_person, text.language)
     names, documents = [parsed[name] for name in spans.names], spans.document.tolist()
-    antecedents: dict[int, Antecedents] = defaultdict(Antecedents)
+    antecedents: dict[int, Antecedents] = defaultdict(partial(Antecedents, text.language))
     for span in np.flatnonzero(proper[:recognised]).tolist():
         antecedents[documents[span]].add(span, names[span])
     first, last = spans.first[:recognised], spans.last[:recognised]

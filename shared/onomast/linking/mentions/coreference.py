@@ -6,7 +6,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from onomast.languages.folding import words_of
-from onomast.languages.lexicon import COMPANY_SUFFIXES, PERSON_SUFFIXES, STOPWORDS
+from onomast.languages.language import Language
 
 _LOOKED_AT = 6
 """Different longer names that are tried on each side of a mention."""
@@ -45,20 +45,28 @@ class Name(NamedTuple):
     person: bool
     acronym: str
     """Its letters, if it is written in capitals."""
+    initials: frozenset[str]
+    """The acronyms that could stand for it."""
 
     @classmethod
-    def of(cls, core: str, person: bool) -> "Name":
+    def of(cls, core: str, person: bool, language: Language) -> "Name":
         words = words_of(core)
-        if len(words) > 2 and words[-1] in PERSON_SUFFIXES:
+        if len(words) > 2 and words[-1] in language.person_suffixes:
             words.pop()
         is_acronym = core.isupper() and (len(words) == 1 or all(len(word) == 1 for word in words))
-        return cls(tuple(words), person, "".join(words) if is_acronym else "")
+        return cls(tuple(words), person, "".join(words) if is_acronym else "", _initials(words, language))
 
 
-def _initials(words: tuple[str, ...]) -> set[str]:
-    content = [word for word in words if word not in STOPWORDS]
-    forms = (words, content, content[:-1] if content and content[-1] in COMPANY_SUFFIXES else content)
-    return {"".join([word[0] for word in form]) for form in forms if len(form) > 1}
+def _initials(words: list[str], language: Language) -> frozenset[str]:
+    if len(words) < 2:
+        return frozenset()
+    content = [word for word in words if word not in language.stopwords]
+    forms = (
+        words,
+        content,
+        content[:-1] if content and content[-1] in language.company_suffixes else content,
+    )
+    return frozenset("".join([word[0] for word in form]) for form in forms if len(form) > 1)
 
 
 def _within(short: tuple[str, ...] | str, long: tuple[str, ...] | str) -> bool:
@@ -77,31 +85,36 @@ def _people(short: tuple[str, ...], long: tuple[str, ...]) -> Relation:
     return Relation.FEWER_NAMES if fits and short[-1] == long[-1] else Relation.NONE
 
 
-def _organisations(short: tuple[str, ...], long: tuple[str, ...]) -> Relation:
+def _organisations(short: tuple[str, ...], long: tuple[str, ...], language: Language) -> Relation:
     if short == long[: len(short)]:
-        return Relation.NO_SUFFIX if COMPANY_SUFFIXES.issuperset(long[len(short) :]) else Relation.OPENING
-    if "of" in long and short == (*long[long.index("of") + 1 :], *long[: long.index("of")]):
+        is_suffix = language.company_suffixes.issuperset(long[len(short) :])
+        return Relation.NO_SUFFIX if is_suffix else Relation.OPENING
+    of = next((at for at, word in enumerate(long) if word in language.genitives), None)
+    if of is not None and short == (*long[of + 1 :], *long[:of]):
         return Relation.REORDERED
     if len(short) > 1 and len(long) == len(short) + 1 and _within(short, long):
         return Relation.ALL_BUT_ONE
     return Relation.ENDING if short == long[-len(short) :] else Relation.NONE
 
 
-def relation(short: Name, long: Name) -> Relation:
-    if short.acronym and short.acronym in _initials(long.words) and not long.acronym:
+def relation(short: Name, long: Name, language: Language) -> Relation:
+    if short.acronym and short.acronym in long.initials and not long.acronym:
         return Relation.NONE if long.person and len(short.acronym) < 3 else Relation.ACRONYM
     if long.acronym or (len(long.words), len("".join(long.words))) <= (
         len(short.words),
         len("".join(short.words)),
     ):
         return Relation.NONE
-    return (_people if long.person else _organisations)(short.words, long.words)
+    if long.person:
+        return _people(short.words, long.words)
+    return _organisations(short.words, long.words, language)
 
 
 class Antecedents:
     """A document's names, which shorter ones may refer to. Add them in order."""
 
-    def __init__(self) -> None:
+    def __init__(self, language: Language) -> None:
+        self._language = language
         self._places: dict[str, list[int]] = defaultdict(list)
         self._names: dict[int, Name] = {}
         self._defined: dict[str, int] = {}
@@ -109,7 +122,7 @@ class Antecedents:
     def add(self, place: int, name: Name) -> None:
         self._names[place] = name
         if len(name.words) > 1 and not name.acronym:
-            for handle in {name.words[0], name.words[-1], *_initials(name.words)}:
+            for handle in {name.words[0], name.words[-1], *name.initials}:
                 places = self._places[handle]
                 # Of a name said again and again with no rival between, the first and the latest will do.
                 if len(places) > 1 and self._names[places[-1]] == self._names[places[-2]] == name:
@@ -133,7 +146,7 @@ class Antecedents:
             if places := self._places.get(handle):
                 at = bisect_left(places, place + 1)
                 for other in places[max(0, at - 2 * _LOOKED_AT) : at + 2 * _LOOKED_AT]:
-                    if found := relation(name, self._names[other]):
+                    if found := relation(name, self._names[other], self._language):
                         # A surname stays with its first bearer, though relatives are named later.
                         far = other if found == Relation.SURNAME else abs(other - place)
                         best = min(best, (found, other > place, far, other))

@@ -4,14 +4,28 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
-from msgspec import Struct
 
-from onomast.arrays import Array, pick
+from onomast.arrays import Indexes, Keys, Mask, pick
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.types import PERSON
-from onomast.languages import lexicon
 from onomast.languages.folding import name_keys
-from onomast.linking.mentions.analysis import Analysis, following, previous
+from onomast.languages.language import (
+    ABBREVIATION,
+    AND,
+    BODY,
+    DATE,
+    FOR,
+    HEAD,
+    OF,
+    PARTICLE,
+    POSSESSIVE,
+    ROLE,
+    STOPWORD,
+    THE,
+)
+from onomast.linking.mentions.analysis import Analysis, following, plain, previous
+from onomast.linking.mentions.detection import Found
+from onomast.text.spans import LONGEST_NAME
 from onomast.text.tokens import (
     ALL_CAPITALS,
     APOSTROPHE,
@@ -30,28 +44,20 @@ _LONGEST_LOWER_CASE_MATCH = 3
 _LONGEST_UNKNOWN = 7
 _LINKED_OFTEN = 0.08
 """The link probability at which a phrase in lower case is worth reading as context."""
+_VOUCHED = 0.1
+"""The link probability that vouches for a name whose capitals do not."""
 _MARK = re.compile(r'[:/"–+]')
-
-
-class Found(Struct, frozen=True):
-    """Spans of tokens, in order, that do not overlap."""
-
-    first: Array
-    last: Array
-    """Exclusive."""
-    proper: Array
-    """A name, and not a concept such as "cognitive psychology"."""
 
 
 @dataclass(frozen=True)
 class _Cues:
     """What each token's spelling says."""
 
-    capital: Array
+    capital: Mask
     """Has a capital and is no function word."""
-    namelike: Array
+    namelike: Mask
     """Has a capital that its place in the sentence does not explain, or usually has one."""
-    plain: Array
+    plain: Mask
     """A content word in lower case."""
 
     @classmethod
@@ -60,24 +66,24 @@ class _Cues:
         upper = shape & ALL_CAPITALS > 0
         shouted = upper & text.tight & previous(upper) | upper & following(upper & text.tight)
         initial = (shape & (SINGLE | CAPITAL) == SINGLE | CAPITAL) & (following(gap) & DOT > 0)
-        function = (text.classes & lexicon.STOPWORD > 0) & ~(upper & ~shouted) & ~initial
+        function = (text.classes & STOPWORD > 0) & ~(upper & ~shouted) & ~initial
         capital = (shape & CAPITAL > 0) & ~function
         explained = (text.opening & ~upper & ~initial) | shouted
-        namelike = capital & ~(explained & (usual < 0.5) & (text.classes & lexicon.ROLE == 0))
+        namelike = capital & ~(explained & (usual < 0.5) & (text.classes & ROLE == 0))
         plain = (shape & (CAPITAL | NUMBER | SINGLE) == 0) & ~function
         return cls(capital, namelike, plain)
 
 
-def _run_ends(text: Analysis, namelike: Array) -> Array:
+def _run_ends(text: Analysis, namelike: Mask) -> Indexes:
     """For each token, the end of the run of namelike words that goes on from it."""
     tokens, classes = text.tokens, text.classes
     joined = text.tight & (tokens.gap & LINE == 0)
     next_is_name = following(namelike & joined)
-    ampersand = (classes & lexicon.AND > 0) & (tokens.end - tokens.start != len("and"))
-    of = (classes & lexicon.OF > 0) & previous(classes & lexicon.HEAD > 0)
-    of |= (classes & lexicon.FOR > 0) & previous(classes & lexicon.BODY > 0)
-    particle = classes & lexicon.PARTICLE > 0
-    the = (classes & lexicon.THE > 0) & previous(of) | particle & previous(particle)
+    ampersand = (classes & AND > 0) & (tokens.end - tokens.start != len("and"))
+    of = (classes & OF > 0) & previous(classes & HEAD > 0)
+    of |= (classes & FOR > 0) & previous(classes & BODY > 0)
+    particle = classes & PARTICLE > 0
+    the = (classes & THE > 0) & previous(of) | particle & previous(particle)
     bridge = (ampersand & (tokens.gap == SPACE) | of | particle) & previous(namelike) & joined
     second = the & previous(bridge) & joined & next_is_name
     # "Wai-ching" is one name, and "London-based" is not.
@@ -85,19 +91,19 @@ def _run_ends(text: Analysis, namelike: Array) -> Array:
     tail &= (tokens.shape & SINGLE > 0) | (text.words.capitalised > 0.5) & (text.words.count > 0)
     member = namelike | tail | (bridge & (next_is_name | following(second))) | second
     starts_anew = ~(member & previous(member) & joined)
-    ends: Array = np.append(np.flatnonzero(starts_anew), len(tokens))[np.cumsum(starts_anew)]
+    ends: Indexes = np.append(np.flatnonzero(starts_anew), len(tokens))[np.cumsum(starts_anew)]
     return ends
 
 
-def _matches(kb: KnowledgeBase, text: Analysis, cues: _Cues) -> tuple[Array, Array, Array]:
+def _matches(kb: KnowledgeBase, text: Analysis, cues: _Cues) -> tuple[Indexes, Mask, Mask]:
     """Where the longest dictionary name at each token ends (or 0), and whether it is a person or concept."""
     tokens, count = text.tokens, len(text.tokens)
-    article = (text.classes & lexicon.THE > 0) & (tokens.shape & CAPITAL > 0) & ~text.opening
+    article = (text.classes & THE > 0) & (tokens.shape & CAPITAL > 0) & ~text.opening
     first = np.flatnonzero(cues.capital | cues.plain | article)
     keys = np.zeros(len(first), np.uint64)
     # Only a known title goes on over a colon or a slash, as in "AC/DC".
     marked = (tokens.gap & ~SPACE == OTHER) & (tokens.shape & CAPITAL > 0) & previous(cues.capital)
-    hits: list[tuple[Array, Array, Array]] = []
+    hits: list[tuple[Indexes, Indexes, Keys]] = []
     for length in range(1, LONGEST_MATCH + 1):
         last = first + length - 1
         going = last < count
@@ -123,7 +129,7 @@ def _matches(kb: KnowledgeBase, text: Analysis, cues: _Cues) -> tuple[Array, Arr
     known[crossing] = [_MARK.search(title) is not None for title in kb.titles(top[crossing])]
     named = ~cues.plain[first] & ~cues.plain[last] & (cues.namelike[first] | (last > first))
     # "McDonald's" is a name and "Obama's" is not, by which form Wikipedia links more.
-    possessive = np.flatnonzero((text.classes[last] & lexicon.POSSESSIVE > 0) & (last > first))
+    possessive = np.flatnonzero((text.classes[last] & POSSESSIVE > 0) & (last > first))
     bare = (
         kb.senses(name_keys(text.spans(first[possessive], last[possessive])), 1).links
         if len(possessive)
@@ -148,6 +154,31 @@ def _matches(kb: KnowledgeBase, text: Analysis, cues: _Cues) -> tuple[Array, Arr
     return ends, person, concept
 
 
+def _are_names(kb: KnowledgeBase, text: Analysis, first: Indexes, last: Indexes) -> Mask:
+    """The rules also gather context, so they let through dates, labels and sentences' first words."""
+    tokens, names = text.tokens, [plain(name) for name in text.spans(first, last)]
+    senses = kb.senses(name_keys(names), 1)
+    vouched = senses.links > _VOUCHED * senses.occurrences
+    has_capital = tokens.shape & CAPITAL > 0
+    document = np.searchsorted(text.bounds, np.arange(len(tokens)), "right").astype(np.uint64)
+    word = tokens.key + document
+    capitalised_inside = np.isin(word[first], word[has_capital & ~text.opening])
+    also_lower = np.isin(word[first], word[~has_capital])
+    # An interjection is followed by punctuation, and a sentence's subject by more words.
+    goes_on = pick(text.tight, np.where(last < len(tokens), last, -1), False)
+    opener = (last - first == 1) & text.opening[first] & (tokens.shape[first] & ALL_CAPITALS == 0)
+    is_rare = text.words.count[first] < 3
+    is_known = (senses.count > 0) & (text.words.capitalised[first] > 0.9)
+    doubtful = opener & ~capitalised_inside & (also_lower | ~(is_known | is_rare & goes_on))
+    numbered = (last - first == 2) & (tokens.shape[last - 1] & NUMBER > 0)
+    doubtful |= ~has_capital[first] | numbered & (text.words.capitalised[first] < 0.5)
+    words = np.append(0, np.cumsum((text.classes & DATE == 0) & (tokens.shape & NUMBER == 0)))
+    # Encoded data, such as a mail's attachment, looks like one long word with capitals.
+    fits = np.array([len(name) < LONGEST_NAME for name in names], bool)
+    wanted: Mask = (vouched | ~doubtful) & (words[last] > words[first]) & fits
+    return wanted
+
+
 def recognise(kb: KnowledgeBase, text: Analysis) -> Found:
     cues = _Cues.of(text)
     match_ends, person, concept = _matches(kb, text, cues)
@@ -155,10 +186,10 @@ def recognise(kb: KnowledgeBase, text: Analysis) -> Found:
     # A concept never breaks into a name: "near New York" holds no "near New".
     match_ends[concept & (cues.namelike[match_ends - 1] | cues.namelike & (run_ends > match_ends))] = 0
     classes, words = text.classes, text.words
-    role, head = classes & lexicon.ROLE > 0, classes & lexicon.HEAD > 0
+    role, head = classes & ROLE > 0, classes & HEAD > 0
     single = text.tokens.shape & SINGLE > 0
     common = (words.capitalised < 0.15) & cues.capital & ~head & ~single
-    slight = (classes & (lexicon.ROLE | lexicon.DATE | lexicon.ABBREVIATION) > 0) | single
+    slight = (classes & (ROLE | DATE | ABBREVIATION) > 0) | single
     spans: list[tuple[int, int, bool]] = []
 
     def unknown_run(first: int, last: int) -> int:
@@ -192,4 +223,5 @@ def recognise(kb: KnowledgeBase, text: Analysis) -> Found:
         if done > first + 1 or not slight[first]:
             spans.append((first, done, proper))
     first_tokens, last_tokens, is_proper = np.array(spans, np.int64).reshape(-1, 3).T
-    return Found(first_tokens.copy(), last_tokens.copy(), is_proper > 0)
+    wanted = (is_proper > 0) & _are_names(kb, text, first_tokens, last_tokens)
+    return Found(first_tokens.copy(), last_tokens.copy(), is_proper > 0, wanted.astype(np.float32))

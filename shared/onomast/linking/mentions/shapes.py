@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
-from onomast.arrays import Array, Rows, offsets, pick
+from onomast.arrays import Counts, Indexes, Mask, Rows, Scores, offsets, pick
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.types import PERSON, UNTYPED
-from onomast.languages import lexicon
 from onomast.languages.folding import name_keys
+from onomast.languages.language import AND, HEAD, PARTICLE
 from onomast.text.tokens import tokenize
 
 _FAMOUS_SHARE = 6e-6
@@ -20,24 +20,24 @@ class Shapes(Struct, frozen=True):
     """A column for each trait, with an entry for each name."""
 
     terms: Rows
-    word_count: Array
-    given_name: Array
+    word_count: Counts
+    given_name: Scores
     """How often titles that begin with the first word are people's."""
-    surname: Array
-    least_capitalised: Array
+    surname: Scores
+    least_capitalised: Scores
     """How often the most ordinary of the words has a capital in the dump."""
-    rarest_count: Array
-    has_head: Array
+    rarest_count: Counts
+    has_head: Mask
     """It holds a word such as "University" or "River"."""
-    person: Array
-    famous: Array
+    person: Mask
+    famous: Mask
     """It is often linked, and mostly to one entity that is no person."""
 
-    def take(self, names: Array) -> "Shapes":
+    def take(self, names: Indexes) -> "Shapes":
         return Shapes(self.terms.take(names), *(getattr(self, f)[names] for f in self.__struct_fields__[1:]))
 
 
-def _least(rows: Rows, default: float) -> Array:
+def _least(rows: Rows, default: float) -> Scores:
     least = np.full(len(rows), default, np.float32)
     filled = rows.lengths > 0
     least[filled] = np.minimum.reduceat(rows.data, rows.ptr[:-1][filled])
@@ -47,12 +47,12 @@ def _least(rows: Rows, default: float) -> Array:
 def shapes_of(kb: KnowledgeBase, names: Sequence[str]) -> Shapes:
     tokens = tokenize("\0".join(names))
     ptr = np.searchsorted(tokens.start, offsets([len(name) + 1 for name in names]))
-    words, classes, lengths = kb.words(tokens.key), lexicon.word_classes(tokens.key), np.diff(ptr)
+    words, classes, lengths = kb.words(tokens.key), kb.language.word_classes(tokens.key), np.diff(ptr)
     first, last = np.where(lengths > 0, ptr[:-1], -1), np.where(lengths > 0, ptr[1:] - 1, -1)
     given, surname = pick(words.given_name, first), pick(words.surname, last)
-    inner = classes & lexicon.PARTICLE > 0
+    inner = classes & PARTICLE > 0
     capitalised = _least(Rows(ptr, np.where(inner, 1, words.capitalised)), 1)
-    has_head = _least(Rows(ptr, classes & lexicon.HEAD == 0), 1) == 0
+    has_head = _least(Rows(ptr, classes & HEAD == 0), 1) == 0
 
     found = kb.senses(name_keys(names), 2)
     senses, kinds = found.rows, kb.types(found.rows.data["entity"])
@@ -64,16 +64,16 @@ def shapes_of(kb: KnowledgeBase, names: Sequence[str]) -> Shapes:
         has_head, (given > 0.8) & (lengths == 2), (given > 0.4) | (capitalised > 0.8) & unheard_of
     )
     person = (lengths > 1) & (lengths < 6) & np.where(kind == UNTYPED, looks_human, kind == PERSON)
-    person &= _least(Rows(ptr, classes & lexicon.AND == 0), 1) > 0
+    person &= _least(Rows(ptr, classes & AND == 0), 1) > 0
     terms = Rows(ptr, words.term).where(words.term >= 0)
     return Shapes(
-        terms,
-        lengths,
-        given,
-        surname,
-        capitalised,
-        _least(Rows(ptr, words.count), 0),
-        has_head,
-        person,
-        famous,
+        terms=terms,
+        word_count=lengths,
+        given_name=given,
+        surname=surname,
+        least_capitalised=capitalised,
+        rarest_count=_least(Rows(ptr, words.count), 0),
+        has_head=has_head,
+        person=person,
+        famous=famous,
     )

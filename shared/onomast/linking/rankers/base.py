@@ -1,33 +1,33 @@
-"""What a ranker is: the names that it looks up, its features and its decision rule."""
+"""What a ranker is: the names that it looks up, its features, its decision rule and how it is fitted."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from onomast.arrays import Array
+from onomast.arrays import Indexes
 from onomast.linking.candidates.generation import Limits
 from onomast.linking.candidates.variants import Lookup
 from onomast.linking.features import Features
-from onomast.linking.features.table import Table
+from onomast.linking.features.table import ByMention, Column, Table
 from onomast.linking.model import Model
+from onomast.linking.rankers.fitting import Batch, Fit, Fitter
 
 PAPER_LIMITS = Limits(query=100, context=10, other_form=100, guesses=False)
 
 
 @dataclass(frozen=True)
 class Decision:
-    scores: Array
+    scores: Column
     """By row, from 0 to 1."""
-    winner: Array
+    winner: Indexes
     """By mention: the row of its answer, which is another mention's if it follows its chain."""
-    confidence: Array
-    """By mention."""
+    confidence: ByMention
     reasons: dict[int, str] = field(default_factory=dict)
     """For mentions that a rule decided, and not the scores."""
-    evidence: dict[str, Array] = field(default_factory=dict)
+    evidence: dict[str, Column] = field(default_factory=dict)
     """Further features by row, for explanations."""
 
     @classmethod
-    def by_scores(cls, table: Table, scores: Array) -> "Decision":
+    def by_scores(cls, table: Table, scores: Column) -> "Decision":
         winner = table.best(scores)
         return cls(scores, winner, scores[winner])
 
@@ -41,11 +41,19 @@ class Ranker:
     lookup: Lookup
     features: tuple[str, ...]
     decide: Rule
+    fit: Callable[[Fitter], Fit] | None = None
+    """None if it needs no training."""
     forests: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    """The forests of its model, with their features. Empty if it needs no training."""
+    """The forests of its model, with the features that a new one is given."""
+    own_features: frozenset[str] = frozenset()
+    """Those that its decision rule computes, beside the catalogue's."""
     constants: tuple[str, ...] = ()
     limits: Limits = PAPER_LIMITS
     context: bool = False
     """Whether the document's other names are looked up too."""
     coreference: bool = True
     reference_only: bool = False
+
+    def fitted(self, batches: Sequence[Batch], workers: int) -> Fit:
+        assert self.fit is not None
+        return self.fit(Fitter(self.forests, batches, workers))

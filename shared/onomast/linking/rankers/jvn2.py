@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from onomast.arrays import Array, Rows, offsets
+from onomast.arrays import Indexes, Keys, Mask, Rows, offsets, pack
 from onomast.kb import layout
 from onomast.linking.candidates import variants
 from onomast.linking.features import Features, overlap, phrases
 from onomast.linking.features.graph import chain_keys, graph_of
-from onomast.linking.features.table import Table
+from onomast.linking.features.table import Column, Table
 from onomast.linking.mentions.shapes import shapes_of
 from onomast.linking.model import Model
 from onomast.linking.rankers.base import PAPER_LIMITS, Decision, Ranker
@@ -34,7 +34,7 @@ class _Progress:
         self.winner, self.rule = np.full(len(t.mentions), -1), np.full(len(t.mentions), -1)
         self.narrow(self.alive, _ONLY)
 
-    def narrow(self, chosen: Array, rule: int) -> None:
+    def narrow(self, chosen: Mask, rule: int) -> None:
         """An open mention keeps only its chosen candidates, if it has any."""
         t = self.t
         chosen = chosen & self.alive & t.each(self.winner < 0)
@@ -44,22 +44,22 @@ class _Progress:
         self.winner[t.mention[rows]], self.rule[t.mention[rows]] = rows, rule
 
     @property
-    def identified(self) -> Array:
+    def identified(self) -> Indexes:
         """The rows of the context's identified entities."""
         return self.winner[(self.winner >= 0) & (self.t.mentions.query < 0)]
 
 
-def _linked_to_hinter(t: Table, identified: Array) -> Array:
+def _linked_to_hinter(t: Table, identified: Indexes) -> Mask:
     """Heuristic 2: candidates linked with an identified entity of which the name is a title hint."""
     graph = t.once(graph_of)
     hints = t.once(phrases.hints).take(t.slot[identified])
-    hinting = (graph.node[identified][hints.owners] << 32) | hints.data
+    hinting = pack(graph.node[identified][hints.owners], hints.data)
     neighbours = graph.neighbours.take(graph.node)
-    sought = (neighbours.data << 32) | layout.hint_values(t.each(t.mentions.keys))[neighbours.owners]
+    sought = pack(neighbours.data, layout.hint_values(t.each(t.mentions.keys))[neighbours.owners])
     return np.bincount(neighbours.owners, np.isin(sought, hinting), len(t)) > 0
 
 
-def _follow_first(t: Table, progress: _Progress, chains: Array) -> None:
+def _follow_first(t: Table, progress: _Progress, chains: Keys) -> None:
     """Heuristic 3: follow the chain's first name, if that is its longest or the main alias of its entity."""
     mentions = t.mentions
     context = np.flatnonzero(mentions.query < 0)
@@ -76,7 +76,7 @@ def _follow_first(t: Table, progress: _Progress, chains: Array) -> None:
     progress.winner[follows], progress.rule[follows] = row[follows], _COREFERENT
 
 
-def _similarities(t: Table, identified: Array, chains: Array) -> Array:
+def _similarities(t: Table, identified: Indexes, chains: Keys) -> Column:
     """TF-IDF cosine of an entity's labels with all names, the chain's windows and the identified titles."""
     mentions, count = t.mentions, len(t.mentions)
     context = np.flatnonzero(mentions.query < 0)

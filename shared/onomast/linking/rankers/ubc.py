@@ -9,6 +9,10 @@ from onomast.linking.features.table import Table
 from onomast.linking.features.walk import WALK
 from onomast.linking.model import Model
 from onomast.linking.rankers.base import Decision, Ranker
+from onomast.linking.rankers.fitting import Fit, Fitter
+from onomast.trees.bagging import Recipe
+
+_RECIPE = Recipe(trees=101, share=0.15, least_leaf=5, features=0.16)
 
 
 def _most_frequent(t: Table, features: Features, _: Model | None) -> Decision:
@@ -31,9 +35,17 @@ def _classified(t: Table, features: Features, model: Model | None) -> Decision:
     return Decision.by_scores(t, scores)
 
 
+def _fit(f: Fitter) -> Fit:
+    bagged = f.fit("instances", _RECIPE, [f.rows("instances", b, b.asked) for b in f.batches])
+    winners = [b.table.best(f.scores("instances", bagged, b, b.asked)) for b in f.batches]
+    return Fit({"instances": bagged.forest}, {}, winners)
+
+
 def _supervised(name: str, features: tuple[str, ...]) -> Ranker:
     forests = {"instances": features}
-    return Ranker(name, variants.expanded, features, _classified, forests, context=True, reference_only=True)
+    return Ranker(
+        name, variants.expanded, features, _classified, _fit, forests, context=True, reference_only=True
+    )
 
 
 _IXA = ("p_joint_percentage", "p_entity", "p_name", "p_context")

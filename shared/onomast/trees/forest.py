@@ -1,20 +1,30 @@
 """Decision forests as flat arrays."""
 
+from typing import NamedTuple
+
 import numpy as np
 from msgspec import Struct
 
-from onomast.arrays import Array
+from onomast.arrays import Indexes, Mask, Matrix, Scores
 from onomast.kernels import kernel
 
 _ROWS_AT_ONCE = 512
 
 
+class _Nodes(NamedTuple):
+    roots: Indexes
+    feature: Indexes
+    threshold: Scores
+    right: Indexes
+
+
 @kernel
-def _vote(
-    roots: Array, feature: Array, threshold: Array, right: Array, values: Array, counted: Array,
-    groups: Array, out: Array,
-) -> None:  # fmt: skip
-    # Rows go through one tree together, a level at a time, so that no step waits for the one before.
+def _vote(trees: _Nodes, values: Matrix, counted: Mask, groups: Indexes, out: Scores) -> None:
+    """Add each row's leaves to `out`, from the trees for which counted[tree, the row's group] holds.
+
+    Rows go through one tree together, a level at a time, so that no step waits for the one before.
+    """
+    roots, feature, threshold, right = trees
     rows, nodes = np.empty(_ROWS_AT_ONCE, np.uint32), np.empty(_ROWS_AT_ONCE, np.uint32)
     for start in range(0, len(values), _ROWS_AT_ONCE):
         for tree in range(len(roots)):
@@ -38,10 +48,10 @@ class Forest(Struct, frozen=True):
     """A node's left child follows it. A leaf has 0 for `right`, and its probability in `threshold`."""
 
     features: tuple[str, ...]
-    roots: Array
-    feature: Array
-    threshold: Array
-    right: Array
+    roots: Indexes
+    feature: Indexes
+    threshold: Scores
+    right: Indexes
 
     def is_sound(self) -> bool:
         """Whether every walk stays within the arrays and ends at a probability."""
@@ -63,12 +73,12 @@ class Forest(Struct, frozen=True):
             and ((leaves >= 0) & (leaves <= 1)).all()
         )
 
-    def predict(self, values: Array, groups: Array | None = None, counted: Array | None = None) -> Array:
+    def predict(self, values: Matrix, groups: Indexes | None = None, counted: Mask | None = None) -> Scores:
         """The mean over the trees. With `counted`, a row has only the trees that are true for its group."""
         if groups is None or counted is None:
             groups, counted = np.zeros(len(values), np.int64), np.ones((len(self.roots), 1), bool)
         sums = np.zeros(len(values))
         values = np.ascontiguousarray(values, np.float32)
-        _vote(self.roots, self.feature, self.threshold, self.right, values, counted, groups, sums)
-        mean: Array = sums / counted.sum(axis=0)[groups]
+        _vote(_Nodes(self.roots, self.feature, self.threshold, self.right), values, counted, groups, sums)
+        mean: Scores = sums / counted.sum(axis=0)[groups]
         return mean

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from onomast.arrays import Array, offsets
-from onomast.linking.trees import Forest
+from onomast.arrays import Indexes, Mask, Matrix, Scores, offsets
+from onomast.trees.forest import Forest
 
 _ROWS_PER_TREE = 20_000
 """A tree sees at least this many rows where there are so many, whatever its share."""
@@ -28,13 +28,13 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Sample:
-    values: Array
-    labels: Array
-    groups: Array
-    weights: Array
+    values: Matrix
+    labels: Mask
+    groups: Indexes
+    weights: Scores
 
     @classmethod
-    def of(cls, values: Array, labels: Array, groups: Array, weight: float) -> "Sample":
+    def of(cls, values: Matrix, labels: Mask, groups: Indexes, weight: float) -> "Sample":
         return cls(values, labels, groups, np.full(len(labels), weight))
 
     @classmethod
@@ -45,14 +45,15 @@ class Sample:
 @dataclass(frozen=True)
 class Bagged:
     forest: Forest
-    unseen: Array
+    unseen: Mask
     """By tree and group."""
 
-    def out_of_bag(self, values: Array, groups: Array) -> Array:
+    def out_of_bag(self, values: Matrix, groups: Indexes) -> Scores:
         return self.forest.predict(values, groups, self.unseen)
 
 
-def _flat(tree: Any, classes: Array) -> tuple[Array, Array, Array]:
+def _flat(tree: Any, classes: Mask) -> tuple[Indexes, Scores, Indexes]:
+    """Each node's feature, threshold and right child, as `Forest` holds them."""
     is_leaf = tree.children_left < 0
     # The largest float32 that is not above the threshold splits float32 values just as the threshold does.
     threshold = tree.threshold.astype(np.float32)
@@ -80,7 +81,7 @@ def fit_forest(
         2, min(recipe.least_leaf, int(recipe.least_leaf * (len(sample.labels) / _ROWS_PER_TREE) ** 0.5))
     )
 
-    def grow(number: int) -> tuple[Array, Array, Array]:
+    def grow(number: int) -> tuple[Indexes, Scores, Indexes]:
         rows = np.flatnonzero(seen[number][sample.groups])
         rows = rows if len(rows) else np.arange(len(sample.labels))
         learner = DecisionTreeClassifier(

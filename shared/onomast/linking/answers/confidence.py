@@ -1,0 +1,44 @@
+"""How sure an answer is."""
+
+from collections.abc import Collection
+
+import numpy as np
+from msgspec.structs import replace
+
+from onomast.arrays import Indexes, Scores
+from onomast.linking.features.table import Table
+from onomast.linking.rankers.base import Decision
+from onomast.records import LEAST_CONFIDENCE, Answer, Settings
+
+_UNSEEN, _UNSEEN_INSIDE = 0.2, 0.7
+"""The weight of entities that are no candidates, and the share of those that a reference KB holds."""
+
+
+def confidences_of(t: Table, decision: Decision, settings: Settings, asked: Indexes) -> Scores:
+    """An answer outside the reference KB is NIL, which is also right if another such entity is meant."""
+    confidence, winner = decision.confidence[asked].astype(float), decision.winner[asked]
+    if settings.ids == "reference":
+        inside = t.kb.in_reference(t.entity)
+        source = t.mention[winner]
+        rest = np.maximum(t.total(decision.scores)[source] - decision.scores[winner], 0) + _UNSEEN
+        rest_inside = t.total(decision.scores * inside)[source] + _UNSEEN * _UNSEEN_INSIDE
+        confidence += np.where(inside[winner], 0, (1 - confidence) * np.clip(1 - rest_inside / rest, 0, 1))
+    confidences: Scores = np.clip(np.round(confidence, 4), LEAST_CONFIDENCE, 1)
+    return confidences
+
+
+def confident(answers: list[Answer], raw: Collection[str], least: float) -> list[Answer]:
+    """Under `least`, a name found in a `raw` document is left out, and a given one loses its link."""
+    if not least:
+        return answers
+    kept = []
+    for answer in answers:
+        if answer.confidence >= least or (answer.link is None and answer.doc_id not in raw):
+            kept.append(answer)
+        elif answer.doc_id not in raw:
+            unlinked = dict.fromkeys(
+                ("link", "title", "page_id", "url", "kb_id", "wikidata_id", "description")
+            )
+            doubt = max(round(1 - answer.confidence, 4), LEAST_CONFIDENCE)
+            kept.append(replace(answer, confidence=doubt, **unlinked))
+    return kept

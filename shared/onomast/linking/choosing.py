@@ -1,0 +1,65 @@
+"""Which ranker, model and kind of ids a job's settings mean, for a given KB."""
+
+from typing import get_args
+
+from onomast.errors import InputError, quoted
+from onomast.kb.base import KnowledgeBase
+from onomast.linking.features import CATALOGUE
+from onomast.linking.model import Model, load_model
+from onomast.linking.rankers import DEFAULT, UNTRAINED_DEFAULT, ranker_named
+from onomast.linking.rankers.base import Ranker
+from onomast.records import Ids
+
+
+def _checked(content: bytes | memoryview, remedy: str) -> Model:
+    model = load_model(content, remedy)
+    ranker = ranker_named(model.ranker)
+    if (
+        not model.forests
+        or set(model.forests) != set(ranker.forests)
+        or set(model.constants) != set(ranker.constants)
+    ):
+        raise InputError(f"The model does not have the forests and features of {ranker.name}. {remedy}")
+    if unknown := sorted(model.features - CATALOGUE.keys() - ranker.own_features):
+        raise InputError(f"The model needs the feature {quoted(unknown[0])}, which is not here. {remedy}")
+    return model
+
+
+def choose_ranker(
+    kb: KnowledgeBase, name: str | None, content: bytes | None
+) -> tuple[Ranker, Model | None, str]:
+    if content is not None:
+        model = _checked(content, "Make it again with `onomast train`.")
+        if name not in (None, model.ranker):
+            raise InputError(f"The model is for the ranker {model.ranker}, not {name}. Leave out --ranker.")
+        return (
+            ranker_named(model.ranker),
+            model,
+            f"{model.ranker}, your own model, trained on {model.trained_on}",
+        )
+    if name is None and DEFAULT not in kb.models:
+        return (
+            ranker_named(UNTRAINED_DEFAULT),
+            None,
+            f"{UNTRAINED_DEFAULT}, as the KB has no trained {DEFAULT}",
+        )
+    ranker = ranker_named(name or DEFAULT)
+    if not ranker.forests:
+        return ranker, None, f"{ranker.name}, which needs no training"
+    if ranker.name not in kb.models:
+        raise InputError(
+            f"{kb.path} has no model for {ranker.name}: it was built with --no-train, or from too small "
+            f"a dump. Run `onomast kb retrain`, or choose --ranker {UNTRAINED_DEFAULT}."
+        )
+    model = _checked(kb.models[ranker.name].data, f"Run `onomast kb retrain {kb.path}`.")
+    return ranker, model, f"{ranker.name}, trained on {model.trained_on}"
+
+
+def resolve_ids(kb: KnowledgeBase, ids: Ids | None) -> Ids:
+    if ids not in (None, *get_args(Ids)):
+        raise InputError(f"{quoted(str(ids))} is no kind of ids. Choose wikipedia or reference.")
+    if ids == "reference" and not kb.manifest.has_reference:
+        raise InputError(
+            f"{kb.path} was built without --reference-kb. Use --ids wikipedia, or build it with one."
+        )
+    return ids or ("reference" if kb.manifest.has_reference else "wikipedia")

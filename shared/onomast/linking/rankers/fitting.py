@@ -1,0 +1,85 @@
+"""What a ranker is given to fit itself, and what it gives back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from onomast.arrays import EntityIds, Indexes, Mask, Matrix
+from onomast.errors import InputError
+from onomast.kb.base import KnowledgeBase
+from onomast.linking.features import VERSION, Features
+from onomast.linking.features.table import Column, Table
+from onomast.linking.model import Model
+from onomast.trees.bagging import Bagged, Recipe, Sample, fit_forest
+from onomast.trees.forest import Forest
+from onomast.versions import MODEL_FORMAT
+
+OUTSIDE_REFERENCE = -2
+"""The gold of a query that is NIL against a reference KB, and so may be any entity outside it."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Labelled documents, as a ranker's own stages see them."""
+
+    features: Features
+    table: Table
+    right: Mask
+    """By row: whether choosing it answers the query rightly."""
+    gold: EntityIds
+    group: Indexes
+    """By mention."""
+    weight: float
+
+    @property
+    def asked(self) -> Mask:
+        """By row: whether it is a query's."""
+        return self.table.each(self.table.mentions.query >= 0)
+
+    def judge(self, winner: Indexes) -> Mask:
+        """Whether each query is answered rightly, even by a row of another mention."""
+        asked = np.flatnonzero(self.table.mentions.query >= 0)
+        return is_right(self.table.kb, self.table.entity[winner[asked]], self.gold[asked])
+
+
+def is_right(kb: KnowledgeBase, entities: EntityIds, gold: EntityIds) -> Mask:
+    return np.where(gold == OUTSIDE_REFERENCE, ~kb.in_reference(entities), entities == gold)
+
+
+@dataclass(frozen=True)
+class Fit:
+    forests: dict[str, Forest]
+    constants: dict[str, float]
+    winners: list[Indexes]
+    """For each batch: each mention's answer, from trees that did not see its group."""
+
+    def model(self, ranker: str, trained_on: str) -> Model:
+        return Model(MODEL_FORMAT, VERSION, ranker, trained_on, self.forests, self.constants)
+
+
+@dataclass(frozen=True)
+class Fitter:
+    features: Mapping[str, tuple[str, ...]]
+    """Of each forest."""
+    batches: Sequence[Batch]
+    workers: int
+
+    def fit(self, name: str, recipe: Recipe, parts: Sequence[Sample]) -> Bagged:
+        sample = Sample.joined(parts)
+        if not len(sample.labels):
+            raise InputError("No query has a candidate in this KB, so there is nothing to learn from.")
+        groups = 1 + max(int(batch.group.max(initial=0)) for batch in self.batches)
+        return fit_forest(sample, self.features[name], recipe, groups, self.workers)
+
+    def rows(self, name: str, batch: Batch, rows: Indexes) -> Sample:
+        values = batch.features.values[rows][:, batch.features.columns(self.features[name])]
+        return self.sample(batch, rows, values)
+
+    def sample(self, batch: Batch, rows: Indexes, values: Matrix) -> Sample:
+        return Sample.of(values, batch.right[rows], batch.group[batch.table.mention[rows]], batch.weight)
+
+    def scores(self, name: str, bagged: Bagged, batch: Batch, rows: Indexes) -> Column:
+        sample, scores = self.rows(name, batch, rows), np.zeros(len(batch.table))
+        scores[rows] = bagged.out_of_bag(sample.values, sample.groups)
+        return scores

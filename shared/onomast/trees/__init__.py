@@ -1,0 +1,1 @@
+"""Ensembles of decision trees: fitting them, and walking them quickly."""
