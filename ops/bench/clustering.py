@@ -10,7 +10,7 @@ from onomast import Linker
 from onomast.clustering import NilInput, cluster_block, describe
 from onomast.formats.gold import read_gold
 from onomast.kb.base import KnowledgeBase
-from onomast.linking.answers.assembly import word_rarity
+from onomast.linking.answers.signatures import word_rarity
 from onomast.records import Answer, Clusterer, Item
 from onomast.scoring.queries import score
 from onomast.versions import code_version

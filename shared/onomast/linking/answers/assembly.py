@@ -11,7 +11,6 @@ from onomast.linking.answers.ids import link_of
 from onomast.linking.answers.signatures import firmly_chained, nil_mentions
 from onomast.linking.answers.types import guessed_types
 from onomast.linking.features.table import ByMention, Table
-from onomast.linking.mentions.expansion import firsts_by_key
 from onomast.linking.rankers.base import Decision
 from onomast.records import Answer, Candidate, Settings
 
@@ -35,13 +34,12 @@ def _listed(t: Table, decision: Decision, sources: Indexes) -> list[tuple[Candid
 
 
 def _chains(t: Table) -> ByMention:
-    """A number that a name's repeats and its firmly tied short forms share, within their document."""
+    """A number that a name's repeats and its firmly tied short forms share: part of the long name's key."""
     mentions = t.mentions
     keys = np.where(
         firmly_chained(t) & (mentions.head >= 0), pick(mentions.keys, mentions.head), mentions.keys
     )
-    firsts = firsts_by_key(mentions.document, keys)
-    return cast(ByMention, firsts - np.searchsorted(mentions.document, mentions.document))
+    return cast(ByMention, keys >> np.uint64(33))
 
 
 def answers_of(t: Table, decision: Decision, settings: Settings) -> list[Answer]:
