@@ -52,9 +52,11 @@ class Reading(Struct, frozen=True):
     context: int = 0
     """Characters to export on each side of a name."""
     unread_fields: tuple[str, ...] = ()
-    """Fields that hold prose and were neither linked nor kept."""
+    """Fields that hold prose and were not linked."""
     foreign_documents: int = 0
     """Those that are plainly not in the KB's language."""
+    skipped_outputs: int = 0
+    """Earlier outputs that lay among the documents."""
 
 
 class Query(Struct, frozen=True):
@@ -126,6 +128,8 @@ class Answer(Struct, frozen=True):
     description: str | None = None
     chain: int | None = None
     """Answers of one document with the same number are one coreference chain."""
+    corrected: bool = False
+    """A correction decided it, and not the ranker."""
 
     @classmethod
     def failed(cls, query: Query, error: str) -> "Answer":

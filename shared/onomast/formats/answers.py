@@ -1,47 +1,57 @@
-"""Writing answers: TAC's formats of three years, JSON Lines and CSV."""
+"""Writing answers: TAC's formats of three years, JSON Lines, CSV and Parquet."""
 
-import csv
-import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, TextIO
-
-import msgspec
+from typing import Any, BinaryIO, TextIO
 
 from onomast.errors import InputError, quoted
+from onomast.formats.extras import optional
 from onomast.formats.saving import saved
-from onomast.formats.tables import as_text_cell
-from onomast.records import LEAST_CONFIDENCE, Answer
+from onomast.formats.tabular import TABLE_FORMATS, Kinds, as_utf8, write_table, write_text_table
+from onomast.records import LEAST_CONFIDENCE, Answer, Document, FieldKind, Reading
+from onomast.text.excerpts import Excerpts, part_at
 
-FORMATS = ("tac2012", "tac2013", "tac2014", "jsonl", "csv")
+FORMATS = ("tac2012", "tac2013", "tac2014", *TABLE_FORMATS)
 
-_BY_EXTENSION = {".tab": "tac2013", ".tsv": "tac2013", ".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv"}
-_MISLEADING = (".json", ".xml", ".xls", ".xlsx", ".parquet", ".gz", ".bz2", ".xz", ".zip")
-_CSV_COLUMNS = (
-    *("query_id", "doc_id", "start", "end", "name", "title", "page_id", "url", "kb_id"),
-    *("nil_cluster", "confidence", "error"),
-)
-_encode = msgspec.json.Encoder().encode
+Sourced = tuple[Answer, Document | None]
+"""An answer with its document, where that is needed and exists."""
+
+_BY_EXTENSION = {
+    **dict.fromkeys((".tab", ".tsv"), "tac2013"),
+    **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
+    ".csv": "csv",
+    ".parquet": "parquet",
+}
+_MISLEADING = (".json", ".xml", ".xls", ".xlsx", ".gz", ".bz2", ".xz", ".zip")
+_COLUMNS: dict[str, FieldKind] = {
+    "query_id": "text", "doc_id": "text", "start": "integer", "end": "integer", "name": "text",
+    "title": "text", "page_id": "integer", "url": "text", "kb_id": "text", "nil_cluster": "text",
+    "confidence": "number", "error": "text", "type": "text", "wikidata_id": "text", "description": "text",
+    "link": "text",
+}  # fmt: skip
+_TAKEN = frozenset({*_COLUMNS, "candidates", "field", "context"})
+# TAC admits no other types. What is neither a person nor a place is most often an organisation.
+_TAC_TYPES = {"PER": "PER", "GPE": "GPE", "LOC": "GPE"}
 
 
 def pick_format(out: Path | None, requested: str | None, raw: bool) -> str:
     """`--format` wins, then the output's extension. Raw text otherwise gets JSON Lines, which has offsets."""
-    if requested is not None:
-        if requested.lower() not in FORMATS:
-            raise InputError(
-                f"--format {quoted(requested)} is not a format. Choose from {', '.join(FORMATS)}."
-            )
-        return requested.lower()
     extension = out.suffix.lower() if out else ""
-    if extension in _MISLEADING:
+    if requested is None and extension in _MISLEADING:
         raise InputError(
-            f"{out}: no format is written as {extension}. Use .tab, .jsonl or .csv, or give --format."
+            f"{out}: no format is written as {extension}. "
+            "Use .tab, .jsonl, .csv or .parquet, or give --format."
         )
-    return _BY_EXTENSION.get(extension, "jsonl" if raw else "tac2013")
+    if requested is not None and requested.lower() not in FORMATS:
+        raise InputError(f"--format {quoted(requested)} is not a format. Choose from {', '.join(FORMATS)}.")
+    format = requested.lower() if requested else _BY_EXTENSION.get(extension, "jsonl" if raw else "tac2013")
+    if format == "parquet":
+        optional("pyarrow.parquet", "parquet")
+    return format
 
 
 def as_record(answer: Answer) -> dict[str, Any]:
-    """An answer as JSON Lines has it."""
+    """An answer as JSON Lines has it, before anything is added from its document."""
     linked = answer.link is not None
     return {
         "query_id": answer.query_id,
@@ -59,36 +69,93 @@ def as_record(answer: Answer) -> dict[str, Any]:
             {"title": c.title, "kb_id": c.kb_id, "score": round(c.score, 4)} for c in answer.candidates
         ],
         "error": answer.error,
+        "type": answer.type,
+        "wikidata_id": answer.wikidata_id if linked else None,
+        "description": answer.description if linked else None,
+        "link": answer.link,
     }
 
 
+def needs_documents(reading: Reading, format: str) -> bool:
+    return format in TABLE_FORMATS and bool(reading.kept or reading.in_parts or reading.context)
+
+
 def write_answers(answers: Iterable[Answer], stream: TextIO, format: str) -> None:
+    """In any format but Parquet, which is no text: `save_answers` writes that."""
     format = pick_format(None, format, raw=False)
-    if format == "jsonl":
-        stream.writelines(_encode(as_record(answer)).decode() + "\n" for answer in answers)
-    elif format == "csv":
-        writer = csv.writer(stream)
-        writer.writerow(_CSV_COLUMNS)
-        for record in map(as_record, answers):
-            cells = (record[column] for column in _CSV_COLUMNS)
-            writer.writerow(as_text_cell(cell) if isinstance(cell, str) else _number(cell) for cell in cells)
+    if format == "parquet":
+        raise InputError("Parquet cannot be written to a text stream. Use save_answers.")
+    if format in TABLE_FORMATS:
+        records = _records(((answer, None) for answer in answers), Reading(), format)
+        write_text_table(records, _COLUMNS, stream, format)
     else:
         stream.writelines(_tac_line(answer, format) for answer in answers)
 
 
+def write_sourced(answers: Iterable[Sourced], reading: Reading, stream: BinaryIO, format: str) -> None:
+    """Answers with the kept fields, context and field names that their documents add."""
+    if format in TABLE_FORMATS:
+        write_table(_records(answers, reading, format), _columns(reading), stream, format)
+    else:
+        with as_utf8(stream) as text:
+            write_answers((answer for answer, _ in answers), text, format)
+
+
 def save_answers(answers: Iterable[Answer], path: Path, format: str) -> None:
+    format = pick_format(None, format, raw=False)
     with saved(path) as stream:
-        text = io.TextIOWrapper(stream, encoding="utf-8", newline="")
-        write_answers(answers, text, format)
-        text.detach()
+        write_sourced(((answer, None) for answer in answers), Reading(), stream, format)
+
+
+def kept_columns(fields: Iterable[str]) -> dict[str, str]:
+    """Each kept field's column. `title` becomes `doc_title`, since an answer has a title of its own."""
+    columns = {field: field for field in fields}
+    # SQL takes names that differ only in case for one.
+    used = set(_TAKEN)
+    for field in sorted(columns, key=lambda field: field.lower() in _TAKEN):
+        while columns[field].lower() in used:
+            columns[field] = f"doc_{columns[field]}"
+        used.add(columns[field].lower())
+    return columns
+
+
+def _columns(reading: Reading) -> Kinds:
+    columns = dict(_COLUMNS)
+    if reading.in_parts:
+        columns["field"] = "text"
+    if reading.context:
+        columns["context"] = "text"
+    return columns | {column: reading.kept[field] for field, column in kept_columns(reading.kept).items()}
+
+
+def _records(answers: Iterable[Sourced], reading: Reading, format: str) -> Iterator[dict[str, Any]]:
+    kept, excerpts = kept_columns(reading.kept), Excerpts(reading.context)
+    for answer, document in answers:
+        record = as_record(answer)
+        if format == "csv":
+            record["confidence"] = f"{record['confidence']:.4f}"
+        if reading.in_parts:
+            record["field"] = None
+        if reading.context:
+            record["context"] = None
+        start, end = answer.start, answer.end
+        if document and start is not None and end is not None and _is_located(answer, document):
+            if part := part_at(document, start):
+                record |= {"field": part.field, "start": start - part.start, "end": end - part.start}
+            if reading.context:
+                record["context"] = excerpts.around(document, start, end)
+        for field, column in kept.items():
+            record[column] = document.fields.get(field) if document else None
+        yield record
+
+
+def _is_located(answer: Answer, document: Document) -> bool:
+    """A rejected query keeps the offsets that the user gave it, which may be anywhere."""
+    return not answer.error or document.text[answer.start : answer.end] == answer.name
 
 
 def _confidence(answer: Answer) -> float:
     return min(max(answer.confidence, LEAST_CONFIDENCE), 1.0)
-
-
-def _number(value: float | None) -> str:
-    return "" if value is None else f"{value:.4f}" if isinstance(value, float) else str(value)
 
 
 def _tac_line(answer: Answer, format: str) -> str:
@@ -96,7 +163,6 @@ def _tac_line(answer: Answer, format: str) -> str:
     if format == "tac2012":
         return line + "\n"
     if format == "tac2014":
-        # TAC admits no unknown type. What is neither a person nor a place is most often an organisation.
-        line += "\tORG" if answer.type == "UKN" else f"\t{answer.type}"
+        line += f"\t{_TAC_TYPES.get(answer.type, 'ORG')}"
     # The official scorer compares confidences as strings, hence the fixed decimals.
     return f"{line}\t{_confidence(answer):.4f}\n"

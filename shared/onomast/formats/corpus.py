@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from onomast.errors import InputError, quoted
 from onomast.formats.documents import Found, document_problem, read_documents
-from onomast.formats.faults import Fault, id_problem, place, undecoded_at
+from onomast.formats.faults import Fault, Overflow, id_problem, place, undecoded_at
 from onomast.formats.limits import MOST_QUERIES_IN_A_DOCUMENT
 from onomast.formats.queries import read_queries
 from onomast.formats.spool import Held, QueryRow, Spool, printable
@@ -136,6 +136,8 @@ class Corpus:
         for found in documents:
             if isinstance(found, Found):
                 spool.add_document(found, with_spans=True)
+            elif isinstance(found, Overflow):
+                raise InputError(str(found))
             elif found.id and not id_problem("document", found.id):
                 spool.spoil(found)
             else:

@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from onomast.errors import quoted
+from onomast.errors import InputError, quoted
 from onomast.formats.limits import LONGEST_ID
 
 _NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
@@ -20,6 +20,24 @@ class Fault(Struct, frozen=True):
 
     def __str__(self) -> str:
         return f"{self.place}: {self.reason}"
+
+
+class Overflow(Fault, frozen=True):
+    """A file that expands past the limit."""
+
+
+class Skipped(Struct, frozen=True):
+    """An earlier output that lies among the documents."""
+
+    place: str
+
+
+class FileError(InputError):
+    """The rest of a file cannot be read. That ends a query file's job, but not the reading of a folder."""
+
+    def __init__(self, fault: Fault) -> None:
+        super().__init__(str(fault))
+        self.fault = fault
 
 
 def place(label: str, line: int) -> str:

@@ -5,6 +5,8 @@ import codecs
 import gzip
 import io
 import lzma
+import shutil
+import tempfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,6 +14,7 @@ from pathlib import Path
 from typing import IO, Any, TextIO
 
 from onomast.errors import InputError, quoted
+from onomast.formats.faults import Fault, FileError, Overflow, place
 from onomast.formats.limits import FREE_EXPANSION, GREATEST_EXPANSION
 
 _DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -30,11 +33,12 @@ class Allowance:
     def spend(self, count: int) -> None:
         self._left -= count
         if self._left < 0:
-            raise InputError(
-                f"{self._label}: it expands past {self._limit:,} bytes. The limit is "
+            reason = (
+                f"it expands past {self._limit:,} bytes. The limit is "
                 f"{GREATEST_EXPANSION} times a file's size, or {FREE_EXPANSION:,} bytes if that is more. "
                 "Unpack it yourself if you trust it."
             )
+            raise FileError(Overflow(self._label, reason))
 
     def meter(self, stream: IO[bytes]) -> io.BufferedReader:
         return io.BufferedReader(_Metered(stream, self), 1 << 16)
@@ -83,6 +87,18 @@ def open_input(path: Path) -> Iterator[io.BufferedReader]:
         raise InputError(f"{path}: {unreadable_reason(error)}") from None
 
 
+@contextmanager
+def seekable(stream: IO[bytes]) -> Iterator[IO[bytes]]:
+    """For formats that keep their index at the end. A member of an archive is copied out first."""
+    if stream.seekable():
+        yield stream
+        return
+    with tempfile.TemporaryFile() as copy:
+        shutil.copyfileobj(stream, copy)
+        copy.seek(0)
+        yield copy
+
+
 def codec(encoding: str) -> str:
     """The codec for an encoding's name. A byte-order mark is no part of a text."""
     try:
@@ -108,8 +124,9 @@ def opening(stream: io.BufferedReader, encoding: str) -> str:
 def lines(text: TextIO, label: str, longest: int) -> Iterator[str]:
     for number, line in enumerate(iter(lambda: text.readline(longest + 1), ""), 1):
         if len(line) > longest:
-            raise InputError(
-                f"{label}, line {number}: the line is longer than the limit of {longest:,} characters. "
+            reason = (
+                f"the line is longer than the limit of {longest:,} characters, so reading stops here. "
                 "Put each record on a line of its own."
             )
+            raise FileError(Fault(place(label, number), reason))
         yield line

@@ -9,34 +9,39 @@ from pathlib import Path
 from typing import IO, Self, TypeVar
 
 from onomast.errors import InputError
-from onomast.formats.faults import Fault
+from onomast.formats.faults import Fault, FileError, Overflow
 from onomast.formats.files import UNREADABLE, Allowance, decompressed, unreadable_reason, without_compression
 
 T = TypeVar("T")
 Reader = Callable[[str, str, io.BufferedReader], Iterator[T]]
 """Takes a file's path under the folder, its label for messages, and its bytes."""
 
+_Member = tuple[str, io.BufferedReader | Exception | None]
+"""Its name, and its bytes, its damage, or None if it is encrypted."""
+
 _SHORT_TAR = {".tgz": ".gz", ".tbz2": ".bz2", ".txz": ".xz"}
-_CLUTTER = frozenset({"__MACOSX", "Thumbs.db", "desktop.ini"})
+_CLUTTER = frozenset({"__MACOSX", "Thumbs.db", "desktop.ini", "_SUCCESS"})
 _DAMAGE = (*UNREADABLE, tarfile.TarError, zipfile.BadZipFile)
 
 
 def read_files(root: Path, read: Reader[T]) -> Iterator[T | Fault]:
     """What `read` makes of each file, in no set order. A file that cannot be read gives a Fault."""
     if root.is_dir():
-        yield from _folder(str(root), read)
+        for found in walk(root):
+            if isinstance(found, Fault):
+                yield found
+            else:
+                path, name = found
+                yield from _file(path, name, name + "/", read)
     elif root.exists():
         yield from _file(str(root), root.name, "", read)
     else:
         raise InputError(f"{root}: there is no such file or folder. Check --docs.")
 
 
-def _hidden(name: str) -> bool:
-    return any(part in _CLUTTER or (part[:1] == "." and part not in (".", "..")) for part in name.split("/"))
-
-
-def _folder(root: str, read: Reader[T]) -> Iterator[T | Fault]:
-    pending: list[tuple[str, str, frozenset[str]]] = [(root, "", frozenset())]
+def walk(root: Path) -> Iterator[tuple[str, str] | Fault]:
+    """The path of each file that counts as a folder's content, with its name under that folder."""
+    pending: list[tuple[str, str, frozenset[str]]] = [(str(root), "", frozenset())]
     while pending:
         folder, prefix, above = pending.pop()
         real = os.path.realpath(folder)
@@ -49,11 +54,25 @@ def _folder(root: str, read: Reader[T]) -> Iterator[T | Fault]:
                     if _hidden(entry.name):
                         continue
                     if entry.is_dir():
-                        pending.append((entry.path, name + "/", above | {real}))
+                        if not _is_of_a_saved_page(entry.path):
+                            pending.append((entry.path, name + "/", above | {real}))
                     elif entry.is_file() or not Path(entry.path).exists():
-                        yield from _file(entry.path, name, name + "/", read)
+                        yield entry.path, name
         except OSError as error:
             yield Fault(folder, unreadable_reason(error))
+
+
+def _hidden(name: str) -> bool:
+    return any(
+        part in _CLUTTER or (part.startswith((".", "~$")) and part not in (".", ".."))
+        for part in name.split("/")
+    )
+
+
+def _is_of_a_saved_page(folder: str) -> bool:
+    """A browser saves the scripts, styles and pictures of story.html in story_files."""
+    page = folder.removesuffix("_files")
+    return page != folder and any(Path(page + suffix).is_file() for suffix in (".html", ".htm"))
 
 
 def _archive_kind(name: str) -> str | None:
@@ -73,17 +92,30 @@ def _file(path: str, name: str, member_prefix: str, read: Reader[T]) -> Iterator
                 _zip_members(stream, allowance) if kind == "zip" else _tar_members(name, stream, allowance)
             )
             for member, content in members:
-                label = f"{path}/{member}"
-                if content is None or _archive_kind(member):
+                label, id = f"{path}/{member}", member_prefix + without_compression(member)
+                if isinstance(content, Exception):
+                    yield Fault(label, unreadable_reason(content), id)
+                elif content is None or _archive_kind(member):
                     yield Fault(label, "it is encrypted, or an archive inside an archive. Unpack it first.")
                 else:
-                    inner = decompressed(member, content, allowance)
-                    yield from read(member_prefix + without_compression(member), label, inner)
+                    try:
+                        yield from read(id, label, decompressed(member, content, allowance))
+                    except FileError as error:
+                        if isinstance(error.fault, Overflow) and error.fault.place != label:
+                            raise
+                        yield error.fault
+                    except _DAMAGE as error:
+                        # A zip's members stand alone. In a tar, only a member's own compression does.
+                        if kind == "tar" and member == without_compression(member):
+                            raise
+                        yield Fault(label, unreadable_reason(error), id)
+    except FileError as error:
+        yield error.fault
     except _DAMAGE as error:
         yield Fault(path, unreadable_reason(error), None if kind else without_compression(name))
 
 
-def _zip_members(stream: IO[bytes], allowance: Allowance) -> Iterator[tuple[str, io.BufferedReader | None]]:
+def _zip_members(stream: IO[bytes], allowance: Allowance) -> Iterator[_Member]:
     try:
         archive = zipfile.ZipFile(stream)
     except (NotImplementedError, ValueError) as error:
@@ -95,11 +127,13 @@ def _zip_members(stream: IO[bytes], allowance: Allowance) -> Iterator[tuple[str,
                 continue
             try:
                 member = archive.open(info)
+            except _DAMAGE as error:
+                yield name, error
             except (RuntimeError, ValueError):  # A password, or a method that Python lacks.
                 yield name, None
-                continue
-            with member:
-                yield name, allowance.meter(member)
+            else:
+                with member:
+                    yield name, allowance.meter(member)
 
 
 class _StrictHeader(tarfile.TarInfo):
@@ -115,9 +149,7 @@ class _StrictHeader(tarfile.TarInfo):
             raise tarfile.ReadError(error) from None
 
 
-def _tar_members(
-    name: str, stream: io.BufferedReader, allowance: Allowance
-) -> Iterator[tuple[str, io.BufferedReader | None]]:
+def _tar_members(name: str, stream: io.BufferedReader, allowance: Allowance) -> Iterator[_Member]:
     stream = decompressed(_SHORT_TAR.get(Path(name).suffix.lower(), name), stream, allowance)
     with tarfile.open(fileobj=stream, mode="r|", tarinfo=_StrictHeader) as archive:
         while info := archive.next():

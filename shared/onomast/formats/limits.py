@@ -14,3 +14,5 @@ GREATEST_EXPANSION = 200
 """Times its own size that a compressed file or an archive may expand to, once past FREE_EXPANSION."""
 FREE_EXPANSION = 100_000_000
 """Bytes."""
+MOST_CONTEXT = 10_000
+"""Characters on each side of a name."""

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from onomast.errors import InputError
 from onomast.formats import files, sgml
+from onomast.formats.corpus import Corpus
 from onomast.formats.documents import read_documents
 from onomast.formats.faults import Fault
 from onomast.formats.limits import LONGEST_DOCUMENT
@@ -172,7 +173,7 @@ def test_a_file_that_expands_past_the_limit_is_refused(save, monkeypatch, name):
     contents = {"x.txt": "a" * 2_000_000}
     packed = {"x.zip": zipped(contents), "x.tar.gz": tarred(contents, "w:gz")}
     with pytest.raises(InputError, match=f"{name}: it expands past .* 200 times"):
-        read(save(name, packed.get(name) or gzip.compress(contents["x.txt"].encode())))
+        Corpus.read(None, save(name, packed.get(name) or gzip.compress(contents["x.txt"].encode())))
 
 
 def test_another_encoding_is_read_when_it_is_named(save):

@@ -77,10 +77,13 @@ def link(
 ) -> None:
     """Link a corpus with workers on this machine. The same command again carries on where it stopped."""
     output = Output(out, format)
-    output.keep_clear_of(queries, docs, model)
+    inputs = tuple(filter(None, (queries, docs, model)))
+    output.keep_clear_of(*inputs)
     broker_name = redis_name(broker) if broker else EMBEDDED
     settings = Settings(ranker, clusterer, ids, min_confidence)
-    planned = partial(_plan, kb, settings, model, batch_size, contact, lookup_url, lookup_wait, collection)
+    planned = partial(
+        _plan, kb, settings, model, batch_size, contact, lookup_url, lookup_wait, collection, inputs
+    )
     if check:
         if kb:
             planned()
@@ -100,8 +103,10 @@ def link(
         from onomast_workers.processes.embedded import OwnRun
         from onomast_workers.store.database import Store
 
+        output.keep_clear_of_store(store_url)
         with _read(queries, docs, encoding) as corpus:
             store = stack.enter_context(Store.open(store_url))
+            output.keep_clear_of_jobs(store)
             if dashboard:
                 stack.enter_context(dashboard_of_one_run(store, plan.kb_path, broker, workers))
             job = plan.register(store, corpus, broker=broker_name, label=str(queries or docs))
@@ -144,7 +149,8 @@ def submit(
 
     broker_name = redis_name(broker) if broker else ""
     settings = Settings(ranker, clusterer, ids, min_confidence)
-    plan = _plan(kb, settings, model, batch_size, contact, lookup_url, lookup_wait, collection)
+    inputs = tuple(filter(None, (queries, docs, model)))
+    plan = _plan(kb, settings, model, batch_size, contact, lookup_url, lookup_wait, collection, inputs)
     with Store.open(store_url) as store:
         with _read(queries, docs, encoding) as corpus:
             job = plan.submit(store, corpus, broker=broker_name, label=str(queries or docs))
@@ -162,6 +168,7 @@ def _plan(
     lookup_url: str | None,
     lookup_wait: float,
     collection: str | None,
+    inputs: tuple[Path, ...],
 ) -> "Plan":
     from onomast.linking.model import read_model_file
     from onomast_workers.jobs.producer import JobOptions, Plan
@@ -176,6 +183,7 @@ def _plan(
         lookup_url=lookup_url,
         lookup_wait=lookup_wait,
         collection=collection,
+        inputs=inputs,
     )
     return Plan(required_kb(kb), options)
 

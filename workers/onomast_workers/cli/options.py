@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from onomast.errors import InputError
+from onomast.formats.limits import MOST_CONTEXT
 from onomast.records import Clusterer, Ids
 
 JobId = Annotated[str, typer.Argument(metavar="JOB", help="A job's id, as `onomast status` lists it.")]
@@ -39,7 +40,18 @@ Out = Annotated[
 ]
 Format = Annotated[
     str | None,
-    typer.Option("--format", help="tac2012, tac2013, tac2014, jsonl or csv. By default, from the extension."),
+    typer.Option(
+        "--format", help="tac2012, tac2013, tac2014, jsonl, csv or parquet. By default, from the extension."
+    ),
+]
+Context = Annotated[
+    int | None,
+    typer.Option(
+        "--context",
+        min=0,
+        max=MOST_CONTEXT,
+        help="Add this many characters on each side of a name to its answer.",
+    ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -72,7 +84,7 @@ Contact = Annotated[
     str | None,
     _job_option("Your email address or URL. It turns web lookups on, which send names to the wiki."),
 ]
-LookupUrl = Annotated[str | None, _job_option("A MediaWiki api.php. By default English Wikipedia's.")]
+LookupUrl = Annotated[str | None, _job_option("A MediaWiki api.php. By default that of the KB's own wiki.")]
 LookupWait = Annotated[float, _job_option("Seconds to wait for lookups once ranking has ended.")]
 CollectionName = Annotated[
     str | None, _job_option("Share NIL clusters and their ids with this collection's jobs.")

@@ -1,53 +1,50 @@
-"""Where a command's answers go. It is checked before the work, so that a typing slip wastes none."""
+"""Where a job's answers go, and in which format."""
 
-import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from onomast.errors import InputError
+from onomast_workers.cli.destination import Destination
 
 if TYPE_CHECKING:
     from onomast_workers.store.database import Store
     from onomast_workers.store.jobs import Job
 
 
-class Output:
+class Output(Destination):
     def __init__(self, path: Path | None, format: str | None) -> None:
+        super().__init__(path)
+        self._format = format
+        if self.format(raw=False) == "parquet" and self.path is None and sys.stdout.isatty():
+            raise InputError("Parquet is not for a terminal. Name a file with -o.")
+
+    def format(self, raw: bool) -> str:
         from onomast.formats.answers import pick_format
 
-        self.path = None if path == Path("-") else path
-        self._format = format
-        pick_format(self.path, format, raw=False)
-        if self.path and (self.path.is_file() or not self.path.exists()):
-            folder = next(each for each in self.path.resolve().parents if each.exists())
-            if not (folder.is_dir() and os.access(folder, os.W_OK)):
-                raise InputError(f"{self.path}: cannot write in {folder}. Check -o.")
+        return pick_format(self.path, self._format, raw)
 
-    def keep_clear_of(self, queries: Path | None, docs: Path, model: Path | None) -> None:
-        if self.path is None:
-            return
-        for source in filter(None, (queries, docs, model)):
-            self._spare(source)
-        if queries is None and docs.resolve() in self.path.resolve().parents:
+    def check_columns(self, raw: bool, **options: object) -> None:
+        """Refuse the options, such as `keep`, that add columns which this format has no room for."""
+        given = [f"--{name}" for name, value in options.items() if value]
+        if given and (format := self.format(raw)).startswith("tac"):
             raise InputError(
-                f"-o {self.path} is inside --docs, where the next run would take it for a document. "
-                "Name a file outside that folder."
+                f"The format {format} has no column for {' or '.join(given)}. "
+                "Write .jsonl, .csv or .parquet, or give --format."
             )
 
-    def _spare(self, source: Path | str) -> None:
-        # Unlike Path's, these take any text, such as a label that names no file.
-        if self.path and os.path.isfile(source) and self.path.exists() and self.path.samefile(source):  # noqa: PTH113
-            raise InputError(f"-o {self.path} would write over an input of this job. Name another file.")
+    def write(self, store: "Store", job: "Job", context: int | None = None) -> None:
+        from onomast_workers.jobs.exporting import answers_writer
 
-    def write(self, store: "Store", job: "Job") -> None:
-        from onomast.formats.answers import pick_format, save_answers, write_answers
-        from onomast_workers.store.answers import export
+        self.keep_clear_of_jobs(store, job)
+        write = answers_writer(store, job, self.format(job.raw), context)
+        with self.open() as stream:
+            write(stream)
 
-        self._spare(job.label)
-        answers, format = export(store, job), pick_format(self.path, self._format, job.raw)
-        if self.path:
-            save_answers(answers, self.path, format)
-        else:
-            write_answers(answers, sys.stdout, format)
-            sys.stdout.flush()
+    def write_texts(self, store: "Store", job: "Job") -> None:
+        from onomast_workers.jobs.exporting import texts_writer
+
+        self.keep_clear_of_jobs(store, job)
+        write = texts_writer(store, job, self.format(raw=True))
+        with self.open() as stream:
+            write(stream)

@@ -1,7 +1,31 @@
 """Numbers and sentences for people to read."""
 
+import io
+import os
 import sys
 from datetime import timedelta
+from typing import Any
+
+
+class _Dispensable(io.FileIO):
+    def write(self, data: Any) -> int:
+        try:
+            return os.write(self.fileno(), data)
+        except OSError:
+            return len(data)
+
+
+def outlive_terminal() -> None:
+    """From now on, drop messages that stderr will not take. A closed terminal must not cost the answers."""
+    stream = sys.__stderr__
+    if sys.stderr is None:  # It was closed at the start, and `print` would take None for stdout.
+        sys.stderr = io.TextIOWrapper(io.FileIO(os.devnull, "w"), "utf-8", "replace")
+    elif stream is not None and stream is sys.stderr:
+        stream.flush()
+        raw = _Dispensable(stream.fileno(), "w", closefd=False)
+        sys.stderr = io.TextIOWrapper(
+            io.BufferedWriter(raw), stream.encoding, stream.errors, line_buffering=True
+        )
 
 
 def say(*lines: str) -> None:

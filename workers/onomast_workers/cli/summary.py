@@ -31,14 +31,14 @@ def activity(status: JobStatus) -> str:
     job = status.job
     if state_of(job) != "running":
         return state_of(job)
+    left = f", {duration(status.seconds_left)} left" if status.seconds_left else ""
     if job.phase == "rank":
         answered = f"{job.answered:,} names" if job.raw else f"{job.answered:,} of {job.queries:,} queries"
         rate = f", {status.rate:,.0f} a second" if status.rate else ""
-        left = f", {duration(status.seconds_left)} left" if status.seconds_left else ""
         return f"linked {answered}{rate}{left}"
     return {
         "ingest": f"storing {counted(job.documents, 'document')}",
-        "settle": f"waiting for {counted(status.lookups['pending'], 'web lookup')}",
+        "settle": f"waiting for {counted(status.lookups['pending'], 'web lookup')}{left}",
         "relink": "linking again with the web's suggestions",
         "cluster": f"clustering {counted(job.nil, 'NIL query', 'NIL queries')}",
     }[job.phase]
@@ -68,6 +68,8 @@ def _summary(status: JobStatus) -> Iterator[str]:
         f"  Corpus    {counted(job.queries, 'query', 'queries')} in {counted(job.documents, 'document')}"
         + (f", {counted(job.repaired, 'span')} repaired" if job.repaired else "")
     )
+    if job.documents_reused:
+        yield f"  Reused    the answers of {counted(job.documents_reused, 'document')} in the collection"
     clusters = f" in {counted(job.clusters - job.failed, 'cluster')}" if job.done else ""
     collection = f" of collection {job.collection}" if job.collection else ""
     yield f"  Found     {job.linked:,} linked, {job.nil:,} NIL{clusters}{collection}"

@@ -18,22 +18,22 @@ LARGEST_BODY = 32_000_000
 """Bytes."""
 
 
-class _Span(Struct, forbid_unknown_fields=True):
+class Span(Struct, forbid_unknown_fields=True):
     id: str | int | None = None
     name: str = ""
     start: int | None = None
     end: int | None = None
 
 
-class _Document(Struct, forbid_unknown_fields=True):
+class GivenDocument(Struct, forbid_unknown_fields=True):
     id: str | int
     text: str
-    spans: list[_Span] | None = None
+    spans: list[Span] | None = None
     markup: bool = False
 
 
 class _Submission(Struct, forbid_unknown_fields=True):
-    documents: Annotated[list[_Document], Meta(min_length=1)]
+    documents: Annotated[list[GivenDocument], Meta(min_length=1)]
     label: Annotated[str, Meta(min_length=1, max_length=200)] = "From the API"
     ranker: str | None = None
     clusterer: Clusterer = "context"
@@ -59,18 +59,18 @@ def submit(site: Site, body: bytes) -> dict[str, Any]:
         batch_size=site.options.batch_size if given.batch_size is None else given.batch_size,
     )
     plan = Plan(site.kb, options)
-    with Corpus.of(map(_item, given.documents)) as corpus:
+    with Corpus.of(map(item_of, given.documents)) as corpus:
         return in_full(site, plan.submit(site.store, corpus, broker=site.broker, label=given.label))
 
 
-def _item(given: _Document) -> Item:
+def item_of(given: GivenDocument) -> Item:
     document = Document(str(given.id), given.text, given.markup)
     if given.spans is None:
         return Item(document)
     return Item(document, tuple(_query(span, document.id) for span in given.spans))
 
 
-def _query(span: _Span, doc_id: str) -> Query:
+def _query(span: Span, doc_id: str) -> Query:
     """One with no id gets the id that it would in a JSON Lines file."""
     where = span.name if span.start is None else f"{span.start}-{span.end}"
     return Query(
