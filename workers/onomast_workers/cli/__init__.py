@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from onomast.errors import InputError
+from onomast_workers.cli.phrases import outlive_terminal
 from onomast_workers.outages import Outage, is_disk_full, redact
 
 app = typer.Typer(
@@ -74,6 +75,7 @@ def _commands() -> None:
 
 def main() -> None:
     """Exit 2 is bad usage or input. Exit 3 is work that could not be finished now, and can be resumed."""
+    outlive_terminal()
     if sys.platform == "win32":
         _fail("Onomast runs on Linux and macOS. On Windows, install it inside WSL.", 2)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -37,7 +37,7 @@ def retry(
 
     output = Output(out, format) if out else None
     with _open(store_url) as store:
-        _check_runnable(store, job_id, kb)
+        _check_runnable(store, job_id, kb, output)
         if (job := controls.retry(store, job_id)).done:
             say(f"Job {job.id} has no dead letter and no failed or unasked lookup, so nothing is retried.")
         _carry_on(store, job, output, wait, kb, workers)
@@ -57,7 +57,7 @@ def resume(
 
     output = Output(out, format) if out else None
     with _open(store_url) as store:
-        _check_runnable(store, job_id, kb)
+        _check_runnable(store, job_id, kb, output)
         _carry_on(store, controls.resume(store, job_id), output, wait, kb, workers)
 
 
@@ -114,12 +114,15 @@ def _open(store_url: str | None) -> "Store":
     return Store.open(store_url, create=False)
 
 
-def _check_runnable(store: "Store", job_id: str, kb: Path | None) -> None:
+def _check_runnable(store: "Store", job_id: str, kb: Path | None, output: Output | None) -> None:
     """Before the job is changed."""
     from onomast_workers.jobs.reopening import open_kb
     from onomast_workers.store.jobs import get_job
 
-    if is_embedded((job := get_job(store, job_id)).broker):
+    job = get_job(store, job_id)
+    if output:
+        output.keep_clear_of_jobs(store, job)
+    if is_embedded(job.broker):
         open_kb(job, kb)
 
 

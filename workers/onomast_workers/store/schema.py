@@ -434,6 +434,7 @@ processes = Table(
     _required("code_version", Text),
     _required("started_at", Double),
     _required("alive_until", Double),
+    Column("outage", Text),  # why it cannot use its broker now; NULL when it can
 )
 
 # Totals that only grow, and outlive the jobs that they counted.

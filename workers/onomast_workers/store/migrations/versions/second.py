@@ -35,6 +35,7 @@ def _jobs() -> None:
     op.add_column("jobs", _count("documents_reused"))
     op.add_column("jobs", sa.Column("last_admitted", sa.BigInteger))
     op.add_column("jobs", sa.Column("lasting_ids", sa.Boolean))
+    op.add_column("processes", sa.Column("outage", sa.Text))
     op.create_index("documents_by_id", "documents", ["job", "doc_id"])
 
 
