@@ -1,12 +1,12 @@
 """Pages of a job's answers and NIL clusters. They go by cursor, so the last costs what the first does."""
 
-import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
 import msgspec
-from sqlalchemy import Column, ColumnElement, Connection, Row, Select, bindparam, or_, select, tuple_
+from msgspec.structs import astuple
+from sqlalchemy import Column, ColumnElement, Connection, Row, Select, bindparam, select, tuple_
 
 from onomast.clustering import nil_id
 from onomast.errors import InputError
@@ -14,7 +14,7 @@ from onomast.records import Answer
 from onomast_workers.store.answers import decode, visible, with_clusters
 from onomast_workers.store.jobs import Job
 from onomast_workers.store.schema import answers, nil_clusters, nil_members
-from onomast_workers.store.sql import is_sqlite, keep_index_order, storable
+from onomast_workers.store.sql import keep_index_order, storable
 
 Kind = Literal["linked", "nil", "failed"]
 Order = Literal["position", "confidence"]
@@ -53,6 +53,17 @@ class _Span(msgspec.Struct):
     start: int | None
 
 
+class _Shown(msgspec.Struct, gc=False):
+    query_id: str
+    doc_id: str
+    name: str
+    link: str | None = None
+    title: str | None = None
+    kb_id: str | None = None
+    wikidata_id: str | None = None
+
+
+_decode_shown = msgspec.msgpack.Decoder(_Shown).decode
 _decode_span = msgspec.msgpack.Decoder(_Span).decode
 
 
@@ -72,9 +83,8 @@ def answer_page(
     """
     keep_index_order(connection)
     key = _ORDERS[order]
-    filters = [_KINDS[kind]] if kind else []
-    if search.strip():
-        filters.append(_matching(connection, search))
+    matches = _matcher(search)
+    query = _answers(job).add_columns(*key).where(*([_KINDS[kind]] if kind else [])).order_by(*key)
     at = _read_cursor(after, key)
     deadline = time.monotonic() + SEARCH_SECONDS
     rows: list[Row[*tuple[Any, ...]]] = []
@@ -82,11 +92,12 @@ def answer_page(
     while True:
         ahead = [answers.c.job == job.key, *([tuple_(*key) > at] if at else [])]
         step = select(*key).where(*ahead).order_by(*key).offset(SEARCH_STEP - 1).limit(1)
-        end = connection.execute(step).first() if filters else None
-        query = _answers(job).add_columns(*key).where(*ahead, *filters).order_by(*key)
-        if end:
-            query = query.where(tuple_(*key) <= tuple(end))
-        rows += connection.execute(query.limit(limit + 1 - len(rows))).all()
+        end = connection.execute(step).first() if kind or matches else None
+        some = query.where(*ahead, *([tuple_(*key) <= tuple(end)] if end else []))
+        if matches:
+            rows += filter(matches, connection.execute(some).all())
+        else:
+            rows += connection.execute(some.limit(limit + 1 - len(rows))).all()
         if len(rows) > limit:
             return Page(_found(rows[:limit]), _cursor(rows[limit - 1][3:]), searched)
         if end is None:
@@ -163,21 +174,21 @@ def _found(rows: Sequence[Row[*tuple[Any, ...]]]) -> list[Found]:
     return [Found(decode(row), row[2]) for row in rows if row[0] is not None]
 
 
-def _matching(connection: Connection, search: str) -> ColumnElement[bool]:
-    """Character classes ignore case in any script. LIKE does so for ASCII only, or by the server's locale."""
-    sqlite = is_sqlite(connection)
-    pattern = ""
-    for character in " ".join(storable(search).split()):
-        cases = {each for each in (character, character.lower(), character.upper()) if len(each) == 1}
-        if character == " ":
-            pattern += "[ _\n\u00a0]"
-        elif len(cases) > 1 or (sqlite and character in "*?["):
-            pattern += f"[{''.join(sorted(cases))}]"
-        else:
-            pattern += character if sqlite else re.escape(character)
-    operator, pattern = ("GLOB", f"*{pattern}*") if sqlite else ("~", pattern)
-    columns = (answers.c.name, answers.c.link, answers.c.query_id)
-    return or_(*(column.bool_op(operator)(pattern) for column in columns))
+def _matcher(search: str) -> Callable[[Sequence[Any]], bool] | None:
+    """For rows of `_answers`. It looks in all that a page shows of an answer, so it reads the body."""
+    if not (wanted := folded(storable(search))):
+        return None
+
+    def matches(row: Sequence[Any]) -> bool:
+        shown = (*astuple(_decode_shown(row[0])), row[1] and nil_id(row[1]))
+        return wanted in folded("\0".join(filter(None, shown)))
+
+    return matches
+
+
+def folded(text: str) -> str:
+    """As searches compare it."""
+    return " ".join(text.replace("_", " ").split()).casefold()
 
 
 def _cursor(values: Sequence[float]) -> str:

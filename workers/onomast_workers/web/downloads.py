@@ -4,15 +4,18 @@ import asyncio
 import io
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Literal, NamedTuple, TextIO
+from typing import Annotated, Any, BinaryIO, Literal, NamedTuple, TextIO
 from urllib.parse import quote
 
 from aiohttp import web
+from msgspec import Meta
 
-from onomast.formats.answers import pick_format, write_answers
+from onomast.formats.answers import pick_format
 from onomast.formats.entities import write_entities
+from onomast.formats.limits import MOST_CONTEXT
+from onomast.formats.tabular import as_utf8
 from onomast_workers.jobs.clustering import as_own_entity
-from onomast_workers.store.answers import export
+from onomast_workers.jobs.exporting import answers_writer, texts_writer
 from onomast_workers.store.collections import largest_clusters
 from onomast_workers.store.jobs import get_job
 from onomast_workers.web.collections import OfCollection
@@ -22,17 +25,39 @@ from onomast_workers.web.site import OfJob, Site
 STALL_SECONDS = 60
 """A download holds a snapshot of the store, so a client that stops reading is dropped."""
 
-_TYPES = {"jsonl": "application/x-ndjson", "csv": "text/csv", "tab": "text/tab-separated-values"}
+_TYPES = {
+    "jsonl": "application/x-ndjson; charset=utf-8",
+    "csv": "text/csv; charset=utf-8",
+    "tab": "text/tab-separated-values; charset=utf-8",
+    "parquet": "application/vnd.apache.parquet",
+}
 
 
 class File(NamedTuple):
     stem: str
     extension: str
-    write: Callable[[TextIO], None]
+    write: Callable[[BinaryIO], None]
+
+    @classmethod
+    def of_text(cls, stem: str, extension: str, write: Callable[[TextIO], None]) -> "File":
+        def encoded(stream: BinaryIO) -> None:
+            with as_utf8(stream) as text:
+                write(text)
+
+        return cls(stem, extension, encoded)
+
+    @property
+    def name(self) -> str:
+        return f"{self.stem}.{self.extension}"
 
 
 class Export(OfJob, frozen=True):
     format: str | None = None
+    context: Annotated[int, Meta(ge=0, le=MOST_CONTEXT)] | None = None
+
+
+class Texts(OfJob, frozen=True):
+    format: Literal["jsonl", "csv", "parquet"] = "jsonl"
 
 
 class Entities(OfCollection, frozen=True):
@@ -42,23 +67,29 @@ class Entities(OfCollection, frozen=True):
 def answers(site: Site, asked: Export) -> File:
     job = get_job(site.store, asked.job)
     format = pick_format(None, asked.format, job.raw)
-    write = partial(write_answers, export(site.store, job), format=format)
-    return File(job.id, format if format in _TYPES else "tab", write)
+    write = answers_writer(site.store, job, format, asked.context)
+    return File(job.id, format, write) if format in _TYPES else File(f"{job.id}-{format}", "tab", write)
+
+
+def texts(site: Site, asked: Texts) -> File:
+    job = get_job(site.store, asked.job)
+    format = pick_format(None, asked.format, job.raw)
+    return File(f"{job.id}-texts", format, texts_writer(site.store, job, format))
 
 
 def entities(site: Site, asked: Entities) -> File:
     largest = largest_clusters(site.store, asked.collection, asked.limit)
     own = [as_own_entity(asked.collection, unknown) for unknown in largest]
-    return File(
+    return File.of_text(
         f"{asked.collection}-entities", asked.format, partial(write_entities, own, format=asked.format)
     )
 
 
 async def send(request: web.Request, file: File, lane: Lane) -> web.StreamResponse:
-    name = quote(f"{file.stem}.{file.extension}", safe="")
+    name = quote(file.name, safe="")
     response = web.StreamResponse(
         headers={
-            "Content-Type": f"{_TYPES[file.extension]}; charset=utf-8",
+            "Content-Type": _TYPES[file.extension],
             "Content-Disposition": f"attachment; filename*=UTF-8''{name}",
         }
     )
@@ -90,7 +121,7 @@ class _Body(io.RawIOBase):
 
 
 def _write(file: File, body: _Body) -> None:
-    stream = io.TextIOWrapper(io.BufferedWriter(body, 1 << 18), encoding="utf-8", newline="")
+    stream = io.BufferedWriter(body, 1 << 18)
     # Closing the body first keeps a failed stream from flushing again when it is collected.
     with body:
         file.write(stream)

@@ -1,6 +1,7 @@
 """Reading a job's results: answers, NIL clusters, problems, documents and explanations."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
 from typing import Annotated, Any
@@ -30,6 +31,10 @@ class Limited(OfJob, frozen=True):
 
 class Paged(Limited, frozen=True):
     after: str | None = None
+
+
+class Problems(Limited, frozen=True):
+    after: Whole = 0
 
 
 class Search(Paged, frozen=True):
@@ -79,15 +84,20 @@ def members(site: Site, asked: OfCluster) -> dict[str, Any]:
         )
 
 
-def problems(site: Site, asked: Limited) -> dict[str, Any]:
+def problems(site: Site, asked: Problems) -> dict[str, Any]:
+    """The three lists turn their pages together."""
     job = get_job(site.store, asked.job)
+    end = min(asked.after, 2**62) + asked.limit
     with site.store.read() as connection:
-        unsettled = lookups.unsettled(connection, job.key, asked.limit)
-    return {
-        "dead_letters": [each._asdict() for each in islice(dead_letters_of(site.store, job), asked.limit)],
-        "lookups": [each._asdict() for each in unsettled],
-        "rejections": list(islice(rejection_reasons(site.store, job), asked.limit)),
+        unsettled = lookups.unsettled(connection, job.key, end + 1)
+    found: dict[str, Iterable[Any]] = {
+        "dead_letters": (each._asdict() for each in dead_letters_of(site.store, job)),
+        "lookups": (each._asdict() for each in unsettled),
+        "rejections": rejection_reasons(site.store, job),
     }
+    listed = {kind: list(islice(each, end - asked.limit, end + 1)) for kind, each in found.items()}
+    following = str(end) if any(len(each) > asked.limit for each in listed.values()) else None
+    return {**{kind: each[: asked.limit] for kind, each in listed.items()}, "next": following}
 
 
 def document(site: Site, asked: OfDocument) -> dict[str, Any]:
@@ -101,6 +111,7 @@ def document(site: Site, asked: OfDocument) -> dict[str, Any]:
     end = max([end, *(each.answer.end or 0 for each in mentions)])
     return {
         "id": source.id,
+        "fields": source.fields,
         "characters": len(text),
         "start": start,
         "end": end,
@@ -126,7 +137,7 @@ def part_around(text: str, at: int) -> tuple[int, int]:
 def explanation(site: Site, asked: OfQuery) -> dict[str, Any]:
     explained = _explain(site, get_job(site.store, asked.job), asked)
     return {
-        "answer": _answer(explained.answer),
+        "answer": as_shown(explained.answer),
         **{name: getattr(explained, name) for name in ("ranker", "expansions", "verdict", "candidates")},
     }
 
@@ -144,9 +155,9 @@ def _page(page: Page) -> dict[str, Any]:
 
 
 def _found(found: Found) -> dict[str, Any]:
-    return _answer(found.answer) | {"document": found.document}
+    return as_shown(found.answer) | {"document": found.document}
 
 
-def _answer(answer: Answer) -> dict[str, Any]:
+def as_shown(answer: Answer) -> dict[str, Any]:
     # A position can pass 2**53, where JSON's readers lose digits.
-    return as_record(answer) | {"link": answer.link, "position": str(answer.position)}
+    return as_record(answer) | {"position": str(answer.position)}

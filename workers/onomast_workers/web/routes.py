@@ -12,9 +12,11 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from onomast.errors import InputError, quoted
+from onomast_workers.entities.census import UnknownEntity
+from onomast_workers.entities.dates import AmbiguousDates
 from onomast_workers.outages import Outage, redact
 from onomast_workers.store.jobs import UnknownJob
-from onomast_workers.web import collections, downloads, jobs, metrics, overview, results, submitting
+from onomast_workers.web import collections, downloads, entities, jobs, metrics, overview, results, submitting
 from onomast_workers.web.access import HEADERS, Access
 from onomast_workers.web.lanes import Lane
 from onomast_workers.web.site import Site
@@ -28,21 +30,29 @@ _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".
 
 def application(site: Site, access: Access) -> web.Application:
     pages = Lane("requests", threads=3, places=200)
+    counts = Lane("entity counts", threads=2, places=64)
     explanations = Lane("explanations", threads=1, places=16)
     submits = Lane("submits", threads=1, places=8)
     exports = Lane("downloads", threads=4, places=4)
 
-    def serve(function: Callable[[Site, Any], Any], lane: Lane = pages) -> Handler:
-        """The function's second parameter says which parameters the request may have."""
+    def serve(function: Callable[..., Any], lane: Lane = pages, *, largest_body: int = 0) -> Handler:
+        """The function's second parameter says which parameters the request may have. A third is the body."""
         kind = list(get_type_hints(function).values())[1]
 
         async def handler(request: web.Request) -> web.StreamResponse:
             with lane.place():
-                result = await lane.run(function, site, _parameters(request, kind))
-                is_file = isinstance(result, downloads.File)
-                return await downloads.send(request, result, lane) if is_file else _json(result)
+                body = [await _body(request, largest_body)] if largest_body else []
+                result = await lane.run(function, site, _parameters(request, kind, lane is exports), *body)
+                if not isinstance(result, downloads.File):
+                    return _json(result)
+                if "check" in request.query:
+                    return _json({"name": result.name})
+                return await downloads.send(request, result, lane)
 
         return handler
+
+    def download(path: str, function: Callable[[Site, Any], downloads.File]) -> web.RouteDef:
+        return web.get(path, serve(function, exports), allow_head=False)
 
     async def submit(request: web.Request) -> web.Response:
         with submits.place():
@@ -70,7 +80,7 @@ def application(site: Site, access: Access) -> web.Application:
         response.headers.update(HEADERS)
 
     async def close(_: web.Application) -> None:
-        for lane in (pages, explanations, submits, exports):
+        for lane in (pages, counts, explanations, submits, exports):
             lane.close()
 
     app = web.Application(middlewares=[_guard(access)], client_max_size=submitting.LARGEST_BODY + 1)
@@ -94,10 +104,17 @@ def application(site: Site, access: Access) -> web.Application:
             web.get(job + "/problems", serve(results.problems)),
             web.get(job + "/documents/{document}", serve(results.document)),
             web.get(job + "/explanation", serve(results.explanation, explanations)),
-            web.get(job + "/export", serve(downloads.answers, exports), allow_head=False),
+            download(job + "/export", downloads.answers),
+            download(job + "/texts", downloads.texts),
+            web.get(job + "/review", serve(entities.review, counts)),
+            web.get("/api/entities", serve(entities.listing, counts)),
+            web.get("/api/entities/summary", serve(entities.summary, counts)),
+            download("/api/entities/export", entities.export),
+            web.get("/api/entity", serve(entities.entity, counts)),
+            web.get("/api/entity/mentions", serve(entities.mentions, counts)),
             web.get("/api/collections", serve(collections.list_all)),
             web.get(collection, serve(collections.show)),
-            web.get(collection + "/entities", serve(downloads.entities, exports), allow_head=False),
+            download(collection + "/entities", downloads.entities),
         ]
     )
     return app
@@ -115,8 +132,11 @@ def _guard(access: Access) -> Any:
             return _refusal(error, said)
         except web.HTTPError as error:
             return _refusal(error, error.text)
+        except AmbiguousDates as error:
+            return _json({"error": str(error), "cause": error.cause, "orders": error.orders}, 400)
         except InputError as error:
-            return _json({"error": redact(str(error))}, 404 if isinstance(error, UnknownJob) else 400)
+            unknown = isinstance(error, UnknownJob | UnknownEntity)
+            return _json({"error": redact(str(error))}, 404 if unknown else 400)
         except Outage as error:
             return _json({"error": redact(str(error))}, 503, {"Retry-After": "5"})
         except (ConnectionError, TimeoutError):
@@ -138,8 +158,9 @@ def _json(value: Any, status: int = 200, headers: dict[str, str] | None = None) 
     return web.Response(body=body, status=status, headers=headers, content_type="application/json")
 
 
-def _parameters(request: web.Request, kind: type) -> Any:
-    given = {name: value for name, value in request.query.items() if value and name != "ticket"}
+def _parameters(request: web.Request, kind: type, is_download: bool) -> Any:
+    general = ("ticket", "check") if is_download else ("ticket",)
+    given = {name: value for name, value in request.query.items() if value and name not in general}
     try:
         return msgspec.convert(given | dict(request.match_info), kind, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
@@ -156,7 +177,7 @@ async def _body(request: web.Request, largest: int) -> bytes:
         raise too_large
     try:
         async with asyncio.timeout(UPLOAD_SECONDS):
-            return await request.read()
+            return await request.clone(client_max_size=largest + 1).read()
     except web.HTTPRequestEntityTooLarge:
         raise too_large from None
     except web.RequestPayloadError:

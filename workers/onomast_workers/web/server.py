@@ -11,6 +11,7 @@ from pathlib import Path
 from aiohttp import web
 
 from onomast.errors import InputError, quoted
+from onomast_workers.entities.scopes import Scopes
 from onomast_workers.jobs.producer import JobOptions
 from onomast_workers.store.database import Store
 from onomast_workers.web.access import Access
@@ -30,7 +31,7 @@ def serving(
     options: JobOptions | None = None,
 ) -> Iterator[str]:
     """Yields the server's URL. Port 0 takes any free one."""
-    app = application(Site(store, kb, broker, options or JobOptions()), Access(host, token))
+    app = application(Site(store, kb, broker, options or JobOptions(), Scopes(store)), Access(host, token))
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     # Otherwise each full collection walks every imported module, in the middle of some request.
     gc.freeze()

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from onomast_workers.entities.scopes import Scopes
 from onomast_workers.jobs.producer import JobOptions
 from onomast_workers.store.database import Store
 
@@ -18,6 +19,7 @@ class Site(Struct, frozen=True):
     broker: str
     options: JobOptions
     """What a job that is submitted over HTTP starts from. Only the operator can turn its lookups on."""
+    scopes: Scopes
 
 
 class Parameters(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

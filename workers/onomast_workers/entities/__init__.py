@@ -1,0 +1,1 @@
+"""Counting the entities of a job or a collection."""

@@ -1,0 +1,181 @@
+"""Answers as arrays, which is how the entity index holds them. A million merge in a fraction of a second."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import chain
+from typing import Any, NamedTuple, Protocol, TypeVar, get_args
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from onomast.arrays import Array, Indexes, Pairs, offsets, pack, run_starts
+from onomast.records import EntityType
+
+TYPES: tuple[EntityType, ...] = get_args(EntityType)
+"""Stored parts have a type as its index here, so a new one goes last."""
+UNNUMBERED = -1
+"""The `entity` of a NIL mention before clustering. With its cluster's number n it is UNNUMBERED - n."""
+
+_TYPE_NUMBERS = {name: number for number, name in enumerate(TYPES)}
+_ARRAYS = {
+    "documents": "<i8",
+    "document": "<i4",
+    "position": "<i8",
+    "entity": "<i4",
+    "name": "<i4",
+    "type": "u1",
+    "confidence": "u1",
+}
+_H = TypeVar("_H", bound=Hashable)
+
+
+class Indexable(Protocol):
+    """What the index reads of an answer."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def position(self) -> int: ...
+    @property
+    def confidence(self) -> float: ...
+    @property
+    def link(self) -> str | None: ...
+    @property
+    def title(self) -> str | None: ...
+    @property
+    def page_id(self) -> int | None: ...
+    @property
+    def wikidata_id(self) -> str | None: ...
+    @property
+    def type(self) -> EntityType: ...
+    @property
+    def error(self) -> str | None: ...
+
+
+class Label(Struct, frozen=True, array_like=True, gc=False):
+    """A linked entity."""
+
+    link: str
+    title: str | None
+    wikidata_id: str | None
+    is_page: bool
+    """Of the wiki, and so the same entity in jobs whose `--ids` differ."""
+
+
+class Mentions(NamedTuple):
+    """The answers of some documents, less the failed ones, in the order of documents and then positions."""
+
+    documents: Pairs
+    """The key of each document's job and its number, ascending. A document may have no mention."""
+    document: Indexes
+    """Into `documents`. This array and the next five have an entry for each mention."""
+    position: Array
+    entity: Array
+    """An index into `labels`, or for a NIL, UNNUMBERED or less."""
+    name: Indexes
+    """Into `names`."""
+    type: Indexes
+    """Into TYPES."""
+    confidence: Array
+    """In whole percent, rounded down."""
+    labels: list[Label]
+    names: list[str]
+
+
+class _Encoded(Struct, array_like=True):
+    arrays: dict[str, memoryview]
+    labels: list[Label]
+    names: list[str]
+
+
+def mentions_of(job: int, documents: Iterable[int], answers: Iterable[tuple[int, Indexable]]) -> Mentions:
+    """Each answer comes with its document's number, which is one of `documents`."""
+    entities: dict[str, int] = {}
+    labels: list[Label] = []
+    names: dict[str, int] = {}
+    cells: list[int] = []
+    for document, answer in answers:
+        if answer.error is not None:
+            continue
+        if (link := answer.link) is None:
+            entity = UNNUMBERED
+        elif (entity := entities.setdefault(link, len(labels))) == len(labels):
+            labels.append(Label(link, answer.title, answer.wikidata_id, answer.page_id is not None))
+        name, percent = names.setdefault(answer.name, len(names)), int(answer.confidence * 100 + 1e-6)
+        cells += (document, answer.position, entity, name, _TYPE_NUMBERS[answer.type], percent)
+    table = np.array(cells, np.int64).reshape(-1, 6)
+    in_document, position, entity_ids, name_ids, types, percents = table[np.lexsort(table.T[1::-1])].T
+    numbers = np.array(sorted(documents), np.int64)
+    # A name that a line break divides is the same name.
+    spellings, spelling = numbered([" ".join(each.split()) for each in names])
+    return Mentions(
+        pack(np.full(len(numbers), job), numbers),
+        *(np.searchsorted(numbers, in_document), position, entity_ids, spelling[name_ids], types, percents),
+        *(labels, spellings),
+    )
+
+
+def merged(parts: Sequence[Mentions]) -> Mentions:
+    """Where several parts have a document or label an entity, the last one holds."""
+    if len(parts) <= 1:
+        return parts[0] if parts else mentions_of(0, (), ())
+
+    def joined(column: str) -> Array:
+        return np.concatenate([getattr(part, column) for part in parts])
+
+    def starts(sizes: list[int]) -> Indexes:
+        """For each mention, where its part's entries begin among those of all parts."""
+        return np.repeat(offsets(sizes)[:-1].astype(np.int32), [len(part.document) for part in parts])
+
+    documents = joined("documents")
+    holding = _last_of_each(documents)
+    slot = np.full(len(documents), -1, np.int32)
+    slot[holding] = np.arange(len(holding))
+    document = slot[joined("document") + starts([len(part.documents) for part in parts])]
+
+    labels = list(chain.from_iterable(part.labels for part in parts))
+    keys = [each.title if each.is_page else (each.link,) for each in labels]
+    _, label = numbered(keys)
+    entity = joined("entity")
+    linked = np.flatnonzero(entity >= 0)
+    entity[linked] = label[(entity + starts([len(part.labels) for part in parts]))[linked]]
+    names, spelling = numbered(list(chain.from_iterable(part.names for part in parts)))
+    name = spelling[joined("name") + starts([len(part.names) for part in parts])]
+
+    columns = [document, joined("position"), entity, name, joined("type"), joined("confidence")]
+    if (document[:1] < 0).any() or (document[1:] < document[:-1]).any():
+        order = np.argsort(document, kind="stable")[np.count_nonzero(document < 0) :]
+        columns = [column[order] for column in columns]
+    latest = [labels[index] for index in _last_of_each(label).tolist()]
+    return Mentions._make((documents[holding], *columns, latest, names))
+
+
+def numbered(values: Sequence[_H]) -> tuple[list[_H], Indexes]:
+    """The distinct values in the order of their first appearance, and each value's index among them."""
+    numbers: dict[_H, int] = {}
+    number = numbers.setdefault
+    indexes = np.array([number(value, len(numbers)) for value in values], np.int32)
+    return list(numbers), indexes
+
+
+def _last_of_each(values: Array) -> Indexes:
+    """Where each distinct value stands last, in the order of the values."""
+    backwards = np.argsort(values, kind="stable")[::-1]
+    return backwards[run_starts(values[backwards])][::-1]
+
+
+def encode(mentions: Mentions) -> bytes:
+    arrays = {name: np.ascontiguousarray(getattr(mentions, name), kind) for name, kind in _ARRAYS.items()}
+    stored = {name: array.data for name, array in arrays.items()}
+    return msgspec.msgpack.encode(_Encoded(stored, mentions.labels, mentions.names))
+
+
+def decode(content: bytes) -> Mentions:
+    stored = _decode(content)
+    arrays: dict[str, Any] = {
+        name: np.frombuffer(stored.arrays[name], kind) for name, kind in _ARRAYS.items()
+    }
+    return Mentions(**arrays, labels=stored.labels, names=stored.names)
+
+
+_decode = msgspec.msgpack.Decoder(_Encoded).decode
