@@ -1,4 +1,4 @@
-"""Fits the demands of NIL clustering: python -m ops.bench.nil_tuning DATA WORK KB
+"""Fits the thresholds of NIL clustering: python -m ops.bench.nil_tuning DATA WORK KB
 
 A coordinate search for the best mean NIL B³+ F1 over gum-train and five sets of links from the half of the
 dump that no test uses, with their entities hidden. KB is the whole dump's, with the reference KB.
@@ -19,10 +19,10 @@ from msgspec.structs import replace
 
 from onomast.arrays import Array
 from onomast.clustering import cluster_block
-from onomast.clustering.demands import TUNED, Demands
 from onomast.clustering.mentions import BY_CONTEXT
 from onomast.clustering.names import block_of
 from onomast.clustering.profiles import decode, encode
+from onomast.clustering.thresholds import TUNED, Thresholds
 from onomast.kb.base import KnowledgeBase, Senses
 from onomast.kb.types import PERSON
 from onomast.linker import in_batches
@@ -48,13 +48,13 @@ class Trial:
     def f1_by_name(self) -> float:
         return nil_f1(self.gold, self.links | nil_gold(self.names))
 
-    def f1(self, demands: Demands) -> float:
+    def f1(self, thresholds: Thresholds) -> float:
         blocks: dict[str, list[str]] = defaultdict(list)
         for id, mention in self.mentions.items():
             blocks[mention.block].append(id)
         labels = dict(self.links)
         for block, ids in blocks.items():
-            for cluster in cluster_block(block, [self.mentions[id].signature for id in ids], (), demands):
+            for cluster in cluster_block(block, [self.mentions[id].signature for id in ids], (), thresholds):
                 labels |= dict.fromkeys((ids[member] for member in cluster.members), f"NIL{len(labels)}")
         return nil_f1(self.gold, labels)
 
@@ -144,16 +144,16 @@ def trials(bench: Bench, kb: Path) -> dict[str, Trial]:
     }
 
 
-def tune(sets: dict[str, Trial]) -> Demands:
+def tune(sets: dict[str, Trial]) -> Thresholds:
     @cache
-    def merit(demands: Demands) -> float:
-        scores = {name: trial.f1(demands) for name, trial in sets.items()}
-        print(demands, *(f"{name} {value:.2f}" for name, value in scores.items()), flush=True)
+    def merit(thresholds: Thresholds) -> float:
+        scores = {name: trial.f1(thresholds) for name, trial in sets.items()}
+        print(thresholds, *(f"{name} {value:.2f}" for name, value in scores.items()), flush=True)
         return mean(scores.values())
 
     best = TUNED
     for step in _STEPS:
-        for field in Demands.__struct_fields__:
+        for field in Thresholds.__struct_fields__:
             for factor in (step, 1 / step):
                 while (
                     merit(tried := replace(best, **{field: float(f"{getattr(best, field) * factor:.3g}")}))

@@ -17,7 +17,7 @@ from msgspec import Struct
 from onomast.formats.entities import OwnEntity
 from onomast.kb.build import build_kb
 from onomast.kb.building import wikitext
-from onomast.kb.building.dump import read_blocks, read_pages
+from onomast.kb.building.dump import read_blocks, read_pages, read_site
 from onomast.kb.titles import normal_title
 from onomast.records import Document, Item, Query
 from onomast.text.tokens import LINK_END, LINK_START
@@ -93,7 +93,7 @@ def _running_text(title: str, page: wikitext.Article) -> Article:
 
 def _read_wiki(dumps: Iterable[Path]) -> Wiki:
     articles, leads, redirects = [], {}, {}
-    for block in (block for dump in dumps for block in read_blocks(dump)):
+    for block in (block for dump in dumps for block in read_blocks(dump, read_site(dump))):
         for page in read_pages(block):
             if page.redirect is not None:
                 redirects[page.title] = normal_title(page.redirect)

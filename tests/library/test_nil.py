@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onomast.clustering import NilInput, cluster_answers, cluster_block, describe, likeness, profiles
+from onomast.clustering import NilInput, agglomeration, cluster_answers, cluster_block, describe, profiles
 from onomast.clustering.contexts import ENTRY, LEVELS, WORDS, mean_context
 from onomast.errors import InputError
 from onomast.languages.folding import name_keys
@@ -103,7 +103,7 @@ def test_namesakes_are_split_by_context(name, is_person):
     assert numbers(*found) == [1, 2, 1, 2, 3, 1]
 
 
-def test_a_faint_likeness_joins_two_mentions_unless_each_has_closer_company():
+def test_a_faint_similarity_joins_two_mentions_unless_each_has_closer_company():
     def mercury(topic, seed):
         return mention("Mercury", f"{story(topic, 0, 3)} news {story(topic, seed)}")
 
@@ -144,10 +144,10 @@ def test_case_spacing_accents_and_jobs_make_no_other_name(name):
     ],
 )
 def test_a_variant_joins_the_full_name_in_a_like_context_only(full, variant):
-    host = mention(full, story("sail", 1), is_person=full.startswith("Ottilie"))
+    leader = mention(full, story("sail", 1), is_person=full.startswith("Ottilie"))
     like, unlike = mention(variant, story("sail", 2)), mention(variant, story("tax", 3))
-    assert numbers(host, like) == [1, 1]
-    assert numbers(host, unlike) == [1, 2]
+    assert numbers(leader, like) == [1, 1]
+    assert numbers(leader, unlike) == [1, 2]
 
 
 @pytest.mark.parametrize(
@@ -192,7 +192,7 @@ def test_one_name_with_more_mentions_than_a_window_is_still_split_by_topic():
 
 
 def test_the_comparisons_for_one_name_grow_linearly(monkeypatch):
-    agglomerate, pairs = likeness.agglomerate, []
+    agglomerate, pairs = agglomeration.agglomerate, []
 
     def counting(found, *columns):
         pairs.append(len(found) ** 2)
@@ -200,11 +200,11 @@ def test_the_comparisons_for_one_name_grow_linearly(monkeypatch):
 
     def work(count):
         pairs.clear()
-        assert len(set(numbers(*strangers[:count]))) > 0.9 * count
+        assert len(set(numbers(*unrelated[:count]))) > 0.9 * count
         return sum(pairs)
 
-    monkeypatch.setattr(likeness, "agglomerate", counting)
-    strangers = [mention("Smith", story(f"t{n}x", n), is_person=True) for n in range(1600)]
+    monkeypatch.setattr(agglomeration, "agglomerate", counting)
+    unrelated = [mention("Smith", story(f"t{n}x", n), is_person=True) for n in range(1600)]
     assert work(1600) < 5 * work(400)
 
 

@@ -2,22 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import product
 from typing import TypeVar
 
 from msgspec import Struct
 
-from onomast.clustering import likeness, names
-from onomast.clustering.contexts import telling_words
-from onomast.clustering.demands import TUNED, Demands
+from onomast.clustering import agglomeration, names
+from onomast.clustering.contexts import top_words
 from onomast.clustering.mentions import BY_NAME
 from onomast.clustering.profiles import Profile, decode, encode, merged
+from onomast.clustering.similarity import minhash_order, similarities
+from onomast.clustering.thresholds import TUNED, Thresholds
 
 _Item = TypeVar("_Item")
 
 _WINDOW = 96
 """So many groups of one name are compared each with each."""
 _IDLE_PASSES = 4
-_TELLING_WORDS, _HOSTS_PER_KEY = 6, 8
+_INDEXED_WORDS, _LEADERS_PER_KEY = 6, 8
+"""In a large block, a leader is found through its context's top words, and each word lists only so many."""
+_ANY_WORD = -1
+"""Every leader is listed under it, until that list is full."""
 
 
 class Cluster(Struct, frozen=True):
@@ -35,7 +40,7 @@ class _Group(Struct, frozen=True, gc=False):
 
 
 def cluster_block(
-    block: str, signatures: Sequence[bytes], known: Sequence[bytes] = (), demands: Demands = TUNED
+    block: str, signatures: Sequence[bytes], known: Sequence[bytes] = (), thresholds: Thresholds = TUNED
 ) -> list[Cluster]:
     """The clusters that hold a signature. They depend on the order of neither argument."""
     if not signatures:
@@ -46,9 +51,9 @@ def cluster_block(
     new = [_Group([index], [], decode(signatures[index])) for index in _in_order(signatures)]
     certain = _by_title_and_chain(old + new)
     namesakes = _grouped(certain, [group.profile.name for group in certain])
-    groups = [group for same_name in namesakes for group in _by_context(same_name, demands)]
+    groups = [group for same_name in namesakes for group in _by_context(same_name, thresholds)]
     if len(namesakes) > 1:
-        groups = _by_variant(groups, demands)
+        groups = _by_variant(groups, thresholds)
     return [Cluster(sorted(g.members), sorted(g.known), encode(g.profile)) for g in groups if g.members]
 
 
@@ -83,7 +88,7 @@ def _by_title_and_chain(groups: Sequence[_Group]) -> list[_Group]:
     return [_joined(same) for same in _grouped(groups, keys)]
 
 
-def _by_context(groups: list[_Group], demands: Demands) -> list[_Group]:
+def _by_context(groups: list[_Group], thresholds: Thresholds) -> list[_Group]:
     """Where one window cannot hold them, each pass sorts similar groups into the same windows.
 
     A pass either halves the groups or counts as idle, so all passes together take linear time.
@@ -92,70 +97,73 @@ def _by_context(groups: list[_Group], demands: Demands) -> list[_Group]:
         return groups
     seed = idle = 0
     while len(groups) > _WINDOW and idle < _IDLE_PASSES:
-        order = likeness.like_with_like([group.profile.context for group in groups], seed)
+        order = minhash_order([group.profile.context for group in groups], seed)
         windows = ([groups[i] for i in order[at : at + _WINDOW]] for at in range(0, len(order), _WINDOW))
-        groups = [group for window in windows for group in _agglomerated(window, demands)]
+        groups = [group for window in windows for group in _agglomerated(window, thresholds)]
         seed, idle = seed + 1, idle + (2 * len(groups) > len(order))
     groups.sort(key=lambda group: -group.profile.weight)
-    return _agglomerated(groups[:_WINDOW], demands) + groups[_WINDOW:]
+    return _agglomerated(groups[:_WINDOW], thresholds) + groups[_WINDOW:]
 
 
-def _agglomerated(groups: list[_Group], demands: Demands) -> list[_Group]:
+def _agglomerated(groups: list[_Group], thresholds: Thresholds) -> list[_Group]:
     if len(groups) == 1 or not any(group.members for group in groups):
         return groups
     profiles = [group.profile for group in groups]
-    labels = likeness.agglomerate(
+    labels = agglomeration.agglomerate(
         [profile.context for profile in profiles],
         [profile.weight for profile in profiles],
-        [demands.of_same_name(profile) for profile in profiles],
+        [thresholds.of_same_name(profile) for profile in profiles],
         [profile.title is not None for profile in profiles],
     )
     return [_joined(same) for same in _grouped(groups, labels)]
 
 
-def _by_variant(groups: Sequence[_Group], demands: Demands) -> list[_Group]:
-    """From the fullest name down, a group joins the likest host that it is a variant of, or becomes a host.
+def _by_variant(groups: Sequence[_Group], thresholds: Thresholds) -> list[_Group]:
+    """Leader clustering. From the fullest name down, a group joins the most similar leader whose name it is
+    a variant of, or else leads a new cluster.
 
-    Guests are compared with their host alone, so "Quill" cannot tie "Ann Quill" to "Tom Quill".
+    A group is compared with leaders alone, so "Quill" cannot tie "Ann Quill" to "Tom Quill".
     """
-    parties: list[list[_Group]] = []
+    clusters: list[list[_Group]] = []  # The leader of each is its first group.
     titled: set[int] = set()
     index: dict[tuple[str, int], list[int]] = defaultdict(list)
     for group in sorted(groups, key=lambda each: (names.fullness(each.profile.name), -each.profile.weight)):
         profile = group.profile
-        words = [-1]  # every host is listed under it, until that list is full
-        if len(groups) > _HOSTS_PER_KEY:
-            words += telling_words(profile.context, _TELLING_WORDS)
-        handle = names.handle(profile.name)
-        nearby = {party for word in words for party in index.get((handle, word), ())}
-        hosts = {
-            party: parties[party][0].profile
-            for party in sorted(nearby)
-            if (group.members or parties[party][0].members) and not (profile.title and party in titled)
+        words = [_ANY_WORD]
+        if len(groups) > _LEADERS_PER_KEY:
+            words += top_words(profile.context, _INDEXED_WORDS)
+        search_key = names.search_key(profile.name)
+        nearby = {number for word in words for number in index.get((search_key, word), ())}
+        leaders = {
+            number: clusters[number][0].profile
+            for number in sorted(nearby)
+            if (group.members or clusters[number][0].members) and not (profile.title and number in titled)
         }
-        party = _best_host(profile, hosts, demands)
-        if party is None:
-            party = len(parties)
-            parties.append([])
-            for key in ((handle, word) for handle in names.handles(profile.name) for word in words):
-                if len(index[key]) < _HOSTS_PER_KEY:
-                    index[key].append(party)
-        parties[party].append(group)
+        number = _best_leader(profile, leaders, thresholds)
+        if number is None:
+            number = len(clusters)
+            clusters.append([])
+            for key in product(names.index_keys(profile.name), words):
+                if len(index[key]) < _LEADERS_PER_KEY:
+                    index[key].append(number)
+        clusters[number].append(group)
         if profile.title:
-            titled.add(party)
-    return [_joined(party) for party in parties]
+            titled.add(number)
+    return [_joined(cluster) for cluster in clusters]
 
 
-def _best_host(guest: Profile, hosts: dict[int, Profile], demands: Demands) -> int | None:
+def _best_leader(profile: Profile, leaders: dict[int, Profile], thresholds: Thresholds) -> int | None:
     fitting = {
-        n: x for n, x in hosts.items() if x.name != guest.name and names.is_variant(guest.name, x.name)
+        number: leader
+        for number, leader in leaders.items()
+        if leader.name != profile.name and names.is_variant(profile.name, leader.name)
     }
     if not fitting:
         return None
-    likenesses = likeness.likenesses(guest.context, [host.context for host in fitting.values()])
+    values = similarities(profile.context, [leader.context for leader in fitting.values()])
     margins = {
-        party: value - demands.of_variant(guest, host)
-        for (party, host), value in zip(fitting.items(), likenesses, strict=True)
+        number: value - thresholds.of_variant(profile, leader)
+        for (number, leader), value in zip(fitting.items(), values, strict=True)
     }
     best = max(margins, key=margins.__getitem__)
     return best if margins[best] >= 0 else None

@@ -1,38 +1,68 @@
 """Contexts: a bounded vector of word weights for a mention, or the mean of those of a cluster.
 
-A context is a sorted array of entries, each a word's 24-bit hash above the square root of its weight in
-8 bits. It refers to no table of a KB, and so outlives the KB that weighed it.
+A context is the bytes of a sorted array of entries. It refers to no table of a KB, and so outlives the KB
+that weighed it.
 """
 
 import math
 from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from onomast.arrays import Array, offsets
+from onomast.arrays import Array, Counts, Indexes, Keys, Offsets, Scores, offsets
+from onomast.clustering.selection import first_occurrences, heaviest
 from onomast.kernels import kernel
 from onomast.text.tokens import tokenize
 
-Rarity = Callable[[Array], Array]
+Rarity = Callable[[Keys], Scores]
 """From words' keys to minus the logarithm of their frequency in the KB's text; 0 for a stopword."""
+Entries = Array
+"""Of dtype ENTRY: a word's 24-bit hash, above the square root of its weight as a level from 0 to LEVELS."""
 
 WORDS = 112
+"""The most that a context holds."""
 ENTRY = np.dtype("<u4")
 LEVELS = 255
 
+_LEVEL_BITS, _HASH_BITS = 8, 24
 _COMMON, _RARE = 4.0, 10.0
 """Commoner words weigh nothing, and rarer ones no more than these."""
 _REACH, _NEAR = 60, 10.0
 """In words. Nearness is 1 / (1 + distance / _NEAR)², and a word's weight is rarity * √(summed nearness)."""
 _ANYWHERE = 0.01
-"""The nearness that every word of the document has."""
+"""The nearness that every use of a word has, wherever it stands in the document."""
 
 
-def stacked(contexts: Sequence[bytes]) -> tuple[Array, Array]:
-    """All their entries, and where each context begins."""
+class Stacked(NamedTuple):
+    """Several contexts, for a kernel: the i-th is entries[ptr[i]:ptr[i + 1]]."""
+
+    entries: Entries
+    ptr: Offsets
+
+
+def stacked(contexts: Sequence[bytes]) -> Stacked:
     lengths = [len(context) // ENTRY.itemsize for context in contexts]
-    return np.frombuffer(b"".join(contexts), ENTRY), np.array([0, *accumulate(lengths)])
+    return Stacked(np.frombuffer(b"".join(contexts), ENTRY), np.array([0, *accumulate(lengths)]))
+
+
+@kernel
+def word_of(entry: int) -> int:
+    """An entry's word, as its hash."""
+    return entry >> _LEVEL_BITS
+
+
+@kernel
+def level_of(entry: int) -> int:
+    """The square root of an entry's weight, times LEVELS."""
+    return entry & LEVELS
+
+
+@kernel
+def _entry(word: int, level: int) -> int:
+    """The inverse of `word_of` and `level_of`."""
+    return word << _LEVEL_BITS | level
 
 
 def mention_contexts(
@@ -44,149 +74,124 @@ def mention_contexts(
     counts = [len(each) for each in spans]
     bounds = np.array([span for each in spans for span in each], np.int64).reshape(-1, 2)
     bounds += np.repeat(origins[:-1], counts)[:, None]
-    starts, ends = (
-        np.searchsorted(tokens.end, bounds[:, 0], "right"),
-        np.searchsorted(tokens.start, bounds[:, 1]),
-    )
-    hashes = (tokens.key >> np.uint64(40)).astype(np.int64)
-    weights = np.clip(rarity(tokens.key).astype(np.float64), _COMMON, _RARE) - _COMMON
-    entries, lengths = np.full((len(bounds), WORDS), 0xFFFFFFFF, ENTRY), np.empty(len(bounds), np.int64)
+    starts = np.searchsorted(tokens.end, bounds[:, 0], "right")
+    ends = np.searchsorted(tokens.start, bounds[:, 1])
+    hashes = (tokens.key >> np.uint64(64 - _HASH_BITS)).astype(np.int64)
+    rarities = np.clip(rarity(tokens.key).astype(np.float64), _COMMON, _RARE) - _COMMON
+    # The filling sorts after every entry.
+    entries = np.full((len(bounds), WORDS), np.iinfo(ENTRY).max, ENTRY)
+    lengths = np.empty(len(bounds), np.int64)
     token_ranges = pairwise(np.searchsorted(tokens.start, origins).tolist())
     for (low, high), (first, last) in zip(token_ranges, pairwise(offsets(counts).tolist()), strict=True):
-        own = slice(first, last)
-        _weigh(
-            hashes[low:high],
-            weights[low:high],
-            starts[own] - low,
-            ends[own] - low,
-            entries[own],
-            lengths[own],
-        )
+        text, own = slice(low, high), slice(first, last)
+        _weigh(hashes[text], rarities[text], starts[own] - low, ends[own] - low, entries[own], lengths[own])
     entries.sort()
     return [row[:length].tobytes() for row, length in zip(entries, lengths.tolist(), strict=True)]
 
 
 @kernel
-def _number_words(hashes: Array, weights: Array, words: Array) -> None:
-    """A word's number is that of its first token, or -1 if it weighs nothing."""
-    slots = np.zeros(2 * len(hashes) + 1, np.int64)
-    for token in range(len(hashes)):
-        words[token] = -1
-        if weights[token] > 0:
-            slot = hashes[token] % len(slots)
-            while slots[slot] and hashes[slots[slot] - 1] != hashes[token]:
-                slot = (slot + 1) % len(slots)
-            if not slots[slot]:
-                slots[slot] = token + 1
-            words[token] = slots[slot] - 1
+def _weigh(
+    hashes: Keys, rarities: Scores, starts: Indexes, ends: Indexes, entries: Entries, lengths: Counts
+) -> None:
+    """The contexts of one document's mentions.
 
-
-@kernel
-def _keep_heaviest(chosen: Array, values: Array) -> int:
-    """Move the words with the WORDS largest values to the front, by Hoare's selection."""
-    low, high = 0, len(chosen) - 1
-    while low < WORDS <= high:
-        pivot, i, j = values[chosen[WORDS]], low, high
-        while i <= j:
-            while values[chosen[i]] > pivot:
-                i += 1
-            while values[chosen[j]] < pivot:
-                j -= 1
-            if i <= j:
-                chosen[i], chosen[j] = chosen[j], chosen[i]
-                i, j = i + 1, j - 1
-        low, high = i if j < WORDS else low, j if i > WORDS else high
-    return min(len(chosen), WORDS)
-
-
-@kernel
-def _topical_words(words: Array, weights: Array, anywhere: Array, values: Array, chosen: Array) -> int:
-    """The only words that can enter a context without being near its mention."""
-    count = 0
-    for token in range(len(words) - 1, -1, -1):
-        if words[token] >= 0:
-            anywhere[words[token]] += _ANYWHERE
-        if words[token] == token:
-            values[token], chosen[count] = weights[token] * math.sqrt(anywhere[token]), token
-            count += 1
-    return _keep_heaviest(chosen[:count], values)
-
-
-@kernel
-def _weigh(hashes: Array, weights: Array, starts: Array, ends: Array, entries: Array, lengths: Array) -> None:
+    Reads `hashes` and `rarities` (tokens,), and the token ranges `starts` and `ends` (mentions,).
+    Writes the first lengths[i] of entries[i] (mentions, WORDS), unsorted, and `lengths`.
+    A word is known by its first token, which indexes the working arrays.
+    """
     size = len(hashes)
-    words, topical, chosen = np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.int64)
-    anywhere, nearness, values = (
-        np.zeros(size, np.float64),
-        np.zeros(size, np.float64),
-        np.zeros(size, np.float64),
-    )
-    _number_words(hashes, weights, words)
-    topics = _topical_words(words, weights, anywhere, values, topical)
-    for span in range(len(starts)):
-        start, end, count = starts[span], ends[span], topics
-        for index in range(topics):
-            chosen[index], nearness[topical[index]] = topical[index], anywhere[topical[index]]
+    word_at = first_occurrences(hashes, rarities)
+    anywhere, nearness, weights = np.zeros(size), np.zeros(size), np.zeros(size)
+    topical = _topical_words(word_at, rarities, anywhere)
+    candidates = np.empty(size, np.int64)
+    for mention in range(len(starts)):
+        start, end, count = starts[mention], ends[mention], len(topical)
+        for index, word in enumerate(topical):
+            candidates[index], nearness[word] = word, anywhere[word]
         for token in range(max(start - _REACH, 0), min(end + _REACH, size)):
-            word = words[token]
+            word = word_at[token]
             if word >= 0 and not start <= token < end:
                 if nearness[word] == 0:
-                    nearness[word], chosen[count] = anywhere[word], word
+                    candidates[count], nearness[word] = word, anywhere[word]
                     count += 1
                 nearness[word] += 1 / (1 + max(start - token, token - end + 1) / _NEAR) ** 2
-        for token in range(start, end):
-            if words[token] >= 0:
-                nearness[words[token]] = 0  # namesakes share the name itself
+        for word in word_at[start:end]:
+            if word >= 0:
+                nearness[word] = 0  # Namesakes share the name itself.
         kept = 0
-        for word in chosen[:count]:
+        for word in candidates[:count]:
             if nearness[word]:
-                values[word], nearness[word], chosen[kept] = (
-                    weights[word] * math.sqrt(nearness[word]),
-                    0,
-                    word,
-                )
+                candidates[kept], weights[word] = word, rarities[word] * math.sqrt(nearness[word])
+                nearness[word] = 0
                 kept += 1
-        lengths[span], square = _keep_heaviest(chosen[:kept], values), 0.0
-        for word in chosen[: lengths[span]]:
-            square += values[word] ** 2
-        for index in range(lengths[span]):
-            level = math.sqrt(values[chosen[index]] / math.sqrt(square)) * LEVELS
-            entries[span, index] = hashes[chosen[index]] << 8 | int(level + 0.5)
+        words = heaviest(candidates[:kept], weights, WORDS)
+        lengths[mention] = len(words)
+        _write_unit_vector(words, hashes, weights, entries[mention])
+
+
+@kernel
+def _topical_words(word_at: Indexes, rarities: Scores, anywhere: Scores) -> Indexes:
+    """The only words that can enter a context without being near its mention.
+
+    All arrays are (tokens,). Writes to `anywhere` the nearness that each word has by its count alone.
+    """
+    words, weights, count = np.empty(len(word_at), np.int64), np.zeros(len(word_at)), 0
+    # Backwards, so that a word's count is complete at its first token.
+    for token in range(len(word_at) - 1, -1, -1):
+        if word_at[token] >= 0:
+            anywhere[word_at[token]] += _ANYWHERE
+        if word_at[token] == token:
+            words[count], weights[token] = token, rarities[token] * math.sqrt(anywhere[token])
+            count += 1
+    return heaviest(words[:count], weights, WORDS)
+
+
+@kernel
+def _write_unit_vector(words: Indexes, hashes: Keys, weights: Scores, entries: Entries) -> None:
+    """Write an entry for each of `words`, which index `hashes` and `weights`."""
+    square = 0.0
+    for word in words:
+        square += weights[word] ** 2
+    for index, word in enumerate(words):
+        level = math.sqrt(weights[word] / math.sqrt(square)) * LEVELS
+        entries[index] = _entry(hashes[word], int(level + 0.5))
 
 
 def mean_context(contexts: Sequence[bytes], shares: Sequence[float]) -> bytes:
     """The weighted mean, cut to its heaviest words."""
-    mean = np.empty(WORDS, ENTRY)
-    mean = mean[: _average(*stacked(contexts), np.array(shares), mean)]
+    mean = _average(*stacked(contexts), np.array(shares))
     mean.sort()
     return mean.tobytes()
 
 
 @kernel
-def _average(entries: Array, ptr: Array, shares: Array, mean: Array) -> int:
-    size, count = len(entries), 0
-    hashes, words, chosen = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size, np.int64)
-    sums, ranks = np.empty(size, np.float64), np.empty(size, np.float64)
+def _average(entries: Entries, ptr: Offsets, shares: Scores) -> Entries:
+    """The unsorted entries of the mean of stacked contexts. `shares` (contexts,) add up to 1."""
+    size = len(entries)
+    hashes, weights = np.empty(size, np.int64), np.empty(size)
     for row in range(len(shares)):
         for i in range(ptr[row], ptr[row + 1]):
-            hashes[i], sums[i] = entries[i] >> 8, ((entries[i] & 0xFF) / LEVELS) ** 2 * shares[row]
-    _number_words(hashes, sums, words)
-    for i in range(size):
-        if words[i] == i:
-            chosen[count] = i
+            hashes[i], weights[i] = word_of(entries[i]), (level_of(entries[i]) / LEVELS) ** 2 * shares[row]
+    words, count = np.empty(size, np.int64), 0
+    for i, word in enumerate(first_occurrences(hashes, weights)):
+        if word == i:
+            words[count] = word
             count += 1
-        elif words[i] >= 0:
-            sums[words[i]] += sums[i]
-    for word in chosen[:count]:
-        # Many words weigh the same, and then the lower hash wins.
-        ranks[word] = (int(sums[word] * 2**28) << 24) - hashes[word]
-    count = _keep_heaviest(chosen[:count], ranks)
-    for index, word in enumerate(chosen[:count]):
-        mean[index] = hashes[word] << 8 | round(math.sqrt(sums[word]) * LEVELS)
-    return count
+        elif word >= 0:
+            weights[word] += weights[i]
+    # Many words weigh the same, and then the lower hash wins. A float64 holds both parts exactly.
+    ranks = np.empty(size)
+    for word in words[:count]:
+        ranks[word] = (int(weights[word] * 2 ** (52 - _HASH_BITS)) << _HASH_BITS) - hashes[word]
+    words = heaviest(words[:count], ranks, WORDS)
+    mean = np.empty(len(words), np.uint32)
+    for index, word in enumerate(words):
+        mean[index] = _entry(hashes[word], round(math.sqrt(weights[word]) * LEVELS))
+    return mean
 
 
-def telling_words(context: bytes, count: int) -> list[int]:
+def top_words(context: bytes, count: int) -> list[int]:
     """The hashes of the context's heaviest words."""
     entries = np.frombuffer(context, ENTRY)
-    return list((entries[(~entries & 0xFF).argsort(kind="stable")[:count]] >> 8).tolist())
+    heaviest_first = (~entries & LEVELS).argsort(kind="stable")
+    return list((entries[heaviest_first[:count]] >> _LEVEL_BITS).tolist())

@@ -80,14 +80,14 @@ def fullness(name: str) -> tuple[int, int]:
 
 
 @_remembered
-def handle(name: str) -> str:
+def search_key(name: str) -> str:
     """Where to look for the names that this one is a variant of."""
     words = _bare(name)
     return "" if len(words) == 1 else words[0] if len(words[0]) == 1 else _skeleton(words[0])
 
 
-def handles(name: str) -> set[str]:
-    """The handles that this name's variants can have."""
+def index_keys(name: str) -> set[str]:
+    """The search keys that this name's variants can have."""
     first = _bare(name)[0]
     return {"", first[:1], _skeleton(first)}
 

@@ -9,14 +9,14 @@ _COMMON_PERSON = 16.0
 """The surprise of a name such as John Smith. Too few of the dump's people share a full name to fit it."""
 
 
-class Demands(Struct, frozen=True):
+class Thresholds(Struct, frozen=True):
     namesake: float = 0.046
     """Between mentions of the same, common name."""
     person: float = 0.05
     """The same for people. A first name or surname alone always counts as common."""
     common: float = 10.0
     fading: float = 4.0
-    """Those demands fade to nothing as the name's surprise rises by so much above `common`."""
+    """Those thresholds fade to nothing as the name's surprise rises by so much above `common`."""
     scant: float = 0.42
     """With less evidence than this, the same name is taken for the same entity."""
     short_form: float = 0.132
@@ -29,8 +29,8 @@ class Demands(Struct, frozen=True):
         as_person = self.person * self._shared(
             0 if is_lone(profile.name) else profile.surprise - _COMMON_PERSON
         )
-        demand = as_thing + profile.personal * (as_person - as_thing)
-        return demand * max(profile.evidence - self.scant, 0) / (1 - self.scant)
+        threshold = as_thing + profile.personal * (as_person - as_thing)
+        return threshold * max(profile.evidence - self.scant, 0) / (1 - self.scant)
 
     def of_variant(self, profile: Profile, fuller: Profile) -> float:
         is_short = is_lone(profile.name) and not is_lone(fuller.name) and fuller.personal < 0.5
@@ -40,4 +40,4 @@ class Demands(Struct, frozen=True):
         return min(max(1 - excess_surprise / self.fading, 0), 1)
 
 
-TUNED = Demands()
+TUNED = Thresholds()
