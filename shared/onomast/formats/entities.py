@@ -2,12 +2,14 @@
 
 import csv
 import re
+import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TextIO, get_args
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from onomast.errors import InputError, quoted
 from onomast.formats.faults import Fault, id_problem, place
@@ -25,7 +27,8 @@ _COLUMNS = Columns(
         "aliases": ("aliases", "alias", "other_names"),
         "description": ("description", "text"),
         "type": ("type", "entity_type"),
-        "same_as": ("same_as", "wikipedia", "wikipedia_title"),
+        "same_as": ("same_as", "wikipedia", "wikipedia_title", "wikidata", "wikidata_id"),
+        "exported": ("exported",),
     },
     required=("id", "name"),
 )
@@ -33,8 +36,9 @@ _TYPES: dict[str, EntityType] = {
     **{type.lower(): type for type in get_args(EntityType)},
     **dict.fromkeys(("person", "people"), "PER"),
     **dict.fromkeys(("organisation", "organization", "company"), "ORG"),
-    **dict.fromkeys(("place", "location", "loc", "city", "country"), "GPE"),
+    **dict.fromkeys(("place", "location", "city", "country"), "GPE"),
 }
+_EDITABLE = ("name", "aliases", "description", "type", "same_as")
 # Commas are common inside names, so they separate nothing.
 _BETWEEN_ALIASES = re.compile(r"[|;\r\n]")
 
@@ -46,7 +50,26 @@ class OwnEntity(Struct, frozen=True):
     description: str = ""
     type: EntityType = "UKN"
     same_as: str | None = None
-    """The title of the Wikipedia entity that this one is."""
+    """The title or Wikidata id of the Wikipedia entity that this one is."""
+    exported: str = ""
+    """In a collection's download, a checksum of each field as Onomast wrote it."""
+
+
+def as_exported(entity: OwnEntity) -> OwnEntity:
+    return replace(entity, exported="-".join(["x", *(_checksum(entity, field) for field in _EDITABLE)]))
+
+
+def unedited_fields(entity: OwnEntity) -> list[str]:
+    """Those that are still as a collection's download had them."""
+    checksums = zip(_EDITABLE, entity.exported.split("-")[1:], strict=False)
+    return [field for field, checksum in checksums if checksum == _checksum(entity, field)]
+
+
+def _checksum(entity: OwnEntity, field: str) -> str:
+    """Blind to white space, which spreadsheets change."""
+    value = getattr(entity, field) or ""
+    text = "".join((value if isinstance(value, str) else "|".join(value)).split())
+    return f"{zlib.crc32(text.encode(errors='replace')):08x}"
 
 
 def read_entities(path: Path, *, encoding: str = "utf-8") -> Iterator[OwnEntity]:
@@ -84,7 +107,7 @@ def write_entities(entities: Iterable[OwnEntity], stream: TextIO, format: str) -
         if aliases.startswith("[") or any(map(_BETWEEN_ALIASES.search, entity.aliases)):
             aliases = msgspec.json.encode(entity.aliases).decode()
         cells = (entity.id, entity.name, aliases, entity.description, entity.type, entity.same_as or "")
-        writer.writerow(map(as_text_cell, cells))
+        writer.writerow([*map(as_text_cell, cells), entity.exported])
 
 
 def _entity(row: Row) -> OwnEntity:
@@ -99,9 +122,8 @@ def _entity(row: Row) -> OwnEntity:
     if max(map(len, (name, *aliases))) > LONGEST_NAME:
         raise FieldError(f"a name is longer than the limit of {LONGEST_NAME:,} characters. Shorten it.")
     type = _TYPES.get(text_field(row, "type").lower(), "UKN")
-    return OwnEntity(
-        id, name, aliases, text_field(row, "description"), type, text_field(row, "same_as") or None
-    )
+    description, same_as, exported = (text_field(row, x) for x in ("description", "same_as", "exported"))
+    return OwnEntity(id, name, aliases, description, type, same_as or None, exported)
 
 
 def _aliases(row: Row) -> tuple[str, ...]:

@@ -1,28 +1,32 @@
 """The one door to a KB folder. Every question is asked for many names, words or entities at once."""
 
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
-from onomast.arrays import Array, Rows, frozen, pick
+from onomast.arrays import Array, Counts, EntityIds, Keys, Mask, Rows, Scores, TermIds, frozen, pick
 from onomast.errors import InputError
-from onomast.kb import layout
+from onomast.kb import layout, tables
+from onomast.kb.integrity import check_again, check_folders
+from onomast.kb.layout import MODEL_SUFFIX as MODEL_SUFFIX
 from onomast.kb.layout import Folder
-from onomast.kb.manifest import Manifest, Revision, read_manifest
+from onomast.kb.manifest import Revision, read_manifest, revision_of
 from onomast.kb.overlay import Overlay
 from onomast.kb.titles import normal_title, page_url
-from onomast.kb.types import OTHER, TYPES, UNTYPED
-from onomast.languages.english import ENGLISH
-from onomast.languages.folding import exact_keys
-from onomast.languages.language import Language
-from onomast.records import EntityType
+from onomast.kb.types import FINE_LABELS, PLACE, UNTYPED, FineType, TypeCodes, coarse
+from onomast.languages.folding import FOLDINGS, exact_keys
+from onomast.languages.known import language_of
+from onomast.records import EntityType, Ids
 
 TermTable = Literal["contexts", "leads", "labels"]
 IdTable = Literal["in_links", "out_links", "categories", "hints"]
-MODEL_SUFFIX = ".model"
 STOP_TERM, UNKNOWN_TERM = -1, -2
+WIKIDATA_ID = re.compile(r"(?:https?://(?:www\.)?wikidata\.org/(?:wiki|entity)/)?Q([1-9][0-9]{0,8})")
 
 
 class Senses(Struct, frozen=True):
@@ -30,22 +34,22 @@ class Senses(Struct, frozen=True):
 
     rows: Rows
     """Each name's entries, of `layout.SENSE`."""
-    count: Array
+    count: Counts
     """How many entries there are, before any limit."""
-    links: Array
+    links: Counts
     """How often the name is a link."""
-    occurrences: Array
+    occurrences: Counts
     """How often it stands in running text, linked or not. 0 where that was not counted."""
 
 
 class Words(Struct, frozen=True):
-    term: Array
-    count: Array
-    capitalised: Array
+    term: TermIds
+    count: Counts
+    capitalised: Scores
     """The share of a word's uses inside a sentence that have a capital. 1 for an unknown word."""
-    given_name: Array
+    given_name: Scores
     """The share of people among the titles that begin with the word."""
-    surname: Array
+    surname: Scores
 
 
 class Entity(Struct, frozen=True):
@@ -55,13 +59,10 @@ class Entity(Struct, frozen=True):
     reference_id: str | None
     own_id: str | None
     type: EntityType
-
-
-def _revision(path: Path, manifest: Manifest, fingerprint: str | None) -> Revision:
-    for revision in manifest.revisions:
-        if fingerprint in (None, manifest.fingerprint(revision)):
-            return revision
-    raise InputError(f"{path} no longer holds the KB {fingerprint}. Name a copy of that KB with --kb.")
+    wikidata_id: str | None
+    description: str | None
+    link: str | None
+    """What answers call it under the ids that were asked for, and no other entity. None makes it NIL."""
 
 
 class KnowledgeBase:
@@ -72,45 +73,65 @@ class KnowledgeBase:
     def __init__(self, path: Path | str, fingerprint: str | None = None, *, own: bool = True) -> None:
         self.path = Path(path).resolve()
         self.manifest = read_manifest(Path(path))
-        revision = _revision(self.path, self.manifest, fingerprint)
+        revision = revision_of(self.path, self.manifest, fingerprint)
         self.fingerprint = self.manifest.fingerprint(revision)
         self.pages = self.manifest.counts["entities"]
         self.total_links = self.manifest.counts["links"]
         self.total_words = self.manifest.counts["words"]
-        self.language: Language = ENGLISH
+        self.folding = FOLDINGS[self.manifest.analysis.folding]
+        self.language = language_of(self.manifest.language, self.manifest.analysis)
         try:
-            self._open(revision if own else Revision(revision.models))
+            self._open(revision if own else replace(revision, own=None))
         except (OSError, ValueError, EOFError) as error:
             raise InputError(f"The KB {path} is damaged: {error}. Copy or build it again.") from None
 
     def _open(self, revision: Revision) -> None:
         """Map every file now, so that a rebuild in the same place cannot change one under us."""
-        tables, view = Folder(self.path / layout.TABLES), Folder(self.path / self._VIEW)
-        self._names, self._words = tables.index("names"), tables.index("words")
-        self._titles = tables.index("title_index")
-        self._rows = {name: tables.rows(name) for name in ("titles", "reference_ids")}
-        self._arrays = {
-            name: tables.array(name)
-            for name in ("title_entity", "page_id", "word_term", "given_name", "surname")
-        }
-        for name in ("senses", "in_links", "out_links", "categories", "hints", "contexts", "leads", "labels"):
-            self._rows[name] = view.rows(name)
-        for name in (
-            "types", "entity_links", "entity_names", "name_links", "name_count", "word_count", "capitalised",
-            "idf", "contexts.total", "leads.total", "labels.total",
-        ):  # fmt: skip
-            self._arrays[name] = view.array(name)
+        parts = replace(revision, models=None).folders
+        self._stamps = check_folders(self.path, self.manifest, layout.TABLES, self._VIEW, *parts)
+        mapped = tables.Tables().map(Folder(self.path / layout.TABLES), tables.FIXED)
+        mapped.map(Folder(self.path / self._VIEW), tables.STATISTICS)
+        if revision.wikidata:
+            mapped.map(Folder(self.path / "wikidata" / revision.wikidata), tables.WIKIDATA)
+        self._arrays, self._rows = mapped.arrays, mapped.rows
+        self.wikidata_count = len(mapped.arrays.get("items", ()))
+        self.has_wikidata = self.wikidata_count > 0
+        self._names, self._words, self._titles = (
+            mapped.indexes[x] for x in ("names", "words", "title_index")
+        )
         self._own = Overlay(Folder(self.path / "own" / revision.own)) if revision.own else None
         self.size = self.pages + (len(self._own) if self._own else 0)
         idf = self._arrays["idf"]
         self.rarest_idf = float(np.log(self.total_words + len(idf) + 1))
         self.idf = frozen(self._own.extended(idf, self.rarest_idf) if self._own else idf)
         """By term. The background model is exp(-idf)."""
-        files = (self.path / "models" / revision.models).iterdir() if revision.models else ()
-        self.models = {file.name.removesuffix(MODEL_SUFFIX): np.memmap(file, mode="r") for file in files}
-        """Each trained ranker's model, as bytes."""
+        self._models = self._map_models(f"models/{revision.models}")
 
-    def senses(self, keys: Array, limit: int) -> Senses:
+    def _map_models(self, folder: str) -> dict[str, Array] | str:
+        """Or what is wrong with them, which must not stop `kb retrain` or `kb info`."""
+        try:
+            self._stamps |= check_folders(self.path, self.manifest, folder)
+        except InputError as error:
+            return str(error)
+        files = (self.path / name for name in self.manifest.files_in(folder))
+        return {file.name.removesuffix(MODEL_SUFFIX): np.memmap(file, mode="r") for file in files}
+
+    @property
+    def models(self) -> Mapping[str, Array]:
+        """Each trained model as bytes, by the name of its file."""
+        if isinstance(self._models, str):
+            raise InputError(self._models)
+        return self._models
+
+    def check_unchanged(self) -> None:
+        """Raise if a mapped file now has other content. It reads only those that were written to."""
+        check_again(self.path, self.manifest, self._stamps)
+
+    def name_keys(self, names: Sequence[str]) -> Keys:
+        """The keys under which this KB holds those names."""
+        return self.folding.name_keys(names)
+
+    def senses(self, keys: Keys, limit: int) -> Senses:
         """The first entries of each name: the entity that it titles, and then the most linked."""
         names, table = self._names.find(keys), self._rows["senses"]
         rows, count = table.take(names, limit), table.sizes(names)
@@ -121,12 +142,12 @@ class KnowledgeBase:
             rows, count, pick(self._arrays["name_links"], names), pick(self._arrays["name_count"], names)
         )
 
-    def may_know(self, keys: Array) -> Array:
+    def may_know(self, keys: Keys) -> Mask:
         """A quick test that passes every name with a sense."""
-        known: Array = self._names.find(keys) >= 0
+        known: Mask = self._names.find(keys) >= 0
         return known | self._own.knows(keys) if self._own else known
 
-    def words(self, keys: Array) -> Words:
+    def words(self, keys: Keys) -> Words:
         ids, arrays = self._words.find(keys), self._arrays
         term = pick(arrays["word_term"], ids, UNKNOWN_TERM)
         if self._own:
@@ -139,40 +160,65 @@ class KnowledgeBase:
             pick(arrays["surname"], ids),
         )
 
-    def dump_terms(self, keys: Array) -> Array:
+    def dump_terms(self, keys: Keys) -> TermIds:
         """The terms of words, without those that only own entities' descriptions have."""
         return pick(self._arrays["word_term"], self._words.find(keys), UNKNOWN_TERM)
 
-    def find_titles(self, titles: list[str]) -> Array:
-        """The entity of each title or redirect, or -1."""
-        pages = self._titles.find(exact_keys([normal_title(title) for title in titles]))
-        found: Array = np.maximum(pick(self._arrays["title_entity"], pages, -1), -1)
+    def find_titles(self, titles: Sequence[str]) -> EntityIds:
+        """The entity of each title, redirect or address, or -1."""
+        prefix, capital = self.manifest.url_prefix, self.manifest.analysis.capital_titles
+        pages = self._titles.find(exact_keys([normal_title(x.removeprefix(prefix), capital) for x in titles]))
+        found: EntityIds = np.maximum(pick(self._arrays["title_entity"], pages, -1), -1)
         return found
 
-    def is_own(self, entities: Array) -> Array:
+    def find_wikidata(self, ids: Sequence[str]) -> EntityIds:
+        """The entity of each Wikidata id, given as Q42 or as its address, or -1."""
+        if not self.has_wikidata:
+            return np.full(len(ids), -1)
+        items = self._arrays["items"]
+        wanted = np.array([int(id[1]) if id else 0 for id in map(WIKIDATA_ID.fullmatch, ids)], np.uint32)
+        at = np.minimum(np.searchsorted(items, wanted), len(items) - 1)
+        return np.where(items[at] == wanted, self._arrays["item_entity"][at], -1)
+
+    def is_own_id(self, id: str) -> bool:
+        return self._own is not None and self._own.row_of_id(id) >= 0
+
+    def is_own(self, entities: EntityIds) -> Mask:
         return entities >= self.pages
 
-    def links(self, entities: Array) -> Array:
+    def links(self, entities: EntityIds) -> Counts:
         return pick(self._arrays["entity_links"], self._linked(entities))
 
-    def name_counts(self, entities: Array) -> Array:
+    def name_counts(self, entities: EntityIds) -> Counts:
         return pick(self._arrays["entity_names"], self._linked(entities), 1)
 
-    def types(self, entities: Array) -> Array:
+    def types(self, entities: EntityIds) -> TypeCodes:
+        """PERSON, ORGANISATION, PLACE, OTHER or UNTYPED."""
         types = pick(self._arrays["types"], self._on_wikipedia(entities), UNTYPED)
-        if self._own:
-            given = pick(self._own.types, self._own.rows_of(entities, self.pages), UNTYPED)
-            types = np.where(given == UNTYPED, types, given)
-        return types
+        if not self._own:
+            return types
+        given = self._given_types(entities)
+        return np.where(given == UNTYPED, types, np.where(given == FineType.LOC, PLACE, coarse(given)))
 
-    def ids(self, table: IdTable, entities: Array, limit: int | None = None) -> Rows:
+    def fine_types(self, entities: EntityIds) -> TypeCodes:
+        """The `FineType` that each entity's page gives evidence of, or that the user gave it."""
+        types = pick(self._arrays["fine_types"], self._on_wikipedia(entities), UNTYPED)
+        given = self._given_types(entities)
+        return np.where(given == UNTYPED, types, given)
+
+    def _given_types(self, entities: EntityIds) -> TypeCodes:
+        if not self._own:
+            return np.full(len(entities), UNTYPED, np.uint8)
+        return pick(self._own.types, self._own.rows_of(entities, self.pages), UNTYPED)
+
+    def ids(self, table: IdTable, entities: EntityIds, limit: int | None = None) -> Rows:
         """Sorted ids. Entities are numbered in no meaningful order, so a cut list is a fair sample."""
         return self._rows[table].take(self._linked(entities), limit)
 
-    def id_counts(self, table: IdTable, entities: Array) -> Array:
+    def id_counts(self, table: IdTable, entities: EntityIds) -> Counts:
         return self._rows[table].sizes(self._linked(entities))
 
-    def terms(self, table: TermTable, entities: Array) -> tuple[Rows, Array]:
+    def terms(self, table: TermTable, entities: EntityIds) -> tuple[Rows, Counts]:
         """Each entity's packed terms, and their total count before pruning."""
         pages = self._on_wikipedia(entities)
         rows, totals = self._rows[table].take(pages), pick(self._arrays[f"{table}.total"], pages)
@@ -181,61 +227,129 @@ class KnowledgeBase:
             return rows.beside(self._own.terms.take(described)), totals + pick(self._own.totals, described)
         return rows, totals
 
-    def in_reference(self, entities: Array) -> Array:
+    def in_reference(self, entities: EntityIds) -> Mask:
         """Own entities count as part of the reference KB."""
-        listed: Array = self._rows["reference_ids"].sizes(self._on_wikipedia(entities)) > 0
+        listed: Mask = self._rows["reference_ids"].sizes(self._on_wikipedia(entities)) > 0
         return listed | (self._own.rows_of(entities, self.pages) >= 0) if self._own else listed
 
-    def titles(self, entities: Array) -> list[str]:
+    def titles(self, entities: EntityIds) -> list[str]:
         rows = self._rows["titles"].take(self._on_wikipedia(entities))
         if self._own:
             rows = rows.beside(self._own.names.take(np.maximum(entities - self.pages, -1)))
         return rows.strings()
 
-    def kb_ids(self, entities: Array) -> list[str | None]:
+    def kb_ids(self, entities: EntityIds) -> list[str | None]:
         """The user's own id for each entity, or else its id in the reference KB."""
         reference = self._rows["reference_ids"].take(self._on_wikipedia(entities)).strings()
         return [own or other or None for own, other in zip(self._own_ids(entities), reference, strict=True)]
 
-    def describe(self, entities: Array) -> list[Entity]:
+    def wikidata_ids(self, entities: EntityIds) -> list[str | None]:
+        if not self.has_wikidata:
+            return [None] * len(entities)
+        items = pick(self._arrays["entity_item"], self._on_wikipedia(entities)).tolist()
+        return [f"Q{item}" if item else None for item in items]
+
+    def descriptions(self, entities: EntityIds) -> list[str | None]:
+        """The short description in page_props, or else the one in the page's text."""
         pages = self._on_wikipedia(entities)
+        written = self._rows["descriptions"].take(pages).strings()
+        table = self._rows.get("item_descriptions")
+        listed = written if table is None else table.take(pages).strings()
+        return [first or second or None for first, second in zip(listed, written, strict=True)]
+
+    def describe(self, entities: EntityIds, ids: Ids | None = "wikipedia") -> list[Entity]:
+        pages, prefix, given = (
+            self._on_wikipedia(entities),
+            self.manifest.url_prefix,
+            self._given_types(entities),
+        )
         columns = zip(
             self.titles(entities),
             pick(self._arrays["page_id"], pages, -1).tolist(),
             self._rows["reference_ids"].take(pages).strings(),
             self._own_ids(entities),
-            np.minimum(self.types(entities), OTHER).tolist(),
+            np.where(given == UNTYPED, self.types(entities), given).tolist(),
+            self.wikidata_ids(entities),
+            self.descriptions(entities),
             strict=True,
         )
-        prefix = self.manifest.url_prefix
-        return [
-            Entity(
-                title,
-                page_id if page_id >= 0 else None,
-                page_url(prefix, title) if page_id >= 0 and prefix else None,
-                reference_id or None,
-                own_id or None,
-                TYPES[kind],
+        described = []
+        for title, page_id, reference_id, own_id, kind, wikidata_id, description in columns:
+            public = {"reference": reference_id, "wikidata": wikidata_id}.get(
+                ids or "", title.replace(" ", "_")
             )
-            for title, page_id, reference_id, own_id, kind in columns
-        ]
+            entity = Entity(
+                title=title,
+                page_id=page_id if page_id >= 0 else None,
+                url=page_url(prefix, title) if page_id >= 0 and prefix else None,
+                reference_id=reference_id or None,
+                own_id=own_id or None,
+                type=FINE_LABELS[kind],
+                wikidata_id=wikidata_id,
+                description=description,
+                link=own_id or (self._apart_from_own_ids(public, ids or "wikipedia") if public else None),
+            )
+            described.append(entity)
+        return described
+
+    def _apart_from_own_ids(self, link: str, ids: Ids) -> str:
+        """The user's id 1984 stays as it is, and the article of that title becomes `wikipedia:1984`."""
+        while self.is_own_id(link):
+            link = f"{ids}:{link}"
+        return link
+
+    def entities_of_links(self, links: Iterable[str], ids: Ids | None = None) -> dict[str, int]:
+        """The entity behind each link that answers, gold files or corrections may hold, if there is one.
+
+        An own id comes first, and then the kind of `ids`. Without that, Q42 is a Wikidata id rather than a
+        title if most of the links are such ids. Ask once, since this may read every reference id.
+        """
+        wanted = sorted(set(links))
+        found = dict(zip(wanted, self._find_own(wanted).tolist(), strict=True))
+        rest = [link for link in wanted if found[link] < 0]
+        if ids is None and 2 * sum(bool(WIKIDATA_ID.fullmatch(link)) for link in rest) > len(rest):
+            ids = "wikidata" if self.has_wikidata else None
+        finders = {
+            "wikipedia": self.find_titles,
+            "reference": self._find_reference,
+            "wikidata": self.find_wikidata,
+        }
+        # An id that the KB lacks means no entity, even where some article has it for a title.
+        strict = {link for link in rest if ids == "wikidata" and WIKIDATA_ID.fullmatch(link)}
+        for kind in sorted(get_args(Ids), key=lambda kind: kind != ids):
+            bare = [re.sub(f"^(?:{kind}:)+", "", link) for link in rest]
+            found |= zip(rest, finders[kind](bare).tolist(), strict=True)
+            rest = [link for link in rest if found[link] < 0 and link not in strict]
+        return {link: entity for link, entity in found.items() if entity >= 0}
+
+    def _find_own(self, ids: Sequence[str]) -> EntityIds:
+        if not self._own:
+            return np.full(len(ids), -1)
+        return self._own.entities_of(np.array([self._own.row_of_id(id) for id in ids], np.int64), self.pages)
+
+    def _find_reference(self, ids: Sequence[str]) -> EntityIds:
+        table = self._rows["reference_ids"]
+        listed = (
+            np.flatnonzero(table.lengths) if ids and self.manifest.has_reference else np.empty(0, np.int64)
+        )
+        known = dict(zip(table.take(listed).strings(), listed.tolist(), strict=True))
+        return np.array([known.get(id, -1) for id in ids], np.int64)
 
     def entities_of_ids(self, wanted: set[str]) -> dict[str, int]:
         """The entities behind some reference ids and own ids. It reads every id, so ask once."""
-        # Backwards, so that an own id ends up with the article that it is the same as.
-        entities = np.flatnonzero(self.in_reference(np.arange(self.size)))[::-1]
-        reference = self._rows["reference_ids"].take(self._on_wikipedia(entities)).strings()
-        pairs = (zip(ids, entities.tolist(), strict=True) for ids in (reference, self._own_ids(entities)))
-        return {kb_id: entity for found in pairs for kb_id, entity in found if kb_id in wanted}
+        ids = sorted(wanted)
+        own = self._find_own(ids)
+        found = np.where(own >= 0, own, self._find_reference(ids)).tolist()
+        return {id: entity for id, entity in zip(ids, found, strict=True) if entity >= 0}
 
-    def _own_ids(self, entities: Array) -> list[str]:
+    def _own_ids(self, entities: EntityIds) -> list[str]:
         if not self._own:
             return [""] * len(entities)
         return self._own.ids.take(self._own.rows_of(entities, self.pages)).strings()
 
-    def _on_wikipedia(self, entities: Array) -> Array:
+    def _on_wikipedia(self, entities: EntityIds) -> EntityIds:
         return np.where(entities < self.pages, entities, -1)
 
-    def _linked(self, entities: Array) -> Array:
+    def _linked(self, entities: EntityIds) -> EntityIds:
         """The entities that have a place in the link graph."""
         return np.where(self.is_own(entities), -1, entities)

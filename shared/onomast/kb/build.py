@@ -14,7 +14,13 @@ from onomast.kb.building.dump import Site, read_site, xml_size
 from onomast.kb.building.pool import Pool, open_pool
 from onomast.kb.building.reference import Entry, read_reference, reference_files
 from onomast.kb.building.work import Totals, Work
-from onomast.kb.manifest import FORMAT, Manifest, Revision, locked, seal_file, write_manifest
+from onomast.kb.integrity import vouch_for
+from onomast.kb.manifest import Manifest, Revision, locked, seal_file, write_manifest
+from onomast.kb.page_props import check_page_props, read_page_props
+from onomast.kb.wikidata import store_properties
+from onomast.languages.analysis import TextAnalysis
+from onomast.languages.english import ENGLISH
+from onomast.languages.folding import NEWEST
 from onomast.progress import Progress, silent, usable_cores
 
 DISK_PER_XML_BYTE = 1.3
@@ -28,15 +34,22 @@ def build_kb(
     out: Path,
     *,
     reference_kb: Path | None = None,
+    page_props: Path | None = None,
     train: bool = True,
     workers: int | None = None,
     progress: Progress | None = None,
-) -> None:
-    """Build beside `out`, and rename the finished folder into place. Until then an earlier KB stays whole."""
+) -> list[str]:
+    """Build beside `out`, and rename the finished folder into place. Until then an earlier KB stays whole.
+
+    Returns what the user should know of the result.
+    """
     sites, progress = _open_dumps(dumps), progress or silent
-    destination.check_destination(out, [*dumps, reference_kb])
+    destination.check_destination(out, [*dumps, reference_kb, page_props])
+    if page_props:
+        check_page_props(page_props, next(iter(sites.values())).url_prefix)
     reference = read_reference(reference_kb) if reference_kb else []
     inputs = [*sites, *(reference_files(reference_kb.resolve()) if reference_kb else [])]
+    inputs += [page_props.resolve()] if page_props else []
     out, size = out.resolve(), sum(map(xml_size, sites))
     work = Work(out.with_name(f".{out.name}.building"))
     work.path.mkdir(parents=True, exist_ok=True)
@@ -54,12 +67,23 @@ def build_kb(
         del reference
         for spent in (work.blocks, work.scratch.path):
             shutil.rmtree(spent, ignore_errors=True)
+        notes = once(work, "wikidata", list[str], partial(_add_wikidata, work, page_props, progress))
         if train:
             from onomast.training.retrain import retrain
 
             retrain(work.kb, workers=workers, progress=progress)
-        destination.install(work, out)
+        notes += destination.install(work, out)
         shutil.rmtree(work.path)
+    return notes
+
+
+def _add_wikidata(work: Work, page_props: Path | None, progress: Progress) -> list[str]:
+    if not page_props:
+        return []
+    progress("Reading Wikidata ids", 0, 1)
+    coverage = store_properties(work.kb, read_page_props(page_props))
+    progress("Reading Wikidata ids", 1, 1)
+    return [] if coverage.ids else [f"{page_props} has no Wikidata id for any article of the dump."]
 
 
 def _open_dumps(dumps: Sequence[Path]) -> dict[Path, Site]:
@@ -102,4 +126,16 @@ def _seal(work: Work, pool: Pool, sites: Mapping[Path, Site], mapped: int | None
         counts[f"{prefix}words"] = int(view.array("word_count").sum(dtype=float))
     prefix, names = next(iter(sites.values())).url_prefix, [path.name for path in sites]
     tables = hashlib.sha256(b"".join([*digests, prefix.encode()])).hexdigest()
-    write_manifest(work.kb, Manifest(FORMAT, tables, names, prefix, counts, mapped is not None, [Revision()]))
+    manifest = Manifest(
+        tables=tables,
+        dumps=names,
+        url_prefix=prefix,
+        language="en",
+        analysis=TextAnalysis(NEWEST.version, "english", tuple(sorted(ENGLISH.stopwords))),
+        counts=counts,
+        has_reference=mapped is not None,
+        revisions=[Revision()],
+        files={file.relative_to(work.kb).as_posix(): x.hex() for file, x in zip(files, digests, strict=True)},
+    )
+    write_manifest(work.kb, manifest)
+    vouch_for(work.kb, manifest, manifest.files)

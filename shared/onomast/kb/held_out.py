@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from onomast.arrays import Array, Rows, pick
+from onomast.arrays import Counts, EntityIds, Keys, Mask, Rows, pick
 from onomast.errors import InputError
 from onomast.kb import layout
 from onomast.kb.base import KnowledgeBase, Senses, TermTable
@@ -38,13 +38,14 @@ class HeldOutKb(KnowledgeBase):
         content = (self.path / layout.HELD_OUT / layout.ARTICLES).read_bytes()
         return msgspec.msgpack.decode(content, type=list[TrainingArticle])
 
-    def has_lead(self, entities: Array) -> Array:
+    def has_lead(self, entities: EntityIds) -> Mask:
         return pick(self._arrays["leads.total"], entities) > 0
 
-    def disguise(self, hidden: Array, stripped: Array) -> None:
+    def disguise(self, hidden: Mask, stripped: Mask) -> None:
+        """Both masks have an entry for each entity."""
         self._hidden, self._stripped = hidden, stripped
 
-    def senses(self, keys: Array, limit: int) -> Senses:
+    def senses(self, keys: Keys, limit: int) -> Senses:
         found = super().senses(keys, limit + _SPARE_SENSES)
         entries, owners = found.rows.data, found.rows.owners
         hidden, stripped = self._hidden[entries["entity"]], self._stripped[entries["entity"]]
@@ -60,10 +61,10 @@ class HeldOutKb(KnowledgeBase):
         occurrences = found.occurrences * (links / np.maximum(found.links, 1))
         return Senses(kept.beside(found.rows.where(~gone & stripped)), count, links, occurrences)
 
-    def is_own(self, entities: Array) -> Array:
+    def is_own(self, entities: EntityIds) -> Mask:
         return pick(self._stripped, entities, False)
 
-    def terms(self, table: TermTable, entities: Array) -> tuple[Rows, Array]:
+    def terms(self, table: TermTable, entities: EntityIds) -> tuple[Rows, Counts]:
         own = self.is_own(entities)
         rows, totals = super().terms(table, np.where(own, -1, entities))
         leads, lead_totals = super().terms("leads", np.where(own, entities, -1))

@@ -1,16 +1,16 @@
-"""The arrays of a KB folder, and how their entries are packed."""
+"""The folders of a KB, and how their tables' entries are packed. `tables.py` lists the tables."""
 
 from pathlib import Path
 
 import numpy as np
 from msgspec import Struct
 
-from onomast.arrays import Array, KeyIndex, Rows
+from onomast.arrays import Array, Counts, KeyIndex, Keys, Rows, TermIds
 
 TABLES, STATISTICS, HELD_OUT = "tables", "statistics", "training"
 VIEWS = (STATISTICS, HELD_OUT)
 """Every statistic is kept twice: over the whole dump, and without the articles that rankers train on."""
-ARTICLES = "articles.msgpack"
+ARTICLES, OWN_SOURCE, MODEL_SUFFIX = "articles.msgpack", "entities.msgpack", ".model"
 
 SENSE = np.dtype(
     [("entity", "<i4"), ("links", "<i4"), ("lower", "<i4"), ("upper", "<i4"), ("sources", "<i4")]
@@ -31,12 +31,12 @@ MAX_TERMS = 1 << (32 - COUNT_BITS)
 """An entry of a term table is term << COUNT_BITS | count."""
 
 
-def pack_terms(terms: Array, counts: Array) -> Array:
+def pack_terms(terms: TermIds, counts: Counts) -> Array:
     packed: Array = (terms.astype(np.uint32) << COUNT_BITS) | np.minimum(counts, MAX_COUNT).astype(np.uint32)
     return packed
 
 
-def hint_values(keys: Array) -> Array:
+def hint_values(keys: Keys) -> Array:
     """Title hints are stored as the top 31 bits of their keys."""
     return (keys >> np.uint64(33)).astype(np.int32)
 

@@ -3,6 +3,7 @@
 import re
 from types import MappingProxyType
 
+from onomast.languages.english_subjects import EnglishSubjects
 from onomast.languages.folding import words_of
 from onomast.languages.language import Language
 
@@ -18,6 +19,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 class English(Language):
+    subjects = EnglishSubjects()
     stopwords = _words("""
         a about above after again against ah all also am among an and any are aren as at be because been
         before being below between both but by can could couldn d did didn do does doesn doing don down
@@ -90,6 +92,10 @@ class English(Language):
         "President", "Senator", "Mr.", "Dr.", "Governor", "Professor", "Coach", "Prime Minister", "Captain",
         "Judge",
     )  # fmt: skip
+    sample_suffixes = (
+        "Inc", "Inc.", "Corp", "Corp.", "Co", "Co.", "Ltd", "Plc", "Co Inc", "Group", "Holdings", "LLC",
+    )  # fmt: skip
+    sample_greetings = ("Dear", "Hi", "Hello", "Thanks", "Congratulations", "Welcome", "Good morning")
 
     def without_possessive(self, name: str) -> str:
         return _POSSESSIVE.sub("", name)

@@ -7,12 +7,15 @@ from types import MappingProxyType
 import numpy as np
 
 from onomast.arrays import Flags, KeyIndex, Keys, pick
+from onomast.languages.analysis import TextAnalysis
 from onomast.languages.folding import name_keys, words_of
+from onomast.languages.subjects import Subjects
 
 # The bits of `Language.word_classes`.
 STOPWORD, ROLE, PARTICLE, ABBREVIATION, HEAD, DATE, THE, OF, POSSESSIVE, LOCATIVE, SPEECH, FOR, BODY, AND = (
     1 << bit for bit in range(14)
 )
+SUFFIX = 1 << 14
 
 _MOST_PARTS = 6
 
@@ -57,9 +60,18 @@ class Language:
     """Words that number a name or give its generation, each with its standard form."""
     sample_roles: tuple[str, ...] = ()
     """Titles as they are written, which training puts before names."""
+    sample_suffixes: tuple[str, ...] = ()
+    """Endings of companies' names as they are written, which training adds to names."""
+    sample_greetings: tuple[str, ...] = ()
+    """Words that address someone, which training puts before names."""
 
-    def __init__(self, code: str) -> None:
+    subjects = Subjects()
+    """How a page's type is told."""
+
+    def __init__(self, code: str, analysis: TextAnalysis | None = None) -> None:
         self.code = code
+        if analysis:
+            self.stopwords = frozenset(analysis.stop_words)
         self.heads = self.organisations | self.places
         self.suffixes = self.company_suffixes | self.person_suffixes
 
@@ -84,6 +96,7 @@ class Language:
             FOR: self.purposives,
             BODY: self.organisations,
             AND: self.conjunctions,
+            SUFFIX: self.suffixes,
         }
         words = sorted(set().union(*groups.values()))
         keys = name_keys(words)

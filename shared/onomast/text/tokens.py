@@ -5,9 +5,18 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from onomast.arrays import Array, CodePoints, Flags, Indexes, Keys
+from onomast.arrays import CodePoints, Flags, Indexes, Keys
 from onomast.kernels import kernel
-from onomast.languages.folding import DIGIT, MULTIPLIER, SEPARATOR, SILENT, UPPER, code_points
+from onomast.languages.folding import (
+    DIGIT,
+    MULTIPLIER,
+    NEWEST,
+    SEPARATOR,
+    SILENT,
+    UPPER,
+    CharacterTable,
+    Folding,
+)
 
 # A token's shape.
 CAPITAL, ALL_CAPITALS, NUMBER, SINGLE = 1, 2, 4, 8
@@ -22,8 +31,8 @@ def _gap_table() -> Flags:
     table = np.full(0x3001, OTHER, np.int16)
     table[[code for code in range(len(table)) if chr(code).isspace()]] = SPACE
     for characters, gap in [
-        ("-‐‑", HYPHEN), ("'’ʼʻ\x92", APOSTROPHE), (".", DOT), (",", COMMA), ("(", BRACKET), ("\n", LINE),
-        ("!?;|\0", STOP), (LINK_START + LINK_END, 0),
+        ("-‐‑", HYPHEN), ("'’ʼʻ\x92", APOSTROPHE), (".", DOT), (",،", COMMA), ("(", BRACKET), ("\n", LINE),
+        ("!?;|\0।॥؟۔։።\u037e", STOP), (LINK_START + LINK_END, 0),
     ]:  # fmt: skip
         table[[ord(character) for character in characters]] = gap
     return table
@@ -55,8 +64,8 @@ class Tokens(Struct, frozen=True):
         return len(self.key)
 
 
-def tokenize(text: str) -> Tokens:
-    codes, table = code_points(text)
+def tokenize(text: str, folding: Folding = NEWEST) -> Tokens:
+    codes, table = folding.code_points(text)
     most = len(text) // 2 + 1
     kinds = (np.int64, np.int64, np.uint64, np.uint64, np.int16, np.int16)
     columns = _Columns(*(np.empty(most, kind) for kind in kinds))
@@ -65,7 +74,7 @@ def tokenize(text: str) -> Tokens:
 
 
 @kernel
-def _scan(codes: CodePoints, table: Array, gaps: Flags, tokens: _Columns) -> int:
+def _scan(codes: CodePoints, table: CharacterTable, gaps: Flags, tokens: _Columns) -> int:
     """Fill `tokens`, and return their number.
 
     A row of `table` is a code point's class and then its folded letters. `gaps` is by code point too.

@@ -31,7 +31,15 @@ def statistics(path, view):
         table = kb.view.rows(name)
         return [table[row].tolist() for row in range(len(table))]
 
-    for name in ("types", "entity_links", "entity_names", "contexts.total", "leads.total", "labels.total"):
+    for name in (
+        "types",
+        "fine_types",
+        "entity_links",
+        "entity_names",
+        "contexts.total",
+        "leads.total",
+        "labels.total",
+    ):
         found[name] = kb.view.array(name).tolist()
     for name in ("in_links", "out_links", "hints"):
         found[name] = rows(name)

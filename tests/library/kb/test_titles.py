@@ -3,7 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onomast.kb.titles import normal_title, page_url, split_title
-from onomast.kb.types import ORGANISATION, OTHER, PERSON, PLACE, UNTYPED, page_type
+from onomast.kb.types import ORGANISATION, OTHER, PERSON, PLACE, UNTYPED, type_code
+from onomast.languages.english import ENGLISH
+from onomast.languages.subjects import PageFacts
 
 
 @pytest.mark.parametrize(
@@ -60,4 +62,4 @@ def test_a_page_s_url_escapes_what_would_end_its_path():
     ],
 )
 def test_a_page_is_typed_by_its_categories_or_first_sentence(lead, categories, expected):
-    assert page_type(lead, categories) == expected
+    assert type_code(ENGLISH.subjects.types(PageFacts("Ness", "", lead, categories))[0]) == expected

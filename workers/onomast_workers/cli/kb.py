@@ -6,11 +6,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from onomast.progress import Progress
+
+if TYPE_CHECKING:
+    from onomast.kb.base import KnowledgeBase
 
 app = typer.Typer(help="Build, inspect and change a knowledge base (KB).", no_args_is_help=True)
 
@@ -42,6 +45,14 @@ def build(
         Path | None,
         typer.Option(help="A TAC reference KB, as a file or a folder, whose ids answers will use."),
     ] = None,
+    page_props: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="The wiki's page_props.sql.gz, for Wikidata ids and disambiguation pages.",
+            show_default="downloaded with a wiki",
+        ),
+    ] = None,
     train: Annotated[bool, typer.Option(help="Train the rankers on the dump's own links.")] = True,
     workers: _Workers = None,
     downloads: Annotated[Path, typer.Option(help="Where a downloaded dump is kept.")] = Path("dumps"),
@@ -57,7 +68,7 @@ def build(
     from onomast.kb.download import WIKIMEDIA, download_dump, is_wiki_name
 
     started = time.monotonic()
-    with _progress() as progress:
+    with progress_display() as progress:
         if len(dumps) == 1 and is_wiki_name(dumps[0]) and not Path(dumps[0]).is_file():
             # A download can take hours, so a mistake in the other options must show first.
             check_destination(out, [downloads, reference_kb])
@@ -66,7 +77,17 @@ def build(
             files = [download_dump(dumps[0], downloads, base_url=mirror or WIKIMEDIA, progress=progress)]
         else:
             files = [Path(dump) for dump in dumps]
-        build_kb(files, out, reference_kb=reference_kb, train=train, workers=workers, progress=progress)
+        notes = build_kb(
+            files,
+            out,
+            reference_kb=reference_kb,
+            page_props=page_props,
+            train=train,
+            workers=workers,
+            progress=progress,
+        )
+    for note in notes:
+        print(note, file=sys.stderr)
     print(f"Built {out} in {time.monotonic() - started:,.0f} s.")
     _show(out)
 
@@ -76,9 +97,30 @@ def retrain(kb: _Kb, workers: _Workers = None) -> None:
     """Fit the KB's rankers again. It needs no dump."""
     from onomast.training.retrain import retrain
 
-    with _progress() as progress:
+    with progress_display() as progress:
         retrain(kb, workers=workers, progress=progress)
     _show(kb)
+
+
+@app.command()
+def wikidata(
+    kb: Annotated[Path, typer.Argument(metavar="KB", help="The KB's folder.")],
+    file: Annotated[Path, typer.Argument(help="The wiki's WIKI-DATE-page_props.sql.gz.")],
+) -> None:
+    """Add Wikidata ids and short descriptions to a KB. It needs no rebuild."""
+    from onomast.kb.base import KnowledgeBase
+    from onomast.kb.wikidata import add_wikidata
+
+    found = add_wikidata(kb, file)
+    print(
+        f"Of {found.entities:,} entities, {found.ids:,} have a Wikidata id and {found.descriptions:,} a "
+        f"description in that file. The fingerprint of {kb} is now {KnowledgeBase(kb).fingerprint}."
+    )
+    if found.disambiguation_pages:
+        print(
+            f"The file marks {found.disambiguation_pages:,} of them as disambiguation pages. "
+            "A rebuild with --page-props takes those out."
+        )
 
 
 @app.command()
@@ -134,24 +176,36 @@ def _show_change(kb: Path, change: str, total: int) -> None:
 
 def _facts(path: Path) -> dict[str, Any]:
     from onomast.kb.base import KnowledgeBase
-    from onomast.kb.own import own_entities
-    from onomast.linking.pipeline import Pipeline
-    from onomast.records import Settings
 
     kb = KnowledgeBase(path)
-    pipeline, manifest = Pipeline(kb, Settings()), kb.manifest
+    manifest = kb.manifest
     return {
         "format": manifest.format,
         "fingerprint": kb.fingerprint,
         "dumps": manifest.dumps,
         **{name: manifest.counts[name] for name in _COUNTS},
         "reference_entities": manifest.counts["reference_entities"] if manifest.has_reference else None,
-        "own_entities": len(own_entities(path)),
+        "own_entities": kb.size - kb.pages,
         "bytes": sum(file.stat().st_size for file in path.rglob("*") if file.is_file()),
-        "ids": pipeline.settings.ids,
-        "ranker": pipeline.settings.ranker,
-        "model": pipeline.description,
+        "ids": "reference" if manifest.has_reference else "wikipedia",
+        **_ranker_facts(kb),
+        "language": manifest.language,
+        "stemmer": manifest.analysis.stemmer,
+        "wikidata_ids": kb.wikidata_count,
     }
+
+
+def _ranker_facts(kb: "KnowledgeBase") -> dict[str, str | None]:
+    """Where the models cannot be used, the reason stands in the model's place."""
+    from onomast.errors import InputError
+    from onomast.linking.pipeline import Pipeline
+    from onomast.records import Settings
+
+    try:
+        pipeline = Pipeline(kb, Settings())
+    except InputError as error:
+        return {"ranker": None, "model": str(error)}
+    return {"ranker": pipeline.settings.ranker, "model": pipeline.description}
 
 
 def _show(path: Path) -> None:
@@ -160,10 +214,12 @@ def _show(path: Path) -> None:
     mapped = facts["reference_entities"]
     rows = {
         "Dump": f"{first} and {len(others):,} more" if others else first,
+        "Language": facts["language"],
         **{label: f"{facts[name]:,}" for name, label in _COUNTS.items()},
+        "Wikidata ids": f"{facts['wikidata_ids']:,}" if facts["wikidata_ids"] else "none",
         "Own entities": f"{facts['own_entities']:,}",
         "Reference KB": "none" if mapped is None else f"holds {mapped:,} of the entities",
-        "Ranker": facts["ranker"],
+        "Ranker": facts["ranker"] or "none that works",
         "Model": facts["model"],
         "Size": f"{facts['bytes'] / 1e6:,.1f} MB, format {facts['format']}",
         "Fingerprint": facts["fingerprint"],
@@ -172,7 +228,7 @@ def _show(path: Path) -> None:
 
 
 @contextmanager
-def _progress() -> Iterator[Progress]:
+def progress_display() -> Iterator[Progress]:
     """A bar for each step on a terminal. Elsewhere, a log record for each step and each half minute."""
     if not sys.stderr.isatty():
         yield _logged()

@@ -1,20 +1,29 @@
 """Where a build may put its KB, and putting it there without harm to what was there before."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import get_args
 
 from onomast.errors import InputError
 from onomast.kb import layout
 from onomast.kb.building.work import Work
-from onomast.kb.manifest import MANIFEST, Part, locked
-from onomast.kb.own import carry_over
-
-_KB_ENTRIES = {MANIFEST, f"{MANIFEST}.new", layout.TABLES, *layout.VIEWS, *get_args(Part), ".DS_Store"}
+from onomast.kb.format1 import read_format1
+from onomast.kb.manifest import (
+    MANIFEST,
+    MANIFEST_DRAFT,
+    REVISION_DRAFT,
+    Manifest,
+    format_of,
+    locked,
+    read_manifest,
+)
+from onomast.kb.own import carry_over, read_own_entities
+from onomast.kb.wikidata import carry_over_wikidata
+from onomast.versions import KB_FORMAT
 
 
 def check_destination(out: Path, inputs: Iterable[Path | None] = ()) -> None:
-    """Refuse an `out` that cannot be replaced, or whose replacement would destroy anything but a KB."""
+    """Refuse an `out` that cannot be replaced, or that holds a file which Onomast did not write."""
     folder = out.resolve()
     if folder.is_mount() or folder == Path.cwd():
         raise InputError(
@@ -28,11 +37,30 @@ def check_destination(out: Path, inputs: Iterable[Path | None] = ()) -> None:
         return
     if not ((out / MANIFEST).is_file() and (out / layout.TABLES).is_dir()):
         raise InputError(f"{out} exists and is not a KB, so it will not be replaced. Choose another --out.")
-    if strangers := sorted({entry.name for entry in out.iterdir()} - _KB_ENTRIES):
+    manifest = _manifest_of_any_format(out)
+    if foreign := min(_foreign_files(out, manifest), default=None):
         raise InputError(
-            f"{out / strangers[0]} is no part of the KB, and would be lost when the build replaces {out}. "
+            f"{out / foreign} is no part of the KB, and would be lost when the build replaces {out}. "
             "Move it, or choose another --out."
         )
+    # The build ends by carrying them over, which must not fail after hours.
+    read_own_entities(out, manifest)
+
+
+def _manifest_of_any_format(kb: Path) -> Manifest:
+    return read_manifest(kb) if format_of(kb) == KB_FORMAT else read_format1(kb)
+
+
+def _foreign_files(kb: Path, manifest: Manifest) -> Iterator[str]:
+    ours = {MANIFEST, MANIFEST_DRAFT, *manifest.files}
+    our_folders = {parent.as_posix() for name in ours for parent in Path(name).parents}
+    for folder, subfolders, files in os.walk(kb):
+        subfolders[:] = [name for name in subfolders if Path(folder, name) != kb / REVISION_DRAFT]
+        links = [name for name in subfolders if Path(folder, name).is_symlink()]
+        for name in {*files, *links} - {".DS_Store"}:
+            path = Path(folder, name).relative_to(kb).as_posix()
+            if path not in ours and path not in our_folders:
+                yield path
 
 
 def recover(work: Work, out: Path) -> None:
@@ -41,13 +69,19 @@ def recover(work: Work, out: Path) -> None:
         work.replaced.rename(out)
 
 
-def install(work: Work, out: Path) -> None:
+def install(work: Work, out: Path) -> Iterator[str]:
+    """Yields what the user should know."""
     # Hours may have passed since the first check.
     check_destination(out)
     if not (out / MANIFEST).exists():
         work.kb.rename(out)
         return
     with locked(out):
-        carry_over(out, work.kb)
+        if format_of(out) == KB_FORMAT:
+            try:
+                carry_over_wikidata(out, work.kb)
+            except InputError:
+                yield "The earlier KB was damaged, so its Wikidata ids are gone. Run `onomast kb wikidata`."
+        carry_over(read_own_entities(out, _manifest_of_any_format(out)), work.kb)
         out.rename(work.replaced)
         work.kb.rename(out)

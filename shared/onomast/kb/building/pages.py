@@ -6,6 +6,7 @@ import numpy as np
 
 from onomast.arrays import Array, KeyIndex, Rows, offsets, pick, run_starts
 from onomast.errors import InputError
+from onomast.kb import tables
 from onomast.kb.building.scan import ARTICLE, DISAMBIGUATION, REDIRECT
 from onomast.kb.building.work import Work
 
@@ -57,17 +58,20 @@ def resolve_pages(work: Work, blocks: int) -> None:
         block_ptr=block_ptr,
         page_resolved=page_resolved,
         listed=Rows.grouped(listing[keep], listed[keep], int((kinds == DISAMBIGUATION).sum())),
-        **{name: column(name)[entity_pages] for name in ("type", "first_word", "last_word")},
+        **{name: column(name)[entity_pages] for name in ("type", "fine_type", "first_word", "last_word")},
     )
     work.tables.save(
         title_index=titles,
         title_entity=resolved,
-        page_id=page_ids[entity_pages],
         redirects=np.bincount(
             resolved[(kinds == REDIRECT) & (resolved >= 0)], minlength=len(entity_pages)
         ).astype(np.int32),
-        titles=_strings(work, "title", blocks).take(entity_pages),
     )
+    for table in (table for table in tables.FIXED if table.scanned):
+        if table.shape == "rows":
+            work.tables.save(**{table.name: _strings(work, table.name, blocks).take(entity_pages)})
+        else:
+            work.tables.save(**{table.name: column(table.name)[entity_pages]})
 
 
 def _strings(work: Work, name: str, blocks: int) -> Rows:

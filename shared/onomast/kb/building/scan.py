@@ -6,17 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import Stemmer
 from msgspec import Struct
 
 from onomast.arrays import Array, Rows, offsets
 from onomast.kb import layout
 from onomast.kb.building import wikitext
 from onomast.kb.building.dump import Block, Page, read_pages
-from onomast.kb.titles import normal_title, split_title, stored_title
-from onomast.kb.types import UNTYPED, page_type
+from onomast.kb.titles import normal_title, qualifier_of, split_title, stored_title
+from onomast.kb.types import UNTYPED, type_code
 from onomast.kernels import kernel
+from onomast.languages.english import ENGLISH
 from onomast.languages.folding import exact_keys, name_keys, words_of
+from onomast.languages.stemming import stem_words
+from onomast.languages.subjects import PageFacts
 from onomast.text.tokens import CAPITAL, HYPHEN, LINK_END, LINK_START, SPACE, Tokens, tokenize
 
 ARTICLE, REDIRECT, DISAMBIGUATION = range(3)
@@ -29,7 +31,6 @@ _PROSE_CHARACTERS = 5000
 _MARK = re.compile(f"[{LINK_START}{LINK_END}]")
 _EMPTY = wikitext.Article("", [], [], [], [])
 
-_stemmer = Stemmer.Stemmer("english", 0)
 _stem_keys: dict[int, int] = {}
 _STEM_CACHE = 1_000_000
 
@@ -104,7 +105,7 @@ def _vocabulary(text: str, tokens: Tokens) -> dict[str, Array]:
         _stem_keys.clear()
     new = firsts[[i for i, key in enumerate(keys) if key not in _stem_keys]]
     spans = zip(tokens.start[new].tolist(), tokens.end[new].tolist(), strict=True)
-    stems = _stemmer.stemWords(words_of(" ".join([text[start:end] for start, end in spans])))
+    stems = stem_words("english", words_of(" ".join([text[start:end] for start, end in spans])))
     _stem_keys.update(zip(tokens.key[new].tolist(), exact_keys(stems).tolist(), strict=True))
     flags = IS_CAPITAL * (tokens.shape & CAPITAL > 0) + IN_PHRASE * (tokens.gap & ~(SPACE | HYPHEN) == 0)
     return {
@@ -169,6 +170,7 @@ def scan_block(block: Block, path: Path, bound: int) -> Scanned:
     pages = list(read_pages(block))
     title_keys = exact_keys([stored_title(page.title) for page in pages])
     kinds, types = np.full(len(pages), ARTICLE, np.uint8), np.full(len(pages), UNTYPED, np.uint8)
+    fine_types = types.copy()
     articles, prose = [_EMPTY] * len(pages), []
     listed: list[tuple[int, str]] = []
     for index, page in enumerate(pages):
@@ -179,8 +181,11 @@ def scan_block(block: Block, path: Path, bound: int) -> Scanned:
         if wikitext.is_disambiguation(page.title, page.text, article):
             kinds[index] = DISAMBIGUATION
             listed += [(index, target) for target in article.listed_targets()]
-        elif page.text:
-            articles[index], types[index] = article, page_type(article.lead, article.categories)
+            continue
+        facts = PageFacts(page.title, qualifier_of(page.title), article.lead, article.categories)
+        types[index], fine_types[index] = map(type_code, ENGLISH.subjects.types(facts))
+        if page.text:
+            articles[index] = article
             key = int(title_keys[index])
             if article.targets and key < bound and (found := _prose(key, article)):
                 prose.append(found)
@@ -194,8 +199,11 @@ def scan_block(block: Block, path: Path, bound: int) -> Scanned:
     arrays |= {
         "page_id": np.array([page.id for page in pages], np.int64),
         "title_key": title_keys,
-        "title_ptr": titles.ptr,
-        "title_data": titles.data,
+        "titles_ptr": titles.ptr,
+        "titles_data": titles.data,
+        "descriptions_ptr": np.zeros_like(titles.ptr),
+        "descriptions_data": titles.data[:0],
+        "fine_type": fine_types,
         "kind": kinds,
         "type": types,
         "first_word": first_words,

@@ -8,7 +8,8 @@ from onomast.kb.building.scan import TOKEN_BITS
 from onomast.kb.building.spill import HASHES, Spill
 from onomast.kb.building.work import Totals, Work
 from onomast.kb.types import PERSON, UNTYPED
-from onomast.languages.lexicon import STOPWORD, word_classes
+from onomast.languages.english import ENGLISH
+from onomast.languages.language import STOPWORD
 
 _WORD = np.dtype([("key", "<u8"), ("stem", "<u8"), ("count", "<i8"), ("held_out", "<i8")])
 
@@ -47,7 +48,7 @@ def save_words(work: Work, totals: Totals, words: Array) -> None:
         words = words[np.sort(np.argsort(-words["count"], kind="stable")[: layout.MAX_TERMS])]
     keys = np.ascontiguousarray(words["key"])
     terms = KeyIndex.of(distinct(words["stem"])).find(words["stem"])
-    terms[word_classes(keys) & STOPWORD > 0] = -1
+    terms[ENGLISH.word_classes(keys) & STOPWORD > 0] = -1
     work.tables.save(words=KeyIndex.of(keys), word_term=terms.astype(np.int32))
     # A word that is common enough only with the held-out articles would tell training what they say.
     work.scratch.save(word_held_out=words["count"] - words["held_out"] < _least_count(totals))
@@ -73,3 +74,7 @@ def save_types(work: Work, reference_types: Array) -> None:
     looks_human = (given > 0.5) & ~(surname < 0.2)
     for folder, types in zip(work.views, views, strict=True):
         folder.save(types=np.where((types == UNTYPED) & looks_human, PERSON, types).astype(np.uint8))
+    # A reference KB has no type for a river but GPE, so it counts only where the page says nothing.
+    fine = work.scratch.array("fine_type")
+    for folder, types in zip(work.views, (fine, np.where(held_out, UNTYPED, fine)), strict=True):
+        folder.save(fine_types=np.where(types == UNTYPED, reference_types, types).astype(np.uint8))
