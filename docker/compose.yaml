@@ -38,7 +38,7 @@ x-worker: &worker
   <<: *onomast
   stop_grace_period: 90s
   healthcheck:
-    test: [CMD, onomast, doctor]
+    test: [CMD, onomast, doctor, --quick]
     interval: 60s
     timeout: 30s
     start_period: 60s

@@ -3,13 +3,13 @@ import pytest
 from onomast_workers.store.database import Store
 from tests.needs import lacking
 from tests.system.operator import Operator
-from tests.system.servers import Missing, Postgres, Redis
+from tests.system.servers import Missing, PgBouncer, Postgres, Redis
 from tests.system.wiki import Wiki
 
 
-def _installed(kind):
+def _installed(kind, *arguments):
     try:
-        return kind()
+        return kind(*arguments)
     except Missing as error:
         lacking(str(error))
 
@@ -23,6 +23,12 @@ def redis():
 @pytest.fixture(scope="session")
 def postgres():
     with _installed(Postgres) as server:
+        yield server
+
+
+@pytest.fixture
+def pgbouncer(postgres):
+    with _installed(PgBouncer, postgres) as server:
         yield server
 
 

@@ -12,17 +12,9 @@ from onomast_workers.jobs import producer
 from onomast_workers.jobs.coordinator import Coordinator
 from onomast_workers.store.answers import export
 from onomast_workers.store.jobs import get_job
-from onomast_workers.tasks import candidates, expansion, features, nil, ranking
-from onomast_workers.tasks.shift import Shift
+from onomast_workers.tasks.registry import TASKS
+from onomast_workers.tasks.runner import TaskRunner
 from onomast_workers.timing import Timing
-
-_TASKS = {
-    "expansion": expansion,
-    "candidates": candidates,
-    "features": features,
-    "ranking": ranking,
-    "nil": nil,
-}
 
 
 class Message(NamedTuple):
@@ -42,7 +34,7 @@ class Desk:
         self.timing = Timing(lease=lease, deadline=3600)
         self.coordinator = Coordinator(store, self, self.timing)
         opened = KnowledgeBase(kb)
-        self._shift = Shift("desk", store, self, {opened.fingerprint: opened}, self.timing)
+        self._runner = TaskRunner("desk", store, self, {opened.fingerprint: opened}, self.timing)
 
     def send_batch(self, stage, route, ticket, *payload):
         self.messages.append(Message(stage, ticket, payload))
@@ -60,7 +52,7 @@ class Desk:
 
     def deliver(self, message=None):
         message = message or self.messages.popleft()
-        self._shift.run(message.stage, message.ticket, _TASKS[message.stage].run, *message.payload)
+        self._runner.run(TASKS[message.stage], message.stage, message.ticket, *message.payload)
 
     def next_for(self, stage):
         """Works until a message for that stage is at the front, and takes it."""

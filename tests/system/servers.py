@@ -1,4 +1,4 @@
-"""Redis and PostgreSQL on free loopback ports, each with a password."""
+"""Redis, PostgreSQL and PgBouncer on free loopback ports, each with a password."""
 
 import os
 import secrets
@@ -8,6 +8,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
@@ -15,6 +16,8 @@ import psycopg
 import redis
 
 PASSWORD = f"secret{secrets.token_hex(6)}"
+# PostgreSQL and PgBouncer refuse to run as root.
+_USER = "nobody" if os.geteuid() == 0 else None
 
 
 class Missing(Exception):
@@ -77,6 +80,15 @@ class Redis(_Server):
             self.url = f"rediss://:{PASSWORD}@127.0.0.1:{self.port}/0?ssl_ca_certs={certificate}"
         self.client = redis.Redis.from_url(self.url, retry=None)
 
+    @contextmanager
+    def limited_to(self, memory):
+        """With 1, it refuses every write."""
+        self.client.config_set("maxmemory", memory)
+        try:
+            yield
+        finally:
+            self.client.config_set("maxmemory", 0)
+
     def _certificate(self):
         certificate, key = self.folder / "certificate.pem", self.folder / "key.pem"
         request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test"
@@ -105,15 +117,14 @@ class Postgres(_Server):
         super().__init__()
         self._bin = Path(next(filter(None, installed))).resolve().parent
         self._durable = durable
-        self._user = "nobody" if os.geteuid() == 0 else None
         self._numbers = count()
         self.url = self._url("postgres")
         (self.folder / "password").write_text(PASSWORD)
-        if self._user:
-            shutil.chown(self.folder, self._user)
+        if _USER:
+            shutil.chown(self.folder, _USER)
         options = "-D data -U onomast -A password --pwfile password -E UTF8 --no-locale --no-sync"
         command = [self._bin / "initdb", *options.split()]
-        subprocess.run(command, cwd=self.folder, user=self._user, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(command, cwd=self.folder, user=_USER, check=True, stdout=subprocess.DEVNULL)
 
     def new_database(self):
         """The URL of an empty database."""
@@ -127,11 +138,47 @@ class Postgres(_Server):
 
     def _spawn(self, **options):
         command = [self._bin / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
-        return subprocess.Popen(command + ["-F"] * (not self._durable), user=self._user, **options)
+        return subprocess.Popen(command + ["-F"] * (not self._durable), user=_USER, **options)
 
     def _answers(self):
-        try:
-            psycopg.connect(self.url).close()
-        except psycopg.OperationalError:
-            return False
-        return True
+        return _connects(self.url)
+
+
+class PgBouncer(_Server):
+    """In transaction mode, and handing its few server connections round in turn."""
+
+    CRASH = signal.SIGKILL
+
+    def __init__(self, postgres):
+        self._program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+        if not self._program:
+            raise Missing("pgbouncer is not installed")
+        super().__init__()
+        self._postgres = postgres
+        (self.folder / "users").write_text(f'"onomast" "{PASSWORD}"\n')
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = plain\nauth_file = users\n"
+            "pool_mode = transaction\ndefault_pool_size = 4\nserver_round_robin = 1\n"
+        )
+        if _USER:
+            shutil.chown(self.folder, _USER)
+
+    def before(self, url):
+        """The URL of the same database through the pooler."""
+        return url.replace(f":{self._postgres.port}/", f":{self.port}/")
+
+    def _spawn(self, **options):
+        return subprocess.Popen([self._program, "pgbouncer.ini"], user=_USER, **options)
+
+    def _answers(self):
+        return _connects(self.before(self._postgres.url))
+
+
+def _connects(url):
+    try:
+        psycopg.connect(url).close()
+    except psycopg.OperationalError:
+        return False
+    return True

@@ -69,7 +69,7 @@ def test_a_stale_epoch_cannot_store_answers(desk, files, expected):
     again = desk.next_for("ranking")
     desk.deliver(late)
     with pytest.raises(claims.Stale):
-        claims.commit_answers(desk.store, frozen, [], [])
+        claims.commit_answers(desk.store, frozen, [], [], b"", 0)
     assert desk.fresh(job).answered == 0
     desk.deliver(again)
     assert desk.answers(desk.finish(job)) == expected

@@ -8,6 +8,10 @@ _IN_URL = re.compile(r"(://[^/:@\s]*:)(\S+)(@)")
 _IN_QUERY = re.compile(r"(password=)([^&\s]+)()")
 _passwords: set[str] = set()
 
+# How a worker process tells its supervisor of an outage.
+EXIT_DISK_FULL = 75
+EXIT_DAMAGED = 76
+
 
 class Outage(Exception):
     """The store, the broker or the disk cannot be used now. The work can go on once it can."""
@@ -21,7 +25,19 @@ class Refused(Outage):
     """A server answers, and does not let us in."""
 
 
-class CannotStart(Outage):
+class BrokerOutage(Outage):
+    pass
+
+
+class Permanent(Outage):
+    """Waiting will not mend it, so the command ends and names the remedy."""
+
+
+class Damaged(Permanent):
+    """The store's files are corrupt."""
+
+
+class CannotStart(Permanent):
     """Worker processes die before they take any work."""
 
 

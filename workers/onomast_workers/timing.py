@@ -1,6 +1,7 @@
 """How long the system waits before it acts, in seconds."""
 
 import os
+import threading
 import time
 from dataclasses import dataclass
 from math import isfinite
@@ -9,11 +10,14 @@ from onomast.errors import InputError
 
 LOOKUP_WAIT = 600.0
 
+stopping = threading.Event()
+"""Set once this process has been told to stop. It then waits only briefly for a silent server."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Timing:
     lease: float = 20.0
-    """Running work that is not vouched for in this time is sent again."""
+    """Running work that has no heartbeat in this time is sent again."""
     deadline: float = 60.0
     """What the smallest task may take."""
 
@@ -31,6 +35,11 @@ class Timing:
     def grace(self) -> float:
         """How long a message must have looked lost. One on its way to or from the broker looks lost too."""
         return self.lease / 2
+
+    @property
+    def silence(self) -> float:
+        """How long a server may leave a request unanswered before the connection is given up."""
+        return min(max(self.lease * 0.75, 4), 15)
 
     def deadline_for(self, *, queries: int, characters: int) -> float:
         return self.deadline * (1 + queries / 2_000 + characters / 500_000)

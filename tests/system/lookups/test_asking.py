@@ -7,14 +7,17 @@ import pytest
 from onomast.records import Miss
 from onomast_workers.lookups import asking
 from onomast_workers.lookups.asker import Asker
+from onomast_workers.lookups.limiter import Permit, acquire, release
 from onomast_workers.lookups.policy import Policy
-from onomast_workers.lookups.protocol import Endpoint
+from onomast_workers.lookups.protocol import Endpoint, Reply
 from onomast_workers.store import controls, lookups, reports
+from onomast_workers.store.endpoints import requests_sent
+from onomast_workers.store.housekeeping import delete_jobs
 from onomast_workers.store.ingest import open_job
 from onomast_workers.store.jobs import change_job
 from tests.system.operator import until
 
-QUICK = {"rate": 60_000, "backoff": 0.01, "breaker_failures": 1000}
+QUICK = {"rate": 60_000, "backoff": 0.01, "breaker_failures": 1000, "slow_reply": 1000}
 
 
 class Backlog:
@@ -110,7 +113,7 @@ def test_each_passing_fault_costs_one_more_request(backlog, wiki):
         wiki.faults[f"N{fault}"].append(fault)
         wiki.suggestions[f"N{fault}"] = "found"
     job = backlog(dict.fromkeys(wiki.suggestions, 1))
-    job.drain(timeout=1.5)
+    job.drain(timeout=1.5, concurrency=3)
     assert sorted(wiki.asked) == sorted([*wiki.suggestions] * 2)
     assert job.read(lookups.hand_out, job.misses) == wiki.suggestions
 
@@ -144,6 +147,35 @@ def test_retry_after_holds_back_every_name(backlog, wiki):
     wiki.retry_after = "1"
     backlog({"First": 2, "Second": 1}).drain(workers=2, concurrency=1)
     assert wiki.requests[1].at - wiki.requests[0].at >= 0.99
+
+
+@on_sqlite
+def test_by_default_one_name_is_asked_at_a_time_and_a_slow_reply_is_followed_by_a_pause(backlog, wiki):
+    wiki.delay = 0.2
+    backlog({"First": 2, "Second": 1}).drain(workers=2, slow_reply=0.1, slow_pause=0.6)
+    assert wiki.most_at_once == 1
+    assert wiki.requests[1].at - wiki.requests[0].at >= 0.79
+    assert (Policy().slow_reply, Policy().slow_pause) == (1, 5)
+
+
+def test_a_request_is_counted_before_it_leaves_and_after_its_job_is_deleted(store, wiki):
+    job = Backlog(store, wiki, "job", {"Ann Quil": 1})
+    assert isinstance(acquire(store, job.key, job.endpoint, Policy()), Permit)
+    delete_jobs(store, [job.id])
+    with store.read() as connection:
+        assert requests_sent(reports.totals(connection)) == 1
+
+
+@on_sqlite
+def test_wikimedias_wikis_share_one_limit(backlog, store):
+    """Only permits are taken, so nothing is sent."""
+    german, french = (Endpoint(f"https://{code}.wikipedia.org/w/api.php", "a@b.org") for code in ("de", "fr"))
+    first, second, policy = backlog({"One": 1}), backlog({"Two": 1}), Policy(**QUICK)
+    permit = acquire(store, first.key, german, policy)
+    assert isinstance(acquire(store, second.key, french, policy), float)
+    release(store, permit, Reply("throttled", error="HTTP 429", pause=60), policy, 0.1)
+    assert acquire(store, second.key, french, policy) > 30
+    assert isinstance(acquire(store, second.key, second.endpoint, policy), Permit)
 
 
 def test_the_breaker_opens_then_probes_singly_and_closes_on_an_answer(backlog, wiki):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from onomast.errors import InputError
 from onomast_workers.lookups.policy import Policy
-from onomast_workers.lookups.protocol import DEFAULT_URL, Endpoint, Reply, read_reply, search_text
+from onomast_workers.lookups.protocol import Endpoint, Reply, read_reply, search_text
 
 
 def body(value):
@@ -70,7 +70,18 @@ def test_retry_after_may_be_a_date():
 
 def test_lookups_are_off_without_a_contact():
     assert Endpoint.checked(None, None) is None
-    assert Endpoint.checked(None, " me@example.org ") == Endpoint(DEFAULT_URL, "me@example.org")
+
+
+@pytest.mark.parametrize(
+    ("wiki", "api"),
+    [
+        ("https://de.wikipedia.org/wiki/", "https://de.wikipedia.org/w/api.php"),
+        ("https://wiki.example.org/", "https://wiki.example.org/api.php"),
+    ],
+)
+def test_lookups_go_to_the_kbs_own_wiki_by_default(wiki, api):
+    assert Endpoint.checked(None, " me@uni-kiel.de ", wiki) == Endpoint(api, "me@uni-kiel.de")
+    assert Endpoint.checked("http://127.0.0.1/api.php", "me", wiki).url == "http://127.0.0.1/api.php"
 
 
 @pytest.mark.parametrize(
@@ -79,6 +90,7 @@ def test_lookups_are_off_without_a_contact():
         ("http://127.0.0.1/api.php", None, "needs --contact"),
         (None, "me\r\nCookie: x", "printable ASCII"),
         (None, " ", "printable ASCII"),
+        (None, "me@example.org", "no example domain"),
         ("127.0.0.1/api.php", "me", "http or https"),
         ("http://me:hunter2@127.0.0.1/api.php", "me", "no user name"),
         ("http://127.0.0.1:port/api.php", "me", "http or https"),

@@ -1,14 +1,18 @@
 """Python runs this at start-up in the tests that ask for it. It makes real worker processes misbehave.
 
 SABOTAGE_DELAY   seconds that each stage sleeps, so that a small job lasts without using the CPU
-SABOTAGE_POISON  a file: while it exists, a document with CRASHES, HANGS or RAISES in its text does so
+SABOTAGE_POISON  a file: while it exists, a document with CRASHES, HANGS or RAISES in its text does so,
+                 and one with SEGFAULTS does that after its first stage, while the output is being published
 """
 
 import os
+import resource
 import signal
 import sys
 import time
 from pathlib import Path
+
+_latest_text = [""]
 
 
 def _slowed(function, seconds):
@@ -22,6 +26,7 @@ def _slowed(function, seconds):
 def _poisoned(expand, switch):
     def poisoned(pipeline, items):
         text = " ".join(item.document.text for item in items) if switch.exists() else ""
+        _latest_text[0] = text
         if "CRASHES" in text:
             os.kill(os.getpid(), signal.SIGKILL)
         if "HANGS" in text:
@@ -33,8 +38,19 @@ def _poisoned(expand, switch):
     return poisoned
 
 
+def _crashing(send_batch):
+    def crashing(*arguments):
+        if "SEGFAULTS" in _latest_text[0]:
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            os.kill(os.getpid(), signal.SIGSEGV)
+        return send_batch(*arguments)
+
+    return crashing
+
+
 if "onomast_workers.processes.worker" in sys.orig_argv:
     from onomast.linking.pipeline import Pipeline
+    from onomast_workers.brokers.base import Broker
     from onomast_workers.store import clusters
 
     if delay := float(os.environ.get("SABOTAGE_DELAY", 0)):
@@ -44,3 +60,4 @@ if "onomast_workers.processes.worker" in sys.orig_argv:
         clusters.next_blocks = _slowed(clusters.next_blocks, 2 * delay)
     if switch := os.environ.get("SABOTAGE_POISON"):
         Pipeline.expand = _poisoned(Pipeline.expand, Path(switch))
+        Broker.send_batch = _crashing(Broker.send_batch)

@@ -63,6 +63,10 @@ class Broker(ABC):
     def check(self) -> None:
         """Raise `Outage` if the broker cannot be used now."""
 
+    def check_rights(self) -> None:
+        """Raise `Refused` if a worker would lack a right that it needs."""
+        self.check()
+
     def close(self) -> None:
         self.app.close()
 

@@ -4,13 +4,14 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from onomast.errors import InputError
 from onomast_workers.cli.options import BrokerUrl, Kb, StoreUrl
 from onomast_workers.cli.phrases import counted, megabytes
-from onomast_workers.outages import Outage, redact
+from onomast_workers.outages import DiskFull, Outage, Permanent, redact
 
 _LEAST_ROOM = 100_000_000
 
@@ -18,12 +19,19 @@ Finding = tuple[str, str]
 """ok or note, and a sentence. A fault is raised."""
 
 
-def doctor(kb: Kb = None, store_url: StoreUrl = None, broker_url: BrokerUrl = None) -> None:
+def doctor(
+    kb: Kb = None,
+    store_url: StoreUrl = None,
+    broker_url: BrokerUrl = None,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Do not read the whole KB and store. For health checks.")
+    ] = False,
+) -> None:
     """Check the settings, the KB, the store and the broker, and name the fix for each fault."""
     checks: dict[str, Callable[[], Iterator[Finding]]] = {
         "settings": _settings,
-        "KB": lambda: _kb(kb),
-        "store": lambda: _store(store_url, broker_url),
+        "KB": lambda: _kb(kb, quick),
+        "store": lambda: _store(store_url, broker_url, quick),
         "broker": lambda: _broker(broker_url),
     }
     healthy = True
@@ -48,22 +56,25 @@ def _settings() -> Iterator[Finding]:
     yield "ok", f"Onomast {code_version()}, leases of {lease:g} s, {rate:g} web lookups a minute at most."
 
 
-def _kb(path: Path | None) -> Iterator[Finding]:
+def _kb(path: Path | None, quick: bool) -> Iterator[Finding]:
     if path is None:
         yield "note", "not checked. Name it with --kb or ONOMAST_KB."
         return
     from onomast.kb.base import KnowledgeBase
+    from onomast.kb.integrity import check_kb
 
+    if not quick:
+        yield "ok", f"all {check_kb(path):,} files of {path} match their digests."
     yield "ok", f"{path} has the fingerprint {KnowledgeBase(path).fingerprint}."
 
 
-def _store(url: str | None, broker_url: str | None) -> Iterator[Finding]:
-    from onomast_workers.jobs.status import hindrances
+def _store(url: str | None, broker_url: str | None, quick: bool) -> Iterator[Finding]:
+    from onomast_workers.jobs.status import job_statuses
     from onomast_workers.store import migrating
     from onomast_workers.store.database import Store, parse_url
     from onomast_workers.store.housekeeping import store_size
     from onomast_workers.store.jobs import list_jobs
-    from onomast_workers.store.processes import live_processes
+    from onomast_workers.store.processes import count_of, live_processes
     from onomast_workers.store.schema import REVISION
 
     with Store(parse_url(url)) as store:
@@ -73,6 +84,8 @@ def _store(url: str | None, broker_url: str | None) -> Iterator[Finding]:
             yield "note", "SQLite serves one host. Workers on others need --store postgresql://…"
         try:
             revision = None if store.path and not store.path.exists() else migrating.revision(store)
+        except (Permanent, DiskFull):
+            raise
         except Outage as error:
             raise Outage(
                 f"{error} Check that it is running, and the address and password in --store."
@@ -87,11 +100,12 @@ def _store(url: str | None, broker_url: str | None) -> Iterator[Finding]:
             raise InputError(
                 f"{store.name} has schema {revision}, and this Onomast has {REVISION}. Upgrade it."
             )
-        alive, at = live_processes(store), store.now()
-        workers = counted(sum(each.role == "worker" for each in alive), "live worker")
+        if not quick:
+            store.check_integrity()
+        workers = counted(count_of(live_processes(store), "worker"), "live worker")
         yield "ok", f"{store.name} holds {megabytes(store_size(store))}, and has {workers}."
-        for job in list_jobs(store, unfinished=True):
-            yield from (("note", f"job {job.id}. {each}") for each in hindrances(job, alive, at))
+        for status in job_statuses(store, list_jobs(store, unfinished=True), with_lookups=False):
+            yield from (("note", f"job {status.job.id}. {each}") for each in status.hindrances)
 
 
 def _check_folder(folder: Path) -> None:
@@ -114,7 +128,11 @@ def _broker(url: str | None) -> Iterator[Finding]:
             raise Outage(
                 f"{error} Check that it is running, and the address and password in --broker."
             ) from None
-        if (policy := broker.eviction_policy()) != "noeviction":
+        broker.check_rights()
+        broker.check_room()
+        if (policy := broker.eviction_policy()) is None:
+            yield "note", "its user may not run INFO. Check yourself that maxmemory-policy is noeviction."
+        elif policy != "noeviction":
             raise InputError(
                 f"{broker.name} may drop queues ({policy}). Set its maxmemory-policy to noeviction."
             )

@@ -11,10 +11,10 @@ from onomast_workers import logs
 from onomast_workers.cli.phrases import say
 from onomast_workers.cli.summary import activity
 from onomast_workers.jobs.status import job_status
-from onomast_workers.outages import CannotStart, DiskFull, Outage
+from onomast_workers.outages import DiskFull, Outage, Permanent
 from onomast_workers.store.database import Store
 from onomast_workers.store.jobs import Job, get_job
-from onomast_workers.timing import Every
+from onomast_workers.timing import Every, stopping
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from onomast_workers.processes.embedded import OwnRun
 
 _LINE_SECONDS = 10
-_PATIENCE_SECONDS = 300
+_LONGEST_OUTAGE = 300
 
 
 class Follower:
@@ -39,7 +39,7 @@ class Follower:
         logs.configure("warning")
         # A script's background command starts with SIGINT ignored.
         for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, signal.default_int_handler)
+            signal.signal(number, _interrupt)
         self._line.due()
         if self._bar:
             self._bar.start()
@@ -73,10 +73,7 @@ class Follower:
                 time.sleep(self.step(job))
                 well_at = time.monotonic()
             except Outage as error:
-                if (
-                    isinstance(error, DiskFull | CannotStart)
-                    or time.monotonic() - well_at > _PATIENCE_SECONDS
-                ):
+                if isinstance(error, DiskFull | Permanent) or time.monotonic() - well_at > _LONGEST_OUTAGE:
                     raise
                 self._say_once([f"{error} Waiting for it."])
                 time.sleep(0.5)
@@ -84,7 +81,7 @@ class Follower:
 
     def _show(self, job: Job) -> None:
         status = job_status(self._store, job)
-        if not self._run or job.state == "paused":
+        if not self._run or job.state == "paused" or job.phase == "settle":
             self._say_once(status.hindrances)
         if self._bar:
             self._bar.update(self._bar.task_ids[0], completed=status.progress, description=activity(status))
@@ -94,6 +91,11 @@ class Follower:
     def _say_once(self, lines: list[str]) -> None:
         say(*(line for line in lines if line not in self._said))
         self._said = lines
+
+
+def _interrupt(*_: object) -> None:
+    stopping.set()
+    raise KeyboardInterrupt
 
 
 def _bar() -> "Progress":

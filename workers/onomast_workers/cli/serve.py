@@ -47,13 +47,15 @@ def serve(
 
     from onomast_workers import logs
     from onomast_workers.cli.service import once_reachable, run_until_stopped
-    from onomast_workers.jobs.producer import JobOptions
+    from onomast_workers.jobs.producer import JobOptions, Plan
     from onomast_workers.store.database import Store
     from onomast_workers.web.server import serving
 
     logs.configure()
     options = JobOptions(contact=contact, lookup_url=lookup_url, lookup_wait=lookup_wait)
     options.check()
+    if kb and contact:
+        Plan(kb, options)  # The contact must suit the KB's wiki.
     name = redis_name(broker_url) if broker_url else ""
     with (
         once_reachable(lambda: Store.open(store_url)) as store,
@@ -90,12 +92,13 @@ def _driver(store: "Store", broker_url: str | None, workers: int | None) -> Iter
     from onomast_workers.brokers.opening import open_broker
     from onomast_workers.cli.service import once_reachable
     from onomast_workers.jobs.coordinator import Coordinator
-    from onomast_workers.processes.embedded import Caretaker
+    from onomast_workers.processes.embedded import EmbeddedService
 
     timing = Timing.from_environment()
     if not broker_url:
-        with closing(Caretaker(store, workers=workers)) as caretaker:
-            yield caretaker.tick
+        with closing(EmbeddedService(store, workers=workers)) as service:
+            once_reachable(service.announce)
+            yield service.tick
         return
     with closing(open_broker(broker_url, once_reachable(lambda: store.token))) as broker:
         once_reachable(broker.check)

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import structlog
 
-from onomast_workers.outages import CannotStart, Outage, Refused
-from onomast_workers.timing import Every
+from onomast_workers.outages import Outage, Permanent, Refused
+from onomast_workers.timing import Every, stopping
 
 log = structlog.get_logger()
 
@@ -21,7 +21,7 @@ def once_reachable(attempt: Callable[[], _T]) -> _T:
     while True:
         try:
             return attempt()
-        except Refused:
+        except (Refused, Permanent):
             raise
         except Outage as error:
             if complaint.due():
@@ -34,21 +34,19 @@ def run_until_stopped(tick: Callable[[], float]) -> None:
 
     A second signal interrupts whatever the caller does to wind up.
     """
-    stopping = False
 
     def stop(*_: object) -> None:
-        nonlocal stopping
-        if stopping:
+        if stopping.is_set():
             raise KeyboardInterrupt
-        stopping = True
+        stopping.set()
 
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, stop)
     complaint = Every(10)
-    while not stopping:
+    while not stopping.is_set():
         try:
             pause = tick()
-        except CannotStart:
+        except Permanent:
             raise
         except Outage as error:
             if complaint.due():

@@ -32,7 +32,7 @@ def status(
 
     if wait and job_id is None:
         raise InputError("--wait needs a job: onomast status JOB --wait. `onomast status` lists the jobs.")
-    with Store.open(store_url, create=False) as store:
+    with Store.open(store_url, create=False, read_only=True) as store:
         if job_id is None:
             _overview(store, every_job, as_json)
             return
@@ -63,16 +63,16 @@ def _in_full(store: "Store", job: "Job") -> dict[str, Any]:
 
 def _overview(store: "Store", every_job: bool, as_json: bool) -> None:
     from onomast_workers.cli.summary import activity
-    from onomast_workers.jobs.status import job_status
+    from onomast_workers.jobs.status import job_statuses
     from onomast_workers.store.housekeeping import store_size
     from onomast_workers.store.jobs import list_jobs
-    from onomast_workers.store.processes import live_processes
+    from onomast_workers.store.processes import count_of, live_processes
 
     jobs = list_jobs(store)
     shown = [job for rank, job in enumerate(jobs) if every_job or rank < _JOBS_LISTED or not job.done]
-    statuses = [job_status(store, job) for job in shown]
-    size, roles = store_size(store), [process.role for process in live_processes(store)]
-    workers, coordinators = roles.count("worker"), roles.count("coordinator")
+    statuses = job_statuses(store, shown)
+    size, alive = store_size(store), live_processes(store)
+    workers, coordinators = count_of(alive, "worker"), count_of(alive, "coordinator")
     if as_json:
         about = {"store": store.name, "store_bytes": size, "workers": workers, "coordinators": coordinators}
         print(json.dumps({**about, "jobs": [each.as_record() for each in statuses]}))

@@ -8,12 +8,13 @@ import typer
 from onomast.errors import InputError, quoted
 from onomast_workers.brokers.addresses import redis_name
 from onomast_workers.cli.options import BrokerUrl, Kb, StoreUrl, Workers, required_kb
-from onomast_workers.queues import QUEUES
 
 
 def worker(
     kb: Kb = None,
-    queues: Annotated[str, typer.Option(help="The queues to serve, with commas between.")] = ",".join(QUEUES),
+    queues: Annotated[
+        str | None, typer.Option(help="The queues to serve, with commas between. By default all.")
+    ] = None,
     workers: Workers = None,
     store_url: StoreUrl = None,
     broker_url: BrokerUrl = None,
@@ -42,7 +43,7 @@ def worker(
         once_reachable(lambda: Store.open(store_url)) as store,
         closing(open_broker(broker_url, once_reachable(lambda: store.token))) as broker,
     ):
-        once_reachable(broker.check)
+        once_reachable(broker.check_rights)
         supervisor = Supervisor(store, broker, folder, timing, workers=workers, queues=served)
 
         def tick() -> float:
@@ -56,7 +57,11 @@ def worker(
     structlog.get_logger().info("worker.stopped")
 
 
-def _queues(given: str) -> list[str]:
+def _queues(given: str | None) -> list[str]:
+    from onomast_workers.queues import QUEUES
+
+    if given is None:
+        return list(QUEUES)
     names = given.replace(",", " ").lower().split()
     for name in names or [""]:
         if name not in QUEUES:

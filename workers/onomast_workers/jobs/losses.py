@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
 from onomast_workers.queues import LINK_STAGES
-from onomast_workers.store.dispatch import Flight
+from onomast_workers.store.dispatch import SentBatch
 
 
 class LossDetector:
@@ -16,41 +16,41 @@ class LossDetector:
 
     def __init__(self, grace: float) -> None:
         self._grace = grace
-        self._suspect_since: dict[Flight, float] = {}
+        self._suspect_since: dict[SentBatch, float] = {}
 
     def lost(
         self,
-        flights: Sequence[Flight],
+        sent: Sequence[SentBatch],
         routes: Mapping[int, str],
         depth: Callable[[str, str], int],
         clock: float,
-    ) -> list[Flight]:
-        queued = [flight for flight in flights if flight.state == "queued"]
-        queues = {(flight.stage, routes[flight.job]) for flight in queued}
+    ) -> list[SentBatch]:
+        queued = [batch for batch in sent if batch.state == "queued"]
+        queues = {(batch.stage, routes[batch.job]) for batch in queued}
         depths = {queue: depth(*queue) for queue in queues}
-        taken = _latest_taken(flights, routes)
+        taken = _latest_taken(sent, routes)
         suspects = {}
-        for flight in queued:
-            queue = (flight.stage, routes[flight.job])
+        for batch in queued:
+            queue = (batch.stage, routes[batch.job])
             if (
-                flight in self._suspect_since
-                or (not depths[queue] and clock > flight.queued_at + self._grace / 4)
-                or taken[queue] > flight.queued_at + self._grace
+                batch in self._suspect_since
+                or (not depths[queue] and clock > batch.queued_at + self._grace / 4)
+                or taken[queue] > batch.queued_at + self._grace
             ):
-                suspects[flight] = self._suspect_since.get(flight, clock)
+                suspects[batch] = self._suspect_since.get(batch, clock)
         self._suspect_since = suspects
-        return [flight for flight, since in suspects.items() if clock - since >= self._grace]
+        return [batch for batch, since in suspects.items() if clock - since >= self._grace]
 
 
-def _latest_taken(flights: Sequence[Flight], routes: Mapping[int, str]) -> dict[tuple[str, str], float]:
+def _latest_taken(sent: Sequence[SentBatch], routes: Mapping[int, str]) -> dict[tuple[str, str], float]:
     """For each queue, a time after which some message was queued that has since been taken."""
     taken: dict[tuple[str, str], float] = defaultdict(float)
-    for flight in flights:
-        passed = LINK_STAGES[: LINK_STAGES.index(flight.stage)] if flight.kind == "link" else ()
-        marks = dict.fromkeys(passed, flight.sent_at)
-        if flight.state == "running":
-            marks[flight.stage] = flight.queued_at
+    for batch in sent:
+        passed = LINK_STAGES[: LINK_STAGES.index(batch.stage)] if batch.kind == "link" else ()
+        marks = dict.fromkeys(passed, batch.sent_at)
+        if batch.state == "running":
+            marks[batch.stage] = batch.queued_at
         for stage, mark in marks.items():
-            queue = (stage, routes[flight.job])
+            queue = (stage, routes[batch.job])
             taken[queue] = max(taken[queue], mark)
     return taken

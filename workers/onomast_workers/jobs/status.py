@@ -5,14 +5,20 @@ from collections.abc import Sequence
 from typing import Any
 
 import msgspec
+from sqlalchemy import Connection
 
-from onomast_workers.queues import QUEUES, is_embedded
-from onomast_workers.store import lookups
+from onomast_workers import queues
+from onomast_workers.lookups.policy import Policy
+from onomast_workers.pace import span
+from onomast_workers.queues import EMBEDDED_SERVE, is_embedded
+from onomast_workers.store import endpoints, lookups
 from onomast_workers.store.database import Store
 from onomast_workers.store.jobs import Job
 from onomast_workers.store.processes import Process, live_processes
 
 _SUBMIT_SILENCE = 60
+_STALLED_SECONDS = 30
+_ADOPTION_SECONDS = 30
 _PUBLIC = (
     *("id", "label", "phase", "generation", "error", "collection"),
     *("kb_path", "kb_fingerprint", "code_version", "model_description"),
@@ -28,7 +34,7 @@ class JobStatus(msgspec.Struct, frozen=True):
     rate: float | None
     """Queries a second, of late."""
     seconds_left: float | None
-    """Until ranking ends."""
+    """Until ranking ends, or after that, until the job stops waiting for its lookups."""
     lookups: dict[str, int]
     hindrances: list[str]
 
@@ -49,11 +55,40 @@ def state_of(job: Job) -> str:
 
 
 def job_status(store: Store, job: Job) -> JobStatus:
+    return job_statuses(store, [job])[0]
+
+
+def job_statuses(store: Store, jobs: Sequence[Job], *, with_lookups: bool = True) -> list[JobStatus]:
+    """Counting the lookups reads all of a job's names. Without them, `lookups` is empty."""
+    alive, at = live_processes(store), store.now()
     with store.read() as connection:
-        tally = lookups.tally(connection, job.key)
-    at = store.now()
-    found = hindrances(job, live_processes(store), at)
-    return JobStatus(job, progress(job), *pace(job, at), msgspec.structs.asdict(tally), found)
+        return [_status(connection, job, alive, at, with_lookups) for job in jobs]
+
+
+def _status(
+    connection: Connection, job: Job, alive: Sequence[Process], at: float, with_lookups: bool
+) -> JobStatus:
+    waits = job.state == "active" and job.phase == "settle" and job.contact is not None
+    tally = lookups.tally(connection, job.key) if with_lookups or waits else lookups.Tally()
+    found = hindrances(job, alive, at)
+    rate, seconds_left = (None, None) if found else pace(job, at)
+    if waits and tally.pending and not found:
+        seconds_left, found = _wait_for_lookups(connection, job, tally.pending, at)
+    counts = msgspec.structs.asdict(tally) if with_lookups else {}
+    return JobStatus(job, progress(job), rate, seconds_left, counts, found)
+
+
+def _wait_for_lookups(connection: Connection, job: Job, pending: int, at: float) -> tuple[float, list[str]]:
+    """The seconds left, and the cause if the wiki is failing."""
+    longest = max(job.phase_at + job.lookup_wait - at, 0.0)
+    limits = endpoints.limits_of(connection, job.lookup_url)
+    if limits and limits.error:
+        return longest, [
+            f"It waits for web lookups, and {job.lookup_url} is failing: {limits.error.rstrip('.')}. "
+            f"It goes on without them when --lookup-wait is over, and `onomast retry {job.id}` can ask again."
+        ]
+    paused = max(limits.paused_until - at, 0.0) if limits else 0.0
+    return min(paused + pending * 60 / Policy.from_environment().rate, longest), []
 
 
 def progress(job: Job) -> float:
@@ -66,12 +101,13 @@ def pace(job: Job, at: float) -> tuple[float | None, float | None]:
     """The rate and the seconds left, while the job is ranking."""
     if job.state != "active" or job.phase != "rank" or not job.marks:
         return None, None
-    since, answered, characters = job.marks[0]
-    seconds = max(at - since, 0.001)
-    done, left = job.answered - answered, job.queries - job.answered
+    seconds, answers, characters = span(job.marks)
+    if seconds <= 0 or at - job.progress_at > max(seconds, _STALLED_SECONDS):
+        return None, None
+    done, left = answers, job.queries - job.answered
     if job.raw:
-        done, left = job.characters_done - characters, job.characters - job.characters_done
-    return (job.answered - answered) / seconds, left * seconds / done if done else None
+        done, left = characters, job.characters - job.characters_done
+    return answers / seconds, left * seconds / done if done else None
 
 
 def hindrances(job: Job, alive: Sequence[Process], at: float) -> list[str]:
@@ -86,7 +122,19 @@ def hindrances(job: Job, alive: Sequence[Process], at: float) -> list[str]:
     if job.phase == "ingest":
         silent = at - job.progress_at > _SUBMIT_SILENCE
         return ["Its submit stopped half-way, so it will not run. Give the same command again."] * silent
+    if not job.is_current and not job.is_from_later_release:
+        return [
+            f"It was begun by Onomast {job.code_version}. "
+            f"`onomast resume {job.id}` links it afresh with this one."
+        ]
     coordinators = {each.broker for each in alive if each.role == "coordinator"}
+    if job.broker not in coordinators and _left_to_embedded_serve(job, coordinators):
+        if at - job.progress_at < _ADOPTION_SECONDS:
+            return []
+        if not job.broker:
+            return [
+                f"`onomast serve` runs, and has not taken it. It must be able to read the KB {job.kb_path}."
+            ]
     if is_embedded(job.broker):
         stopped = job.broker not in coordinators
         return [
@@ -97,19 +145,28 @@ def hindrances(job: Job, alive: Sequence[Process], at: float) -> list[str]:
     near = [each for each in alive if (each.broker == job.broker if named else not is_embedded(each.broker))]
     if not job.broker and not near:
         return ["Nothing is running it. Start `onomast serve`."]
-    found = []
+    found: list[str] = []
     if not any(each.role == "coordinator" for each in near):
         others = sorted(name for name in coordinators if not is_embedded(name))
         elsewhere = (
             f" There is one for {', '.join(others)}: spell the broker alike everywhere." if others else ""
         )
         found.append(f"No coordinator runs for {job.broker or 'it'}. Start `onomast serve`.{elsewhere}")
+    found += sorted({each.outage for each in near if each.outage})
     return found + _lacking_workers(job, [each for each in near if each.role == "worker"])
+
+
+def _left_to_embedded_serve(job: Job, coordinators: set[str]) -> bool:
+    """A `serve` with no broker takes over from a dead `link`, and takes new jobs unless a cluster runs."""
+    unclaimed = is_embedded(job.broker) or (not job.broker and all(map(is_embedded, coordinators)))
+    return unclaimed and EMBEDDED_SERVE in coordinators
 
 
 def _lacking_workers(job: Job, workers: Sequence[Process]) -> list[str]:
     fit = [each for each in workers if job.route in each.routes]
-    needed = ["nil"] if job.phase == "cluster" else [q for q in QUEUES if q != "lookups" or job.contact]
+    needed = (
+        ["nil"] if job.phase == "cluster" else [q for q in queues.QUEUES if q != "lookups" or job.contact]
+    )
     unserved = [queue for queue in needed if not any(queue in each.queues for each in fit)]
     if not unserved:
         return []

@@ -11,14 +11,14 @@ from functools import cache
 import structlog
 
 from onomast_workers.lookups.client import Client
+from onomast_workers.lookups.limiter import Permit, acquire, release
 from onomast_workers.lookups.policy import Policy
-from onomast_workers.lookups.protocol import Endpoint, Reply
+from onomast_workers.lookups.protocol import Endpoint
 from onomast_workers.store import lookups
 from onomast_workers.store.database import Store
 from onomast_workers.store.jobs import lock_job
-from onomast_workers.store.turns import Turn, end_turn, take_turn
 
-BATCH_PATIENCE = 0.5
+BATCH_WAIT = 0.5
 """Seconds for which a batch waits for its replies. Later ones are applied by a relink."""
 WAITING_SHARE = 0.05
 """Of a worker's time. A token comes free during each wait, so without this cap every batch would wait."""
@@ -40,12 +40,12 @@ class Asker:
             return
         requests = []
         for _ in range(self._policy.concurrency):
-            turn = self._take_turn(store, job, endpoint, names)
-            if not isinstance(turn, Turn):
+            permit = acquire(store, job, endpoint, self._policy, names)
+            if not isinstance(permit, Permit):
                 break
-            requests.append(self._client.start(self._request(store, turn, endpoint)))
+            requests.append(self._client.start(self._request(store, permit, endpoint)))
         began = time.monotonic()
-        wait(requests, timeout=BATCH_PATIENCE)
+        wait(requests, timeout=BATCH_WAIT)
         self._next_wait = began + (time.monotonic() - began) / WAITING_SHARE
 
     def drain(self, store: Store, job: int, endpoint: Endpoint) -> None:
@@ -60,36 +60,27 @@ class Asker:
         try:
             await asyncio.to_thread(self._take_cached, store, job, endpoint)
             while (left := self._deadlines[store, job] - time.monotonic()) > 0:
-                turn = await asyncio.to_thread(self._take_turn, store, job, endpoint)
-                if isinstance(turn, Turn):
-                    self._client.start(self._request(store, turn, endpoint))
+                permit = await asyncio.to_thread(acquire, store, job, endpoint, self._policy)
+                if isinstance(permit, Permit):
+                    self._client.start(self._request(store, permit, endpoint))
                 else:
                     # The jitter shares the tokens among jobs.
-                    pause = IDLE_SECONDS if turn is None else turn * random.uniform(1, 1.3)
+                    pause = IDLE_SECONDS if permit is None else permit * random.uniform(1, 1.3)
                     await asyncio.sleep(min(pause, left))
         finally:
             del self._deadlines[store, job]
 
-    async def _request(self, store: Store, turn: Turn, endpoint: Endpoint) -> None:
-        reply = await self._client.ask(endpoint, turn.name, timeout=self._policy.timeout)
+    async def _request(self, store: Store, permit: Permit, endpoint: Endpoint) -> None:
+        began = time.monotonic()
+        reply = await self._client.ask(endpoint, permit.request.name, timeout=self._policy.timeout)
         if reply.error:
-            log.info("lookup.failed", outcome=reply.outcome, attempt=turn.attempt, error=reply.error)
-        await asyncio.to_thread(self._end_turn, store, turn, reply)
+            log.info("lookup.failed", outcome=reply.outcome, attempt=permit.attempt, error=reply.error)
+        await asyncio.to_thread(release, store, permit, reply, self._policy, time.monotonic() - began)
 
     def _take_cached(self, store: Store, job: int, endpoint: Endpoint) -> None:
         with store.write() as connection:
             lock_job(connection, job)
             lookups.take_cached(connection, job, endpoint.url)
-
-    def _take_turn(
-        self, store: Store, job: int, endpoint: Endpoint, among: Sequence[str] | None = None
-    ) -> Turn | float | None:
-        with store.write() as connection:
-            return take_turn(connection, job, endpoint.url, self._policy, among)
-
-    def _end_turn(self, store: Store, turn: Turn, reply: Reply) -> None:
-        with store.write() as connection:
-            end_turn(connection, turn, reply, self._policy)
 
 
 def asker() -> Asker:

@@ -1,4 +1,4 @@
-"""How hard the wiki may be pressed."""
+"""How hard the wiki may be pressed. The defaults are Wikimedia's rules for a client without a login."""
 
 import math
 import os
@@ -15,10 +15,14 @@ class Policy(Struct, frozen=True, kw_only=True):
 
     rate: float = 180.0
     """Requests a minute, for all workers together."""
-    concurrency: int = 3
+    concurrency: int = 1
     """Requests at once, for all workers together."""
     timeout: float = 10.0
     """Seconds for a whole request."""
+    slow_reply: float = 1.0
+    """Seconds. A request that takes longer is a sign that the wiki is busy."""
+    slow_pause: float = 5.0
+    """Seconds for which nobody asks after such a request."""
     attempts: int = 4
     backoff: float = 2.0
     """Seconds before a name's second attempt, at most. It doubles with each further one."""
@@ -43,10 +47,6 @@ class Policy(Struct, frozen=True, kw_only=True):
                 raise InputError(f"{variable} is {text!r}. It must be {kind} above 0.")
             values[field.name] = value
         return cls(**values)
-
-    @property
-    def interval(self) -> float:
-        return 60 / self.rate
 
     @property
     def lease(self) -> float:

@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from onomast.errors import InputError
+from onomast.wikimedia import checked_contact, user_agent
 from onomast_workers.lookups.policy import Policy
 
 DEFAULT_URL = "https://en.wikipedia.org/w/api.php"
@@ -35,24 +36,35 @@ class Endpoint(Struct, frozen=True):
     contact: str
 
     @classmethod
-    def checked(cls, url: str | None, contact: str | None) -> "Endpoint | None":
-        """The endpoint that the operator's options name, or None if they leave lookups off."""
+    def checked(cls, url: str | None, contact: str | None, wiki: str | None = None) -> "Endpoint | None":
+        """The endpoint that the operator's options name, or None if they leave lookups off.
+
+        `wiki` is the start of the addresses of the KB's pages, and gives the default for `url`.
+        """
+        check_options(url, contact)
         if contact is None:
-            if url is not None:
-                raise InputError("--lookup-url needs --contact: without it no name leaves this machine.")
             return None
-        contact = contact.strip()
-        if not (0 < len(contact) <= 200 and contact.isascii() and contact.isprintable()):
-            raise InputError(
-                "--contact goes into the User-Agent header, so it must be 1 to 200 printable ASCII "
-                "characters. Give an email address or a URL at which the wiki's operators can reach you."
-            )
-        Policy.from_environment()  # A bad setting is refused now, and not by every batch.
-        return cls(_checked_url(DEFAULT_URL if url is None else url.strip()), contact)
+        url = _checked_url(url.strip() if url else api_of(wiki) if wiki else DEFAULT_URL)
+        return cls(url, checked_contact(contact, url))
 
     @property
     def user_agent(self) -> str:
-        return f"Onomast/{version('onomast')} ({self.contact}) aiohttp/{version('aiohttp')}"
+        return user_agent(self.contact, f"aiohttp/{version('aiohttp')}")
+
+
+def check_options(url: str | None, contact: str | None) -> None:
+    """All that can be checked before the KB is known."""
+    if contact is None:
+        if url is not None:
+            raise InputError("--lookup-url needs --contact: without it no name leaves this machine.")
+        return
+    checked_contact(contact, None if url is None else _checked_url(url.strip()))
+    Policy.from_environment()  # A bad setting is refused now, and not by every batch.
+
+
+def api_of(wiki: str) -> str:
+    """MediaWiki's usual layouts: pages under /wiki/ go with /w/api.php, and others with /api.php."""
+    return f"{wiki.removesuffix('wiki/')}w/api.php" if wiki.endswith("/wiki/") else f"{wiki}api.php"
 
 
 def _checked_url(url: str) -> str:

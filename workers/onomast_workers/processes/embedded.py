@@ -12,19 +12,26 @@ from typing import Self
 import structlog
 
 from onomast.errors import InputError
-from onomast.versions import code_version
 from onomast_workers.brokers.opening import open_broker
 from onomast_workers.home import make_home
 from onomast_workers.jobs.coordinator import Coordinator
 from onomast_workers.jobs.reopening import open_kb
+from onomast_workers.outages import Outage
 from onomast_workers.processes.children import Child
 from onomast_workers.processes.supervisor import Supervisor
-from onomast_workers.queues import EMBEDDED, is_embedded
+from onomast_workers.queues import EMBEDDED, EMBEDDED_SERVE, is_embedded
 from onomast_workers.store.blame import fail_job
 from onomast_workers.store.database import Store
-from onomast_workers.store.dispatch import move_job, strangers, survey
+from onomast_workers.store.dispatch import jobs_elsewhere, move_job, survey
 from onomast_workers.store.jobs import Job, UnknownJob
-from onomast_workers.store.processes import has_coordinator, live_processes, sign_off_broker
+from onomast_workers.store.processes import (
+    Process,
+    beat,
+    has_coordinator,
+    live_processes,
+    sign_off,
+    sign_off_broker,
+)
 from onomast_workers.timing import Every, Timing
 
 log = structlog.get_logger()
@@ -68,7 +75,7 @@ class RunFolder:
         os.close(self._lock)
 
 
-class Crew:
+class LocalCluster:
     """A coordinator and workers for one KB, on Redis or on a spool in the folder, which it closes."""
 
     def __init__(
@@ -89,7 +96,7 @@ class Crew:
             spool.mkdir()
             self.broker = open_broker(redis or spool, store.token)
             stack.callback(self.broker.close)
-            self.broker.check()
+            self.broker.check_rights()
             self._coordinator = Coordinator(store, self.broker, timing)
             stack.callback(self._coordinator.close)
             self._supervisor = Supervisor(
@@ -112,7 +119,7 @@ class Crew:
 
 
 class OwnRun:
-    """Sees one job through, with a crew of its own unless another process is already running it."""
+    """Sees one job through, with a local cluster of its own unless another process is already running it."""
 
     def __init__(
         self,
@@ -128,27 +135,27 @@ class OwnRun:
         self._workers = workers
         self._redis = redis
         self._spares = spares
-        self._crew: Crew | None = None
+        self._cluster: LocalCluster | None = None
         self._check = Every(1)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._crew:
-            self._crew.close()
+        if self._cluster:
+            self._cluster.close()
 
     def tick(self, job: Job) -> float:
         """Returns the seconds until the next tick."""
         if not self._drives(job) and self._check.due():
             self._take_over(job)
-        return self._crew.tick() if self._crew else 0.25
+        return self._cluster.tick() if self._cluster else 0.25
 
     def _drives(self, job: Job) -> bool:
-        return self._crew is not None and job.broker == self._crew.broker.name
+        return self._cluster is not None and job.broker == self._cluster.broker.name
 
     def _take_over(self, job: Job) -> None:
-        if self._crew is None:
+        if self._cluster is None:
             if not self._redis and not is_embedded(job.broker) and has_coordinator(self._store, job.broker):
                 return
             open_kb(job, self._kb)
@@ -157,7 +164,7 @@ class OwnRun:
             if is_embedded(job.broker):
                 # We hold the job's lock, so any heartbeats of its last run are those of dead processes.
                 sign_off_broker(self._store, job.broker)
-            self._crew = Crew(
+            self._cluster = LocalCluster(
                 self._store,
                 folder,
                 job,
@@ -169,41 +176,52 @@ class OwnRun:
         elif has_coordinator(self._store, job.broker):
             return
         if not self._drives(job):
-            move_job(self._store, job, self._crew.broker.name)
+            move_job(self._store, job, self._cluster.broker.name)
 
 
-class Caretaker:
-    """For `serve` with no broker: runs the jobs that nobody else does, with a crew for each KB."""
+class EmbeddedService:
+    """For `serve` with no broker: runs the jobs that nobody else does, with a local cluster for each KB."""
 
     def __init__(self, store: Store, *, workers: int | None) -> None:
         self._store = store
         self._workers = workers
-        self._crews: dict[str, Crew] = {}
+        self._clusters: dict[str, LocalCluster] = {}
         self._needed_at: dict[str, float] = {}
         self._check = Every(0.5)
+        self._timing = Timing.from_environment()
+        self._me = Process(role="coordinator", pid=os.getpid(), broker=EMBEDDED_SERVE)
+        self._heartbeat = Every(self._timing.heartbeat)
+
+    def announce(self) -> None:
+        """So that `submit` and `status` know that a new job will be taken."""
+        beat(self._store, [self._me], self._timing.lease)
 
     def tick(self) -> float:
+        if self._heartbeat.due():
+            self.announce()
         if self._check.due():
-            self._take_in_orphans()
-            self._dismiss_idle_crews()
-        return min((crew.tick() for crew in self._crews.values()), default=0.5)
+            self._adopt_jobs()
+            self._stop_idle_clusters()
+        return min((cluster.tick() for cluster in self._clusters.values()), default=0.5)
 
     def close(self) -> None:
-        while self._crews:
-            self._crews.popitem()[1].close()
+        while self._clusters:
+            self._clusters.popitem()[1].close()
+        with suppress(Outage):
+            sign_off(self._store, self._me.id)
 
-    def _take_in_orphans(self) -> None:
-        if not (jobs := strangers(self._store, EMBEDDED)):
+    def _adopt_jobs(self) -> None:
+        if not (jobs := jobs_elsewhere(self._store, EMBEDDED)):
             return
         driven = {each.broker for each in live_processes(self._store) if each.role == "coordinator"}
-        no_cluster = all(map(is_embedded, driven))
+        no_redis = all(map(is_embedded, driven))
         for job in jobs:
-            ours = is_embedded(job.broker) or (not job.broker and no_cluster)
-            if ours and job.broker not in driven and job.code_version == code_version():
+            ours = is_embedded(job.broker) or (not job.broker and no_redis)
+            if ours and job.broker not in driven and job.is_current:
                 with suppress(UnknownJob):
-                    self._take_in(job)
+                    self._adopt(job)
 
-    def _take_in(self, job: Job) -> None:
+    def _adopt(self, job: Job) -> None:
         try:
             open_kb(job, Path(job.kb_path))
         except InputError as error:
@@ -211,19 +229,19 @@ class Caretaker:
             if job.broker:
                 fail_job(self._store, job.key, str(error))
             return
-        if job.kb_path not in self._crews:
+        if job.kb_path not in self._clusters:
             if (folder := RunFolder.take(f"serve-{secrets.token_hex(4)}")) is None:
                 return
-            self._crews[job.kb_path] = Crew(
+            self._clusters[job.kb_path] = LocalCluster(
                 self._store, folder, job, Path(job.kb_path), workers=self._workers
             )
         self._needed_at[job.kb_path] = time.monotonic()
-        if move_job(self._store, job, self._crews[job.kb_path].broker.name):
+        if move_job(self._store, job, self._clusters[job.kb_path].broker.name):
             log.info("job.adopted", job=job.id)
 
-    def _dismiss_idle_crews(self) -> None:
-        for kb, crew in list(self._crews.items()):
-            if any(each.job.state == "active" for each in survey(self._store, crew.broker.name)[0]):
+    def _stop_idle_clusters(self) -> None:
+        for kb, cluster in list(self._clusters.items()):
+            if any(each.job.state == "active" for each in survey(self._store, cluster.broker.name)[0]):
                 self._needed_at[kb] = time.monotonic()
             elif time.monotonic() - self._needed_at[kb] > _IDLE_SECONDS:
-                self._crews.pop(kb).close()
+                self._clusters.pop(kb).close()

@@ -1,4 +1,4 @@
-"""The supervisor: it starts worker processes, vouches for the live ones, and answers for the dead."""
+"""The supervisor: it starts worker processes, renews their leases, and blames a batch when one dies."""
 
 import signal
 import time
@@ -11,10 +11,9 @@ import structlog
 from onomast.errors import InputError
 from onomast.kb.base import KnowledgeBase
 from onomast.progress import usable_cores
-from onomast.versions import code_version
 from onomast_workers.brokers.base import Broker
-from onomast_workers.outages import CannotStart, DiskFull, Outage
-from onomast_workers.processes.children import EXIT_DISK_FULL, Child, Orders
+from onomast_workers.outages import EXIT_DAMAGED, EXIT_DISK_FULL, CannotStart, DiskFull, Outage
+from onomast_workers.processes.children import Child, WorkerConfig
 from onomast_workers.queues import QUEUES
 from onomast_workers.store import processes
 from onomast_workers.store.blame import Blame, blame_owner
@@ -26,7 +25,7 @@ from onomast_workers.timing import Every, Timing
 log = structlog.get_logger()
 
 STOP_SECONDS = 25
-_FALSE_STARTS = 5
+_FAILED_STARTS = 5
 
 
 class Supervisor:
@@ -54,52 +53,55 @@ class Supervisor:
         self._lacking: dict[str, float] = {}
         self._children: list[Child] = []
         self._spares = spares
-        self._unreported: list[tuple[Child, int]] = []
-        self._false_starts = 0
+        self._exited: list[tuple[Child, int]] = []
+        self._failed_starts = 0
         self._start_after = 0.0
         self._heartbeat = Every(timing.heartbeat)
         self._revision_check = Every(1)
 
     def tick(self) -> None:
-        """After an `Outage`, just tick again. `DiskFull` and `CannotStart` pass on what a worker met."""
-        self._report()
+        """After an `Outage`, just tick again. `DiskFull` and `Permanent` ones pass on what a worker met."""
+        self._handle_exits()
         if self._revision_check.due():
             self._follow_revisions()
-        working = sum(not child.dismissed for child in self._children)
+        working = sum(not child.told_to_stop for child in self._children)
         if working < self._workers and time.monotonic() >= self._start_after:
             self._start(self._workers - working)
-        self._vouch()
+        self._renew_leases()
 
     def stop(self, *, gently: bool) -> None:
         """Gently, each worker may finish its task. Whatever is cut short goes back without blame."""
         ends = time.monotonic() + (STOP_SECONDS if gently else 0)
+        self._heartbeat.hasten()
         try:
             for child in self._children if gently else ():
-                child.dismiss()
+                child.terminate()
             while any(child.poll() is None for child in self._children) and time.monotonic() < ends:
-                with suppress(Outage):
-                    self._vouch()
+                self._renew_leases()
                 time.sleep(0.05)
+        except Outage as error:
+            # Then the workers cannot store their work either.
+            log.warning("store.unavailable", error=str(error))
         finally:
             for child in self._children:
                 child.kill()
         with suppress(Outage):
-            self._report()
+            self._handle_exits()
 
-    def _vouch(self) -> None:
+    def _renew_leases(self) -> None:
         if self._heartbeat.due():
             alive = [child.process for child in self._children if child.poll() is None and not child.frozen]
             processes.beat(self._store, alive, self._timing.lease)
 
     def _start(self, number: int) -> None:
-        if self._false_starts:
+        if self._failed_starts:
             self._fingerprints = set(filter(self._opens, self._fingerprints)) or {
                 KnowledgeBase(self._kb).fingerprint
             }
         fingerprints = tuple(sorted(self._fingerprints))
         for _ in range(number):
             child = self._spares.pop() if self._spares else Child()
-            orders = Orders(
+            config = WorkerConfig(
                 process=Process(
                     role="worker",
                     pid=child.pid,
@@ -114,44 +116,47 @@ class Supervisor:
                 timing=self._timing,
                 log_level=self._log_level,
             )
-            child.give(orders)
+            child.configure(config)
             self._children.append(child)
             log.info(
                 "worker.started", pid=child.pid, queues=",".join(self._queues), kb=",".join(fingerprints)
             )
         self._heartbeat.hasten()
 
-    def _report(self) -> None:
+    def _handle_exits(self) -> None:
         for child in list(self._children):
             if (status := child.poll()) is not None:
                 self._children.remove(child)
-                self._unreported.append((child, status))
-        while self._unreported:
-            child, status = self._unreported[0]
+                self._exited.append((child, status))
+        while self._exited:
+            child, status = self._exited[0]
             if status == EXIT_DISK_FULL:
-                del self._unreported[0]
+                del self._exited[0]
                 raise DiskFull(
                     f"The disk of the store {self._store.name} or of its queues is full. Make room on it."
                 )
-            asked = child.dismissed and status in (0, -signal.SIGTERM, -signal.SIGKILL)
-            outcome = blame_owner(
-                self._store, child.process.id, Blame.NONE if asked else Blame.FAILURE, _cause(status)
-            )
+            if status == EXIT_DAMAGED:
+                del self._exited[0]
+                raise self._store.damaged("a worker could not read it")
+            asked = child.told_to_stop and status in (0, -signal.SIGTERM, -signal.SIGKILL)
+            blame = Blame.NONE if asked else Blame.FAILURE
+            outcome = blame_owner(self._store, child.process.id, blame, _cause(status), child.ticket)
             processes.sign_off(self._store, child.process.id)
-            del self._unreported[0]
+            del self._exited[0]
             if not asked:
-                log.warning("worker.died", pid=child.pid, cause=_cause(status), batch=outcome)
-                self._note_death(idle=outcome == "stale" and status != -signal.SIGKILL, child=child)
+                about = {"batch": child.ticket.batch, "outcome": outcome} if child.ticket else {}
+                log.warning("worker.died", pid=child.pid, cause=_cause(status), **about)
+                self._note_death(idle=not child.ticket and status != -signal.SIGKILL, child=child)
 
     def _note_death(self, *, idle: bool, child: Child) -> None:
-        self._false_starts = self._false_starts + 1 if idle and time.monotonic() - child.started < 30 else 0
-        self._start_after = time.monotonic() + min(self._false_starts / self._workers, 5)
-        if self._false_starts >= _FALSE_STARTS * self._workers:
+        self._failed_starts = self._failed_starts + 1 if idle and time.monotonic() - child.started < 30 else 0
+        self._start_after = time.monotonic() + min(self._failed_starts / self._workers, 5)
+        if self._failed_starts >= _FAILED_STARTS * self._workers:
             raise CannotStart("Worker processes keep dying as they start. Their errors are above.")
 
     def _follow_revisions(self) -> None:
         """Serve every revision in the KB's folder that a job wants. A new one means new workers."""
-        wanted = wanted_fingerprints(self._store, code_version())
+        wanted = wanted_fingerprints(self._store)
         unserved = {
             each for each in wanted - self._fingerprints if time.monotonic() > self._lacking.get(each, 0)
         }
@@ -160,8 +165,8 @@ class Supervisor:
         if found:
             self._fingerprints = found | (self._fingerprints & wanted)
             for child in self._children:
-                if not child.dismissed:
-                    child.dismiss()
+                if not child.told_to_stop:
+                    child.terminate()
 
     def _opens(self, fingerprint: str) -> bool:
         try:

@@ -1,11 +1,10 @@
-"""One process: a Celery worker that runs a task at a time. A supervisor starts it and writes its orders."""
+"""One process: a Celery worker that runs a task at a time. A supervisor starts it and configures it."""
 
 import gc
 import os
 import sys
 import threading
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +17,12 @@ from onomast.languages.folding import name_keys
 from onomast_workers import logs
 from onomast_workers.brokers.opening import open_broker
 from onomast_workers.outages import keep_secret
-from onomast_workers.processes.children import Orders
+from onomast_workers.processes.children import WorkerConfig
 from onomast_workers.queues import Ticket, is_embedded
 from onomast_workers.store.database import Store, parse_url
-from onomast_workers.tasks import candidates, expansion, features, lookups, nil, ranking
-from onomast_workers.tasks.shift import Shift
+from onomast_workers.tasks import lookups
+from onomast_workers.tasks.registry import TASKS
+from onomast_workers.tasks.runner import Task, TaskRunner
 
 
 def main() -> None:
@@ -30,11 +30,11 @@ def main() -> None:
     name_keys([""])
     if not (line := sys.stdin.buffer.readline()):
         return
-    orders = msgspec.json.decode(line, type=Orders)
+    config = msgspec.json.decode(line, type=WorkerConfig)
     threading.Thread(target=_end_with_supervisor, daemon=True).start()
-    keep_secret(orders.store_url)
-    logs.configure(orders.log_level)
-    _work(orders)
+    keep_secret(config.store_url)
+    logs.configure(config.log_level)
+    _work(config)
     # Lookups may have left a thread running, and nothing here needs saving.
     os._exit(0)
 
@@ -45,21 +45,28 @@ def _end_with_supervisor() -> None:
     os._exit(1)
 
 
-def _work(orders: Orders) -> None:
-    me = orders.process
-    store = Store(parse_url(orders.store_url))
-    broker = open_broker(Path(orders.broker) if is_embedded(me.broker) else orders.broker, orders.store_token)
-    kbs = {fingerprint: KnowledgeBase(Path(orders.kb), fingerprint) for fingerprint in me.kb_fingerprints}
-    shift = Shift(me.id, store, broker, kbs, orders.timing)
+def _report(ticket: list[Any] | None) -> None:
+    """Tell the supervisor which batch to blame if this process dies now."""
+    os.write(int(sys.argv[1]), msgspec.json.encode(ticket) + b"\n")
 
-    def register(stage: str, task: Callable[..., None]) -> None:
+
+def _work(config: WorkerConfig) -> None:
+    me = config.process
+    store = Store(parse_url(config.store_url))
+    broker = open_broker(Path(config.broker) if is_embedded(me.broker) else config.broker, config.store_token)
+    kbs = {fingerprint: KnowledgeBase(Path(config.kb), fingerprint) for fingerprint in me.kb_fingerprints}
+    runner = TaskRunner(me.id, store, broker, kbs, config.timing)
+
+    def register(stage: str, task: Task) -> None:
         def claimed(ticket: list[Any], *payload: Any) -> None:
-            shift.run(stage, Ticket(*ticket), task, *payload)
+            _report(ticket)
+            runner.run(task, stage, Ticket(*ticket), *payload)
+            _report(None)
 
         broker.app.task(claimed, name=stage, typing=False, shared=False)
 
-    for module in (expansion, candidates, features, ranking, nil):
-        register(module.__name__.rpartition(".")[2], module.run)
+    for stage, task in TASKS.items():
+        register(stage, task)
 
     @broker.app.task(name="lookups", typing=False, shared=False)  # type: ignore[untyped-decorator]
     def drain(job_id: str) -> None:

@@ -1,11 +1,13 @@
 """A batch that fails is split until the guilty document stands alone, and that one dies."""
 
+from contextlib import suppress
 from enum import IntEnum
 from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select
 
 from onomast.records import Answer
+from onomast_workers.queues import Ticket
 from onomast_workers.store.answers import as_row, put_answers
 from onomast_workers.store.database import Store
 from onomast_workers.store.dispatch import recall
@@ -30,8 +32,9 @@ class Blame(IntEnum):
     """It raised, or its process died or passed the deadline while running it."""
 
 
-def blame_sending(store: Store, batch: int, epoch: int, blame: Blame, error: str) -> Outcome:
-    return _blame(store, (batches.c.id == batch) & (batches.c.epoch == epoch), blame, error)
+def blame_sending(store: Store, ticket: Ticket, stage: str, error: str) -> Outcome:
+    """For a task that raised."""
+    return _blame(store, _sent_as(ticket) & (batches.c.stage == stage), Blame.FAILURE, error)
 
 
 def blame_expired(store: Store, batch: int, blame: Blame) -> Outcome:
@@ -39,26 +42,41 @@ def blame_expired(store: Store, batch: int, blame: Blame) -> Outcome:
     return _blame(store, expired, blame, "Its worker vanished while running it.", resend="lease")
 
 
-def blame_owner(store: Store, owner: str, blame: Blame, error: str) -> Outcome:
-    return _blame(store, batches.c.owner == owner, blame, error)
+def blame_owner(store: Store, owner: str, blame: Blame, error: str, ticket: Ticket | None = None) -> Outcome:
+    """For a worker that died, with the ticket of the message that it was working on.
+
+    The store has that batch as queued before the claim, and again while the worker publishes its output.
+    """
+    its = batches.c.owner == owner
+    if ticket:
+        its |= _sent_as(ticket) & (batches.c.state == "queued")
+    return _blame(store, its, blame, error)
 
 
 def fail_job(store: Store, key: int, error: str) -> None:
     """For a fault that is no one document's. `resume` tries the job again."""
-    with store.write() as connection:
+    with suppress(UnknownJob), store.write() as connection:
         _fail_job(connection, lock_job(connection, key), error)
 
 
+def _sent_as(ticket: Ticket) -> ColumnElement[bool]:
+    return (
+        (batches.c.id == ticket.batch)
+        & (batches.c.epoch == ticket.epoch)
+        & (batches.c.sent_at == ticket.sent_at)
+    )
+
+
 def _blame(store: Store, which: ColumnElement[bool], blame: Blame, error: str, resend: str = "") -> Outcome:
-    running = select(batches).where(which, batches.c.state == "running")
+    in_flight = select(batches).where(which, batches.c.state.in_(("queued", "running")))
     with store.write() as connection:
-        if (seen := connection.execute(running).first()) is None:
+        if (seen := connection.execute(in_flight).first()) is None:
             return "stale"
         try:
             job = lock_job(connection, seen.job)
         except UnknownJob:
             return "stale"
-        if (batch := connection.execute(running.with_for_update()).first()) is None:
+        if (batch := connection.execute(in_flight.with_for_update()).first()) is None:
             return "stale"
         outcome = _judge(connection, job, batch, blame, storable(error)[:2000])
         amounts = {("failures", batch.stage): blame == Blame.FAILURE, ("resends", resend): bool(resend)}
@@ -76,7 +94,7 @@ def _judge(connection: Connection, job: Job, batch: Row[Any], blame: Blame, erro
         return "job failed"
     connection.execute(delete(batches).where(batches.c.id == batch.id))
     if batch.documents == 1:
-        _bury(connection, job, batch, error)
+        _make_dead_letter(connection, job, batch, error)
         return "dead"
     members = [size for _, size in sizes(connection, documents.c.batch == batch.id)]
     step = -(-len(members) // _PARTS)
@@ -84,7 +102,7 @@ def _judge(connection: Connection, job: Job, batch: Row[Any], blame: Blame, erro
     return "split"
 
 
-def _bury(connection: Connection, job: Job, batch: Row[Any], error: str) -> None:
+def _make_dead_letter(connection: Connection, job: Job, batch: Row[Any], error: str) -> None:
     """Its queries get stand-in answers, unless an earlier pass answered them."""
     [(number, item)] = items(connection, documents.c.batch == batch.id)
     letter = {"doc_id": item.document.id, "queries": batch.queries, "stage": batch.stage, "error": error}

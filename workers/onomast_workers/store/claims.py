@@ -6,15 +6,15 @@ from typing import Any
 from msgspec import Struct
 from sqlalchemy import Connection, bindparam, delete, select, update
 
+from onomast_workers import pace
 from onomast_workers.queues import Ticket
 from onomast_workers.store.answers import AnswerRow, put_answers
 from onomast_workers.store.database import Store
+from onomast_workers.store.indexing import add_part
 from onomast_workers.store.jobs import Job, change_job, lock_job
 from onomast_workers.store.schema import batches, jobs
 from onomast_workers.store.sql import now
 from onomast_workers.store.tallies import Counts, count_task
-
-_MARK_SECONDS = 15
 
 
 class Stale(Exception):
@@ -73,16 +73,33 @@ def pass_on(store: Store, claim: Claim, stage: str, queries: int) -> None:
         _count(connection, claim, _fenced(connection, _PASS_ON, claim, next=stage), queries, {})
 
 
-def commit_answers(store: Store, claim: Claim, rows: Sequence[AnswerRow], documents: Sequence[int]) -> None:
-    """The answers and the end of their batch, together or not at all."""
+def commit_answers(
+    store: Store,
+    claim: Claim,
+    rows: Sequence[AnswerRow],
+    documents: Sequence[int],
+    part: bytes,
+    seconds: float,
+) -> None:
+    """The answers and the end of their batch, together or not at all.
+
+    `part` is their share of the entity index, and `seconds` is what the batch's stages took.
+    """
     with store.write() as connection:
         job = lock_job(connection, claim.ticket.job)
         at = _fenced(connection, _FINISH, claim)
         first_pass = job.phase == "rank"
         added, counts = put_answers(connection, job, rows, replacing=() if first_pass else documents)
+        add_part(connection, job, part)
         if first_pass:
             counts["queries"] = job.queries + len(rows) - claim.queries
-            counts["marks"] = _marks(job, claim, at)
+            counts["marks"] = pace.extended(
+                job.marks,
+                before=(job.answered, job.characters_done),
+                added=(len(rows), claim.characters),
+                gap=at - max(job.progress_at, claim.ticket.sent_at),
+                work=seconds,
+            )
             counts["documents_done"] = job.documents_done + claim.documents
             counts["characters_done"] = job.characters_done + claim.characters
         else:
@@ -104,15 +121,6 @@ def put_back(store: Store, claim: Claim, queries: int) -> None:
 
 def finish(connection: Connection, claim: Claim, queries: int, also: Counts) -> None:
     _count(connection, claim, _fenced(connection, _FINISH, claim), queries, also)
-
-
-def _marks(job: Job, claim: Claim, at: float) -> list[tuple[float, int, int]]:
-    """About the last minute of steady work. A long stop starts them afresh."""
-    if not job.marks or claim.ticket.sent_at - job.progress_at > _MARK_SECONDS:
-        return [(claim.ticket.sent_at, job.answered, job.characters_done)]
-    if at - job.marks[-1][0] < _MARK_SECONDS:
-        return job.marks
-    return [*job.marks[-3:], (job.progress_at, job.answered, job.characters_done)]
 
 
 def _values(ticket: Ticket, stage: str, owner: str) -> dict[str, Any]:

@@ -2,40 +2,27 @@
 
 import os
 import secrets
-import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, select, text
+from sqlalchemy import URL, Connection, Engine, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from onomast.errors import InputError
 from onomast_workers.home import HOME, make_home
-from onomast_workers.outages import DiskFull, Outage, Refused, keep_secret, redact
+from onomast_workers.outages import Damaged, keep_secret, redact
+from onomast_workers.store import sqlite
 from onomast_workers.store.migrating import make_current
 from onomast_workers.store.schema import identity
-from onomast_workers.store.sql import bulk_insert, is_sqlite, now
+from onomast_workers.store.sql import bulk_insert, clock, is_sqlite
+from onomast_workers.timing import Timing
 
 _URL_FORMS = "Use sqlite:///PATH or postgresql://USER:PASSWORD@HOST/DATABASE."
-# Classes of SQLSTATE: connection, transaction state, rollback, resources, lock, operator, system.
-_PASSING_STATES = ("08", "25", "40", "53", "55", "57", "58")
-_LOCK_TIMED_OUT = "55P03"
 SILENCE_SECONDS = 15
-"""How long a process that has frozen inside a PostgreSQL transaction keeps its locks."""
-# The server's own timeouts spare a client that freezes in the middle of a statement, such as a COPY.
-_END_SILENT_WRITERS = text(
-    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
-    "WHERE datname = current_database() AND usename = current_user AND application_name = 'onomast' "
-    "AND backend_xid IS NOT NULL AND wait_event_type = 'Client' "
-    "AND state_change < now() - :seconds * interval '1 second'"
-)
-
-
-class StoreBusy(Outage):
-    """Another process has held SQLite's write lock for a long time."""
+"""How long PostgreSQL and a process wait for each other at most. A short lease shortens it."""
 
 
 class Store:
@@ -45,7 +32,7 @@ class Store:
         self.url = url.render_as_string(hide_password=False)
         self.name = redact(url.set(drivername=url.get_backend_name()).render_as_string())
         self.path = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
-        self.engine = _sqlite_engine(url) if self.path else _postgresql_engine(url)
+        self.engine = _make_engine(url)
 
     @classmethod
     def open(cls, url: str | None = None, *, create: bool = True, read_only: bool = False) -> Self:
@@ -103,7 +90,7 @@ class Store:
 
     def now(self) -> float:
         with self.read() as connection:
-            return connection.execute(select(now())).scalar_one()
+            return clock(connection)
 
     @cached_property
     def token(self) -> str:
@@ -113,50 +100,54 @@ class Store:
             token: str = connection.execute(select(identity.c.token)).scalar_one()
             return token
 
+    def check_integrity(self) -> None:
+        """Read every page of a SQLite store. PostgreSQL has no such check without an extension."""
+        if self.path:
+            with self.read() as connection:
+                verdict = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar_one()
+            if verdict != "ok":
+                raise self.damaged(verdict.splitlines()[-1])
+
+    def damaged(self, cause: str) -> Damaged:
+        """The error that names the remedy."""
+        if self.path:
+            return sqlite.damaged(self.path, cause)
+        from onomast_workers.store import postgresql
+
+        return postgresql.damaged(self.name, cause)
+
     @contextmanager
     def _connect(self) -> Iterator[Connection]:
         try:
             with self.engine.connect() as connection:
                 yield connection
         except (DBAPIError, self.engine.dialect.loaded_dbapi.Error) as error:
-            cause = getattr(error, "orig", error)
-            if getattr(cause, "sqlstate", None) == _LOCK_TIMED_OUT:
-                with self.read() as other:
-                    other.execute(_END_SILENT_WRITERS, {"seconds": SILENCE_SECONDS})
-            if (known := self._explain(cause)) is None:
+            if (known := self._explain(getattr(error, "orig", error))) is None:
                 raise
             raise known from None
 
     def _explain(self, error: BaseException) -> Exception | None:
-        """None for a fault in a statement or its values, which waiting would not mend."""
-        cause = redact(" ".join(str(error).split()))
-        full = DiskFull(f"The disk of the store {self.name} is full or failing ({cause}). Make room on it.")
-        unusable = Outage(f"Cannot use the store {self.name}: {cause}")
-        if isinstance(error, sqlite3.Error):
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            return {
-                sqlite3.SQLITE_FULL: full,
-                sqlite3.SQLITE_IOERR: full,
-                sqlite3.SQLITE_BUSY: StoreBusy(f"Another process keeps the store {self.name} locked."),
-                sqlite3.SQLITE_CANTOPEN: unusable,
-                sqlite3.SQLITE_READONLY: unusable,
-                sqlite3.SQLITE_CORRUPT: unusable,
-                sqlite3.SQLITE_NOTADB: InputError(f"{self.path} is not a store. Check --store."),
-            }.get(code)
-        state = getattr(error, "sqlstate", None)
-        if state == "53100":
-            return full
-        if state == "42501":
-            return unusable
-        if state is None:
-            # A server that is starting or stopping turns a client away before it asks for a password.
-            if (attempt := getattr(error, "pgconn", None)) and (
-                attempt.needs_password or attempt.used_password
-            ):
-                return Refused(*unusable.args)
-            dbapi = self.engine.dialect.loaded_dbapi
-            return unusable if isinstance(error, dbapi.OperationalError | dbapi.InterfaceError) else None
-        return unusable if state.startswith(_PASSING_STATES) else None
+        if self.path:
+            return sqlite.explain(error, self.path)
+        from onomast_workers.store import postgresql
+
+        if getattr(error, "sqlstate", None) == postgresql.LOCK_TIMED_OUT:
+            with self.read() as other:
+                other.execute(postgresql.END_SILENT_WRITERS, {"seconds": _silence()})
+        return postgresql.explain(error, self.name)
+
+
+def _silence() -> float:
+    return min(SILENCE_SECONDS, Timing.from_environment().silence)
+
+
+def _make_engine(url: URL) -> Engine:
+    if url.get_backend_name() == "sqlite":
+        return sqlite.make_engine(url)
+    # Importing psycopg takes a tenth of a second.
+    from onomast_workers.store import postgresql
+
+    return postgresql.make_engine(url, _silence())
 
 
 def parse_url(url: str | None) -> URL:
@@ -174,49 +165,3 @@ def parse_url(url: str | None) -> URL:
     if parsed.get_backend_name() == "sqlite" and parsed.database not in (None, "", ":memory:"):
         return URL.create("sqlite", database=str(Path(parsed.database or "").expanduser().absolute()))
     raise InputError(f"--store names no SQLite file or PostgreSQL database. {_URL_FORMS}")
-
-
-def _sqlite_engine(url: URL) -> Engine:
-    engine = create_engine(url, connect_args={"timeout": 60, "isolation_level": None}, hide_parameters=True)
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _: Any) -> None:
-        if connection.execute("PRAGMA journal_mode").fetchone()[0] != "wal":
-            _start_wal(connection, Path(url.database or ""))
-        # A power cut can then undo the last commits, which only means doing their batches again.
-        connection.execute("PRAGMA synchronous = NORMAL")
-        connection.execute("PRAGMA cache_size = -8000")
-        connection.execute("PRAGMA wal_autocheckpoint = 8000")
-        connection.execute("PRAGMA journal_size_limit = 67108864")
-
-    return engine
-
-
-def _start_wal(connection: sqlite3.Connection, path: Path) -> None:
-    """SQLite does not wait for its lock here, so processes that meet a new store take turns on its folder."""
-    import fcntl
-
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        fcntl.flock(folder, fcntl.LOCK_EX)
-        connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
-        connection.execute("PRAGMA journal_mode = WAL")
-    finally:
-        os.close(folder)
-
-
-def _postgresql_engine(url: URL) -> Engine:
-    # A dead peer is noticed within about 20 s.
-    defaults = {"connect_timeout": 10, "keepalives_idle": 10, "keepalives_interval": 3, "keepalives_count": 3}
-    defaults["tcp_user_timeout"] = 20_000
-    arguments = {key: value for key, value in defaults.items() if key not in url.query}
-    engine = create_engine(url, connect_args=arguments, hide_parameters=True, pool_pre_ping=True)
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: Any, _: Any) -> None:
-        for setting in ("idle_in_transaction_session_timeout", "lock_timeout"):
-            connection.execute(f"SET {setting} = '{SILENCE_SECONDS}s'")
-        connection.execute("SET application_name = onomast; SET jit = off")
-        connection.commit()
-
-    return engine

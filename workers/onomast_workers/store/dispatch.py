@@ -1,18 +1,21 @@
 """What a coordinator reads and writes to keep batches flowing."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, bindparam, case, exists, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, case, exists, select, tuple_, update
 
+from onomast.versions import BEHAVIOUR
+from onomast_workers import queues
 from onomast_workers.queues import Ticket
 from onomast_workers.store.database import Store
 from onomast_workers.store.jobs import Job, change_job, lock_job
 from onomast_workers.store.schema import batches, jobs
-from onomast_workers.store.sql import keep_index_order, now
+from onomast_workers.store.sql import clock, keep_index_order, now
 from onomast_workers.store.tallies import count
 
 
-class Flight(NamedTuple):
+class SentBatch(NamedTuple):
     """A batch that is queued or running."""
 
     id: int
@@ -26,13 +29,13 @@ class Flight(NamedTuple):
     lease_until: float | None
 
 
-class Underway(NamedTuple):
+class OpenJob(NamedTuple):
     job: Job
     waiting: bool
     """Some batch of it is yet to be sent."""
 
 
-_UNDERWAY = jobs.c.phase.in_(("rank", "settle", "relink", "cluster"))
+_OPEN = jobs.c.phase.in_(("rank", "settle", "relink", "cluster"))
 _WAITING = exists().where(
     batches.c.job == jobs.c.key,
     batches.c.kind == case((jobs.c.phase == "cluster", "nil"), else_="link"),
@@ -40,10 +43,10 @@ _WAITING = exists().where(
 )
 _JOBS = (
     select(jobs, _WAITING.label("waiting"))
-    .where(_UNDERWAY, jobs.c.broker == bindparam("broker"), jobs.c.state.in_(("active", "paused")))
+    .where(_OPEN, jobs.c.broker == bindparam("broker"), jobs.c.state.in_(("active", "paused")))
     .order_by(jobs.c.key)
 )
-_FLIGHTS = select(*(batches.c[name] for name in Flight._fields)).where(
+_SENT = select(*(batches.c[name] for name in SentBatch._fields)).where(
     batches.c.state.in_(("queued", "running"))
 )
 _NEXT = (
@@ -64,17 +67,17 @@ _SEND = (
 )
 
 
-def survey(store: Store, broker: str) -> tuple[list[Underway], list[Flight], float]:
+def survey(store: Store, broker: str) -> tuple[list[OpenJob], list[SentBatch], float]:
     """A broker's unfinished jobs, their batches in flight, and the time."""
     with store.read() as connection:
-        underway = [
-            Underway(Job.of(row), row.waiting) for row in connection.execute(_JOBS, {"broker": broker})
+        open_jobs = [
+            OpenJob(Job.of(row), row.waiting) for row in connection.execute(_JOBS, {"broker": broker})
         ]
-        if not underway:
+        if not open_jobs:
             return [], [], 0.0
-        keys = {each.job.key for each in underway}
-        at = connection.execute(select(now())).scalar_one()
-        return underway, [Flight(*row) for row in connection.execute(_FLIGHTS) if row.job in keys], at
+        keys = {each.job.key for each in open_jobs}
+        at = clock(connection)
+        return open_jobs, [SentBatch(*row) for row in connection.execute(_SENT) if row.job in keys], at
 
 
 def send(store: Store, job: Job, kind: str, most: int) -> list[Ticket]:
@@ -93,18 +96,25 @@ def send(store: Store, job: Job, kind: str, most: int) -> list[Ticket]:
 
 def recall(connection: Connection, which: ColumnElement[bool], **values: Any) -> int:
     """Take batches out of flight. Their messages and claims are stale from now on, and they start afresh."""
-    first_stage = case((batches.c.kind == "nil", "nil"), else_="expansion")
+    first_stage = case((batches.c.kind == "nil", "nil"), else_=queues.LINK_STAGES[0])
     statement = update(batches).where(which, batches.c.state != "waiting")
     reset = statement.values(state="waiting", stage=first_stage, owner=None, lease_until=None, **values)
     return connection.execute(reset).rowcount
 
 
-def recall_lost(store: Store, flight: Flight) -> bool:
+def recall_unsent(store: Store, tickets: Sequence[Ticket]) -> None:
+    """The broker did not take their messages."""
+    sendings = tuple_(batches.c.id, batches.c.epoch).in_([(each.batch, each.epoch) for each in tickets])
+    with store.write() as connection:
+        recall(connection, sendings & (batches.c.state == "queued"))
+
+
+def recall_lost(store: Store, batch: SentBatch) -> bool:
     unmoved = (
-        (batches.c.epoch == flight.epoch) & (batches.c.stage == flight.stage) & (batches.c.state == "queued")
+        (batches.c.epoch == batch.epoch) & (batches.c.stage == batch.stage) & (batches.c.state == "queued")
     )
     with store.write() as connection:
-        recalled = recall(connection, (batches.c.id == flight.id) & unmoved)
+        recalled = recall(connection, (batches.c.id == batch.id) & unmoved)
         count(connection, {("resends", "lost"): recalled})
     return bool(recalled)
 
@@ -121,17 +131,17 @@ def move_job(store: Store, job: Job, broker: str) -> bool:
         return True
 
 
-def strangers(store: Store, broker: str) -> list[Job]:
+def jobs_elsewhere(store: Store, broker: str) -> list[Job]:
     """Active jobs that this broker does not drive, the oldest first."""
-    query = (
-        select(jobs).where(_UNDERWAY, jobs.c.state == "active", jobs.c.broker != broker).order_by(jobs.c.key)
-    )
+    query = select(jobs).where(_OPEN, jobs.c.state == "active", jobs.c.broker != broker).order_by(jobs.c.key)
     with store.read() as connection:
         return [Job.of(row) for row in connection.execute(query)]
 
 
-def wanted_fingerprints(store: Store, code_version: str) -> set[str]:
+def wanted_fingerprints(store: Store) -> set[str]:
     """The KB revisions that unfinished jobs started with."""
-    query = select(jobs.c.kb_fingerprint).distinct().where(_UNDERWAY, jobs.c.code_version == code_version)
+    query = (
+        select(jobs.c.kb_fingerprint).distinct().where(_OPEN, jobs.c.code_version.endswith(f"+{BEHAVIOUR}"))
+    )
     with store.read() as connection:
         return set(connection.scalars(query))

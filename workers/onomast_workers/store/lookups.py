@@ -5,14 +5,14 @@ Every write here is made under the lock on the job's row.
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from sqlalchemy import Connection, bindparam, case, delete, exists, func, select, update
 
 from onomast.records import Miss
 from onomast_workers.store.schema import lookup_cache, lookups, misses
-from onomast_workers.store.sql import bulk_insert, in_parts, now, storable
+from onomast_workers.store.sql import bulk_insert, clock, in_parts, now, storable, upsert
 
 _OF_MISS = (lookups.c.job == misses.c.job) & (lookups.c.name == misses.c.name)
 
@@ -35,6 +35,12 @@ class Unsettled(NamedTuple):
     error: str | None
 
 
+class Due(NamedTuple):
+    name: str
+    attempts: int
+    due_at: float
+
+
 def note_names(connection: Connection, job: int, names: Collection[str]) -> None:
     """For a job without a contact, whose summary says how many names a lookup might have helped."""
     rows = [(job, name, "off") for name in names]
@@ -53,7 +59,7 @@ def note_misses(connection: Connection, job: int, found: Sequence[Miss], *, pend
     mentions: Counter[str] = Counter()
     for miss in new:
         mentions[miss.name] += miss.count
-    at = connection.execute(select(now())).scalar_one()
+    at = clock(connection)
     bulk_insert(connection, misses, [(job, storable(miss.doc_id), miss.name, False) for miss in new])
     bulk_insert(
         connection,
@@ -62,6 +68,31 @@ def note_misses(connection: Connection, job: int, found: Sequence[Miss], *, pend
         columns=("job", "name", "state", "mentions", "due_at"),
         on_conflict="(job, name) DO UPDATE SET mentions = lookups.mentions + excluded.mentions",
     )
+
+
+def next_due(
+    connection: Connection, job: int, at: float, *, among: Sequence[str] | None, but: Sequence[str]
+) -> Due | None:
+    """The most mentioned of the pending names that may be asked for now."""
+    query = (
+        select(lookups.c.name, lookups.c.attempts, lookups.c.due_at)
+        .where(lookups.c.job == job, lookups.c.state == "pending", lookups.c.due_at <= at)
+        .where(lookups.c.name.not_in(but))
+        .order_by(lookups.c.mentions.desc(), lookups.c.name.desc())
+    )
+    if among is not None:
+        query = query.where(lookups.c.name.in_(among))
+    row = connection.execute(query.limit(1)).first()
+    return None if row is None else Due(*row)
+
+
+def change_pending(connection: Connection, job: int, name: str, **values: Any) -> None:
+    connection.execute(update(lookups).filter_by(job=job, name=name, state="pending").values(values))
+
+
+def cache(connection: Connection, endpoint: str, name: str, suggestion: str | None) -> None:
+    row = {"endpoint": endpoint, "name": name, "suggestion": suggestion, "at": now()}
+    connection.execute(upsert(connection, lookup_cache).values(row).on_conflict_do_nothing())
 
 
 def take_cached(connection: Connection, job: int, endpoint: str, names: Sequence[str] | None = None) -> int:

@@ -1,4 +1,4 @@
-"""Heartbeats: who is alive, and the leases that they vouch for."""
+"""Heartbeats: who is alive, and the leases that they renew."""
 
 import secrets
 import socket
@@ -12,7 +12,7 @@ from onomast.versions import code_version
 from onomast_workers.queues import route
 from onomast_workers.store.database import Store
 from onomast_workers.store.schema import batches, processes, stage_slots
-from onomast_workers.store.sql import now, upsert
+from onomast_workers.store.sql import clock, now, upsert
 
 _SLOTS_KEPT_SECONDS = 8 * 86_400
 
@@ -26,6 +26,8 @@ class Process(msgspec.Struct, frozen=True, kw_only=True):
     queues: tuple[str, ...] = ()
     kb_fingerprints: tuple[str, ...] = ()
     code_version: str = msgspec.field(default_factory=code_version)
+    outage: str | None = None
+    """Why it cannot use its broker now."""
 
     @property
     def routes(self) -> list[str]:
@@ -33,18 +35,18 @@ class Process(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def beat(store: Store, alive: Sequence[Process], lease: float) -> None:
-    """Vouch for these processes, and for the batches that they run, for `lease` seconds."""
+    """Mark these processes alive, and renew the leases of their batches, for `lease` seconds."""
     if not alive:
         return
     with store.write() as connection:
         theirs = (batches.c.state == "running") & batches.c.owner.in_([process.id for process in alive])
         connection.execute(update(batches).where(theirs).values(lease_until=now() + lease))
-        at = connection.execute(select(now())).scalar_one()
+        at = clock(connection)
         rows = [
             {**msgspec.structs.asdict(each), "started_at": at, "alive_until": at + lease} for each in alive
         ]
         insert = upsert(connection, processes)
-        renewed = {"alive_until": insert.excluded.alive_until}
+        renewed = {name: insert.excluded[name] for name in ("alive_until", "outage")}
         connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=renewed), rows)
 
 
@@ -62,6 +64,11 @@ def live_processes(store: Store) -> list[Process]:
     with store.read() as connection:
         rows = connection.execute(select(processes).where(processes.c.alive_until > now()))
         return [msgspec.convert(row, Process, from_attributes=True) for row in rows]
+
+
+def count_of(alive: Sequence[Process], role: str) -> int:
+    """A `serve` with no broker has a heartbeat of its own, and one for each KB whose jobs it runs."""
+    return len({(each.host, each.pid) for each in alive if each.role == role})
 
 
 def prune(store: Store) -> None:

@@ -1,1 +1,1 @@
-"""One thin module a queue. `shift` has what every task does around its stage."""
+"""What a worker does with a message. `runner` has what is around every task."""

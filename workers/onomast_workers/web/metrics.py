@@ -14,7 +14,7 @@ from onomast_workers.queues import QUEUES
 from onomast_workers.store import reports
 from onomast_workers.store.database import Store
 from onomast_workers.store.housekeeping import store_size
-from onomast_workers.store.processes import live_processes
+from onomast_workers.store.processes import count_of, live_processes
 from onomast_workers.store.tallies import BUCKETS
 from onomast_workers.web.backlog import queues
 from onomast_workers.web.overview import ANSWER_OUTCOMES, LOOKUP_OUTCOMES
@@ -62,7 +62,7 @@ class _Collector:
             ("unsent_batches", "Batches of running jobs that are not yet in a queue.", unsent),
             ("dead_letters", "Documents that could not be linked, in the store now.", dead_letters),
             ("lookup_breakers_open", "Endpoints whose circuit breaker is not closed.", breakers),
-            ("coordinators", "Live coordinators.", sum(each.role == "coordinator" for each in alive)),
+            ("coordinators", "Live coordinators.", count_of(alive, "coordinator")),
             ("store_bytes", "The store's size on disk.", store_size(store)),
         ):
             yield GaugeMetricFamily(f"onomast_{name}", help, value)
