@@ -5,7 +5,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from onomast.clustering import cluster_answers
+from onomast.corrections.applying import Corrector
+from onomast.corrections.clusters import with_nil_ids
+from onomast.corrections.entities import checked
+from onomast.corrections.explaining import explain
+from onomast.corrections.rows import read_corrections
+from onomast.errors import InputError
 from onomast.kb.base import KnowledgeBase
 from onomast.linking.model import read_model_file
 from onomast.linking.pipeline import Pipeline
@@ -44,6 +49,12 @@ def _numbered(items: list[Item]) -> list[Item]:
     return numbered
 
 
+def link_all(corrector: Corrector, items: Iterable[Item]) -> list[Answer]:
+    batches = in_batches(_numbered(list(items)))
+    answers = [answer for batch in batches for answer in corrector.link(batch)]
+    return with_nil_ids(sorted(answers, key=lambda answer: answer.position), corrector.rows)
+
+
 class Linker:
     """It gives the answers that `onomast link` gives with the same options and no `--contact`."""
 
@@ -54,19 +65,23 @@ class Linker:
         model: Path | str | None = None,
         clusterer: Clusterer = "context",
         ids: Ids | None = None,
+        corrections: Path | str | None = None,
+        min_confidence: float = 0.0,
     ) -> None:
+        if not 0 <= min_confidence <= 1:
+            raise InputError(f"min_confidence is {min_confidence}. Give a number from 0 to 1.")
         content = None if model is None else read_model_file(Path(model))
-        self.pipeline = Pipeline(KnowledgeBase(kb), Settings(ranker, clusterer, ids), content)
+        self.pipeline = Pipeline(KnowledgeBase(kb), Settings(ranker, clusterer, ids, min_confidence), content)
+        rows = () if corrections is None else checked(self.pipeline, read_corrections(Path(corrections)))
+        self._corrector = Corrector(self.pipeline, rows)
 
     def link(self, items: Iterable[Item]) -> list[Answer]:
         """An answer for each query, in order. NIL mentions are clustered over the whole call."""
-        batches = in_batches(_numbered(list(items)))
-        answers = [answer for batch in batches for answer in self.pipeline.link(batch)]
-        return cluster_answers(sorted(answers, key=lambda answer: answer.position))
+        return link_all(self._corrector, items)
 
     def link_text(self, text: str, doc_id: str = "text") -> list[Answer]:
         """Find the names in a text, and link them."""
         return self.link([Item(Document(doc_id, text))])
 
     def explain(self, item: Item, query_id: str) -> Explanation:
-        return self.pipeline.explain(item, query_id)
+        return explain(self._corrector, item, query_id)

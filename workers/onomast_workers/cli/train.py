@@ -1,4 +1,4 @@
-"""`onomast train`: a ranker fitted to the user's own labelled queries."""
+"""`onomast train`: a ranker fitted to the user's own labelled queries and corrections."""
 
 import json
 import sys
@@ -12,16 +12,20 @@ from onomast_workers.cli import options
 
 
 def train(
+    out: Annotated[Path, typer.Option("--out", "-o", dir_okay=False, help="The model file to write.")],
     # An option that repeats takes one value, so a set's other two files arrive as arguments.
     queries: Annotated[
-        list[Path],
+        list[Path] | None,
         typer.Option(
             "--set",
             metavar="QUERIES DOCS GOLD",
-            help="A labelled set. Repeat it for more; their ids may clash.",
+            help="A labelled set. GOLD may be a corrections file. Repeat it for more; their ids may clash.",
         ),
-    ],
-    out: Annotated[Path, typer.Option("--out", "-o", dir_okay=False, help="The model file to write.")],
+    ] = None,
+    corrections: Annotated[
+        Path | None, typer.Option(help="A corrections file, to label the names that are found in --docs.")
+    ] = None,
+    docs: Annotated[Path | None, typer.Option(help="The documents that --corrections is about.")] = None,
     others: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar=" ")] = None,
     kb: options.Kb = None,
     ranker: Annotated[str, typer.Option(help="forest, ixa-rf, ixa-rf-rw or jvn1.")] = "forest",
@@ -30,20 +34,38 @@ def train(
     workers: options.Workers = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Fit a ranker to your own labelled queries, for `link --model`."""
-    from onomast.formats.saving import saved
+    """Fit a ranker to your own labelled queries or corrections, for `link --model`."""
     from onomast.training import labelled
+    from onomast_workers.cli.destination import Destination
 
-    if not others or len(others) != 2 * len(queries):
+    queries, others = queries or [], others or []
+    if len(others) != 2 * len(queries):
         raise InputError("Each --set takes three paths: the queries, the documents and the gold.")
-    sets = list(zip(queries, others[::2], others[1::2], strict=True))
-    if out.exists() and any(path.exists() and out.samefile(path) for files in sets for path in files):
-        raise InputError(f"-o {out} would write over a file of a set. Name another file.")
-    folder = options.required_kb(kb)
-    given = [labelled.LabelledSet(*files) for files in sets]
-    print(f"Training {ranker}. On a large dump this takes a few minutes.", file=sys.stderr)
-    with saved(out) as stream:
-        trained = labelled.train(folder, given, ranker=ranker, dump=dump, encoding=encoding, workers=workers)
+    if (corrections is None) != (docs is None):
+        raise InputError(
+            "--corrections and --docs go together: the file, and the documents that it is about."
+        )
+    given = [labelled.LabelledSet(*files) for files in zip(queries, others[::2], others[1::2], strict=True)]
+    if corrections and docs:
+        given.append(labelled.LabelledSet(None, docs, corrections))
+    if not given:
+        raise InputError("Give labels: --set QUERIES DOCS GOLD, or --corrections FILE --docs DOCS.")
+    destination = Destination(out)
+    if destination.path is None:
+        raise InputError("A model is not text, so it cannot go to stdout. Name a file with -o.")
+    destination.keep_clear_of(*queries, *others, corrections, docs)
+    trained = labelled.train(
+        options.required_kb(kb),
+        given,
+        ranker=ranker,
+        dump=dump,
+        encoding=encoding,
+        workers=workers,
+        on_start=lambda: print(
+            f"Training {ranker}. On a large dump this takes a few minutes.", file=sys.stderr
+        ),
+    )
+    with destination.open() as stream:
         stream.write(trained.model)
 
     records, lines = [], [f"Wrote {out}: {ranker}, trained on {trained.trained_on}."]
@@ -54,11 +76,10 @@ def train(
             "rejected": (len(report.rejections), "rejected"),
         }
         counts = {key: count for key, (count, _) in notes.items()}
-        records.append(
-            {"set": str(files.queries), "queries": report.queries, "accuracy": report.accuracy, **counts}
-        )
+        name = str(files.queries or files.gold)
+        records.append({"set": name, "queries": report.queries, "accuracy": report.accuracy, **counts})
         said = "".join(f"; {count:,} {words}" for count, words in notes.values() if count)
-        lines.append(f"  {files.queries}: accuracy {report.accuracy:.3f} on {report.queries:,} queries{said}")
+        lines.append(f"  {name}: accuracy {report.accuracy:.3f} on {report.queries:,} queries{said}")
         for rejection in report.rejections:
             print(rejection.reason, file=sys.stderr)
     lines.append(f"Cross-validated accuracy: {trained.accuracy:.3f}")

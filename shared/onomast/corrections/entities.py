@@ -1,0 +1,125 @@
+"""From the links that people type to the KB's entities."""
+
+import re
+from difflib import SequenceMatcher
+
+import numpy as np
+from msgspec.structs import replace
+
+from onomast.corrections.names import WORD, name_key
+from onomast.corrections.rows import IGNORE, NIL, Correction, CorrectionsFile, is_keyword, plain_link
+from onomast.errors import InputError, quoted
+from onomast.kb.base import KnowledgeBase
+from onomast.kb.titles import split_title
+from onomast.linking.pipeline import Pipeline
+from onomast.records import Document, Item, Query
+
+_PUBLIC_ID = re.compile("[EQ][0-9]+")
+_SENSES_SEARCHED = 200
+_WORDS_SEARCHED = 8
+_LONGEST_SEARCH = 200
+_TITLES_OFFERED = 3
+_FAULTS_SHOWN = 10
+
+
+def lasting_links(kb: KnowledgeBase, entities: list[int]) -> list[str]:
+    """Links that mean the same entities under any `ids`, and in a KB that is built from a later dump."""
+    described = kb.describe(np.array(entities, np.int64), "wikipedia")
+    links = [entity.link or entity.title for entity in described]
+    return [
+        f"wikipedia:{link}" if not entity.own_id and _is_ambiguous(link) else link
+        for entity, link in zip(described, links, strict=True)
+    ]
+
+
+def _is_ambiguous(title: str) -> bool:
+    return is_keyword(plain_link(title)) or _PUBLIC_ID.fullmatch(title) is not None
+
+
+def search(pipeline: Pipeline, text: str, limit: int) -> list[int]:
+    """The entities that a title, an id or a name may mean, misspelt or not, the likeliest first."""
+    kb, text = pipeline.kb, text.strip()[:_LONGEST_SEARCH]
+    exact = list(kb.entities_of_links([text], pipeline.settings.ids).values())
+    typed = " ".join(text.replace("_", " ").split())
+    if not (words := WORD.findall(typed)[:_WORDS_SEARCHED]):
+        return exact
+    names = list(dict.fromkeys([typed, split_title(typed)[0]]))
+    senses = kb.senses(kb.name_keys([*names, *words]), _SENSES_SEARCHED).rows
+    # The linker's own candidates bring its speller, and the user's own entities.
+    item = Item(Document("", typed), tuple(Query(name, name, "") for name in names))
+    listed = [
+        each.kb_id if each.kb_id and kb.is_own_id(each.kb_id) else f"wikipedia:{each.title}"
+        for answer in pipeline.link([item])
+        for each in answer.candidates
+    ]
+    meant = {
+        *senses.data["entity"][: senses.ptr[len(names)]].tolist(),
+        *kb.entities_of_links(listed, "wikipedia").values(),
+    }
+    entities = np.array(sorted({*meant, *senses.data["entity"].tolist()} - {*exact, -1}), np.int64)
+    matcher = SequenceMatcher(b=name_key(typed), autojunk=False)
+
+    def likeness(title: str) -> float:
+        matcher.set_seq1(name_key(title))
+        return matcher.ratio()
+
+    scores = [
+        max(likeness(title), likeness(split_title(title)[0]))
+        + 0.2 * (entity in meant)
+        + 0.03 * np.log1p(links)
+        for entity, title, links in zip(
+            entities.tolist(), kb.titles(entities), kb.links(entities), strict=True
+        )
+    ]
+    ranked: list[int] = entities[np.argsort(-np.array(scores), kind="stable")].tolist()
+    return [*exact, *ranked][:limit]
+
+
+def unknown_entity(pipeline: Pipeline, link: str) -> str:
+    """Why a link is refused, and what may have been meant."""
+    nearest = pipeline.kb.titles(np.array(search(pipeline, link, _TITLES_OFFERED), np.int64))
+    offer = f" The nearest titles are {', '.join(map(quoted, nearest))}." if nearest else ""
+    return (
+        f"the KB has no entity {quoted(link)}.{offer} "
+        f"Write a title or an id of the KB, {NIL} for what it lacks, or {IGNORE} for what is no name."
+    )
+
+
+def resolved(pipeline: Pipeline, rows: tuple[Correction, ...]) -> list[Correction | None]:
+    """Each row with a lasting link, or None if the KB lacks its entity."""
+    links = {row.link for row in rows if row.names_an_entity}
+    entities = pipeline.kb.entities_of_links(links, pipeline.settings.ids) if links else {}
+    lasting = dict(zip(entities, lasting_links(pipeline.kb, list(entities.values())), strict=True))
+    return [
+        replace(row, link=lasting[row.link]) if row.link in lasting else None if row.names_an_entity else row
+        for row in rows
+    ]
+
+
+def checked(pipeline: Pipeline, file: CorrectionsFile) -> tuple[Correction, ...]:
+    """The file's rows with lasting links. Unknown entities and rows that contradict others are refused."""
+    rows = resolved(pipeline, file.rows)
+    firsts: dict[object, tuple[int, Correction]] = {}
+    faults: list[tuple[int, int | None]] = []
+    for index, row in enumerate(rows):
+        if row is None:
+            faults.append((index, None))
+        elif (first := firsts.setdefault(row.subject, (index, row)))[1].link != row.link:
+            faults.append((index, first[0]))
+    if faults:
+        said = [
+            f"{file.place(at)}: {_fault(pipeline, file, at, rival)}" for at, rival in faults[:_FAULTS_SHOWN]
+        ]
+        more = len(faults) - len(said)
+        raise InputError("\n".join([*said, *[f"And {more:,} more."] * (more > 0)]))
+    return tuple(row for _, row in firsts.values())
+
+
+def _fault(pipeline: Pipeline, file: CorrectionsFile, index: int, rival: int | None) -> str:
+    row = file.rows[index]
+    if rival is None:
+        return unknown_entity(pipeline, row.link)
+    return (
+        f"{quoted(row.name)} is {quoted(row.link)} here and {quoted(file.rows[rival].link)} on line "
+        f"{file.lines[rival]}. Keep one row, or tell them apart by doc_id, start or near."
+    )

@@ -1,0 +1,172 @@
+"""A corrections file: its rows, and reading and writing it as a table or as JSON Lines."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, TextIO
+
+import msgspec
+from msgspec import Struct
+
+from onomast.corrections.names import WORD, name_key, spelling
+from onomast.errors import InputError, quoted
+from onomast.formats.faults import Fault, place
+from onomast.formats.files import as_text, open_input, opening
+from onomast.formats.queries import QUERY_COLUMNS
+from onomast.formats.rows import Columns, FieldError, Row, offset_field, text_field
+from onomast.formats.tables import as_text_cell, read_records
+from onomast.text.spans import LONGEST_NAME
+
+NIL, IGNORE = "NIL", "IGNORE"
+LABEL = "NIL:"
+"""Mentions whose links are this and one label make a NIL cluster by themselves."""
+MOST_ROWS = 200_000
+
+_NIL_ID = re.compile(r"NIL([0-9]{1,15})")
+_COLUMNS = Columns(
+    {
+        "name": QUERY_COLUMNS.names["name"],
+        "link": ("link", "entity", "entity_id"),
+        "doc_id": QUERY_COLUMNS.names["doc_id"],
+        "start": (*QUERY_COLUMNS.names["start"], "offset"),
+        "near": ("near",),
+        "field": ("field",),
+    },
+    required=("name", "link"),
+)
+
+
+class Correction(Struct, frozen=True, omit_defaults=True):
+    name: str
+    link: str
+    doc_id: str | None = None
+    start: int | None = None
+    near: tuple[str, ...] = ()
+    """Words in lower case, of which one must be close to the name."""
+    field: str | None = None
+    """The text field that `start` counts in, where a document has several."""
+
+    @property
+    def subject(self) -> tuple[Any, ...]:
+        """Two rows with one subject concern the same mentions."""
+        return spelling(self.name), self.doc_id, self.start, self.near, self.field
+
+    @property
+    def merge(self) -> tuple[int, int] | None:
+        """Where the name is a NIL id: the numbers of the cluster that goes and of the one that stays."""
+        gone, kept = nil_number(self.name), nil_number(self.link)
+        return None if gone is None or kept is None else (gone, kept)
+
+    @property
+    def names_an_entity(self) -> bool:
+        return not is_keyword(self.link)
+
+
+class CorrectionsFile(Struct, frozen=True):
+    label: str
+    rows: tuple[Correction, ...]
+    lines: tuple[int, ...]
+
+    def place(self, index: int) -> str:
+        return place(self.label, self.lines[index])
+
+
+def nil_number(link: str) -> int | None:
+    return int(match[1]) if (match := _NIL_ID.fullmatch(link)) else None
+
+
+def is_keyword(link: str) -> bool:
+    return link in (NIL, IGNORE) or link.startswith(LABEL) or nil_number(link) is not None
+
+
+def plain_link(link: str) -> str:
+    """NIL, IGNORE and NIL ids may be typed in lower case."""
+    if link[: len(LABEL)].upper() == LABEL:
+        return LABEL + link[len(LABEL) :].strip()
+    return link.upper() if is_keyword(link.upper()) else link
+
+
+def read_corrections(path: Path, *, encoding: str = "utf-8") -> CorrectionsFile:
+    """Any bad row is an InputError. The links are not yet checked against a KB."""
+    label, rows, lines = str(path), list[Correction](), list[int]()
+    for line, row in _records(path, encoding):
+        try:
+            rows.append(correction_of(row))
+        except FieldError as error:
+            raise InputError(f"{place(label, line)}: {error}") from None
+        lines.append(line)
+        if len(rows) > MOST_ROWS:
+            raise InputError(
+                f"{label} has more than the limit of {MOST_ROWS:,} corrections. "
+                "Give new names to the KB with `onomast kb add`, or leave out the rows of other corpora."
+            )
+    return CorrectionsFile(label, tuple(rows), tuple(lines))
+
+
+def holds_corrections(path: Path, encoding: str) -> bool:
+    """Whether a file of labels goes by name. Gold goes by query id."""
+    columns = Columns({**_COLUMNS.names, "id": QUERY_COLUMNS.names["id"]}, _COLUMNS.required)
+    try:
+        _, first = next(_records(path, encoding, columns), (0, Row()))
+    except InputError:
+        return False
+    return "id" not in first and first.keys() >= set(columns.required)
+
+
+def _records(path: Path, encoding: str, columns: Columns = _COLUMNS) -> Iterator[tuple[int, Row]]:
+    with open_input(path) as stream:
+        if not stream.peek(1):
+            return
+        head = opening(stream, encoding)
+        for record in read_records(as_text(stream, encoding), head, str(path), columns, encoding):
+            if isinstance(record, Fault):
+                raise InputError(str(record))
+            yield record
+
+
+def correction_of(row: Row) -> Correction:
+    name, doc_id = " ".join(text_field(row, "name").split()), text_field(row, "doc_id")
+    # JSON's null says NIL, as it does in answers. An empty cell says nothing.
+    link = NIL if row.get("link", "") is None else plain_link(text_field(row, "link"))
+    start = offset_field(row, "start")
+    if not name_key(name):
+        raise FieldError("the correction has no name. Write the name as the documents have it.")
+    if max(len(name), len(link)) > LONGEST_NAME:
+        raise FieldError(f"its name or link is longer than the limit of {LONGEST_NAME:,} characters.")
+    if link in ("", LABEL):
+        raise FieldError(f"{quoted(name)} has no link. Write a title, an id, {NIL} or {IGNORE}.")
+    if start is not None and not doc_id:
+        raise FieldError(f"{quoted(name)} has a start and no doc_id. Name its document, or clear the start.")
+    field = text_field(row, "field") if start is not None else ""
+    correction = Correction(name, link, doc_id or None, start, _near(row), field or None)
+    if nil_number(name) is not None and (correction.merge is None or doc_id or correction.near):
+        raise FieldError(
+            f"{name} is a NIL cluster, which can only be merged into another. "
+            "Give that one's id as the link and nothing else, or correct the cluster's names."
+        )
+    return correction
+
+
+def _near(row: Row) -> tuple[str, ...]:
+    listed = row.get("near")
+    parts = listed if isinstance(listed, list) else [listed]
+    given = " ".join(text_field({"near": part}, "near") for part in parts).strip()
+    words = tuple(sorted({name_key(word) for word in WORD.findall(given)}))
+    if given and not words:
+        raise FieldError(f"its near is {quoted(given)}, which holds no word. Write words, or nothing.")
+    return words
+
+
+def write_corrections(rows: Iterable[Correction], stream: TextIO, format: str) -> None:
+    """Of rows with one subject only the last is written, since that one wins."""
+    latest = {row.subject: row for row in rows}.values()
+    if format == "jsonl":
+        stream.writelines(msgspec.json.encode(row).decode() + "\n" for row in latest)
+        return
+    writer = csv.writer(stream)
+    writer.writerow(_COLUMNS.names)
+    for row in latest:
+        start = "" if row.start is None else str(row.start)
+        cells = (row.name, row.link, row.doc_id or "", start, " ".join(row.near), row.field or "")
+        writer.writerow(map(as_text_cell, cells))
