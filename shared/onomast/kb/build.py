@@ -7,20 +7,20 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
+import msgspec
+
 from onomast.errors import InputError
 from onomast.kb.building import checkpoints, destination, phases
 from onomast.kb.building.checkpoints import once
 from onomast.kb.building.dump import Site, read_site, xml_size
 from onomast.kb.building.pool import Pool, open_pool
 from onomast.kb.building.reference import Entry, read_reference, reference_files
-from onomast.kb.building.work import Totals, Work
+from onomast.kb.building.work import Numbered, Totals, Work
 from onomast.kb.integrity import vouch_for
 from onomast.kb.manifest import Manifest, Revision, locked, seal_file, write_manifest
 from onomast.kb.page_props import check_page_props, read_page_props
 from onomast.kb.wikidata import store_properties
-from onomast.languages.analysis import TextAnalysis
-from onomast.languages.english import ENGLISH
-from onomast.languages.folding import NEWEST
+from onomast.languages.known import require_spaces
 from onomast.progress import Progress, silent, usable_cores
 
 DISK_PER_XML_BYTE = 1.3
@@ -58,7 +58,7 @@ def build_kb(
         checkpoints.start_or_resume(work, inputs)
         with open_pool(min(workers or usable_cores(), 1 + size // _BYTES_PER_WORKER), progress) as pool:
             try:
-                _make_tables(work, pool, sites, reference)
+                _make_tables(work, pool, sites, reference, page_props)
             except InputError:
                 if not checkpoints.is_done(work, "read"):
                     pool.close()
@@ -98,20 +98,28 @@ def _open_dumps(dumps: Sequence[Path]) -> dict[Path, Site]:
     if len(wikis) != 1:
         found = ", ".join(f"{path} is of {prefix}" for prefix, path in wikis.items()) or "none was given"
         raise InputError(f"A KB is built from the dump of one wiki: {found}.")
+    for path, site in sites.items():
+        require_spaces(site.language, str(path))
     return sites
 
 
-def _make_tables(work: Work, pool: Pool, sites: Mapping[Path, Site], reference: list[Entry]) -> None:
+def _make_tables(
+    work: Work, pool: Pool, sites: Mapping[Path, Site], reference: list[Entry], page_props: Path | None
+) -> None:
     if not checkpoints.is_done(work, "read"):
         work.require_room(DISK_PER_XML_BYTE * sum(map(xml_size, sites)))
-    totals = once(work, "read", Totals, partial(phases.read_dump, work, pool, sites))
-    mapped = once(work, "number", int, partial(phases.number_everything, work, pool, totals, reference))
+    totals = once(work, "read", Totals, partial(phases.read_dump, work, pool, sites, page_props))
+    numbered = once(
+        work, "number", Numbered, partial(phases.number_everything, work, pool, totals, reference)
+    )
     once(work, "links", type(None), partial(phases.count_links, work, pool, totals))
     once(work, "words", type(None), partial(phases.count_words, work, pool, totals))
-    once(work, "seal", type(None), partial(_seal, work, pool, sites, mapped if reference else None))
+    once(work, "seal", type(None), partial(_seal, work, pool, sites, numbered, bool(reference)))
 
 
-def _seal(work: Work, pool: Pool, sites: Mapping[Path, Site], mapped: int | None) -> None:
+def _seal(
+    work: Work, pool: Pool, sites: Mapping[Path, Site], numbered: Numbered, has_reference: bool
+) -> None:
     files = sorted(work.kb.glob("*/*"))
     digests = pool.run("Writing", [partial(seal_file, file) for file in files])
     counts = {
@@ -119,21 +127,22 @@ def _seal(work: Work, pool: Pool, sites: Mapping[Path, Site], mapped: int | None
         "redirects": int(work.tables.array("redirects").sum()),
         "names": len(work.tables.index("names")),
         "terms": len(work.views[0].array("idf")),
-        "reference_entities": mapped or 0,
+        "reference_entities": numbered.reference_entities,
     }
     for view, prefix in zip(work.views, ("", "training_"), strict=True):
         counts[f"{prefix}links"] = int(view.array("entity_links").sum())
         counts[f"{prefix}words"] = int(view.array("word_count").sum(dtype=float))
-    prefix, names = next(iter(sites.values())).url_prefix, [path.name for path in sites]
-    tables = hashlib.sha256(b"".join([*digests, prefix.encode()])).hexdigest()
+    site = next(iter(sites.values()))
+    # The analysis decides answers as much as the tables do.
+    settings = msgspec.json.encode([site.url_prefix, site.language, numbered.analysis])
     manifest = Manifest(
-        tables=tables,
-        dumps=names,
-        url_prefix=prefix,
-        language="en",
-        analysis=TextAnalysis(NEWEST.version, "english", tuple(sorted(ENGLISH.stopwords))),
+        tables=hashlib.sha256(b"".join([*digests, settings])).hexdigest(),
+        dumps=[path.name for path in sites],
+        url_prefix=site.url_prefix,
+        language=site.language,
+        analysis=numbered.analysis,
         counts=counts,
-        has_reference=mapped is not None,
+        has_reference=has_reference,
         revisions=[Revision()],
         files={file.relative_to(work.kb).as_posix(): x.hex() for file, x in zip(files, digests, strict=True)},
     )

@@ -4,6 +4,7 @@ import re
 from types import MappingProxyType
 
 from onomast.languages.english_subjects import EnglishSubjects
+from onomast.languages.english_wiki import EnglishWikiHabits
 from onomast.languages.folding import words_of
 from onomast.languages.language import Language
 
@@ -19,7 +20,10 @@ def _words(text: str) -> frozenset[str]:
 
 
 class English(Language):
+    is_learnt = False
+    habits_class = EnglishWikiHabits
     subjects = EnglishSubjects()
+    generations = ("Jr.", "Sr.")
     stopwords = _words("""
         a about above after again against ah all also am among an and any are aren as at be because been
         before being below between both but by can could couldn d did didn do does doesn doing don down
@@ -83,6 +87,15 @@ class English(Language):
         aunt chairwoman congresswoman councilwoman dame empress lady madam madame miss mme mrs ms princess
         queen sister spokeswoman
     """)
+    male_nouns = male_roles | _words("""
+        actor baron boy businessman cricketer duke earl footballer husband male man men nephew priest son
+        tenor
+    """)
+    female_nouns = female_roles | _words("""
+        actress countess daughter duchess female feminist girl heiress mother niece nun soprano wife woman
+        women
+    """)
+    settlements = _words("capital city metropolis town village")
     numerals = MappingProxyType(
         {word: str(number) for series in _COUNTING for number, word in enumerate(series.split(), 1)}
         | dict.fromkeys(("jr", "jnr", "junior"), "jr")

@@ -17,6 +17,12 @@ _WITHOUT_SPACES = {
 _ROMANISED = ("zh-min-nan",)
 
 
+def language_code(name: str) -> str:
+    """From a dump's `xml:lang`, or from what stands before "wiki" in a wiki's name."""
+    code = name.strip().lower().replace("_", "-")
+    return "en" if code in ("simple", "en-simple") else code
+
+
 @lru_cache(32)
 def language_of(code: str, analysis: TextAnalysis | None = None) -> Language:
     """With a KB's `analysis`, the language has the stop words and endings of that KB."""

@@ -8,8 +8,10 @@ import numpy as np
 
 from onomast.arrays import Flags, KeyIndex, Keys, pick
 from onomast.languages.analysis import TextAnalysis
+from onomast.languages.endings import Inflector
 from onomast.languages.folding import name_keys, words_of
 from onomast.languages.subjects import Subjects
+from onomast.languages.wiki_habits import WikiHabits
 
 # The bits of `Language.word_classes`.
 STOPWORD, ROLE, PARTICLE, ABBREVIATION, HEAD, DATE, THE, OF, POSSESSIVE, LOCATIVE, SPEECH, FOR, BODY, AND = (
@@ -56,6 +58,11 @@ class Language:
     """They mark the name of an institution."""
     male_roles = frozenset[str]()
     female_roles = frozenset[str]()
+    male_nouns = frozenset[str]()
+    female_nouns = frozenset[str]()
+    """Nouns in a lead that tell its subject's sex. Training learns given names from them."""
+    settlements = frozenset[str]()
+    """Nouns for the kind of place that a dateline names."""
     numerals: Mapping[str, str] = MappingProxyType({})
     """Words that number a name or give its generation, each with its standard form."""
     sample_roles: tuple[str, ...] = ()
@@ -65,11 +72,19 @@ class Language:
     sample_greetings: tuple[str, ...] = ()
     """Words that address someone, which training puts before names."""
 
+    generations: tuple[str, ...] = ()
+    """As they are written after a surname in a title."""
+
+    is_learnt = True
+    """A build takes the stop words, the endings and the alphabet from the dump."""
+    habits_class: type[WikiHabits] = WikiHabits
     subjects = Subjects()
     """How a page's type is told."""
 
     def __init__(self, code: str, analysis: TextAnalysis | None = None) -> None:
         self.code = code
+        self.habits = self.habits_class(code)
+        self._inflector = Inflector(analysis.endings if analysis else ())
         if analysis:
             self.stopwords = frozenset(analysis.stop_words)
         self.heads = self.organisations | self.places
@@ -123,7 +138,7 @@ class Language:
 
     def inflections(self, name: str) -> list[str]:
         """The name in its other numbers or cases."""
-        return []
+        return self._inflector.base_forms(name)
 
     def core(self, name: str) -> str:
         """The name without an article, a role or a possessive."""
@@ -139,11 +154,26 @@ class Language:
             forms.append(bare)
         if " " in bare:
             words = bare.split(" ")
-            if "".join(words_of(words[-1])) in self.suffixes:
-                forms.append(" ".join(words[:-1]))
+            if self._is_suffix(words[-1]):
+                forms.append(" ".join(words[:-1]).rstrip(","))
+                kept = len(words) - 1
+                while kept > 1 and self._is_suffix(words[kept - 1]):
+                    kept -= 1
+                if kept < len(words) - 1:
+                    forms.append(" ".join(words[:kept]).rstrip(","))
             elif len(words) > 2 and all(len(word.rstrip(".")) == 1 for word in words[1:-1]):
                 forms.append(f"{words[0]} {words[-1]}")
         return forms
+
+    def _is_suffix(self, word: str) -> bool:
+        return "".join(words_of(word)) in self.suffixes
+
+    def inverted(self, name: str) -> list[str]:
+        """Such as "Charles Darwin" for "Darwin, Charles"."""
+        surname, _, given = name.partition(",")
+        words = given.split()
+        fits = surname and "," not in given and 0 < len(words) <= 3 and not self._is_suffix(words[-1])
+        return [" ".join([*words, surname.strip()])] if fits else []
 
     def first_and_last(self, name: str) -> list[str]:
         """A person's name without its middle names."""

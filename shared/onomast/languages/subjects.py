@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from onomast.records import EntityType
 
@@ -10,6 +11,8 @@ _OPENING_CHARACTERS = 300
 _BRACKET = re.compile(r"\((?:[^()]|\([^()]*+\))*+\)")
 _YEAR = re.compile(r"(?<![\d.,])(?:1\d|20)\d\d(?!\d)|(?<=\.)(?:1\d|20)\d\d(?!\d)")
 _DAY = re.compile(r"(?<![\d.,])[0-3]?\d(?!\d)")
+_ARGUMENT_VALUE = re.compile(r"=([^=|{}\n]{1,60}+)(?=\s*+[|}])")
+_TEMPLATE_CHARACTERS = 4000
 _LIFE_YEARS = range(18, 111)
 
 
@@ -26,8 +29,8 @@ class PageFacts:
     description: str = ""
     infobox: str = ""
     """The template's name."""
-    surname_first: bool = False
-    """The page is sorted as "Quill, Ann" or gives its title in two such parts."""
+    surname_apart: bool = False
+    """See `gives_surname_apart`."""
 
 
 class Subjects:
@@ -35,7 +38,7 @@ class Subjects:
 
     def types(self, page: PageFacts) -> tuple[EntityType | None, EntityType | None]:
         """The page's type among PER, ORG, GPE and UKN, and its type among all."""
-        if page.surname_first or _has_life_dates(page):
+        if page.surname_apart or _has_life_dates(page):
             return "PER", "PER"
         # Given names are learnt against the pages that show no sign of a person.
         return "UKN" if page.lead else None, None
@@ -43,6 +46,18 @@ class Subjects:
     def stored_type(self, qualifier: str, categories: Sequence[str]) -> EntityType | None:
         """From the little that an older KB has kept of a page."""
         return None
+
+
+def gives_surname_apart(name: str, wikitext: str) -> bool:
+    """The page of Ann Quill is sorted as "Quill, Ann", or gives a template her two names in turn."""
+    words = name.split()
+    if not 2 <= len(words) <= 4 or any(word[0].islower() or word[0].isdigit() for word in words):
+        return False
+    sort_key = f"{words[-1]}, {' '.join(words[:-1])}"
+    if f":{sort_key}}}}}" in wikitext or f"|{sort_key}]]" in wikitext:
+        return True
+    values = [value.strip() for value in _ARGUMENT_VALUE.findall(wikitext, 0, _TEMPLATE_CHARACTERS)]
+    return any(f"{given} {surname}" == name for given, surname in pairwise(values))
 
 
 def _has_life_dates(page: PageFacts) -> bool:

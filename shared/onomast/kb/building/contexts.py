@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from onomast.arrays import Array, KeyIndex, pick, ranges, run_starts
-from onomast.kb.building.entity_tables import Table
+from onomast.arrays import Array, Counts, EntityIds, Indexes, KeyIndex, Keys, Mask, pick, ranges, run_starts
+from onomast.kb.building.block_text import IN_PHRASE, IS_CAPITAL, TOKEN_BITS, StoredTokens
+from onomast.kb.building.entity_tables import SpilledTable
 from onomast.kb.building.pages import BlockPages
-from onomast.kb.building.scan import IN_PHRASE, IS_CAPITAL, TOKEN_BITS
-from onomast.kb.building.spill import pairs
+from onomast.kb.building.spill import HASHES, TableRows, pairs, top_half
 from onomast.kb.building.work import Totals, Work, by_view
 from onomast.kb.layout import COUNTED_NAME_WORDS, HELD_OUT, WINDOW
 from onomast.kernels import kernel
@@ -19,14 +19,14 @@ SAMPLED_ANCHORS = 300
 """About this many of an entity's anchors give it contexts, which bounds the rows for all of Wikipedia."""
 
 
-def term_tables(work: Work, totals: Totals) -> list[Table]:
+def term_tables(work: Work, totals: Totals) -> list[SpilledTable]:
     sampled = int(np.minimum(work.views[0].array("entity_links"), SAMPLED_ANCHORS).sum())
     leads = min(totals.words, 80 * len(work.tables.array("page_id")))
     labels = 2 * totals.links + 3 * len(work.scratch.array("page_resolved"))
     return [
-        Table("contexts", 35 * sampled + leads, 384),
-        Table("leads", leads, 96),
-        Table("labels", labels, 96),
+        SpilledTable("contexts", 35 * sampled + leads, 384),
+        SpilledTable("leads", leads, 96),
+        SpilledTable("labels", labels, 96),
     ]
 
 
@@ -34,19 +34,23 @@ def term_tables(work: Work, totals: Totals) -> list[Table]:
 class Tally:
     """Counts by id * 2 + held out."""
 
-    ids: Array
-    counts: Array
+    ids: Indexes
+    counts: Counts
 
     @classmethod
-    def of(cls, ids: Array) -> "Tally":
+    def of(cls, ids: Indexes) -> "Tally":
         ordered = np.sort(ids)
         starts = run_starts(ordered)
         return cls(ordered[starts], np.diff(starts, append=len(ordered)))
 
 
 @kernel
-def _list_phrases(tokens: Array, keys: Array, powers: Array, phrases: Array, firsts: Array) -> int:
-    """The key and the first token of every run of words that could be a name."""
+def _list_phrases(tokens: StoredTokens, keys: Keys, powers: Keys, phrases: Keys, firsts: Indexes) -> int:
+    """List every run of two or more words that could be a name, and return how many there are.
+
+    Reads `keys` and `powers` by the block's words. Writes each run's key to `phrases`, and its first token
+    to `firsts`.
+    """
     count = 0
     for first in range(len(tokens)):
         key = keys[tokens[first] >> TOKEN_BITS]
@@ -60,7 +64,9 @@ def _list_phrases(tokens: Array, keys: Array, powers: Array, phrases: Array, fir
     return count
 
 
-def _count_phrases(block: Mapping[str, Array], names: KeyIndex, tokens: Array, held_out: Array) -> Tally:
+def _count_phrases(
+    block: Mapping[str, Array], names: KeyIndex, tokens: StoredTokens, held_out: Mask
+) -> Tally:
     most = len(tokens) * (COUNTED_NAME_WORDS - 1)
     phrases, firsts = np.empty(most, np.uint64), np.empty(most, np.int32)
     ids = names.find(
@@ -71,15 +77,19 @@ def _count_phrases(block: Mapping[str, Array], names: KeyIndex, tokens: Array, h
 
 
 def _count(
-    work: Work, block: Mapping[str, Array], words: Array, tokens: Array, held_out: Array
+    work: Work, block: Mapping[str, Array], words: Indexes, tokens: StoredTokens, held_out: Mask
 ) -> dict[str, Tally]:
-    """Tallies of words by their ids, and of names by their place in `anchor_names`."""
+    """Tallies of words by their ids, and of names by their place in `anchor_names`.
+
+    `words` has the KB's id for each of the block's words, and `held_out` has an entry for each token.
+    """
     keys, names = block["word_keys"], work.scratch.index("anchor_names")
+    # A table of counts by word, by held out or not, and by the token's two flags.
     cells = (tokens >> TOKEN_BITS).astype(np.int64) * 8 + held_out * 4 + (tokens & (IS_CAPITAL | IN_PHRASE))
     table = np.bincount(cells, minlength=len(keys) * 8).reshape(-1, 2, 4)
     uses = table.sum(axis=2)
 
-    def tally(ids: Array, counts: Array) -> Tally:
+    def tally(ids: Indexes, counts: Counts) -> Tally:
         word, side = np.nonzero(counts * (ids >= 0)[:, None])
         return Tally(ids[word] * 2 + side, counts[word, side])
 
@@ -93,7 +103,7 @@ def _count(
     }
 
 
-def spill_terms(work: Work, tables: list[Table], number: int) -> dict[str, Tally]:
+def spill_terms(work: Work, tables: list[SpilledTable], number: int) -> dict[str, Tally]:
     block, pages = work.block(number), BlockPages.read(work, number)
     tokens, parts = block["tokens"], block["parts"]
     label, lead, body, end = parts[0:-1:3], parts[1::3], parts[2::3], parts[3::3]
@@ -102,16 +112,17 @@ def spill_terms(work: Work, tables: list[Table], number: int) -> dict[str, Tally
     hidden = pick(work.scratch.array("word_held_out"), words)[token_words]
     hidden |= np.repeat(pages.held_out, end - label)
 
-    def rows(entities: Array, starts: Array, ends: Array) -> Array:
+    def rows(entities: EntityIds, starts: Indexes, ends: Indexes) -> TableRows:
+        """Gives each entity the terms of the tokens from its start up to its end."""
         lengths = np.where(entities >= 0, np.maximum(ends - starts, 0), 0)
         places = ranges(starts, lengths)
         return pairs(np.repeat(entities, lengths), terms[places], hidden[places])
 
     page, start, stop = pages.link_page, block["link_start"], block["link_end"]
     # The draw depends on the link's page and place alone, not on how the dump is cut into blocks.
-    draw = ((block["title_key"][page] + (start - lead[page]).astype(np.uint64)) * MULTIPLIER) >> np.uint64(32)
+    draw = top_half((block["title_key"][page] + (start - lead[page]).astype(np.uint64)) * MULTIPLIER) / HASHES
     links = pick(work.views[1].array("entity_links"), pages.link_target)
-    sampled = np.where(draw / 2**32 * links < SAMPLED_ANCHORS, pages.link_target, -1)
+    sampled = np.where(draw * links < SAMPLED_ANCHORS, pages.link_target, -1)
     leads = rows(pages.entity, lead, body)
     before = rows(sampled, np.maximum(start - WINDOW, lead[page]), start)
     after = rows(sampled, stop, np.minimum(stop + WINDOW, end[page]))
@@ -123,14 +134,14 @@ def spill_terms(work: Work, tables: list[Table], number: int) -> dict[str, Tally
     return _count(work, block, words, tokens[ranges(lead, running)], np.repeat(pages.held_out, running))
 
 
-def empty_counts(work: Work) -> dict[str, Array]:
+def empty_counts(work: Work) -> dict[str, Counts]:
     """What each block's tallies are added to."""
     sizes = dict.fromkeys(("words", "inner", "capital"), len(work.tables.index("words")))
     sizes["names"] = len(work.scratch.index("anchor_names"))
     return {name: np.zeros(2 * size, np.int64) for name, size in sizes.items()}
 
 
-def save_counts(work: Work, counts: Mapping[str, Array]) -> None:
+def save_counts(work: Work, counts: Mapping[str, Counts]) -> None:
     word_term, anchors = work.tables.array("word_term"), work.scratch.array("anchor_name_ids")
     known = word_term >= 0
     for index, view in enumerate(work.views):

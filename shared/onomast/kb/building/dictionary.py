@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from onomast.arrays import Array, KeyIndex, Rows, offsets, pick, run_starts
+from onomast.arrays import Array, Counts, Indexes, KeyIndex, Mask, Rows, offsets, pack, pick, run_starts
 from onomast.kb import layout
 from onomast.kb.building.entity_tables import join_parts
 from onomast.kb.building.pages import BlockPages
@@ -16,7 +16,10 @@ from onomast.kb.layout import Folder
 from onomast.kb.types import PERSON
 
 _ROW = np.dtype([("key", "<u8"), ("entity", "<i4"), ("source", "u1"), ("case", "u1"), ("held_out", "?")])
+NameRows = Array
+"""Of `_ROW`: one for each time that the dump gives an entity a name."""
 _LINK = 128
+"""The `source` of an anchor, past the bits in `layout`."""
 MAX_SENSES = 500
 """Entities kept for a name. They are its most linked ones, and linking reads far fewer."""
 
@@ -66,9 +69,12 @@ def spill_surnames(work: Work, spill: Spill) -> None:
     )
 
 
-def _senses(rows: Array, names: Array, name_count: int, popularity: Array) -> tuple[Rows, Array]:
-    """Each name's entities, the one that it titles first and then by links, and its total of links."""
-    starts = run_starts((names << 32) | rows["entity"])
+def _senses(rows: NameRows, names: Indexes, name_count: int, popularity: Counts) -> tuple[Rows, Counts]:
+    """Each name's entities, the one that it titles first and then by links, and its total of links.
+
+    `names` has the name of each row, and the rows are sorted by name and entity. `popularity` is by entity.
+    """
+    starts = run_starts(pack(names, rows["entity"]))
     senses = np.zeros(len(starts), layout.SENSE)
     senses["entity"] = rows["entity"][starts]
     senses["sources"] = np.bitwise_or.reduceat(rows["source"], starts) & (_LINK - 1)
@@ -100,9 +106,9 @@ def group_names(work: Work, spill: Spill, part: int) -> None:
     starts = run_starts(rows["key"])
     keys = rows["key"][starts]
     names = np.repeat(np.arange(len(keys)), np.diff(starts, append=len(rows)))
-    rows = rows[np.argsort((names << 32) | rows["entity"], kind="stable")]
+    rows = rows[np.argsort(pack(names, rows["entity"]), kind="stable")]
     Folder(spill.path / layout.TABLES).save(**{f"keys.{part}": keys})
-    selections: list[slice | Array] = [slice(None), ~rows["held_out"]]
+    selections: list[slice | Mask] = [slice(None), ~rows["held_out"]]
     for view, kept in zip(work.views, selections, strict=True):
         senses, links = _senses(rows[kept], names[kept], len(keys), view.array("entity_links"))
         parts = {"lengths": senses.lengths, "data": senses.data, "name_links": links}

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import IO, cast
 
@@ -13,6 +14,7 @@ import indexed_bzip2
 from lxml import etree
 
 from onomast.errors import InputError
+from onomast.languages.known import language_code
 from onomast.progress import usable_cores
 
 BLOCK_BYTES = 8 << 20
@@ -22,6 +24,7 @@ MAX_PAGE_BYTES = 64 << 20
 _READ_BYTES = 256 << 10
 """Damage to a compressed file is placed to within this much XML."""
 _HEADER_BYTES = 1 << 20
+_XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _REDIRECT = re.compile(r"\s*#redirect[\s:]*\[\[", re.IGNORECASE)
 _FIRST_TARGET = re.compile(r"\[\[([^\]|]*)")
 
@@ -31,6 +34,12 @@ class Site:
     namespaces: dict[str, int]
     """By lower-case name. A colon in a title marks a namespace only if it is named here."""
     url_prefix: str
+    language: str = "en"
+    capital_titles: bool = True
+
+    @cached_property
+    def picture_namespaces(self) -> tuple[str, ...]:
+        return tuple(name for name, number in self.namespaces.items() if number == 6)
 
     def namespace(self, title: str) -> int:
         prefix, colon, _ = title.partition(":")
@@ -126,7 +135,17 @@ def read_site(path: Path) -> Site:
         if element.text and (key := element.get("key", "")).lstrip("-").isdecimal():
             namespaces[element.text.lower()] = int(key)
     base = re.match(r"https?://([^/]+(?:/wiki)?/)", root.findtext(".//{*}base") or "")
-    return Site(namespaces, f"https://{base[1] if base else 'en.wikipedia.org/wiki/'}")
+    return Site(
+        namespaces,
+        f"https://{base[1] if base else 'en.wikipedia.org/wiki/'}",
+        language_code(root.get(_XML_LANG) or _wiki_of(base[1] if base else "")),
+        (root.findtext(".//{*}case") or "").strip() != "case-sensitive",
+    )
+
+
+def _wiki_of(address: str) -> str:
+    wiki, _, site = address.partition(".")
+    return wiki if site.startswith("wikipedia.org/") else "en"
 
 
 def read_blocks(path: Path, site: Site) -> Iterator[Block]:

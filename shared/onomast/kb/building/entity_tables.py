@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from onomast.arrays import Array, offsets, run_starts
+from onomast.arrays import Array, Counts, EntityIds, Mask, Scores, TermIds, offsets, pack
 from onomast.kb import layout
-from onomast.kb.building.spill import Spill, join_files
+from onomast.kb.building.spill import Spill, counted_pairs, is_held_out, join_files
 from onomast.kb.building.work import Work
 from onomast.kb.layout import Folder
 
 
 @dataclass(frozen=True)
-class Table:
+class SpilledTable:
     name: str
     rows: int
     """An estimate of the rows to group."""
@@ -25,33 +25,31 @@ class Table:
         )
 
 
-def _weightiest(entities: Array, terms: Array, counts: Array, idf: Array, most: int) -> Array:
+def _weightiest(entities: EntityIds, terms: TermIds, counts: Counts, idf: Scores, most: int) -> Mask:
     """Which entries to keep. Each entity's cut-off comes of a plain sort, much quicker than an argsort."""
     lengths = np.bincount(entities)
     over = np.flatnonzero(lengths[entities] > most)
+    # Positive floats sort as their bits do. The last twelve bits give way to the term's, to break ties.
     weights = (counts[over] * idf[terms[over]]).astype(np.float32).view(np.uint32).astype(np.int64)
-    ranks = (entities[over] << 32) | (weights & ~0xFFF) | (terms[over] & 0xFFF)
+    ranks = pack(entities[over], (weights & ~0xFFF) | (terms[over] & 0xFFF))
     long = lengths[lengths > most]
     keep = np.ones(len(entities), bool)
     keep[over] = ranks >= np.repeat(np.sort(ranks)[np.cumsum(long) - most], long)
     return keep
 
 
-def group_table(work: Work, table: Table, part: int) -> None:
+def group_table(work: Work, table: SpilledTable, part: int) -> None:
     spill = table.spill(work)
     first, last = spill.bounds(part)
-    rows = spill.consume(part).view(np.int64)
+    rows = spill.consume(part)
     rows.sort()
-    for view, kept in zip(work.views, (rows, rows[rows & 1 == 0]), strict=True):
-        kept = kept >> 1
-        starts = run_starts(kept)
-        entries = kept[starts]
-        entities, values = (entries >> 31) - first, entries & 0x7FFFFFFF
+    for view, kept in zip(work.views, (rows, rows[~is_held_out(rows)]), strict=True):
+        entities, values, counts = counted_pairs(kept)
+        entities -= first
         parts: dict[str, Array] = {}
         if table.most_terms is None:
             data = values.astype(np.int32)
         else:
-            counts = np.diff(starts, append=len(kept))
             parts["total"] = np.bincount(entities, counts, last - first).astype(np.int32)
             keep = _weightiest(entities, values, counts, view.array("idf"), table.most_terms)
             entities, data = entities[keep], layout.pack_terms(values[keep], counts[keep])
@@ -68,7 +66,7 @@ def join_parts(spill: Spill, view: Folder, name: str, extras: dict[str, str]) ->
         join_files([parts.file(f"{source}.{part}") for part in spill.parts], view.file(target))
 
 
-def join_table(work: Work, table: Table, view: Folder) -> None:
+def join_table(work: Work, table: SpilledTable, view: Folder) -> None:
     join_parts(
         table.spill(work), view, table.name, {"total": f"{table.name}.total"} if table.most_terms else {}
     )

@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from onomast.arrays import Array, Rows
+from onomast.arrays import Indexes, Rows
 from onomast.kb import layout
 from onomast.kb.building.dictionary import spill_names
-from onomast.kb.building.entity_tables import Table
+from onomast.kb.building.entity_tables import SpilledTable
 from onomast.kb.building.pages import BlockPages
 from onomast.kb.building.spill import Spill, pairs
 from onomast.kb.building.work import Totals, Work
 
 
-def graph_tables(totals: Totals) -> list[Table]:
+def graph_tables(totals: Totals) -> list[SpilledTable]:
     shares = {"in_links": 1, "out_links": 1, "categories": 4, "hints": 20}
-    return [Table(name, totals.links // share) for name, share in shares.items()]
+    return [SpilledTable(name, totals.links // share) for name, share in shares.items()]
 
 
-def spill_graph(work: Work, totals: Totals, names: Spill, number: int) -> Array:
+def spill_graph(work: Work, totals: Totals, names: Spill, number: int) -> Indexes:
     """Returns entity * 2 + held out, for each link."""
     block, pages = work.block(number), BlockPages.read(work, number)
     spill_names(work, names, number, pages)
@@ -36,5 +36,5 @@ def spill_graph(work: Work, totals: Totals, names: Spill, number: int) -> Array:
     }
     for table in graph_tables(totals):
         table.spill(work).write(rows[table.name])
-    counted: Array = (targets * 2 + held_out)[targets >= 0]
+    counted: Indexes = (targets * 2 + held_out)[targets >= 0]
     return counted

@@ -4,17 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from onomast.arrays import Array, KeyIndex, Rows, offsets, pick, run_starts
+from onomast.arrays import Array, Indexes, KeyIndex, Keys, Mask, Rows, offsets, pick, run_starts
 from onomast.errors import InputError
 from onomast.kb import tables
 from onomast.kb.building.scan import ARTICLE, DISAMBIGUATION, REDIRECT
 from onomast.kb.building.work import Work
 
 NOTHING = -1
-"""A title resolves to an entity (0 up), to nothing, or to the k-th disambiguation page (-2 - k)."""
+Targets = Array
+"""What titles resolve to: an entity (0 up), NOTHING, or the k-th disambiguation page (-2 - k)."""
 
 
-def _follow(targets: Array, is_redirect: Array) -> Array:
+def _follow(targets: Indexes, is_redirect: Mask) -> Indexes:
     """The page at the end of each page's redirect chain; -1 for a loop or a missing target."""
     ends = np.where(is_redirect, targets, np.arange(len(targets)))
     for _ in range(len(targets).bit_length()):
@@ -90,7 +91,7 @@ def number_categories(work: Work, blocks: int) -> None:
     work.tables.save(category_titles=Rows.of_strings(seen[key] for key in keys))
 
 
-def resolve_titles(work: Work, keys: Array) -> Array:
+def resolve_titles(work: Work, keys: Keys) -> Targets:
     return pick(work.tables.array("title_entity"), work.tables.index("title_index").find(keys), NOTHING)
 
 
@@ -98,12 +99,13 @@ def resolve_titles(work: Work, keys: Array) -> Array:
 class BlockPages:
     """A block's pages, resolved."""
 
-    resolved: Array
-    entity: Array
+    resolved: Targets
+    entity: Targets
     """-1 for redirects too: the entity that the page's own text belongs to."""
-    held_out: Array
-    link_page: Array
-    link_target: Array
+    held_out: Mask
+    link_page: Indexes
+    """By link, like `link_target`. The others are by page."""
+    link_target: Targets
 
     @classmethod
     def read(cls, work: Work, number: int) -> "BlockPages":

@@ -12,11 +12,14 @@ from onomast.errors import InputError
 from onomast.kb import layout
 from onomast.kb.building import contexts, dictionary, entity_tables, graph, pages, words
 from onomast.kb.building.dump import Site, read_blocks
-from onomast.kb.building.entity_tables import Table
+from onomast.kb.building.entity_tables import SpilledTable
+from onomast.kb.building.learning import analysis_of
+from onomast.kb.building.page_marks import PageMarks
 from onomast.kb.building.pool import Pool
+from onomast.kb.building.prose import Prose
 from onomast.kb.building.reference import Entry, map_reference
-from onomast.kb.building.scan import Prose, Scanned, scan_block
-from onomast.kb.building.work import Totals, Work, by_view
+from onomast.kb.building.scan import Scanned, scan_block
+from onomast.kb.building.work import Numbered, Totals, Work, by_view
 from onomast.kb.layout import TrainingArticle
 
 TRAINING_ARTICLES = 2400
@@ -24,34 +27,38 @@ HELD_OUT_SHARE = 3
 """At most one linking article in this many is held out."""
 
 
-def read_dump(work: Work, pool: Pool, dumps: Mapping[Path, Site]) -> Totals:
+def read_dump(work: Work, pool: Pool, dumps: Mapping[Path, Site], page_props: Path | None) -> Totals:
     """Scan every block, and keep the prose of the articles with the lowest title keys: a fixed sample."""
     work.blocks.mkdir(exist_ok=True)
     starts = offsets([path.stat().st_size for path in dumps]).tolist()
     sample: dict[int, Prose] = {}
-    bound = 1 << 64
+    bound, marks, frequent = 1 << 64, PageMarks.write(work.scratch, page_props), set[str]()
 
     def tasks() -> Iterator[Callable[[], Scanned]]:
         files = zip(starts, dumps.items(), strict=False)
         blocks = ((start, block) for start, dump in files for block in read_blocks(*dump))
         for number, (start, block) in enumerate(blocks):
             pool.progress("Reading the dump", start + block.position, starts[-1])
-            yield partial(scan_block, block, work.block_file(number), bound)
+            yield partial(scan_block, block, work.block_file(number), bound, marks)
 
     sums = np.zeros(5, np.int64)
     for scanned in pool.stream(tasks()):
         sums += (scanned.texts, 1, scanned.words, scanned.distinct_words, scanned.links)
+        frequent.update(scanned.frequent_words)
         sample |= {prose.key: prose for prose in scanned.prose}
         if len(sample) > HELD_OUT_SHARE * TRAINING_ARTICLES:
             *kept, bound = sorted(sample)[: HELD_OUT_SHARE * TRAINING_ARTICLES + 1]
             sample = {key: sample[key] for key in kept}
-    texts, *totals = sums.tolist()
+    texts, blocks, word_count, block_words, links = sums.tolist()
     if not texts:
         raise InputError("No article of the dump has any text. Use a pages-articles dump, not a stub.")
     keys = sorted(sample)[: len(sample) // HELD_OUT_SHARE]
     (work.path / layout.ARTICLES).write_bytes(msgspec.msgpack.encode([sample[key] for key in keys]))
     work.scratch.save(held_out_keys=np.array(keys, np.uint64))
-    return Totals(*totals)
+    # Endings learnt from the held-out articles would fit those better than any other text.
+    rest = [sample[key] for key in sorted(sample)[len(keys) :]]
+    analysis = analysis_of(next(iter(dumps.values())), rest)
+    return Totals(blocks, word_count, block_words, links, analysis, sorted(frequent))
 
 
 def _hold_out(work: Work) -> None:
@@ -77,8 +84,8 @@ def _entities(work: Work, totals: Totals) -> None:
     _hold_out(work)
 
 
-def number_everything(work: Work, pool: Pool, totals: Totals, reference: list[Entry]) -> int:
-    """Give entities, words and terms their ids. Returns how many entities the reference KB holds."""
+def number_everything(work: Work, pool: Pool, totals: Totals, reference: list[Entry]) -> Numbered:
+    """Give entities, words and terms their ids."""
     spill = words.word_spill(work, totals)
     blocks = [partial(words.spill_words, work, spill, block) for block in range(totals.blocks)]
     categories = partial(pages.number_categories, work, totals.blocks)
@@ -86,14 +93,18 @@ def number_everything(work: Work, pool: Pool, totals: Totals, reference: list[En
     parts = pool.run(
         "Listing words", [partial(words.group_words, spill, totals, part) for part in spill.parts]
     )
-    words.save_words(work, totals, np.concatenate(parts))
+    analysis = words.save_words(work, totals, np.concatenate(parts))
     mapped, types = map_reference(work, reference)
     words.save_types(work, types)
-    return mapped
+    return Numbered(mapped, analysis)
 
 
 def _group(
-    work: Work, pool: Pool, step: str, tables: Sequence[Table], others: Sequence[Callable[[], None]] = ()
+    work: Work,
+    pool: Pool,
+    step: str,
+    tables: Sequence[SpilledTable],
+    others: Sequence[Callable[[], None]] = (),
 ) -> None:
     groups = [partial(entity_tables.group_table, work, t, p) for t in tables for p in t.spill(work).parts]
     tasks: list[Callable[[], None]] = [*others, *groups]

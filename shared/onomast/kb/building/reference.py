@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 from lxml import etree
 
-from onomast.arrays import Array, Rows
+from onomast.arrays import Rows
 from onomast.errors import InputError, quoted
 from onomast.formats.files import open_input, without_compression
 from onomast.formats.gold import is_nil
 from onomast.kb.building.pages import resolve_titles
 from onomast.kb.building.work import Work
 from onomast.kb.titles import normal_title
-from onomast.kb.types import OTHER, TYPES, UNTYPED
+from onomast.kb.types import OTHER, TYPES, UNTYPED, TypeCodes
 from onomast.languages.folding import exact_keys
 
 Entry = tuple[str, str, str]
@@ -61,7 +61,7 @@ def read_reference(path: Path) -> list[Entry]:
     return entries
 
 
-def map_reference(work: Work, entries: list[Entry]) -> tuple[int, Array]:
+def map_reference(work: Work, entries: list[Entry]) -> tuple[int, TypeCodes]:
     """Store each entity's reference id. Returns how many have one, and their types there."""
     titles = work.tables.rows("titles")
     entities = resolve_titles(work, exact_keys([title for _, title, _ in entries]))

@@ -9,11 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from onomast.arrays import Array, offsets
+from onomast.arrays import Array, Counts, EntityIds, Indexes, Keys, Mask, offsets, pack, run_starts, unpack
 
 PART_ROWS = 4_000_000
 """Sets a worker's memory while it groups: about 100 bytes a row."""
 HASHES = 1 << 32
+"""The values that the top half of a key can have."""
+
+TableRows = Array
+"""uint64, made by `pairs`: they sort by entity, then by value, and then with the held-out last."""
+
+
+def top_half(keys: Keys) -> Array:
+    return keys // np.uint64(HASHES)
 
 
 @dataclass(frozen=True)
@@ -37,7 +45,7 @@ class Spill:
 
     def write(self, rows: Array) -> None:
         """Any process may write: each appends to files of its own."""
-        top = (rows["key"] if self.dtype.names else rows) >> np.uint64(32)
+        top = top_half(rows["key"] if self.dtype.names else rows)
         parts = (top * np.uint64(len(self.parts)) // np.uint64(self.span)).astype(np.uint16)
         rows = rows[np.argsort(parts, kind="stable")]
         ptr = offsets(np.bincount(parts))
@@ -57,12 +65,22 @@ class Spill:
         return rows
 
 
-def pairs(entities: Array, values: Array, held_out: Array | bool) -> Array:
+def pairs(entities: EntityIds, values: Indexes, held_out: Mask | bool) -> TableRows:
     """Rows of an entity's table, without those that lack an entity or a value."""
-    keep = (entities >= 0) & (values >= 0)
-    rows = (entities.astype(np.int64) << 32) | (values.astype(np.int64) << 1) | held_out
-    packed: Array = rows[keep].view(np.uint64)
-    return packed
+    rows: TableRows = pack(entities, 2 * values.astype(np.int64) + held_out)[(entities >= 0) & (values >= 0)]
+    return rows.view(np.uint64)
+
+
+def is_held_out(rows: TableRows) -> Mask:
+    held_out: Mask = rows & 1 == 1
+    return held_out
+
+
+def counted_pairs(ordered: TableRows) -> tuple[EntityIds, Indexes, Counts]:
+    """Each distinct entity and value of sorted rows, and how many rows it has."""
+    starts = run_starts(ordered >> 1)
+    entities, doubled = unpack(ordered[starts].view(np.int64))
+    return entities, doubled // 2, np.diff(starts, append=len(ordered))
 
 
 def join_files(parts: Sequence[Path], target: Path) -> None:

@@ -5,10 +5,17 @@ in time linear in the page.
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from onomast.kb.building.dump import Site
-from onomast.kb.titles import normal_title, unescaped
+from onomast.kb.building.templates import Templates, without_templates
+from onomast.kb.titles import normal_title, qualifier_of, short_description, unescaped
+from onomast.languages.english import ENGLISH
+from onomast.languages.folding import without_parentheses, words_of
+from onomast.languages.known import language_of
+from onomast.languages.language import Language
 from onomast.text.tokens import LINK_END, LINK_START
 
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
@@ -16,9 +23,7 @@ _OPAQUE = re.compile(
     r"<(/?)(ref|math|nowiki|pre|gallery|timeline|source|syntaxhighlight|score|imagemap)\b[^<>]*>",
     re.IGNORECASE,
 )
-_BRACES = re.compile(r"\{\{|\}\}")
-_LINK = re.compile(r"\[\[([^\[\]|{}<>\n]*)(?:\|([^\[\]]*))?\]\]([a-z]*)")
-_PICTURE = re.compile(r"\[\[ *(?:[Ff]ile|[Ii]mage) *:(?:[^\[\]|\n\x01]*\|)*")
+_PICTURE_FILE = r"[^\[\]|\n]{1,250}\.(?i:jpe?g|png|svg|gif|tiff?|webp|og[gv]|webm) *[|\]]"
 _EXTERNAL = re.compile(r"https?://[^\s\[\]<>|]*")
 _TAG = re.compile(r"</?[a-zA-Z][^<>\n]*>")
 _ATTRIBUTE = re.compile(
@@ -26,21 +31,35 @@ _ATTRIBUTE = re.compile(
 )
 _EMPHASIS = re.compile(r"''+")
 _BOLD = re.compile(r"'''+([^\n]*?)'''+")
-_PRELUDE = re.compile(r"(?:\s*+(?:\[\[ *(?:[Ff]ile|[Ii]mage) *:[^\n]*\]\] *|(?:[|!:]|\{\|)[^\n]*+)\n)++")
 _INTERWIKI = re.compile(
     r"(?:[a-z]{2,3}(?:-[a-z]+)*|simple|wikt|wiktionary|commons|meta|wiki[a-z]+|[bmnqsvw]):"
 )
-_LISTING_TEMPLATES = (
-    "dab|disamb|disambig|disambiguation|disambiguation cleanup|geodis|hndis|hospitaldis|numberdis|roaddis"
-    "|schooldis|(?:airport|call sign|hospital|human name|number|place name|road|school) disambiguation"
-    "|given name|mountain ?index|set index(?: article)?|ship ?index|sia|surname"
-)
-_DISAMBIGUATION = re.compile(
-    rf"\{{\{{\s*+(?:template:)?(?:{_LISTING_TEMPLATES.replace(' ', '[ _]')})\s*[|}}]", re.IGNORECASE
-)
-_REFERS = re.compile(r"\b(?:may|can) (?:also )?refer to ?:")
 _LISTED = re.compile(rf"^[*#:][^\n{LINK_START}]*{LINK_START}", re.MULTILINE)
+_RUNNING_TEXT = re.compile(r"^[^*#:;=|\s][^\n]*", re.MULTILINE)
 _LEAD_CHARACTERS = 900
+_LONGEST_LISTING, _LONGEST_INTRODUCTION = 8000, 300
+
+
+@dataclass(frozen=True)
+class _Patterns:
+    """Those that depend on the wiki."""
+
+    link: re.Pattern[str]
+    picture: re.Pattern[str]
+    """A picture's opening and its options, up to its caption."""
+    prelude: re.Pattern[str]
+
+
+@cache
+def _patterns(picture_namespaces: tuple[str, ...], link_trail: str) -> _Patterns:
+    # A dump does not list a namespace's aliases, so the file's extension tells those.
+    named = "|".join(map(re.escape, picture_namespaces))
+    opening = rf"\[\[ *+(?:(?i:{named}) *:|[^\[\]|:\n]{{1,30}}+:(?={_PICTURE_FILE}))"
+    return _Patterns(
+        re.compile(rf"\[\[([^\[\]|{{}}<>\n]*)(?:\|([^\[\]]*))?\]\]({link_trail})"),
+        re.compile(rf"{opening}(?:[^\[\]|\n\x01]*\|)*"),
+        re.compile(rf"(?:\s*+(?:{opening}[^\n]*\]\] *|(?:[|!:]|\{{\|)[^\n]*+)\n)++"),
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +71,14 @@ class Article:
     categories: list[str]
     bold: list[str]
     """Names in bold near the start: the subject's aliases."""
+    templates: Sequence[str] = ()
+    description: str = ""
+    infobox: str = ""
+
+    @property
+    def labels(self) -> list[str]:
+        """The few words that say what the subject is."""
+        return [*self.categories, *filter(None, [self.description, self.infobox.replace("infobox", "")])]
 
     @property
     def lead(self) -> str:
@@ -66,13 +93,28 @@ class Article:
         return listed or self.targets
 
 
-def is_disambiguation(title: str, wikitext: str, article: Article) -> bool:
-    return bool(
-        title.endswith("(disambiguation)")
-        or _REFERS.search(article.text, 0, 200)
-        or "__DISAMBIG__" in article.text
-        or (_DISAMBIGUATION.search(wikitext) and _DISAMBIGUATION.search(_visible(wikitext)))
+def is_disambiguation(
+    title: str, wikitext: str, article: Article, language: Language = ENGLISH, marked: bool | None = None
+) -> bool:
+    """Whether the page lists what a name may mean. `marked` is what page_props says, if it knows the page."""
+    if marked or language.habits.is_set_index(article.templates):
+        return True
+    return marked is None and (
+        "__DISAMBIG__" in article.text
+        or language.habits.says_disambiguation(qualifier_of(title), article.templates, article.text[:200])
+        or (language.is_learnt and len(wikitext) < _LONGEST_LISTING and _lists_namesakes(title, article))
     )
+
+
+def _lists_namesakes(title: str, article: Article) -> bool:
+    """One line that ends in a colon, and then a list of links, most of them to titles that hold the name."""
+    lines = _RUNNING_TEXT.findall(article.text)
+    if not lines or not lines[0].rstrip().endswith(":") or sum(map(len, lines)) > _LONGEST_INTRODUCTION:
+        return False
+    name = " ".join(words_of(without_parentheses(title)))
+    listed = article.listed_targets() if _LISTED.search(article.text) and not name.isdigit() else []
+    namesakes = sum(f" {name} " in f" {' '.join(words_of(target))} " for target in listed)
+    return namesakes >= 2 and 2 * namesakes >= len(listed)
 
 
 def _visible(text: str) -> str:
@@ -88,26 +130,6 @@ def _visible(text: str) -> str:
     return "".join([*kept, text[position:]])
 
 
-def _without_templates(text: str) -> tuple[str, list[str]]:
-    """The text outside templates, and the links inside. Braces that match nothing hide nothing."""
-    spans: list[tuple[int, int]] = []
-    opened: list[int] = []
-    for braces in _BRACES.finditer(text):
-        if braces[0] == "{{":
-            opened.append(braces.start())
-        elif opened:
-            start = opened.pop()
-            while spans and spans[-1][0] > start:
-                spans.pop()
-            spans.append((start, braces.end()))
-    kept, links, position = [], [], 0
-    for start, end in spans:
-        kept.append(text[position:start])
-        links += [link[0] for link in _LINK.finditer(text, start, end)]
-        position = end
-    return "".join([*kept, text[position:]]), links
-
-
 def _plain(text: str) -> str:
     if "<" in text:
         text = _TAG.sub(_marks_only, text)
@@ -117,9 +139,9 @@ def _plain(text: str) -> str:
     return unescaped(text)
 
 
-def _prose_first(text: str) -> str:
+def _prose_first(text: str, patterns: _Patterns) -> str:
     """Move the pictures, tables and hatnotes that open a page to its end, so that its lead is about it."""
-    prelude = _PRELUDE.match(text)
+    prelude = patterns.prelude.match(text)
     return f"{text[prelude.end() :]}\n{prelude[0]}" if prelude else text
 
 
@@ -128,12 +150,16 @@ def _bold_names(text: str) -> list[str]:
     return [name for name in names if 2 <= len(name) <= 80]
 
 
-def parse(wikitext: str, site: Site) -> Article:
-    text = _visible(wikitext) if "<" in wikitext else wikitext
-    template_links: list[str] = []
+def parse(wikitext: str, site: Site, title: str = "") -> Article:
+    habits, capital = language_of(site.language).habits, site.capital_titles
+    patterns = _patterns(site.picture_namespaces, habits.link_trail)
+    text, templates = _visible(wikitext) if "<" in wikitext else wikitext, Templates()
     if "{{" in text:
-        text, template_links = _without_templates(text)
-    text = "\n| ".join([_prose_first(text), *template_links])
+        text = without_templates(text.replace("{{PAGENAME}}", title), habits, templates)
+    links = [
+        link[0] for hidden in templates.hidden if "[[" in hidden for link in patterns.link.finditer(hidden)
+    ]
+    text = "\n| ".join([_prose_first(text, patterns), *links])
     if "://" in text:
         text = _EXTERNAL.sub("", text.replace("[http", "http"))
     bold = _bold_names(text)
@@ -143,11 +169,11 @@ def parse(wikitext: str, site: Site) -> Article:
 
     def mark(link: re.Match[str]) -> str:
         written, label, trail = link.groups()
-        target = normal_title(written)
+        target = normal_title(written, capital)
         if ":" in target:
-            namespace = site.namespace(target)
+            namespace = site.namespace(target) or (6 if patterns.picture.match(link[0]) else 0)
             if namespace == 14 and not written.startswith(":"):
-                categories.extend(filter(None, [normal_title(target.partition(":")[2])]))
+                categories.extend(filter(None, [normal_title(target.partition(":")[2], capital)]))
                 return trail
             if namespace or _INTERWIKI.match(written.lstrip(": ")):
                 return trail if namespace == 6 else (label or "") + trail
@@ -160,12 +186,25 @@ def parse(wikitext: str, site: Site) -> Article:
 
     if "[[" in text:
         # Anchors are put back last, so that no later cleaning can cut one in half.
-        text = _PICTURE.sub("\n| ", _LINK.sub(mark, text)).replace("]]", "\n")
+        text = patterns.picture.sub("\n| ", patterns.link.sub(mark, text)).replace("]]", "\n")
     if "{|" in text:
         text = _ATTRIBUTE.sub(lambda match: match[0][0] + _marks_only(match), text)
     pieces = _plain(text).lstrip().split(LINK_END)
     text = "".join([f"{piece}{anchor}{LINK_END}" for piece, anchor in zip(pieces, anchors, strict=False)])
-    return Article(text + pieces[-1], targets, anchors, categories, bold)
+    return Article(
+        text + pieces[-1],
+        targets,
+        anchors,
+        categories,
+        bold,
+        templates.names,
+        templates.description and short_description(_plain(patterns.link.sub(_label, templates.description))),
+        next(filter(habits.is_infobox, templates.names), ""),
+    )
+
+
+def _label(link: re.Match[str]) -> str:
+    return (link[2] or link[1]) + link[3]
 
 
 def _marks_only(match: re.Match[str]) -> str:

@@ -9,13 +9,14 @@ from typing import cast
 import numpy as np
 from msgspec import Struct
 
-from onomast.arrays import Array
+from onomast.arrays import Array, Counts
 from onomast.errors import InputError
 from onomast.kb import layout
 from onomast.kb.layout import Folder
+from onomast.languages.analysis import TextAnalysis
 
 
-def by_view(counts: Array) -> tuple[Array, Array]:
+def by_view(counts: Counts) -> tuple[Counts, Counts]:
     """From counts by id * 2 + held out to each view's counts."""
     return counts[0::2] + counts[1::2], counts[0::2]
 
@@ -28,6 +29,17 @@ class Totals(Struct, frozen=True):
     block_words: int
     """The sum of each block's distinct words."""
     links: int
+    analysis: TextAnalysis
+    frequent_words: list[str]
+    """Those that may be stop words, in order."""
+
+
+class Numbered(Struct, frozen=True):
+    """What numbering the entities and the words found."""
+
+    reference_entities: int
+    analysis: TextAnalysis
+    """With its stop words."""
 
 
 @dataclass(frozen=True)
