@@ -16,6 +16,7 @@ ROWS = {
     "ablations": "accuracy:ablations",
     "gum-train": "accuracy:with_gum_train",
     "raw-text": "raw_text:against_longest_match",
+    "pages": "pages:article_only",
     "spacy": "linking:against_spacy",
     "dashboard": "serving:dashboard",
     "wikipedia2vec": "building:against_wikipedia2vec",

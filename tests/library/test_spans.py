@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onomast.records import Document, Item, Query
-from onomast.text import spans
+from onomast.text import searching
 from onomast.text.spans import locate_queries
 
 
@@ -82,7 +82,7 @@ def test_any_words_of_a_document_are_found_alike_by_search_and_by_index(words, d
     start, end = span(text, name)
     assert unicodedata.normalize("NFC", text[start:end]).split() == unicodedata.normalize("NFC", name).split()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(spans, "_SEARCHES_BEFORE_INDEXING", 0)
+        patch.setattr(searching, "_SEARCHES_BEFORE_INDEXING", 0)
         assert span(text, name) == (start, end)
 
 

@@ -3,7 +3,6 @@
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from hashlib import sha256
-from itertools import islice
 from pathlib import Path
 from typing import Self
 
@@ -12,15 +11,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from onomast.errors import InputError, quoted
-from onomast.formats.documents import Found, document_problem, read_documents
-from onomast.formats.faults import Fault, Overflow, id_problem, place, undecoded_at
+from onomast.formats.causes import by_cause
+from onomast.formats.documents import read_documents
+from onomast.formats.faults import Fault, Overflow, Skipped, document_problem, id_problem, place, undecoded_at
+from onomast.formats.fields import Choices, Found, Selector
+from onomast.formats.kinds import kind_of, wider
 from onomast.formats.limits import MOST_QUERIES_IN_A_DOCUMENT
 from onomast.formats.queries import read_queries
 from onomast.formats.spool import Held, QueryRow, Spool, printable
-from onomast.records import Item, Query, Reading, Rejection
+from onomast.records import Document, FieldKind, Item, Query, Reading, Rejection
 from onomast.text.spans import locate_queries
 
-_REASONS_SHOWN = 20
+_UNREAD_FILES_SHOWN = 20
 _encode = msgspec.msgpack.Encoder().encode
 
 
@@ -38,40 +40,67 @@ class Report(Struct):
 class Corpus:
     """Make one with `read` or `of`, and close it, or use it in a `with`."""
 
-    def __init__(self, spool: Spool, queries: Path | None, docs: Path | None) -> None:
+    def __init__(self, spool: Spool, queries: Path | None, docs: Path | None, selector: Selector) -> None:
         self._spool = spool
         self._query_file = queries
         self._docs = docs
+        self._selector = selector
         self._hash = sha256()
         self._missing = False
         self._seen_id: str | None = None
+        self._kinds: dict[str, FieldKind] = dict.fromkeys(selector.choices.keep, "empty")
+        self._in_parts = False
+        self._foreign = self._skipped = 0
         self.report = Report()
-        self.reading = Reading()
 
     @classmethod
     def read(
-        cls, queries: Path | None, docs: Path, *, encoding: str = "utf-8", scratch: Path | None = None
+        cls,
+        queries: Path | None,
+        docs: Path,
+        *,
+        encoding: str = "utf-8",
+        scratch: Path | None = None,
+        choices: Choices | None = None,
     ) -> Self:
-        found = read_documents(docs, encoding)
-        if queries is None:
-            return cls._make(scratch, None, docs, lambda corpus: corpus._take_documents(found))
-        return cls._make(
-            scratch, queries, docs, lambda corpus: corpus._join(read_queries(queries, encoding), found)
-        )
+        selector = Selector(choices or Choices())
+        found = read_documents(docs, encoding, selector)
+
+        def fill(corpus: Self) -> None:
+            if queries is None:
+                corpus._take_documents(corpus._without_outputs(found))
+            else:
+                corpus._join(read_queries(queries, encoding), corpus._without_outputs(found))
+
+        return cls._make(scratch, queries, docs, selector, fill)
 
     @classmethod
-    def of(cls, items: Iterable[Item], *, scratch: Path | None = None) -> Self:
+    def of(
+        cls, items: Iterable[Item], *, scratch: Path | None = None, choices: Choices | None = None
+    ) -> Self:
         """The same checks for records that came from no file. Their order sets the positions."""
         found = (_as_found(item, number) for number, item in enumerate(items, 1))
-        return cls._make(scratch, None, None, lambda corpus: corpus._take_documents(found))
+        return cls.of_found(found, Selector(choices or Choices()), scratch=scratch)
+
+    @classmethod
+    def of_found(
+        cls, found: Iterable[Found | Fault], selector: Selector, *, scratch: Path | None = None
+    ) -> Self:
+        """For documents that the selector makes of records."""
+        return cls._make(scratch, None, None, selector, lambda corpus: corpus._take_documents(found))
 
     @classmethod
     def _make(
-        cls, scratch: Path | None, queries: Path | None, docs: Path | None, fill: Callable[[Self], None]
+        cls,
+        scratch: Path | None,
+        queries: Path | None,
+        docs: Path | None,
+        selector: Selector,
+        fill: Callable[[Self], None],
     ) -> Self:
         corpus = None
         try:
-            corpus = cls(Spool(scratch), queries, docs)
+            corpus = cls(Spool(scratch), queries, docs, selector)
             fill(corpus)
             corpus._conclude()
         except BaseException as error:
@@ -91,6 +120,18 @@ class Corpus:
         """Of the queries and the documents that they name, whichever files and formats held them."""
         return self._hash.hexdigest()
 
+    @property
+    def reading(self) -> Reading:
+        choices = self._selector.choices
+        return Reading(
+            kept=self._kinds,
+            in_parts=self._in_parts,
+            context=choices.context,
+            unread_fields=self._selector.unread_fields(),
+            foreign_documents=self._foreign,
+            skipped_outputs=self._skipped,
+        )
+
     def items(self) -> Iterator[Item]:
         return self._spool.items()
 
@@ -105,6 +146,13 @@ class Corpus:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _without_outputs(self, documents: Iterable[Found | Fault | Skipped]) -> Iterator[Found | Fault]:
+        for found in documents:
+            if isinstance(found, Skipped):
+                self._skipped += 1
+            else:
+                yield found
 
     def _join(self, queries: Iterable[tuple[int, Query | Fault]], documents: Iterable[Found | Fault]) -> None:
         spool = self._spool
@@ -123,7 +171,7 @@ class Corpus:
             elif last_used.startswith((f"{found.place}, ", f"{found.place}/")):
                 # A whole file is at fault. Its checksum comes last, and covers the documents already taken.
                 spool.reject(Rejection(printable(str(found))))
-            elif len(unread) < _REASONS_SHOWN:
+            elif len(unread) < _UNREAD_FILES_SHOWN:
                 unread.append(found)
         for position, doc_id in enumerate(spool.ids_by_first_query()):
             self._settle(doc_id, position)
@@ -203,6 +251,15 @@ class Corpus:
             self.report.characters += len(document.text)
             self.report.repaired += located.repaired
             self.report.raw |= raw
+            self._note(located.item.document)
+
+    def _note(self, document: Document) -> None:
+        for field, value in document.fields.items():
+            if (kind := self._kinds.get(field, "empty")) != "text" or isinstance(value, list):
+                self._kinds[field] = wider(kind, kind_of(value))
+        self._in_parts |= bool(document.parts)
+        if is_foreign := self._selector.choices.is_foreign:
+            self._foreign += is_foreign(document)
 
     def _unusable(self, doc_id: str, held: Held | None, row: QueryRow) -> str:
         _, id, _, _, _, line, fault = row
@@ -231,13 +288,11 @@ class Corpus:
         self.report.rejected = sum(1 for _ in self.rejections())
         self._hash.update(_encode(self.report.rejected))
         if self.report.documents:
+            self._selector.check()
             return
         if self.report.rejected:
-            reasons = [rejection.reason for rejection in islice(self.rejections(), _REASONS_SHOWN)]
-            more = self.report.rejected - len(reasons)
-            raise InputError(
-                "\n".join(["Nothing can be linked.", *reasons, *[f"And {more:,} more."] * (more > 0)])
-            )
+            reasons = by_cause(rejection.reason for rejection in self.rejections())
+            raise InputError("\n".join(["Nothing can be linked.", *reasons]))
         if self._query_file:
             raise InputError(
                 f"{self._query_file}: the file holds no queries. Check that it is the query file."

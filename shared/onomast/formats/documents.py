@@ -1,137 +1,255 @@
-"""Documents: TAC's layouts, JSON Lines, tables and plain text, wherever `folders` finds them."""
+"""Documents in every form that Onomast reads, wherever `folders` finds them."""
 
 import io
-from collections.abc import Iterator
-from functools import partial
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, count, islice
 from pathlib import Path
+from typing import Any
 
-from msgspec import Struct
-
-from onomast.errors import InputError, quoted
-from onomast.formats.faults import Fault, encoding_reason, id_problem, place, undecoded_at
-from onomast.formats.files import as_text, codec, opening
-from onomast.formats.folders import read_files
-from onomast.formats.jsonlines import NOT_LINES, is_one_value, read_jsonlines
-from onomast.formats.limits import LONGEST_DOCUMENT
-from onomast.formats.queries import QUERY_COLUMNS, as_query
-from onomast.formats.rows import Columns, FieldError, Row, text_field
-from onomast.formats.sgml import holds_documents, read_sgml
-from onomast.formats.tables import find_header, read_table
-from onomast.records import Document, Query
-
-_COLUMNS = Columns(
-    {
-        "id": ("doc_id", "id", "document_id"),
-        "text": ("text", "content", "contents", "body"),
-        "spans": ("spans", "queries", "mentions"),
-    },
-    required=("text",),
+from onomast.formats import mail, office, parquet
+from onomast.formats.faults import (
+    Fault,
+    Skipped,
+    document_problem,
+    encoding_reason,
+    place,
+    undecoded_at,
 )
-_TABLE_COLUMNS = Columns({field: _COLUMNS.names[field] for field in ("id", "text")}, required=("text",))
-_TABLES = (".csv", ".tsv")
-_NOT_TEXT = (".doc", ".docx", ".gif", ".jpeg", ".jpg", ".odt", ".pdf", ".png", ".pptx", ".xls", ".xlsx")
+from onomast.formats.fields import Choices, Found, Record, Selector, html_syntax, listed
+from onomast.formats.files import as_text, codec, lines, opening
+from onomast.formats.folders import read_files
+from onomast.formats.jsonlines import json_objects
+from onomast.formats.jsonvalues import read_json_values
+from onomast.formats.limits import LARGEST_MESSAGE, LONGEST_DOCUMENT, LONGEST_LINE
+from onomast.formats.outputs import is_output
+from onomast.formats.rows import FieldError
+from onomast.formats.sgml import holds_documents, read_sgml
+from onomast.formats.tables import LINES_TO_THE_HEADER, find_header, likeliest_table, table_cells
+from onomast.records import Document, Syntax
+
+Read = Iterator[Found | Fault]
+
+_TABLES = (".csv", ".tsv", ".tab", ".psv")
 _JSON = (".jsonl", ".ndjson", ".json")
-_MARKUP = (".xml", ".sgm", ".sgml", ".html", ".htm")
+_TAC = (".xml", ".sgm", ".sgml")
+_HTML = (".html", ".htm", ".xhtml", ".shtml")
+_MARKDOWN = (".md", ".markdown", ".mdown", ".mdx")
+_REFUSED = {
+    (".doc", ".odt", ".pages", ".rtf", ".wpd"): "it is a word processor's file. Save it as .docx or .txt.",
+    (".numbers", ".ods", ".xls", ".xlsb", ".xlsm", ".xlsx"): "it is a workbook. Save its sheet as CSV.",
+    (".msg", ".ost", ".pst"): "it is in Outlook's own format. Save the mail as .eml or mbox.",
+    (".mht", ".mhtml", ".warc", ".webarchive"): "it is a web archive. Save each page as .html.",
+    (
+        ".css",
+        ".ipynb",
+        ".js",
+        ".ps",
+        ".svg",
+    ): "it is code, and no prose. Save its text as .txt, or move it away.",
+    (
+        *(".epub", ".gif", ".heic", ".ico", ".jpeg", ".jpg", ".key", ".mp3", ".mp4", ".odp", ".png", ".ppt"),
+        *(".pptx", ".tif", ".tiff", ".webp", ".7z", ".rar", ".zst", ".arrow", ".feather", ".db", ".sqlite"),
+    ): "it is not a text file. Save its text as .txt, or move it away.",
+}
+_HTML_OPENING = re.compile(
+    r"(?:<\?xml[^>]*+>\s*+|<!--.*?-->\s*+){0,3}+<(?:!doctype\s+html|html|head|body)[\s>]", re.I | re.S
+)
+_JSON_OPENING = re.compile(r'(?:\[\s*)?\{\s*"(?:[^"\\\n]|\\.)*+"\s*:')
+_SPREAD = re.compile(r"\[|\{[ \t]*[\r\n]|\{[^\r\n]*[,\[{][ \t]*[\r\n]")
 
 
-class Found(Struct, frozen=True):
-    document: Document
-    file: str
-    """The path under the folder. With the line, it orders a corpus that has no query file."""
-    place: str
-    spans: tuple[Query | Fault, ...] | None = None
-
-
-def read_documents(root: Path, encoding: str = "utf-8") -> Iterator[Found | Fault]:
+def read_documents(
+    root: Path, encoding: str = "utf-8", selector: Selector | None = None
+) -> Iterator[Found | Fault | Skipped]:
     codec(encoding)
-    return read_files(root, partial(_read_file, encoding=encoding))
+    reader = _Reader(encoding, selector or Selector(Choices()), str(root))
+    return read_files(root, reader.read)
 
 
-def document_problem(document: Document) -> str | None:
-    if problem := id_problem("document", document.id):
-        return problem
-    if len(document.text) > LONGEST_DOCUMENT:
-        return (
-            f"document {quoted(document.id)} is longer than the limit of {LONGEST_DOCUMENT:,} characters. "
-            "Split it into several."
-        )
-    return None
+class _Reader:
+    def __init__(self, encoding: str, selector: Selector, root: str) -> None:
+        self._encoding = encoding
+        self._selector = selector
+        self._root = root
 
-
-def _read_file(name: str, label: str, stream: io.BufferedReader, encoding: str) -> Iterator[Found | Fault]:
-    head = opening(stream, encoding)
-    text = as_text(stream, encoding)
-    if name.lower().endswith(_NOT_TEXT):
-        yield Fault(label, "it is not a text file. Save its text as .txt, or move it away.", name)
-    elif head[:1] == "<" and "<!ENTITY" in head:
-        reason = "the file defines its own entities, and those are never expanded. Write their text out."
-        yield Fault(place(label, text.read(1 << 16).partition("<!ENTITY")[0].count("\n") + 1), reason)
-    elif name.lower().endswith(_JSON) and is_one_value(head):
-        yield Fault(place(label, 1), NOT_LINES)
-    elif name.lower().endswith(_JSON) or head.startswith('{"'):
-        for record in read_jsonlines(text, label, _COLUMNS, encoding):
-            yield record if isinstance(record, Fault) else _from_row(record[1], name, label, record[0])
-    elif name.lower().endswith(_TABLES) and find_header(head.splitlines()[:1], _TABLE_COLUMNS):
+    def read(self, name: str, label: str, stream: io.BufferedReader) -> Iterator[Found | Fault | Skipped]:
+        # A file that --docs names itself is meant, whoever wrote it.
+        if label != self._root and is_output(stream, stream.peek()):
+            yield Skipped(label)
+            return
         try:
-            for row in read_table(text, label, _TABLE_COLUMNS, encoding):
-                yield row if isinstance(row, Fault) else _from_row(row[1], name, label, row[0])
-        except InputError as error:
-            raise InputError(f"{error} For texts of over 100,000 characters, use JSON Lines.") from None
-    elif holds_documents(head):
-        for cut in read_sgml(text, label):
-            yield cut if isinstance(cut, Fault) else _checked(cut[1], name, label, cut[0], encoding)
-    else:
-        markup = head[:1] == "<" and name.lower().endswith(_MARKUP)
+            yield from self._by_format(name, label, stream)
+        except FieldError as error:
+            yield Fault(label, str(error), name)
+
+    def _by_format(self, name: str, label: str, stream: io.BufferedReader) -> Read:
+        """A signature comes first, then the extension, then the look of the text."""
+        magic, head, lower = stream.peek()[:8], opening(stream, self._encoding), name.lower()
+        if head.startswith("{\\rtf"):
+            raise FieldError("it is RTF, whose codes would be read as prose. Save it as .docx or .txt.")
+        if magic.startswith(office.PDF_MAGIC) or lower.endswith(".pdf"):
+            return self._whole(office.pdf_text(stream, label), name, label)
+        if lower.endswith(".docx"):
+            return self._whole(office.word_text(stream, label), name, label)
+        if parquet.is_parquet(magic) or lower.endswith(".parquet"):
+            return self._parquet(stream, name, label)
+        for extensions, reason in _REFUSED.items():
+            if lower.endswith(extensions):
+                raise FieldError(reason)
+        if lower.endswith((".mbox", ".mbx")) or mail.is_mbox(head):
+            return self._mbox(stream, name, label)
+        if lower.endswith(".eml") or mail.is_message(head):
+            return iter([self._message(stream.read(LARGEST_MESSAGE + 1), name, label, name)])
+        if lower.endswith(_JSON) or _JSON_OPENING.match(head) or head.startswith('{"'):
+            return self._json(stream, head, name, label)
+        if lower.endswith(_TABLES) or self._opens_with_a_header(head):
+            return self._table(stream, name, label)
+        return self._text(stream, head, name, label)
+
+    def _text(self, stream: io.BufferedReader, head: str, name: str, label: str) -> Read:
+        text, lower = as_text(stream, self._encoding), name.lower()
+        is_html = _HTML_OPENING.match(head) is not None
+        if head[:1] == "<" and "<!ENTITY" in head and not is_html:
+            reason = "the file defines its own entities, and those are never expanded. Write their text out."
+            yield Fault(place(label, text.read(1 << 16).partition("<!ENTITY")[0].count("\n") + 1), reason)
+            return
+        if holds_documents(head):
+            for cut in read_sgml(text, label):
+                yield cut if isinstance(cut, Fault) else self._checked(cut[1], name, label, cut[0])
+            return
         # A text stream sets aside as much memory as it is asked for, so ask for little at first.
         content = text.read(1 << 16)
         if len(content) == 1 << 16:
             content += text.read(LONGEST_DOCUMENT)
-        yield _checked(Document(name, content, markup), name, label, 1, encoding)
+        syntax: Syntax | None = "markdown" if lower.endswith(_MARKDOWN) else None
+        if is_html or lower.endswith(_HTML):
+            syntax = html_syntax(content, self._selector.choices.whole_page)
+        markup = syntax is not None or (head[:1] == "<" and lower.endswith(_TAC))
+        yield self._checked(Document(name, content, markup, syntax), name, label, 1)
+
+    def _checked(self, document: Document, name: str, label: str, line: int) -> Found | Fault:
+        if (at := undecoded_at(document.text)) is not None:
+            line += document.text.count("\n", 0, at)
+            return Fault(place(label, line), encoding_reason(self._encoding), document.id)
+        return _found(document, name, place(label, line))
+
+    def _whole(self, text: str, name: str, label: str) -> Read:
+        yield _found(Document(name, text), name, label)
+
+    def _mbox(self, stream: io.BufferedReader, name: str, label: str) -> Read:
+        for number, (line, content) in enumerate(mail.mbox_messages(stream), 1):
+            yield self._message(content, name, place(label, line), f"{name}:{number}")
+
+    def _message(self, content: bytes, name: str, where: str, id: str) -> Found | Fault:
+        try:
+            text, fields = mail.read_message(content, self._encoding)
+            id = self._selector.given_id(fields) or id
+        except FieldError as error:
+            return Fault(where, str(error), id)
+        if undecoded_at(text) is not None:
+            return Fault(
+                where, "the message holds a NUL character or bytes that are no text. Take them out.", id
+            )
+        self._selector.note_headings(fields)
+        return _found(Document(id, text, fields=self._selector.kept(fields)), name, where)
+
+    def _json(self, stream: io.BufferedReader, head: str, name: str, label: str) -> Read:
+        text = as_text(stream, self._encoding)
+        # One bad line of JSON Lines costs that line alone, so they are never read as a stream of values.
+        is_lines = not _SPREAD.match(head) or (head[:1] == "{" and head.partition("\n")[2][:1] == "{")
+        read = json_objects if is_lines else read_json_values
+        numbers = count(1)
+        for value in read(text, label, self._encoding):
+            if isinstance(value, Fault):
+                next(numbers)
+                yield value
+                continue
+            line, outer = value
+            for record in self._unwrapped(outer):
+                number = next(numbers)
+                where = (
+                    place(label, line)
+                    if is_lines and record is outer
+                    else f"{place(label, line)}, record {number}"
+                )
+                if isinstance(record, dict):
+                    yield self._selector.document(record, name, where, number)
+                else:
+                    yield Fault(where, 'this is no JSON object. Write each document as {"text": "…"}.')
+
+    def _unwrapped(self, value: Any) -> list[Any]:
+        """Web services put their records into an envelope, such as {"status": "ok", "articles": […]}."""
+        if not isinstance(value, dict) or self._selector.has_text(value):
+            return [value]
+        lists = [each for each in value.values() if isinstance(each, list) and self._are_documents(each)]
+        return lists[0] if len(lists) == 1 else [value]
+
+    def _are_documents(self, values: list[Any]) -> bool:
+        return any(isinstance(each, dict) and self._selector.has_text(each) for each in values)
+
+    def _opens_with_a_header(self, head: str) -> bool:
+        """Excel gives a tab-separated table the extension .txt."""
+        first = head.partition("\n")[0]
+        if not re.search(r"\t|[,;|]\S", first[:500]) or not (
+            found := find_header([first], self._selector.header)
+        ):
+            return False
+        _, delimiter, cells = found
+        return len(cells) > 1 and (delimiter == "\t" or len(self._selector.header.match(cells)) > 1)
+
+    def _table(self, stream: io.BufferedReader, name: str, label: str) -> Read:
+        rest = lines(as_text(stream, self._encoding), label, LONGEST_LINE)
+        head = list(islice(rest, LINES_TO_THE_HEADER))
+        header = find_header(head, self._selector.header)
+        if header is None or undecoded_at(head[header[0]]) is not None:
+            yield from self._headless(head, name, label)
+            return
+        # A table's cells are text, so it has no spans.
+        headings = [
+            (at, heading) for at, heading in enumerate(header[2]) if heading.strip().lower() != "spans"
+        ]
+        for line, number, cells, problem in table_cells(
+            chain(head, rest), label, header, self._selector.header, self._encoding
+        ):
+            record = {heading: cells[at] for at, heading in headings}
+            if problem:
+                id = self._selector.id_of(record, name, number) if "\x00" not in "".join(cells) else None
+                yield Fault(place(label, line), problem, id)
+            else:
+                yield self._selector.document(record, name, place(label, line), number)
+
+    def _headless(self, head: list[str], name: str, label: str) -> Read:
+        for line, text in enumerate(head, 1):
+            if undecoded_at(text) is not None:
+                yield Fault(place(label, line), encoding_reason(self._encoding), name)
+                return
+        if rows := likeliest_table(head):
+            self._selector.note_headings(rows[0])
+            records = [dict(zip(rows[0], cells, strict=False)) for cells in rows[1:]]
+            yield self._textless(rows[0], records, name, label)
+
+    def _textless(self, headings: list[str], records: Iterable[Record], name: str, label: str) -> Fault:
+        wanted = listed(
+            self._selector.header.names["text"][: None if self._selector.choices.text_fields else 1]
+        )
+        reason = f"the table has its text in no column called {wanted}. Its columns are {listed(headings)}. "
+        return Fault(label, reason + self._selector.advice(records), name)
+
+    def _parquet(self, stream: io.BufferedReader, name: str, label: str) -> Read:
+        with parquet.open_parquet(stream, label) as table:
+            wanted = self._selector.wanted(table.headings)
+            self._selector.note_headings(table.headings)
+            sample = list(islice(table.rows(lambda each: each in wanted or table.is_text(each)), 64))
+            if sample and not any(map(self._selector.has_text, sample)):
+                yield self._textless(table.headings, sample, name, label)
+                return
+            for record in sample:
+                self._selector.sample(record)
+            for number, record in enumerate(table.rows(wanted.__contains__), 1):
+                yield self._selector.document(record, name, f"{label}, row {number}", number)
 
 
-def _checked(document: Document, name: str, label: str, line: int, encoding: str) -> Found | Fault:
-    if (at := undecoded_at(document.text)) is not None:
-        line += document.text.count("\n", 0, at)
-        return Fault(place(label, line), encoding_reason(encoding), document.id)
-    if problem := document_problem(document):
-        return Fault(place(label, line), problem, document.id)
-    return Found(document, name, place(label, line))
-
-
-def _from_row(row: Row, name: str, label: str, line: int) -> Found | Fault:
-    where = place(label, line)
-    try:
-        id = text_field(row, "id") or f"{name}:{line}"
-    except FieldError as error:
-        return Fault(where, f"a document: {error}")
-    text, spans = row.get("text"), row.get("spans")
-    if not isinstance(text, str):
-        return Fault(where, f'document {quoted(id)} has no string under "text". Put its text there.', id)
-    if "\x00" in text:
-        return Fault(where, f"document {quoted(id)} holds a NUL character. Take that out.", id)
-    if spans is not None and not isinstance(spans, list):
-        return Fault(where, f'the spans of {quoted(id)} are no list. Write [{{"start": 0, "end": 5}}].', id)
-    document = Document(id, text)
-    if problem := document_problem(document):
-        return Fault(where, problem, id)
-    own = None if spans is None else tuple(_span(span, id, label, line) for span in spans)
-    return Found(document, name, where, own)
-
-
-def _span(span: object, doc_id: str, label: str, line: int) -> Query | Fault:
-    row: Row
-    if isinstance(span, dict):
-        values = list(span.values())
-        row = {field: values[at] for field, at in QUERY_COLUMNS.match(list(span)).items()}
-        row.setdefault("name", span.get("text"))
-    elif isinstance(span, list) and len(span) >= 2:
-        row = {"start": span[0], "end": span[1]}
-    elif isinstance(span, str):
-        row = {"name": span}
-    else:
-        reason = f'the span {quoted(str(span))} is not understood. Write {{"start": 0, "end": 5}} or [0, 5].'
-        return Fault(place(label, line), reason)
-    if row.get("id") is None:
-        where = row.get("name") if row.get("start") is None else f"{row['start']}-{row.get('end')}"
-        row["id"] = f"{doc_id}:{where}"
-    return as_query(row | {"doc_id": doc_id}, 0, label, line)
+def _found(document: Document, name: str, where: str) -> Found | Fault:
+    problem = document_problem(document)
+    return Fault(where, problem, document.id) if problem else Found(document, name, where)

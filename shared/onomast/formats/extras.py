@@ -3,14 +3,14 @@
 from importlib import import_module
 from typing import Any
 
-from onomast.errors import InputError
+from onomast.formats.faults import Fault, FileError
 
 
-def optional(module: str, extra: str) -> Any:
+def optional(module: str, extra: str, label: str = "-o") -> Any:
+    """`label` is the file that needs it."""
     try:
         return import_module(module)
     except ImportError:
-        raise InputError(
-            f"this format needs the package {module.partition('.')[0]}. "
-            f"Install it, or install Onomast with its [{extra}] extra."
-        ) from None
+        package = module.partition(".")[0]
+        reason = f"its format needs Onomast's [{extra}] extra. Add that with `pip install {package}`."
+        raise FileError(Fault(label, reason)) from None

@@ -5,7 +5,8 @@ import re
 from msgspec import Struct
 
 from onomast.errors import InputError, quoted
-from onomast.formats.limits import LONGEST_ID
+from onomast.formats.limits import LONGEST_DOCUMENT, LONGEST_ID
+from onomast.records import Document
 
 _NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x1f\x7f\x85\u2028\u2029\ud800-\udfff]")
@@ -62,6 +63,17 @@ def encoding_reason(encoding: str) -> str:
         f"these bytes are not {encoding.upper()} text. Save the file as UTF-8, or name its encoding with "
         "--encoding (such as cp1252 or utf-16)."
     )
+
+
+def document_problem(document: Document) -> str | None:
+    if problem := id_problem("document", document.id):
+        return problem
+    if len(document.text) > LONGEST_DOCUMENT:
+        return (
+            f"document {quoted(document.id)} is longer than the limit of {LONGEST_DOCUMENT:,} characters. "
+            "Split it into several."
+        )
+    return None
 
 
 def id_problem(kind: str, id: str) -> str | None:

@@ -1,7 +1,7 @@
 """JSON Lines: one object on each line."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TextIO
 
 import msgspec
@@ -31,8 +31,26 @@ def read_jsonlines(
     text: TextIO, label: str, columns: Columns, encoding: str
 ) -> Iterator[tuple[int, Row] | Fault]:
     """Each object with its line, under the columns' own names for its keys."""
+    return under_columns(json_objects(text, label, encoding), columns)
+
+
+def under_columns(
+    records: Iterable[tuple[int, Row] | Fault], columns: Columns
+) -> Iterator[tuple[int, Row] | Fault]:
     keys: list[str] = []
     fields: list[tuple[str, str]] = []
+    for found in records:
+        if isinstance(found, Fault):
+            yield found
+            continue
+        number, record = found
+        if list(record) != keys:
+            keys = list(record)
+            fields = [(field, keys[at]) for field, at in columns.match(keys).items()]
+        yield number, {field: record[key] for field, key in fields}
+
+
+def json_objects(text: TextIO, label: str, encoding: str) -> Iterator[tuple[int, Row] | Fault]:
     for number, line in enumerate(lines(text, label, LONGEST_LINE), 1):
         # Files that were joined end to end keep their byte-order marks.
         line = line.lstrip("\ufeff")
@@ -46,7 +64,4 @@ def read_jsonlines(
             reason = f"the line is not one JSON object ({error}). Write one whole object on each line."
             yield Fault(place(label, number), encoding_reason(encoding) if "\x00" in line else reason)
         else:
-            if list(record) != keys:
-                keys = list(record)
-                fields = [(field, keys[at]) for field, at in columns.match(keys).items()]
-            yield number, {field: record[key] for field, key in fields}
+            yield number, record

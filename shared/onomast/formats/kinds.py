@@ -1,5 +1,6 @@
 """The values of kept fields, and the column type that holds all of a field's values."""
 
+import json
 import math
 import re
 from datetime import date, datetime, time
@@ -14,7 +15,7 @@ _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})\.[0-9]{1,20}(?:[eE][+-]?[0-9]{1,2})?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?(Z|[+-]\d\d(?::?\d\d)?)?)?")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_encode = msgspec.json.Encoder(decimal_format="number", enc_hook=str).encode
+_encode = msgspec.json.Encoder().encode
 
 
 def as_field_value(value: Any) -> FieldValue:
@@ -32,7 +33,7 @@ def as_field_value(value: Any) -> FieldValue:
     if isinstance(value, list):
         return [as_text(as_field_value(member)) for member in value if member is not None]
     if isinstance(value, dict | tuple):
-        return _encode(value).decode()
+        return as_field_value(json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str))
     return as_field_value(value.decode(errors="replace") if isinstance(value, bytes) else str(value))
 
 

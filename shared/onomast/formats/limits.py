@@ -3,9 +3,11 @@
 LONGEST_DOCUMENT = 10_000_000
 """Characters."""
 LONGEST_LINE = 64_000_000
-"""Characters of a JSON line, which may spend six on each of its document's."""
+"""Characters of a JSON record, which may spend six on each of its document's."""
+LARGEST_MESSAGE = 100_000_000
+"""Bytes of one mail, with its attachments."""
 LONGEST_FIELD = 100_000
-"""Characters of a table's row, or of an element in a query file."""
+"""Characters of a row or an element in a file of queries, labels or entities."""
 LONGEST_ID = 500
 """Characters of a query's, a document's or an entity's id."""
 MOST_QUERIES_IN_A_DOCUMENT = 250_000

@@ -42,21 +42,21 @@ def read_queries(path: Path, encoding: str = "utf-8") -> Iterator[tuple[int, Que
             else:
                 line, row = record
                 row.setdefault("id", f"Q{position + 1}")
-                yield line, as_query(row, position, label, line)
+                yield line, as_query(row, position, place(label, line))
 
 
-def as_query(row: Row, position: int, label: str, line: int) -> Query | Fault:
+def as_query(row: Row, position: int, where: str) -> Query | Fault:
     id = ""
     try:
         id = text_field(row, "id")
         if problem := id_problem("query", id):
-            return Fault(place(label, line), problem)
+            return Fault(where, problem)
         name, doc_id = text_field(row, "name"), text_field(row, "doc_id")
         if not doc_id:
             raise FieldError("it names no document. Give the document's id.")
         return Query(id, name, doc_id, offset_field(row, "start"), offset_field(row, "end"), position)
     except FieldError as error:
-        return Fault(place(label, line), f"query {id}: {error}" if id else f"a query: {error}", id or None)
+        return Fault(where, f"query {id}: {error}" if id else f"a query: {error}", id or None)
 
 
 def _tac_query(row: Row, position: int, label: str, line: int) -> Query | Fault:
@@ -68,6 +68,6 @@ def _tac_query(row: Row, position: int, label: str, line: int) -> Query | Fault:
     if usual and doc_id and not id_problem("query", id):
         return Query(id, name, doc_id, int(start), int(end) + 1, position)
     query = as_query(
-        {"id": id, "name": name, "doc_id": doc_id, "start": start, "end": end}, position, label, line
+        {"id": id, "name": name, "doc_id": doc_id, "start": start, "end": end}, position, place(label, line)
     )
     return query if isinstance(query, Fault) or query.end is None else replace(query, end=query.end + 1)

@@ -7,23 +7,25 @@ from hashlib import blake2b
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from onomast.errors import quoted
-from onomast.formats.documents import Found
 from onomast.formats.faults import Fault, id_problem
+from onomast.formats.fields import Found
 from onomast.records import Document, Item, Query, Rejection
 
 _SCHEMA = """
 PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -8000; PRAGMA page_size = 16384;
 CREATE TABLE queries (seq INTEGER PRIMARY KEY, id, name, doc, start, end, line, fault);
 CREATE TABLE documents (id TEXT PRIMARY KEY, file, hash, place, has_spans, fault);
-CREATE TABLE texts (document INTEGER PRIMARY KEY, markup, text);
-CREATE TABLE items (position INTEGER PRIMARY KEY, document, id, queries);
+CREATE TABLE texts (document INTEGER PRIMARY KEY, bare, text);
+CREATE TABLE items (position INTEGER PRIMARY KEY, document, id, queries, syntax);
 CREATE TABLE rejections (position, rejection);
 BEGIN;
 """
 _encode = msgspec.msgpack.Encoder().encode
 _decode_queries = msgspec.msgpack.Decoder(list[tuple[str, str, int, int, int]] | None).decode
+_decode_document = msgspec.msgpack.Decoder(Document).decode
 _decode_rejection = msgspec.msgpack.Decoder(Rejection).decode
 
 QueryRow = tuple[int, str, str, int | None, int | None, int, str | None]
@@ -95,7 +97,9 @@ class Spool:
         """A second copy is dropped. A second text under the same id spoils both: neither can be trusted."""
         document, spans = found.document, found.spans if with_spans else None
         data = document.text.encode()
-        content = blake2b(data, digest_size=16, salt=b"markup" if document.markup else b"")
+        bare = _encode(replace(document, id="", text=""))
+        content = blake2b(bare, digest_size=16)
+        content.update(data)
         if spans is not None:
             content.update(_encode([span for span in spans if isinstance(span, Query)]))
         where = printable(found.place)
@@ -104,7 +108,7 @@ class Spool:
             (document.id, printable(found.file), content.digest(), where, spans is not None),
         )
         if added.rowcount:
-            self._db.execute("INSERT INTO texts VALUES (?, ?, ?)", (added.lastrowid, document.markup, data))
+            self._db.execute("INSERT INTO texts VALUES (?, ?, ?)", (added.lastrowid, bare, data))
             if spans:
                 self.add_queries(((0, span) for span in spans), document.id)
         elif (held := self.held(document.id)) and held.hash != content.digest() and not held.fault:
@@ -128,10 +132,8 @@ class Spool:
         return Held(*row) if row else None
 
     def document(self, key: int, doc_id: str) -> Document:
-        markup, data = self._db.execute(
-            "SELECT markup, text FROM texts WHERE document = ?", (key,)
-        ).fetchone()
-        return Document(doc_id, data.decode(), bool(markup))
+        bare, data = self._db.execute("SELECT bare, text FROM texts WHERE document = ?", (key,)).fetchone()
+        return replace(_decode_document(bare), id=doc_id, text=data.decode())
 
     def ids_by_first_query(self) -> Iterator[str]:
         return (id for (id,) in self._db.execute("SELECT doc FROM queries GROUP BY doc ORDER BY min(seq)"))
@@ -149,18 +151,20 @@ class Spool:
         """Returns the queries as they were stored, to be hashed."""
         packed = _encode(item.queries and [(q.id, q.name, q.start, q.end, q.position) for q in item.queries])
         self._db.execute(
-            "INSERT INTO items VALUES (?, ?, ?, ?)", (item.position, key, item.document.id, packed)
+            "INSERT INTO items VALUES (?, ?, ?, ?, ?)",
+            (item.position, key, item.document.id, packed, item.document.syntax),
         )
         return packed
 
     def items(self) -> Iterator[Item]:
-        for position, id, packed, markup, data in self._db.execute(
-            "SELECT position, id, queries, markup, "
+        for position, id, packed, syntax, bare, data in self._db.execute(
+            "SELECT position, id, queries, syntax, bare, "
             "text FROM items CROSS JOIN texts USING (document) ORDER BY position"
         ):
             rows = _decode_queries(packed)
             queries = None if rows is None else tuple(Query(r[0], r[1], id, r[2], r[3], r[4]) for r in rows)
-            yield Item(Document(id, data.decode(), bool(markup)), queries, position)
+            document = replace(_decode_document(bare), id=id, text=data.decode(), syntax=syntax)
+            yield Item(document, queries, position)
 
     def reject(self, rejection: Rejection) -> None:
         position = rejection.query.position if rejection.query else -1

@@ -2,14 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping, Set
 
 from msgspec import Struct
 
 from onomast.errors import InputError, quoted
 from onomast.formats.gold import Label, is_nil
+from onomast.records import Ids
 
 _REFERENCE_ID = re.compile(r"E[0-9]+")
+_WIKIDATA_ID = re.compile(r"Q[0-9]+")
+_KINDS: dict[Ids, str] = {"wikipedia": "titles", "reference": "reference ids", "wikidata": "Wikidata ids"}
 
 
 class Measures(Struct, frozen=True):
@@ -73,25 +76,57 @@ def _agree(truth: str, answer: str) -> bool:
 
 
 def links_for(gold: Mapping[str, str], run: Mapping[str, Label]) -> dict[str, str]:
-    """A run's links in the gold's own terms, where its lines give both a title and an id."""
+    """A run's links in the gold's own terms, where its lines give an entity's title and its ids."""
     truths = set(gold.values())
-    by_id = uses_reference_ids(truths)
-    links = {
-        id: label.kb_id if label.kb_id and (by_id or label.kb_id in truths) else label.link
-        for id, label in run.items()
-        if id in gold
-    }
-    if {by_id, uses_reference_ids(set(links.values()))} == {True, False}:
-        ours, theirs = ("reference", "titles") if by_id else ("wikipedia", "reference ids")
-        raise InputError(f"the answers are {theirs} and the gold's are not. Link again with --ids {ours}.")
+    kind = kind_of_ids(truths)
+    links = {id: in_terms_of(label, gold[id], truths, kind) for id, label in run.items() if id in gold}
+    found = kind_of_ids(set(links.values()))
+    if kind and found and found != kind and not _is_shared(kind, truths, links.values()):
+        raise InputError(
+            f"the answers are {_KINDS[found]} and the gold's are not. Link again with --ids {kind}."
+        )
     return links
 
 
+def _is_shared(kind: Ids, truths: Set[str], links: Iterable[str]) -> bool:
+    """A run in Wikidata ids falls back on titles for the entities that have none."""
+    return kind == "wikidata" and any(link in truths for link in links if _kind(link) == kind)
+
+
+def in_terms_of(label: Label, truth: str, truths: Set[str], kind: Ids | None) -> str:
+    """The name of the answer's entity that the gold uses, or else the one of the gold's kind."""
+    if is_nil(label.link):
+        return label.link
+    # A link such as wikipedia:1984 says that the bare title or id is another entity's.
+    withheld = label.link.partition(":")[2] if label.link.partition(":")[0] in _KINDS else None
+    names = [
+        name
+        for name in (label.link, label.kb_id, label.wikidata_id, label.title)
+        if name and name != withheld
+    ]
+    if truth in names:
+        return truth
+    of_kind = (name for name in names if _kind(name) == kind)
+    return next((name for name in names if name in truths), None) or next(of_kind, label.link)
+
+
+def kind_of_ids(labels: Set[str]) -> Ids | None:
+    """What most are, as E1 is also a title and users add their own ids. None if all are NIL."""
+    kinds = Counter(_kind(label) for label in labels if not is_nil(label))
+    return max(_KINDS, key=kinds.__getitem__) if kinds else None
+
+
 def uses_reference_ids(labels: set[str]) -> bool | None:
-    """Whether most do, as E1 is also a title and users add their own ids. None if all are NIL."""
-    links = [label for label in labels if not is_nil(label)]
+    return None if (kind := kind_of_ids(labels)) is None else kind == "reference"
+
+
+def _kind(link: str) -> Ids:
     return (
-        2 * sum(_REFERENCE_ID.fullmatch(link) is not None for link in links) > len(links) if links else None
+        "reference"
+        if _REFERENCE_ID.fullmatch(link)
+        else "wikidata"
+        if _WIKIDATA_ID.fullmatch(link)
+        else "wikipedia"
     )
 
 
@@ -104,11 +139,14 @@ def break_down(gold: Mapping[str, str], run: Mapping[str, Label]) -> Errors:
             continue
         if is_nil(truth):
             kinds["false link"] += 1
-        elif candidates is not None and truth not in candidates:
+        elif candidates is not None and truth not in candidates and _kind(truth) != "wikidata":
             kinds["not a candidate"] += 1
         else:
             kinds["false NIL" if is_nil(links[id]) else "wrong candidate"] += 1
-    listed = any(label.candidates is not None for label in run.values())
+    # Candidates are listed without their Wikidata ids.
+    listed = kind_of_ids(set(gold.values())) != "wikidata" and any(
+        label.candidates is not None for label in run.values()
+    )
     return Errors(
         kinds["not a candidate"] if listed else None,
         kinds["wrong candidate"],

@@ -1,67 +1,72 @@
-"""Reading through the tags and escapes of TAC's documents without moving any offset."""
+"""Reading through the markup of TAC's documents, HTML and Markdown without moving any offset."""
 
 import re
-from html import unescape as _unescape_html
-from html.entities import html5
 
-from onomast.records import Document
+from onomast.records import Document, Syntax
+from onomast.text.escapes import ESCAPE, FILLER, unescape, unescape_in_place
 
-FILLER = "\u2060"
-"""WORD JOINER. It pads an escape's character to the escape's length, and ends no word."""
+__all__ = ["FILLER", "readable", "unescape"]
 
+_BREAK = "\n\n"
+"""One line end alone may be a hard wrap inside a name."""
 _BLOCKS = frozenset(
     {"blockquote", "body", "br", "dateline", "div", "doc", "h1", "h2", "h3", "h4", "h5", "h6", "headline"}
     | {"hr", "li", "p", "post", "poster", "quote", "td", "text", "th", "title", "tr", "turn", "speaker"}
     | {"author"}
 )
-_ESCAPE = r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});"
 # No part of a match runs past the next "<", so a text full of unclosed tags is still read in linear time.
 _MARKUP = re.compile(
     r"<(?:(?P<data>(?i:docid|docno|doctype|datetime|date_time|postdate|endtime|script|style))"
     r"(?:\s[^<>]*+)?>[^<]*+(?=</(?i:(?P=data))\s*>)"
+    r"|/[Aa]>(?=\s*+<[Aa]\s)"
     r"""|/?(?P<tag>[A-Za-z][\w:.-]*+)(?P<attributes>\s(?:"[^"<]*+"|[^<>])*+)?/?>"""
     r"|!\[CDATA\[|[!?][^<>]*+>)"
-    rf"|{_ESCAPE}"
+    rf"|{ESCAPE}"
 )
 _PROSE_ATTRIBUTE = re.compile(
     r"""\s(?:author|orig_author|previouspost)\s*=\s*(?:"([^"]*)"|'([^']*)')""", re.I
 )
-_ESCAPES = re.compile(_ESCAPE)
 
 
 def readable(document: Document) -> str:
     """The document's prose, as long as its text and with every word at its own offset."""
-    return _MARKUP.sub(_blank, document.text) if document.markup else document.text
+    text, syntax = document.text, document.syntax
+    if syntax is None:
+        return _MARKUP.sub(_blank, text) if document.markup else text
+    if not document.parts:
+        return _shown(text, syntax)
+    # A tag that one field leaves open must not hide the next field.
+    return _BREAK.join(_shown(text[part.start : part.end], syntax) for part in document.parts)
 
 
-def unescape(text: str) -> str:
-    """Replace complete escapes only, so that "AT&T" and "R&reg" stay as they are."""
-    return _ESCAPES.sub(lambda match: _character(match[0]), text) if "&" in text else text
+def _shown(text: str, syntax: Syntax) -> str:
+    # Most corpora have neither HTML nor Markdown, and need not load their parsers.
+    from onomast.text.runs import lay_out
 
+    if syntax == "markdown":
+        from onomast.text.markdown import markdown_runs
 
-def _character(escape: str) -> str:
-    if escape[1] == "#":
-        return _unescape_html(escape) or " "
-    return html5.get(escape[1:], escape)
+        return lay_out(text, markdown_runs(text))
 
+    from onomast.text.articles import article_runs
+    from onomast.text.html import parse
 
-def _padded(match: re.Match[str]) -> str:
-    character = _character(match[0])
-    return character.ljust(len(match[0]), " " if character.isspace() else FILLER)
+    page = parse(text)
+    return lay_out(text, article_runs(text, page) if syntax == "article" else page.runs)
 
 
 def _blank(match: re.Match[str]) -> str:
     whole = match[0]
     if whole[0] == "&":
-        return _padded(match)
+        return unescape_in_place(whole)
     tag = match["tag"]
-    blank = ("\n" if tag is None or tag.lower() in _BLOCKS else " ").ljust(len(whole))
+    blank = (_BREAK if tag is None or tag.lower() in _BLOCKS else " ").ljust(len(whole))
     if not match["attributes"]:
         return blank
     parts, done = [], 0
     for attribute in _PROSE_ATTRIBUTE.finditer(whole):
         start, end = attribute.span(1 if attribute[1] is not None else 2)
-        # The closing quote becomes a line break, so that an author does not run into the post's first word.
-        parts += [blank[done:start], _ESCAPES.sub(_padded, whole[start:end]), "\n"]
-        done = end + 1
+        # A break follows, so that an author does not run into the post's first word.
+        parts += [blank[done:start], unescape_in_place(whole[start:end]), _BREAK]
+        done = end + len(_BREAK)
     return "".join(parts) + blank[done:]

@@ -142,7 +142,7 @@ def test_a_tar_file_that_is_cut_short_is_never_taken_for_whole(save, length):
         ("x.jsonl", '\n{"id": "a", "text": "Ke', "x.jsonl, line 2: the line is not one JSON object"),
         ("x.jsonl", '{"id": "a", "prose": "Kel"}', 'no string under "text"'),
         ("x.jsonl", '{"id": "a", "text": ' + "[" * 100_000, "not one JSON object"),
-        ("x.json", '[\n{"id": "a",\n"text": "Kel"}\n]', "line 1: this is one JSON value"),
+        ("x.json", '[\n{"id": "a",\n"text" "Kel"}\n]', "line 3: the JSON is not well-formed"),
         ("x.txt", "x" * (LONGEST_DOCUMENT + 1), "longer than the limit of 10,000,000 characters"),
         ("x.zip", zipped({"inner.zip": ""}), "inner.zip: .*archive inside an archive"),
     ],
@@ -209,11 +209,3 @@ def test_a_table_of_documents_reads_as_json_lines_do(tmp_path_factory, contents,
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file, delimiter=delimiter).writerows([("ID", "Text"), *expected.items()])
     assert read(path) == (expected, [])
-
-
-def test_a_table_without_texts_is_one_document_and_a_word_file_is_named_as_such(tmp_path):
-    (tmp_path / "towns.csv").write_text("town,people\nKel,7\n")
-    (tmp_path / "letter.docx").write_bytes(zipped({"word/document.xml": "Kel"}))
-    documents, [fault] = read(tmp_path)
-    assert documents == {"towns.csv": "town,people\nKel,7\n"}
-    assert "letter.docx: it is not a text file" in fault

@@ -13,15 +13,19 @@ from onomast.errors import InputError
 from onomast.records import Settings
 from onomast_workers.batching import BATCH_QUERIES
 from onomast_workers.brokers.addresses import redis_name
+from onomast_workers.cli.notes import reading_notes, rejected_lines
 from onomast_workers.cli.options import (
     BatchSize,
     BrokerUrl,
     ClustererName,
     CollectionName,
     Contact,
+    Context,
     Format,
+    IdField,
     IdKind,
     Kb,
+    Keep,
     LookupUrl,
     LookupWait,
     MinConfidence,
@@ -29,6 +33,8 @@ from onomast_workers.cli.options import (
     Out,
     Ranker,
     StoreUrl,
+    TextFields,
+    WholePage,
     Workers,
     required_kb,
 )
@@ -39,6 +45,7 @@ from onomast_workers.timing import LOOKUP_WAIT
 
 if TYPE_CHECKING:
     from onomast.formats.corpus import Corpus
+    from onomast.formats.fields import Choices
     from onomast_workers.jobs.producer import Plan
 
 
@@ -46,7 +53,12 @@ Queries = Annotated[
     Path | None,
     typer.Argument(help="TAC XML, JSON Lines, CSV or TSV. Without it, the names are found in the documents."),
 ]
-Docs = Annotated[Path, typer.Option(help="A file, folder or archive of documents.")]
+Docs = Annotated[
+    Path,
+    typer.Option(
+        help="A file, folder or archive: text, HTML, Markdown, mail, Word, PDF, JSON, CSV or Parquet."
+    ),
+]
 Encoding = Annotated[str, typer.Option(help="The encoding of the queries and the documents.")]
 
 
@@ -57,6 +69,11 @@ def link(
     out: Out = None,
     format: Format = None,
     encoding: Encoding = "utf-8",
+    id_field: IdField = None,
+    text_fields: TextFields = None,
+    keep: Keep = None,
+    context: Context = None,
+    whole_page: WholePage = False,
     check: Annotated[
         bool, typer.Option("--check", help="Report faults in the input, and link nothing.")
     ] = False,
@@ -84,10 +101,9 @@ def link(
     planned = partial(
         _plan, kb, settings, model, batch_size, contact, lookup_url, lookup_wait, collection, inputs
     )
+    chosen = partial(_choices, id_field, text_fields, keep, context, whole_page)
     if check:
-        if kb:
-            planned()
-        with _read(queries, docs, encoding) as corpus:
+        with _read(queries, docs, encoding, chosen(planned() if kb else None)) as corpus:
             raise typer.Exit(_report(corpus))
 
     from onomast_workers.processes.children import spare_children
@@ -104,7 +120,8 @@ def link(
         from onomast_workers.store.database import Store
 
         output.keep_clear_of_store(store_url)
-        with _read(queries, docs, encoding) as corpus:
+        with _read(queries, docs, encoding, chosen(plan)) as corpus:
+            output.check_columns(corpus.report.raw, keep=keep, context=context)
             store = stack.enter_context(Store.open(store_url))
             output.keep_clear_of_jobs(store)
             if dashboard:
@@ -130,6 +147,11 @@ def submit(
     queries: Queries = None,
     kb: Kb = None,
     encoding: Encoding = "utf-8",
+    id_field: IdField = None,
+    text_fields: TextFields = None,
+    keep: Keep = None,
+    context: Context = None,
+    whole_page: WholePage = False,
     store_url: StoreUrl = None,
     broker: BrokerUrl = None,
     ranker: Ranker = None,
@@ -152,7 +174,8 @@ def submit(
     inputs = tuple(filter(None, (queries, docs, model)))
     plan = _plan(kb, settings, model, batch_size, contact, lookup_url, lookup_wait, collection, inputs)
     with Store.open(store_url) as store:
-        with _read(queries, docs, encoding) as corpus:
+        choices = _choices(id_field, text_fields, keep, context, whole_page, plan)
+        with _read(queries, docs, encoding, choices) as corpus:
             job = plan.submit(store, corpus, broker=broker_name, label=str(queries or docs))
             _report(corpus)
         print(job.id)
@@ -188,8 +211,29 @@ def _plan(
     return Plan(required_kb(kb), options)
 
 
+def _choices(
+    id_field: str | None,
+    text_fields: list[str] | None,
+    keep: list[str] | None,
+    context: int | None,
+    whole_page: bool,
+    plan: "Plan | None",
+) -> "Choices":
+    from onomast.formats.fields import Choices, field_names
+    from onomast.formats.foreign import ForeignTest
+
+    return Choices(
+        id_field=id_field,
+        text_fields=field_names(text_fields or ()),
+        keep=field_names(keep or ()),
+        whole_page=whole_page,
+        context=context or 0,
+        is_foreign=ForeignTest.of(plan.kb) if plan else None,
+    )
+
+
 @contextmanager
-def _read(queries: Path | None, docs: Path, encoding: str) -> Iterator["Corpus"]:
+def _read(queries: Path | None, docs: Path, encoding: str, choices: "Choices") -> Iterator["Corpus"]:
     from onomast.formats.corpus import Corpus
 
     with ExitStack() as stack:
@@ -197,7 +241,7 @@ def _read(queries: Path | None, docs: Path, encoding: str) -> Iterator["Corpus"]
             from rich.console import Console
 
             stack.enter_context(Console(stderr=True).status("Reading the corpus"))
-        corpus = Corpus.read(queries, docs, encoding=encoding)
+        corpus = Corpus.read(queries, docs, encoding=encoding, choices=choices)
     with corpus:
         yield corpus
 
@@ -205,12 +249,12 @@ def _read(queries: Path | None, docs: Path, encoding: str) -> Iterator["Corpus"]
 def _report(corpus: "Corpus") -> int:
     """Say what the corpus holds and what is wrong with it, and return the exit status for that."""
     report = corpus.report
-    for rejection in corpus.rejections():
-        say(f"Rejected: {rejection.reason}")
+    say(*rejected_lines(rejection.reason for rejection in corpus.rejections()))
     found = [counted(report.documents, "document")]
     if report.queries:
         found.append(counted(report.queries, "query", "queries"))
     if report.raw:
         found.append("names to be found")
     say(f"{', '.join(found)}. {report.rejected:,} rejected, {counted(report.repaired, 'span')} repaired.")
+    say(*reading_notes(corpus.reading, report.documents))
     return 1 if report.rejected else 0

@@ -66,6 +66,30 @@ def _job_option(help: str, **more: Any) -> Any:
     return typer.Option(help=help, rich_help_panel="Job options", **more)
 
 
+def _document_option(*names: str, help: str, **more: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel="Documents", **more)
+
+
+IdField = Annotated[
+    str | None,
+    _document_option(metavar="FIELD", help="The field that holds a record's id. By default id or doc_id."),
+]
+TextFields = Annotated[
+    list[str] | None,
+    _document_option(
+        "--text-field",
+        metavar="FIELD",
+        help="A field to link. Repeat it for several, such as a title and a body.",
+    ),
+]
+Keep = Annotated[
+    list[str] | None,
+    _document_option(metavar="FIELD,...", help="Fields to copy into each answer, such as a date."),
+]
+WholePage = Annotated[
+    bool,
+    _document_option("--whole-page", help="Link all of a web page's visible text, and not only its article."),
+]
 Ranker = Annotated[str | None, _job_option("forest (the default), dict, or a ranker of the papers.")]
 Model = Annotated[Path | None, _job_option("A file that `onomast train` made.", exists=True, dir_okay=False)]
 ClustererName = Annotated[Clusterer, _job_option("How NIL queries are grouped.")]

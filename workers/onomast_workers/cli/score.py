@@ -8,7 +8,9 @@ from typing import Annotated, Any
 import typer
 
 from onomast.errors import InputError
+from onomast_workers.cli.phrases import counted, say
 
+_MATCHES = {"Spans": "span", "Links": "link"}
 _SUBSETS = {"All": None, "In KB": "in_kb", "NIL": "nil"}
 _MEASURES = {
     "accuracy": "accuracy",
@@ -25,46 +27,65 @@ _ERRORS = {
 
 
 def score(
-    gold: Annotated[Path, typer.Argument(help="A TAC gold file: query id and link on each line.")],
+    gold: Annotated[
+        Path, typer.Argument(help="A query id and a link on each line, or a document, offsets and a link.")
+    ],
     answers: Annotated[
         list[Path], typer.Argument(help="One or more runs, in any format that `link` writes.")
     ],
+    queries: Annotated[
+        Path | None, typer.Option(help="A query file with offsets, to score found names against its gold.")
+    ] = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print a JSON object on a line for each run.")
     ] = False,
     encoding: Annotated[str, typer.Option(help="The gold file's encoding. Answers are UTF-8.")] = "utf-8",
 ) -> None:
-    """Score answers against gold: accuracy, B³+ and the kinds of error."""
-    import msgspec
+    """Score answers against gold: accuracy and B³+, or precision, recall and F1 for raw text."""
+    from onomast.formats.gold import read_gold_labels, read_run_labels
+    from onomast.scoring.runs import query_spans, score_run
 
-    from onomast.formats.gold import read_gold, read_run
-    from onomast.scoring import queries as scoring
-
-    truths = read_gold(gold, encoding=encoding)
+    truths = read_gold_labels(gold, encoding=encoding)
+    spans = query_spans(queries, encoding) if queries else None
     results = []
     for path in answers:
-        run = read_run(path)
+        run = read_run_labels(path)
         try:
-            scores = scoring.score(truths, scoring.links_for(truths, run))
+            results.append({"run": str(path), **score_run(truths, run, spans)})
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-        errors = msgspec.to_builtins(scoring.break_down(truths, run))
-        results.append({"run": str(path), **msgspec.to_builtins(scores), "errors": errors})
+        if unscored := results[-1].get("unscored"):
+            say(
+                f"{path}: left out {counted(unscored, 'answer')} in documents that the gold does not mention."
+            )
     print("\n".join(map(json.dumps, results) if as_json else _aligned(list(_rows(results)))))
 
 
 def _rows(results: Sequence[dict[str, Any]]) -> Iterator[list[str]]:
     yield ["", *(result["run"] for result in results)]
+    for heading, key in _MATCHES.items():
+        parts = [result.get(key) for result in results]
+        if count := next((part["gold"] for part in parts if part), 0):
+            yield [f"{heading} ({count:,} in the gold)"]
+            yield from (
+                [f"  {name}", *_cells(parts, name.lower(), ".3f")] for name in ("precision", "recall", "F1")
+            )
+    if not any("accuracy" in result for result in results):
+        return
     for heading, subset in _SUBSETS.items():
-        parts = [result[subset] if subset else result for result in results]
-        count = parts[0]["queries"]
-        yield [f"{heading} ({count:,} {'query' if count == 1 else 'queries'})"]
+        parts = [result.get(subset) if subset else result for result in results]
+        count = next(part["queries"] for part in parts if part and "queries" in part)
+        yield [f"{heading} ({counted(count, 'query', 'queries')})"]
         for label, key in _MEASURES.items() if count else ():
-            yield [f"  {label}", *(f"{part[key]:.3f}" for part in parts)]
+            yield [f"  {label}", *_cells(parts, key, ".3f")]
     yield ["Errors"]
     for label, key in _ERRORS.items():
-        counts = (result["errors"][key] for result in results)
-        yield [f"  {label}", *("-" if count is None else f"{count:,}" for count in counts)]
+        yield [f"  {label}", *_cells([result.get("errors") for result in results], key, ",")]
+
+
+def _cells(parts: Sequence[Any], key: str, layout: str) -> Iterator[str]:
+    values = (part and part.get(key) for part in parts)
+    return ("-" if value is None else format(value, layout) for value in values)
 
 
 def _aligned(rows: list[list[str]]) -> Iterator[str]:

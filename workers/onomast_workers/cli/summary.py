@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from onomast.errors import quoted
+from onomast_workers.cli.notes import reading_notes, rejected_lines
 from onomast_workers.cli.output import Output
 from onomast_workers.cli.phrases import counted, duration, plain, say
 from onomast_workers.jobs.status import JobStatus, job_status, state_of
@@ -46,8 +47,7 @@ def activity(status: JobStatus) -> str:
 
 def report(store: Store, job: Job) -> Iterator[str]:
     """The lists come first, so that the summary stays on the screen however long they are."""
-    for reason in rejection_reasons(store, job):
-        yield f"Rejected: {reason}"
+    yield from rejected_lines(rejection_reasons(store, job))
     for letter in dead_letters_of(store, job):
         lost = f" ({counted(letter.queries, 'query', 'queries')})" if letter.queries else ""
         yield f"Dead letter: document {quoted(letter.doc_id)}{lost}. {plain(letter.error)}"
@@ -68,6 +68,7 @@ def _summary(status: JobStatus) -> Iterator[str]:
         f"  Corpus    {counted(job.queries, 'query', 'queries')} in {counted(job.documents, 'document')}"
         + (f", {counted(job.repaired, 'span')} repaired" if job.repaired else "")
     )
+    yield from reading_notes(job.reading, job.documents)
     if job.documents_reused:
         yield f"  Reused    the answers of {counted(job.documents_reused, 'document')} in the collection"
     clusters = f" in {counted(job.clusters - job.failed, 'cluster')}" if job.done else ""

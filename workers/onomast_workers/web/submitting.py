@@ -1,7 +1,8 @@
 """A job whose documents come in the request. It can name no file and no URL."""
 
 from codecs import BOM_UTF8
-from typing import Annotated, Any
+from itertools import starmap
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
@@ -9,13 +10,21 @@ from msgspec.structs import replace
 
 from onomast.errors import InputError
 from onomast.formats.corpus import Corpus
-from onomast.records import Clusterer, Document, Ids, Item, Query, Settings
+from onomast.formats.faults import Fault
+from onomast.formats.fields import Choices, Found, Selector, field_names, field_syntax
+from onomast.formats.foreign import ForeignTest
+from onomast.formats.limits import MOST_CONTEXT
+from onomast.records import Clusterer, Document, Ids, Item, Query, Settings, Syntax
 from onomast_workers.jobs.producer import Plan
 from onomast_workers.web.jobs import in_full
 from onomast_workers.web.site import Site
 
 LARGEST_BODY = 32_000_000
 """Bytes."""
+
+_Body = TypeVar("_Body")
+_Name = Annotated[str, Meta(min_length=1, max_length=500)]
+_Names = _Name | Annotated[list[_Name], Meta(max_length=100)]
 
 
 class Span(Struct, forbid_unknown_fields=True):
@@ -30,10 +39,11 @@ class GivenDocument(Struct, forbid_unknown_fields=True):
     text: str
     spans: list[Span] | None = None
     markup: bool = False
+    syntax: Syntax | None = None
 
 
 class _Submission(Struct, forbid_unknown_fields=True):
-    documents: Annotated[list[GivenDocument], Meta(min_length=1)]
+    documents: Annotated[list[msgspec.Raw], Meta(min_length=1)]
     label: Annotated[str, Meta(min_length=1, max_length=200)] = "From the API"
     ranker: str | None = None
     clusterer: Clusterer = "context"
@@ -41,15 +51,27 @@ class _Submission(Struct, forbid_unknown_fields=True):
     min_confidence: Annotated[float, Meta(ge=0, le=1)] = 0.0
     collection: str | None = None
     batch_size: int | None = None
+    id_field: _Name | None = None
+    text_field: _Names = []
+    keep: _Names = []
+    context: Annotated[int, Meta(ge=0, le=MOST_CONTEXT)] = 0
+    whole_page: bool = False
+
+
+class _Documents(Struct):
+    documents: list[GivenDocument]
+
+
+class _Records(Struct):
+    """Once a submission names its fields, its documents may have any keys."""
+
+    documents: list[dict[str, Any]]
 
 
 def submit(site: Site, body: bytes) -> dict[str, Any]:
-    try:
-        given = msgspec.json.decode(body.removeprefix(BOM_UTF8), type=_Submission)
-    except (msgspec.DecodeError, UnicodeError) as error:
-        raise InputError(
-            f'{str(error)[:300]}. Send UTF-8 JSON such as {{"documents": [{{"id": "d1", "text": "…"}}]}}.'
-        ) from None
+    given = _decoded(body, _Submission)
+    names_fields = given.id_field or given.text_field or given.keep
+    documents = _decoded(body, _Records) if names_fields else _decoded(body, _Documents)
     if site.kb is None:
         raise InputError("This server has no KB to link against. Start it with --kb or ONOMAST_KB.")
     options = replace(
@@ -59,12 +81,49 @@ def submit(site: Site, body: bytes) -> dict[str, Any]:
         batch_size=site.options.batch_size if given.batch_size is None else given.batch_size,
     )
     plan = Plan(site.kb, options)
-    with Corpus.of(map(item_of, given.documents)) as corpus:
+    choices = Choices(
+        id_field=given.id_field,
+        text_fields=_names(given.text_field),
+        keep=_names(given.keep),
+        whole_page=given.whole_page,
+        context=given.context,
+        is_foreign=ForeignTest.of(plan.kb),
+    )
+    with _corpus(documents, choices) as corpus:
         return in_full(site, plan.submit(site.store, corpus, broker=site.broker, label=given.label))
 
 
-def item_of(given: GivenDocument) -> Item:
-    document = Document(str(given.id), given.text, given.markup)
+def _decoded(body: bytes, kind: type[_Body]) -> _Body:
+    try:
+        return msgspec.json.decode(body.removeprefix(BOM_UTF8), type=kind)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise InputError(
+            f'{str(error)[:300]}. Send UTF-8 JSON such as {{"documents": [{{"id": "d1", "text": "…"}}]}}.'
+        ) from None
+
+
+def _names(given: str | list[str]) -> tuple[str, ...]:
+    return field_names([given] if isinstance(given, str) else given)
+
+
+def _corpus(given: _Documents | _Records, choices: Choices) -> Corpus:
+    if isinstance(given, _Documents):
+        return Corpus.of((item_of(each, choices.whole_page) for each in given.documents), choices=choices)
+    selector = Selector(choices)
+
+    def found(number: int, record: dict[str, Any]) -> Found | Fault:
+        made = selector.document(record, "documents", f"document {number}", number)
+        if isinstance(made, Found) and record.get("markup") is True:
+            return replace(made, document=replace(made.document, markup=True, syntax=None))
+        return made
+
+    return Corpus.of_found(starmap(found, enumerate(given.documents, 1)), selector)
+
+
+def item_of(given: GivenDocument, whole_page: bool = False) -> Item:
+    """HTML is told by its tags, as in a JSON Lines file."""
+    syntax = given.syntax or (None if given.markup else field_syntax(given.text, whole_page))
+    document = Document(str(given.id), given.text, given.markup or syntax is not None, syntax)
     if given.spans is None:
         return Item(document)
     return Item(document, tuple(_query(span, document.id) for span in given.spans))

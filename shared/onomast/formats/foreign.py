@@ -1,0 +1,59 @@
+"""Telling a document that is plainly not in the KB's language."""
+
+import re
+from collections.abc import Callable, Set
+from functools import lru_cache
+from typing import TYPE_CHECKING, Self
+
+from onomast.records import Document
+from onomast.text.markup import FILLER, readable
+
+if TYPE_CHECKING:
+    from onomast.kb.base import KnowledgeBase
+
+_CHARACTERS_A_SAMPLE = 600
+_FEWEST_WORDS = 12
+_GREATEST_SHARE = 0.08
+"""Of a text's words in lower case, stop words are a third or more in its own language."""
+_PUNCTUATION = ".,;:!?\"'“”‘’«»()[]…"
+# Chinese, Japanese, Thai, Lao, Burmese and Khmer put no spaces between words. Two characters count as one.
+_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{2}")
+
+
+class ForeignTest:
+    """True of running prose with almost none of the language's stop words at its start, middle and end."""
+
+    def __init__(self, stopwords: Set[str], folded_words: Callable[[str], list[str]]) -> None:
+        self._stopwords = stopwords
+        self._folded_words = folded_words
+        self._folded = lru_cache(1 << 16)(self._fold)
+
+    @classmethod
+    def of(cls, kb: "KnowledgeBase") -> Self:
+        return cls(kb.language.stopwords, kb.folding.words_of)
+
+    def __call__(self, document: Document) -> bool:
+        text = document.text
+        if document.markup or document.syntax:
+            text = " ".join(readable(document).replace(FILLER, "").split())
+        step = max(_CHARACTERS_A_SAMPLE, (len(text) - _CHARACTERS_A_SAMPLE) // 2)
+        words: list[str] = []
+        evidence = 0
+        for start in range(0, min(len(text), 3 * step), step):
+            sample = text[start : start + _CHARACTERS_A_SAMPLE]
+            words += filter(None, map(self._folded, _UNSPACED.sub(r" \g<0> ", sample).split()))
+            known = [word for word in words if word in self._stopwords]
+            # Languages share their shortest words, such as "a" and "in", so those count once or not at all.
+            evidence = sum(len(word) > 2 for word in known) + len({word for word in known if len(word) == 2})
+            if evidence > 2 * _GREATEST_SHARE * max(len(words), _FEWEST_WORDS):
+                return False
+        return (
+            bool(self._stopwords) and len(words) >= _FEWEST_WORDS and evidence <= _GREATEST_SHARE * len(words)
+        )
+
+    def _fold(self, written: str) -> str:
+        """Names, numbers, addresses and shouted headlines show no language, and give ""."""
+        word = written.strip(_PUNCTUATION)
+        if not word[:1].isalpha() or word[0].isupper() or any(mark in word for mark in "/@_="):
+            return ""
+        return next(iter(self._folded_words(word)), "")

@@ -1,0 +1,32 @@
+"""Character references such as &amp;, replaced with or without moving any offset."""
+
+import re
+from html import unescape as _unescape_html
+from html.entities import html5
+
+FILLER = "\u2060"
+"""WORD JOINER. It stands where markup takes room in the file and none on the screen, and ends no word."""
+
+ESCAPE = r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});"
+_ESCAPES = re.compile(ESCAPE)
+
+
+def unescape(text: str) -> str:
+    """Replace complete escapes only, so that "AT&T" and "R&reg" stay as they are."""
+    return _ESCAPES.sub(lambda match: _character(match[0]), text) if "&" in text else text
+
+
+def unescape_in_place(text: str) -> str:
+    """Each escape's character is padded to the escape's length."""
+    return _ESCAPES.sub(_padded, text) if "&" in text else text
+
+
+def _character(escape: str) -> str:
+    if escape[1] == "#":
+        return _unescape_html(escape) or " "
+    return html5.get(escape[1:], escape)
+
+
+def _padded(match: re.Match[str]) -> str:
+    character = _character(match[0])
+    return character.ljust(len(match[0]), " " if character.isspace() else FILLER)
