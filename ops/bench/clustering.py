@@ -3,14 +3,12 @@
 import random
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 
 from onomast import Linker
-from onomast.clustering import NilInput, cluster_block, describe
+from onomast.clustering import NilInput, Vocabulary, cluster_block, describe
 from onomast.formats.gold import read_gold
 from onomast.kb.base import KnowledgeBase
-from onomast.linking.answers.signatures import word_rarity
 from onomast.records import Answer, Clusterer, Item
 from onomast.scoring.queries import score
 from onomast.versions import code_version
@@ -80,13 +78,15 @@ def namesakes(bench: Bench) -> Iterator[Figure]:
 
 def one_name(bench: Bench) -> Iterator[Figure]:
     """Real contexts, each a different passage of the dump, all said to be about a person called Smith."""
-    rarity = partial(word_rarity, KnowledgeBase(inputs.kb(bench)))
+    vocabulary = Vocabulary(KnowledgeBase(inputs.kb(bench)))
     texts = [article.text for article in unseen.wiki(bench).articles if len(article.text) > 10_000]
     generator, signatures, block = random.Random(0), [], ""
     for _ in range(bench.scaled(1_000)):
         cuts = [(text, generator.randrange(len(text) - 2_000)) for text in generator.choices(texts, k=100)]
-        smith = NilInput("Smith", "Smith", 1_000, 1_005, is_person=True)
-        for [mention] in describe("context", [(text[at : at + 2_000], [smith]) for text, at in cuts], rarity):
+        smith = NilInput("Smith", "Smith", 1_000, 1_005, type="PER")
+        for [mention] in describe(
+            "context", [(text[at : at + 2_000], [smith]) for text, at in cuts], vocabulary
+        ):
             block = mention.block
             signatures.append(mention.signature)
 

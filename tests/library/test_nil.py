@@ -10,15 +10,28 @@ from hypothesis import strategies as st
 from onomast.clustering import NilInput, agglomeration, cluster_answers, cluster_block, describe, profiles
 from onomast.clustering.contexts import ENTRY, LEVELS, WORDS, mean_context
 from onomast.errors import InputError
-from onomast.languages.folding import name_keys
-from onomast.languages.lexicon import STOPWORD, word_classes
+from onomast.languages.english import ENGLISH
+from onomast.languages.folding import NEWEST, name_keys
+from onomast.languages.language import STOPWORD
 from onomast.records import Answer, NilMention, Query
 
 COMMON_NAMES = name_keys(["mercury", "john", "smith", "ann", "tom"])
 
 
-def rarity(keys):
-    return np.where(word_classes(keys) & STOPWORD, 0.0, np.where(np.isin(keys, COMMON_NAMES), 7.0, 13.0))
+class Words:
+    """A KB's vocabulary in which a few names are common, and every other word is rare."""
+
+    language, folding = "en", NEWEST
+
+    def rarity(self, keys):
+        is_stop_word = ENGLISH.word_classes(keys) & STOPWORD
+        return np.where(is_stop_word, 0.0, np.where(np.isin(keys, COMMON_NAMES), 7.0, 13.0))
+
+    def counts(self, keys):
+        return np.where(np.isin(keys, COMMON_NAMES), 1000, 0)
+
+    def bearers(self, names):
+        return np.zeros(len(names), int)
 
 
 def story(topic, seed, words=150):
@@ -28,11 +41,11 @@ def story(topic, seed, words=150):
 
 def mention(name, text, clusterer="context", **fields):
     found = NilInput(name, fields.pop("full_name", name), 0, len(name), **fields)
-    return describe(clusterer, [(f"{name} {text}", [found])], rarity)[0][0]
+    return describe(clusterer, [(f"{name} {text}", [found])], Words())[0][0]
 
 
 def mentions_in(text, *inputs):
-    return describe("context", [(text, inputs)], rarity)[0]
+    return describe("context", [(text, inputs)], Words())[0]
 
 
 def answers_of(mentions):
@@ -71,7 +84,7 @@ def test_ids_count_up_by_position_and_each_failed_answer_stands_alone():
 def test_one_title_is_one_cluster_whatever_the_names_and_contexts():
     assert numbers(
         mention("München", story("beer", 1), title="Munich"),
-        mention("MUC", story("flight", 2), title="Munich", is_person=True),
+        mention("MUC", story("flight", 2), title="Munich", type="PER"),
     ) == [1, 1]
 
 
@@ -90,16 +103,16 @@ def test_a_chain_is_one_cluster_and_follows_the_title_of_any_of_its_mentions():
     text = f"Ann {story('sail', 1, 900)} Smith"
     first, last = mentions_in(
         text,
-        NilInput("Ann", "Ann Smith", 0, 3, is_person=True),
+        NilInput("Ann", "Ann Smith", 0, 3, type="PER"),
         NilInput("Smith", "Ann Smith", len(text) - 5, len(text), title="Ann Smith (sailor)"),
     )
     assert numbers(first, last, mention("A. Smith", story("tax", 2), title="Ann Smith (sailor)")) == [1, 1, 1]
 
 
-@pytest.mark.parametrize(("name", "is_person"), [("Mercury", False), ("John Smith", True)])
-def test_namesakes_are_split_by_context(name, is_person):
+@pytest.mark.parametrize(("name", "kind"), [("Mercury", "UKN"), ("John Smith", "PER")])
+def test_namesakes_are_split_by_context(name, kind):
     topics = ["orbit", "metal", "orbit", "metal", "song", "orbit"]
-    found = [mention(name, story(topic, n), is_person=is_person) for n, topic in enumerate(topics)]
+    found = [mention(name, story(topic, n), type=kind) for n, topic in enumerate(topics)]
     assert numbers(*found) == [1, 2, 1, 2, 3, 1]
 
 
@@ -113,7 +126,7 @@ def test_a_faint_similarity_joins_two_mentions_unless_each_has_closer_company():
 
 def test_a_rare_full_name_is_one_entity_in_any_context_and_a_rare_surname_is_not():
     def twice(name):
-        return numbers(*(mention(name, story(topic, 1), is_person=True) for topic in ("sail", "tax")))
+        return numbers(*(mention(name, story(topic, 1), type="PER") for topic in ("sail", "tax")))
 
     assert twice("Ottilie Vexmoor") == [1, 1]
     assert twice("Vexmoor") == [1, 2]
@@ -144,7 +157,7 @@ def test_case_spacing_accents_and_jobs_make_no_other_name(name):
     ],
 )
 def test_a_variant_joins_the_full_name_in_a_like_context_only(full, variant):
-    leader = mention(full, story("sail", 1), is_person=full.startswith("Ottilie"))
+    leader = mention(full, story("sail", 1), type="PER" if full.startswith("Ottilie") else "ORG")
     like, unlike = mention(variant, story("sail", 2)), mention(variant, story("tax", 3))
     assert numbers(leader, like) == [1, 1]
     assert numbers(leader, unlike) == [1, 2]
@@ -172,7 +185,7 @@ def test_a_surname_goes_to_the_likest_full_name_and_does_not_tie_two_together():
     assert numbers(
         mention("Ann Vexmoor", story("sail", 1)),
         mention("Tom Vexmoor", story("sail", 2)),
-        mention("Vexmoor", story("sail", 2), is_person=True),
+        mention("Vexmoor", story("sail", 2), type="PER"),
     ) == [1, 2, 2]
 
 
@@ -180,8 +193,7 @@ def test_a_surname_finds_its_bearer_among_hundreds():
     given_names = ["".join(random.Random(n).choices("bdfgklmnprt", k=9)) for n in range(300)]
     full = [mention(f"{name} Smith", story(name, 1, 8)) for name in given_names]
     short = [
-        mention("Smith", story(name, 1, 8) + " " + story(f"{name}x", 1), is_person=True)
-        for name in given_names
+        mention("Smith", story(name, 1, 8) + " " + story(f"{name}x", 1), type="PER") for name in given_names
     ]
     assert numbers(*full, *short) == [*range(1, 301)] * 2
 
@@ -204,7 +216,7 @@ def test_the_comparisons_for_one_name_grow_linearly(monkeypatch):
         return sum(pairs)
 
     monkeypatch.setattr(agglomeration, "agglomerate", counting)
-    unrelated = [mention("Smith", story(f"t{n}x", n), is_person=True) for n in range(1600)]
+    unrelated = [mention("Smith", story(f"t{n}x", n), type="PER") for n in range(1600)]
     assert work(1600) < 5 * work(400)
 
 
@@ -265,27 +277,28 @@ def test_a_context_weighs_words_by_rarity_and_nearness_and_leaves_out_the_name()
 
 
 def test_a_signature_outlives_the_kb_that_weighed_it():
-    def other_rarity(keys):
-        return rarity(keys) * (0.5 + keys % np.uint64(7) / 10)
+    class OtherWords(Words):
+        def rarity(self, keys):
+            return super().rarity(keys) * (0.5 + keys % np.uint64(7) / 10)
 
     known = [profile_of(mention("Mercury", story(topic, 1))) for topic in ("orbit", "metal")]
     [[new]] = describe(
-        "context", [(f"Mercury {story('metal', 2)}", [NilInput("Mercury", "Mercury", 0, 7)])], other_rarity
+        "context", [(f"Mercury {story('metal', 2)}", [NilInput("Mercury", "Mercury", 0, 7)])], OtherWords()
     )
     assert cluster_block(new.block, [new.signature], known)[0].known == [1]
 
 
 NAMES = ["Smith", "Smyth", "Mr Smith", "John Smith", "J. Smith", "Ann Smith", "Smith Foundation"]
 smiths = st.builds(
-    lambda name, topic, seed, words, title, person: mention(
-        name, story(topic, seed, words), title=title, is_person=person
+    lambda name, topic, seed, words, title, kind: mention(
+        name, story(topic, seed, words), title=title, type=kind
     ),
     st.sampled_from(NAMES),
     st.sampled_from(["sail", "tax"]),
     st.integers(0, 3),
     st.sampled_from([0, 5, 150]),
     st.sampled_from([None, None, None, "John Smith", "Smith (band)"]),
-    st.booleans(),
+    st.sampled_from(["PER", "PER", "ORG", "UKN"]),
 )
 
 
@@ -324,8 +337,10 @@ def documents(draw):
 
 @given(st.lists(documents(), max_size=4), st.sampled_from(["context", "name"]))
 def test_a_mention_of_any_text_is_described_alike_alone_and_in_a_batch(batch, clusterer):
-    alone = [[describe(clusterer, [(text, [each])], rarity)[0][0] for each in found] for text, found in batch]
-    assert describe(clusterer, batch, rarity) == alone
+    alone = [
+        [describe(clusterer, [(text, [each])], Words())[0][0] for each in found] for text, found in batch
+    ]
+    assert describe(clusterer, batch, Words()) == alone
     mentions = [each for found in alone for each in found]
     assert all(len(each.block) <= 100 and each.block.isprintable() for each in mentions)
     assert len(

@@ -3,5 +3,17 @@
 from onomast.clustering.answers import cluster_answers, nil_id
 from onomast.clustering.blocks import Cluster, cluster_block
 from onomast.clustering.mentions import NilInput, describe
+from onomast.clustering.reanalysis import analysis_digest, reanalysed
+from onomast.clustering.vocabulary import Vocabulary
 
-__all__ = ["Cluster", "NilInput", "cluster_answers", "cluster_block", "describe", "nil_id"]
+__all__ = [
+    "Cluster",
+    "NilInput",
+    "Vocabulary",
+    "analysis_digest",
+    "cluster_answers",
+    "cluster_block",
+    "describe",
+    "nil_id",
+    "reanalysed",
+]

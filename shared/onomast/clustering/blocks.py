@@ -7,10 +7,10 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from onomast.clustering import agglomeration, names
+from onomast.clustering import agglomeration, variants
 from onomast.clustering.contexts import top_words
 from onomast.clustering.mentions import BY_NAME
-from onomast.clustering.profiles import Profile, decode, encode, merged
+from onomast.clustering.profiles import EITHER_SEX, FEMALE, MALE, Profile, decode, encode, merged
 from onomast.clustering.similarity import minhash_order, similarities
 from onomast.clustering.thresholds import TUNED, Thresholds
 
@@ -50,7 +50,7 @@ def cluster_block(
     old = [_Group([], [index], decode(known[index])) for index in _in_order(known)]
     new = [_Group([index], [], decode(signatures[index])) for index in _in_order(signatures)]
     certain = _by_title_and_chain(old + new)
-    namesakes = _grouped(certain, [group.profile.name for group in certain])
+    namesakes = _grouped(certain, [group.profile.name.plain for group in certain])
     groups = [group for same_name in namesakes for group in _by_context(same_name, thresholds)]
     if len(namesakes) > 1:
         groups = _by_variant(groups, thresholds)
@@ -85,7 +85,18 @@ def _by_title_and_chain(groups: Sequence[_Group]) -> list[_Group]:
         for chain in group.profile.chains:
             owners.setdefault(chain, group.profile.title or number)
     keys = [group.profile.title or owners[group.profile.chains[0]] for group in groups]
-    return [_joined(same) for same in _grouped(groups, keys)]
+    return [_joined(part) for same in _grouped(groups, keys) for part in _by_sex(same)]
+
+
+def _by_sex(chain: list[_Group]) -> list[list[_Group]]:
+    """One story's "Mr Quill" and "Mrs Quill" are two people. Its plain "Quill" is the one named most."""
+    if len(chain) == 1:
+        return [chain]
+    sexes = [group.profile.traits & EITHER_SEX for group in chain]
+    if MALE not in sexes or FEMALE not in sexes or any(group.profile.title for group in chain):
+        return [chain]
+    usual = max((MALE, FEMALE), key=sexes.count)
+    return _grouped(chain, [sex or usual for sex in sexes])
 
 
 def _by_context(groups: list[_Group], thresholds: Thresholds) -> list[_Group]:
@@ -109,12 +120,7 @@ def _agglomerated(groups: list[_Group], thresholds: Thresholds) -> list[_Group]:
     if len(groups) == 1 or not any(group.members for group in groups):
         return groups
     profiles = [group.profile for group in groups]
-    labels = agglomeration.agglomerate(
-        [profile.context for profile in profiles],
-        [profile.weight for profile in profiles],
-        [thresholds.of_same_name(profile) for profile in profiles],
-        [profile.title is not None for profile in profiles],
-    )
+    labels = agglomeration.agglomerate(profiles, [bool(group.known) for group in groups], thresholds)
     return [_joined(same) for same in _grouped(groups, labels)]
 
 
@@ -126,27 +132,31 @@ def _by_variant(groups: Sequence[_Group], thresholds: Thresholds) -> list[_Group
     """
     clusters: list[list[_Group]] = []  # The leader of each is its first group.
     titled: set[int] = set()
+    sexes: dict[int, int] = defaultdict(int)
     index: dict[tuple[str, int], list[int]] = defaultdict(list)
-    for group in sorted(groups, key=lambda each: (names.fullness(each.profile.name), -each.profile.weight)):
+    for group in sorted(groups, key=lambda x: (variants.fullness(x.profile.name.plain), -x.profile.weight)):
         profile = group.profile
         words = [_ANY_WORD]
         if len(groups) > _LEADERS_PER_KEY:
             words += top_words(profile.context, _INDEXED_WORDS)
-        search_key = names.search_key(profile.name)
+        search_key = variants.search_key(profile.name.plain)
         nearby = {number for word in words for number in index.get((search_key, word), ())}
         leaders = {
             number: clusters[number][0].profile
             for number in sorted(nearby)
-            if (group.members or clusters[number][0].members) and not (profile.title and number in titled)
+            if (group.members or clusters[number][0].members)
+            and not (profile.title and number in titled)
+            and (sexes[number] | profile.traits) & EITHER_SEX != EITHER_SEX
         }
         number = _best_leader(profile, leaders, thresholds)
         if number is None:
             number = len(clusters)
             clusters.append([])
-            for key in product(names.index_keys(profile.name), words):
+            for key in product(variants.index_keys(profile.name.plain), words):
                 if len(index[key]) < _LEADERS_PER_KEY:
                     index[key].append(number)
         clusters[number].append(group)
+        sexes[number] |= profile.traits & EITHER_SEX
         if profile.title:
             titled.add(number)
     return [_joined(cluster) for cluster in clusters]
@@ -156,7 +166,9 @@ def _best_leader(profile: Profile, leaders: dict[int, Profile], thresholds: Thre
     fitting = {
         number: leader
         for number, leader in leaders.items()
-        if leader.name != profile.name and names.is_variant(profile.name, leader.name)
+        if leader.name.plain != profile.name.plain
+        and variants.is_variant(profile.name, leader.name)
+        and agglomeration.type_clash(profile, leader) <= thresholds.type_clash
     }
     if not fitting:
         return None

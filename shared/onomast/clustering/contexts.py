@@ -5,7 +5,7 @@ that weighed it.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -13,11 +13,10 @@ import numpy as np
 
 from onomast.arrays import Array, Counts, Indexes, Keys, Offsets, Scores, offsets
 from onomast.clustering.selection import first_occurrences, heaviest
+from onomast.clustering.vocabulary import Vocabulary
 from onomast.kernels import kernel
 from onomast.text.tokens import tokenize
 
-Rarity = Callable[[Keys], Scores]
-"""From words' keys to minus the logarithm of their frequency in the KB's text; 0 for a stopword."""
 Entries = Array
 """Of dtype ENTRY: a word's 24-bit hash, above the square root of its weight as a level from 0 to LEVELS."""
 
@@ -27,12 +26,38 @@ ENTRY = np.dtype("<u4")
 LEVELS = 255
 
 _LEVEL_BITS, _HASH_BITS = 8, 24
+_FILLING = np.iinfo(ENTRY).max
+"""It sorts after every entry."""
 _COMMON, _RARE = 4.0, 10.0
 """Commoner words weigh nothing, and rarer ones no more than these."""
 _REACH, _NEAR = 60, 10.0
 """In words. Nearness is 1 / (1 + distance / _NEAR)², and a word's weight is rarity * √(summed nearness)."""
 _ANYWHERE = 0.01
 """The nearness that every use of a word has, wherever it stands in the document."""
+_SIDE = np.arange(1, 5)
+"""How far from the name its neighbours stand, on each side."""
+_COMMON_NEIGHBOUR, _RARE_NEIGHBOUR, _NEIGHBOUR_DECAY = 3.0, 7.0, 0.7
+"""A neighbour weighs rarity / distance ** decay. Stop words count, since "in" tells a town from its team."""
+
+
+class MentionContexts(NamedTuple):
+    """Unit vectors, or empty."""
+
+    topic: bytes
+    """The document's words, the nearer the heavier."""
+    neighbours: bytes
+    """The words right beside the name. A word before it and the same word after it are two."""
+
+
+class _Mentions(NamedTuple):
+    """Where the mentions of several documents stand among their tokens."""
+
+    starts: Indexes
+    ends: Indexes
+    first_tokens: Offsets
+    """Of each document."""
+    counts: list[int]
+    """How many mentions each document has."""
 
 
 class Stacked(NamedTuple):
@@ -66,10 +91,10 @@ def _entry(word: int, level: int) -> int:
 
 
 def mention_contexts(
-    texts: Sequence[str], spans: Sequence[Sequence[tuple[int, int]]], rarity: Rarity
-) -> list[bytes]:
-    """A unit vector for each span of each text, or an empty one."""
-    tokens = tokenize("\0".join(texts))
+    texts: Sequence[str], spans: Sequence[Sequence[tuple[int, int]]], vocabulary: Vocabulary
+) -> list[MentionContexts]:
+    """The contexts of each span of each text."""
+    tokens = tokenize("\0".join(texts), vocabulary.folding)
     origins = offsets([len(text) + 1 for text in texts])
     counts = [len(each) for each in spans]
     bounds = np.array([span for each in spans for span in each], np.int64).reshape(-1, 2)
@@ -77,16 +102,46 @@ def mention_contexts(
     starts = np.searchsorted(tokens.end, bounds[:, 0], "right")
     ends = np.searchsorted(tokens.start, bounds[:, 1])
     hashes = (tokens.key >> np.uint64(64 - _HASH_BITS)).astype(np.int64)
-    rarities = np.clip(rarity(tokens.key).astype(np.float64), _COMMON, _RARE) - _COMMON
-    # The filling sorts after every entry.
-    entries = np.full((len(bounds), WORDS), np.iinfo(ENTRY).max, ENTRY)
-    lengths = np.empty(len(bounds), np.int64)
-    token_ranges = pairwise(np.searchsorted(tokens.start, origins).tolist())
+    rarities = vocabulary.rarity(tokens.key).astype(np.float64)
+    first_tokens = np.searchsorted(tokens.start, origins)
+    mentions = _Mentions(starts, ends, first_tokens, counts)
+    pairs = zip(_topics(hashes, rarities, mentions), _neighbours(hashes, rarities, mentions), strict=True)
+    return [MentionContexts(*pair) for pair in pairs]
+
+
+def _as_bytes(entries: Entries, lengths: Counts) -> list[bytes]:
+    """The contexts in the rows of a matrix whose unused cells hold _FILLING."""
+    entries.sort()
+    data, width = entries.tobytes(), entries.shape[1] * ENTRY.itemsize
+    sizes = (lengths * ENTRY.itemsize).tolist()
+    return [data[row * width : row * width + size] for row, size in enumerate(sizes)]
+
+
+def _neighbours(hashes: Keys, rarities: Scores, mentions: _Mentions) -> list[bytes]:
+    starts, ends, first_tokens, counts = mentions
+    if not len(hashes):
+        return [b""] * len(starts)
+    tokens = np.hstack([starts[:, None] - _SIDE, ends[:, None] - 1 + _SIDE])
+    low, high = (np.repeat(bounds, counts)[:, None] for bounds in (first_tokens[:-1], first_tokens[1:]))
+    inside = (low <= tokens) & (tokens < high)
+    tokens = np.where(inside, tokens, 0)
+    weights = np.clip(rarities[tokens], _COMMON_NEIGHBOUR, _RARE_NEIGHBOUR) * inside
+    weights /= np.tile(_SIDE, 2) ** _NEIGHBOUR_DECAY
+    weights /= np.maximum(np.linalg.norm(weights, axis=1, keepdims=True), 1)
+    sided = hashes[tokens] ^ np.repeat([0, 1], len(_SIDE))
+    entries = sided << _LEVEL_BITS | np.rint(np.sqrt(weights) * LEVELS).astype(np.int64)
+    return _as_bytes(np.where(inside, entries, _FILLING).astype(ENTRY), inside.sum(axis=1))
+
+
+def _topics(hashes: Keys, rarities: Scores, mentions: _Mentions) -> list[bytes]:
+    starts, ends, first_tokens, counts = mentions
+    rarities = np.clip(rarities, _COMMON, _RARE) - _COMMON
+    entries, lengths = np.full((len(starts), WORDS), _FILLING, ENTRY), np.empty(len(starts), np.int64)
+    token_ranges = pairwise(first_tokens.tolist())
     for (low, high), (first, last) in zip(token_ranges, pairwise(offsets(counts).tolist()), strict=True):
         text, own = slice(low, high), slice(first, last)
         _weigh(hashes[text], rarities[text], starts[own] - low, ends[own] - low, entries[own], lengths[own])
-    entries.sort()
-    return [row[:length].tobytes() for row, length in zip(entries, lengths.tolist(), strict=True)]
+    return _as_bytes(entries, lengths)
 
 
 @kernel

@@ -1,16 +1,19 @@
-"""From the ranker's NIL answers to blocks and signatures."""
+"""From the ranker's NIL answers to blocks and signatures. All that needs a text or a KB is done here."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from hashlib import blake2b
 
+import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
-from onomast.clustering.contexts import ENTRY, WORDS, Rarity, mention_contexts
-from onomast.clustering.names import block_of, plain_name
+from onomast.clustering.contexts import ENTRY, WORDS, mention_contexts
+from onomast.clustering.names import Name, analyse, word_lists
 from onomast.clustering.profiles import Profile, encode
-from onomast.languages.folding import name_keys
-from onomast.records import Clusterer, NilMention
+from onomast.clustering.traits import TYPE_SHARES, traits_of
+from onomast.clustering.vocabulary import Vocabulary
+from onomast.languages.folding import without_parentheses
+from onomast.records import Clusterer, EntityType, NilMention
 
 BY_NAME, BY_CONTEXT = "name:", "context:"
 _BLOCK_CHARACTERS = 40
@@ -25,52 +28,88 @@ class NilInput(Struct, frozen=True):
     end: int
     title: str | None = None
     """The Wikipedia entity that the ranker chose, which the reference KB lacks."""
-    is_person: bool = False
+    type: EntityType = "UKN"
+    """UKN when it is not known, since two known types that clash keep mentions apart."""
+
+    @property
+    def best_name(self) -> str:
+        return without_parentheses(self.title) if self.title else self.full_name
+
+
+Documents = Sequence[tuple[str, Sequence[NilInput]]]
+"""Readable texts, each with its NIL answers."""
+
+
+class _KnownName(Struct, frozen=True):
+    """A name, with what the KB says of it."""
+
+    name: Name
+    block: str
+    surprise: float
+    bearers: int
+
+
+def describe(clusterer: Clusterer, documents: Documents, vocabulary: Vocabulary) -> list[list[NilMention]]:
+    """Each answer's block and signature, which depend on no other answer."""
+    if clusterer == "name":
+        return [
+            [NilMention(BY_NAME + _digest(x.name, 12).hex(), b"") for x in found] for _, found in documents
+        ]
+    mentions = iter(_by_context([(text, found) for text, found in documents if found], vocabulary))
+    return [[next(mentions) for _ in found] for _, found in documents]
+
+
+def block_key(block: str) -> str:
+    return BY_CONTEXT + block[:_BLOCK_CHARACTERS]
 
 
 def _digest(text: str, size: int, key: bytes = b"") -> bytes:
     return blake2b(text.encode("utf-8", "surrogatepass"), digest_size=size, key=key).digest()
 
 
-@lru_cache(1 << 15)
-def _analysed(name: str) -> tuple[str, str]:
-    return plain_name(name), BY_CONTEXT + block_of(name)[:_BLOCK_CHARACTERS]
+def _look_up(written: Sequence[str], vocabulary: Vocabulary) -> dict[str, _KnownName]:
+    analyses = [analyse(name, vocabulary.language) for name in written]
+    words = list({word for each in analyses for word in each.words})
+    keys = vocabulary.folding.name_keys(words)
+    rarity = dict(zip(words, vocabulary.rarity(keys).tolist(), strict=True))
+    frequency = dict(zip(words, np.log2(vocabulary.counts(keys) + 1.0).astype(int).tolist(), strict=True))
+    bearers = vocabulary.bearers([" ".join(each.words) for each in analyses]).tolist()
+    return {
+        each.name.written: _KnownName(
+            replace(each.name, frequencies=bytes([frequency[word] for word in each.words])),
+            block_key(each.block),
+            float(sum(rarity[word] for word in each.words)),
+            count,
+        )
+        for each, count in zip(analyses, bearers, strict=True)
+    }
 
 
-def _surprises(names: set[str], rarity: Rarity) -> dict[str, float]:
-    words = list({word for name in names for word in name.split()})
-    rarities = dict(zip(words, rarity(name_keys(words)).tolist(), strict=True))
-    return {name: float(sum(rarities[word] for word in name.split())) for name in names}
-
-
-def describe(
-    clusterer: Clusterer, documents: Sequence[tuple[str, Sequence[NilInput]]], rarity: Rarity
-) -> list[list[NilMention]]:
-    """Documents are readable texts with their NIL answers. A mention depends on no other answer."""
-    if clusterer == "name":
-        return [
-            [NilMention(BY_NAME + _digest(x.name, 12).hex(), b"") for x in found] for _, found in documents
-        ]
-    mentions = iter(_by_context([(text, found) for text, found in documents if found], rarity))
-    return [[next(mentions) for _ in found] for _, found in documents]
-
-
-def _by_context(documents: Sequence[tuple[str, Sequence[NilInput]]], rarity: Rarity) -> list[NilMention]:
+def _by_context(documents: Documents, vocabulary: Vocabulary) -> list[NilMention]:
     if not documents:
         return []
     spans = [[(each.start, each.end) for each in found] for _, found in documents]
-    contexts = mention_contexts([text for text, _ in documents], spans, rarity)
-    names = [_analysed(each.title or each.full_name) for _, found in documents for each in found]
-    surprises = _surprises({name for name, _ in names}, rarity)
-    mentions: list[NilMention] = []
+    contexts = iter(mention_contexts([text for text, _ in documents], spans, vocabulary))
+    names = _look_up(list({each.best_name for _, found in documents for each in found}), vocabulary)
+    language, mentions = word_lists(vocabulary.language), []
     for text, found in documents:
         document = _digest(text, 16)
         for each in found:
-            (name, block), context = names[len(mentions)], contexts[len(mentions)]
-            chain = int.from_bytes(_digest(each.full_name, 8, document))
-            evidence = len(context) / (WORDS * ENTRY.itemsize)
+            known, (context, neighbours) = names[each.best_name], next(contexts)
+            chain = language.core(each.full_name)
             profile = Profile(
-                name, each.title, (chain,), 1, surprises[name], float(each.is_person), evidence, context
+                name=known.name,
+                title=each.title,
+                chains=(int.from_bytes(_digest(chain, 8, document)),),
+                weight=1,
+                surprise=known.surprise,
+                personal=float(each.type == "PER"),
+                evidence=len(context) / (WORDS * ENTRY.itemsize),
+                context=context,
+                neighbours=neighbours,
+                bearers=known.bearers,
+                traits=traits_of(text, each.start, each.end, (each.name, each.full_name), language),
+                types=TYPE_SHARES[each.type],
             )
-            mentions.append(NilMention(block, encode(profile)))
+            mentions.append(NilMention(known.block, encode(profile)))
     return mentions

@@ -1,124 +1,139 @@
-"""Names as NIL clustering compares them: their plain form, their block, and which are variants of which."""
+"""Names as NIL clustering compares them: their plain form and their block.
+
+Both follow from the letters and the language's word lists alone, never from a KB's statistics, so that
+every mention of a title or a chain agrees, and a collection outlives its KB.
+"""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import NamedTuple
 
-from rapidfuzz.distance import OSA
+from msgspec import Struct
 
 from onomast.languages.folding import without_parentheses, words_of
-from onomast.languages.lexicon import COMPANY_SUFFIXES, ORGANISATIONS, PERSON_SUFFIXES, ROLES
+from onomast.languages.known import LANGUAGES, language_of
+from onomast.languages.language import Language
 
-# "Company" and "Corporation" stay, as acronyms count them.
-_LEGAL_FORMS = COMPANY_SUFFIXES - {"company", "corporation"}
-_CONNECTORS = frozenset({"and", "at", "for", "in", "of", "on", "the"})
-_INSTITUTIONAL = ORGANISATIONS | _CONNECTORS | {"federal", "international", "national", "royal", "united"}
-_NO_ANCHORS = ORGANISATIONS | PERSON_SUFFIXES | _CONNECTORS
+RULES = 2
+"""Raise it when a change to this file can give a name another plain form or block."""
+DEFAULT_LANGUAGE = "en"
+SHORTEST_MISSPELLED = 5
+"""In letters. One change to a shorter word makes another name too often."""
 
 _APOSTROPHES = re.compile(r"['’ʼ\x92](?:s\s*$)?", re.IGNORECASE)
+_ACRONYM_IN_BRACKETS = re.compile(r"""\(["“]?[^\W\da-z][^\sa-z()]+\)""")
 _LETTER_GAPS = re.compile(r"(?<=\b[^\W\d]) (?=[^\W\d]\b)")
 _REPEATS = re.compile(r"(.)\1+")
-_SOUNDS = str.maketrans("cqzv", "kksf", "aeiouyhw")
-_SHORTEST_MISSPELLED = 5
-_SHORTEST_WITH_TWO_SLIPS = 10
-_remembered = lru_cache(1 << 14)
+_SOUNDS = str.maketrans("cqzv", "kksf")
+_SILENT = str.maketrans("", "", "aeiouyhw")
+_ROMAN_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
+_ROMAN = {"x" * (number // 10) + _ROMAN_UNITS[number % 10]: str(number) for number in range(1, 40)}
 
 
-def plain_name(name: str) -> str:
-    """Folded words, without an article, a possessive, a legal form or the job before a full name."""
-    folded = " ".join(words_of(_APOSTROPHES.sub("", without_parentheses(name))))
-    words = _LETTER_GAPS.sub("", folded).split()
-    if len(words) > 1 and words[0] == "the":
-        del words[0]
-    if len(words) > 1 and words[-1] in _LEGAL_FORMS:
+class Name(Struct, frozen=True, array_like=True, gc=False):
+    written: str
+    language: str
+    """The code of the language. With `written`, it is all that the next two fields follow from."""
+    plain: str
+    """Folded words, without an article, a job, a possessive or a legal form, and with numerals in digits."""
+    acronym: str
+    """The initials, if there are three words or more."""
+    frequencies: bytes = b""
+    """For each plain word, the binary logarithm of its count in the KB's text. Empty if not known."""
+
+
+class Analysis(NamedTuple):
+    name: Name
+    block: str
+    words: list[str]
+    """The plain words as they were spelled, one for one."""
+
+
+@cache
+def word_lists(code: str) -> Language:
+    """A language without lists of its own borrows English's, since "Inc.", "Dr" and "Jr" travel."""
+    return language_of(code if code.partition("-")[0] in LANGUAGES else DEFAULT_LANGUAGE)
+
+
+@lru_cache(1 << 15)
+def analyse(written: str, code: str) -> Analysis:
+    language = word_lists(code)
+    words = _words(_without_own_acronym(written), language)
+    numbered = _with_digits(words, written, language)
+    name = Name(written, code, " ".join(numbered), _initials(words, language) if len(words) > 2 else "")
+    front = without_parentheses(written).partition(", ")[0] or written
+    return Analysis(name, _block(words if front == written else _words(front, language), language), words)
+
+
+def _without_own_acronym(name: str) -> str:
+    """Other words in brackets stay, since "Quill (UK) Ltd" is not "Quill (Ireland) Ltd"."""
+    found = _ACRONYM_IN_BRACKETS.search(name)
+    if found and (initial := found[0].strip('("“')[0]) in name[: found.start()]:
+        before = name[: found.start()].split()
+        if len(before) > 1 and any(word.startswith(initial) for word in before[:2]):
+            return name.replace(found[0], " ")
+    return name
+
+
+def _words(name: str, language: Language) -> list[str]:
+    bare = _APOSTROPHES.sub("", language.core(" ".join(name.split())))
+    words = _LETTER_GAPS.sub("", " ".join(words_of(bare))).split()
+    if len(words) > 1 and words[-1] in language.legal_forms:
         del words[-1]
-    while len(words) > 2 and words[0] in ROLES and _INSTITUTIONAL.isdisjoint(words):
-        del words[0]
-    return " ".join(words) or name.encode("utf-8", "surrogatepass").hex()
+    return words or [name.encode("utf-8", "surrogatepass").hex() or "0"]
 
 
-@_remembered
-def _skeleton(word: str) -> str:
-    """The consonants as they sound, which most misspellings and transliterations keep."""
-    consonants = _REPEATS.sub(r"\1", word.replace("ph", "f").translate(_SOUNDS)).rstrip("s")
-    return ("a" if word[:1] in "aeiouy" else "") + consonants
+def _with_digits(words: list[str], written: str, language: Language) -> list[str]:
+    """So that "Fund II", "Fund Two" and "Fund 2" are one name, and no misspelling of "Fund III"."""
+
+    def standard(index: int, word: str) -> str:
+        # A single letter before the last word is an initial, and "Xi" is a name.
+        if index and word in _ROMAN and (len(word) > 1 or index == len(words) - 1):
+            is_numeral = word.upper() in written or written.islower() or word in language.person_suffixes
+            return _ROMAN[word] if is_numeral else word
+        numeral = word if word in language.particles else language.numerals.get(word, word)
+        return numeral if index or numeral.isdigit() else word
+
+    return [standard(*each) for each in enumerate(words)] if len(words) > 1 else words
 
 
-def _initials(words: list[str]) -> str:
-    return "".join(word[0] for word in words if word not in _CONNECTORS)
+def _initials(words: list[str], language: Language) -> str:
+    return "".join(word[0] for word in words if word not in language.connectors)
 
 
-def block_of(name: str) -> str:
-    """What a name shares with its variants: the initials of a long institutional name, else its last
-    distinctive word. It reads the letters alone, so that every mention of a title or a chain agrees."""
-    words = plain_name(name.partition(", ")[0] or name).split() or [""]
-    initials = _initials(words) if len(words) > 2 else ""
-    if len(initials) > 2 and not _INSTITUTIONAL.isdisjoint(words):
-        anchor = initials
+def _block(words: list[str], language: Language) -> str:
+    """What a name shares with its variants: an institution's initials, or else the last distinctive word."""
+    generic = language.organisations, language.connectors
+    initials = _initials(words, language) if len(words) > 2 else ""
+    if len(initials) > 2 and any(not x.isdisjoint(words) for x in (*generic, language.official_adjectives)):
+        counted = [word for word in words if not _is_numeral(word, language)]
+        anchor = _initials(counted, language) if _is_numeral(words[-1], language) else initials
     else:
-        distinctive = [word for word in words if len(word) > 1 and word.isalpha() and word not in _NO_ANCHORS]
+        distinctive = [
+            word
+            for word in words
+            if len(word) > 1 and not (_is_numeral(word, language) or any(word in each for each in generic))
+        ]
         anchor = (distinctive or words)[-1]
     # The skeleton of a short word would gather too many unrelated names.
-    return anchor if len(anchor) < _SHORTEST_MISSPELLED else _skeleton(anchor)
+    return anchor if len(anchor) < SHORTEST_MISSPELLED else skeleton(anchor)
 
 
-def _bare(name: str) -> list[str]:
-    words = name.split() or [name]
-    return words[1:] if len(words) > 1 and words[0] in ROLES else words
+def _is_numeral(word: str, language: Language) -> bool:
+    return word in _ROMAN or word in language.numerals or has_digit(word)
 
 
-@_remembered
-def is_lone(name: str) -> bool:
-    """Whether it is a single word, such as a surname, with or without a job before it."""
-    return len(_bare(name)) == 1
+def has_digit(word: str) -> bool:
+    return not word.isalpha() and any(map(str.isdigit, word))
 
 
-@_remembered
-def fullness(name: str) -> tuple[int, int]:
-    """Sorts a name after every name that it can be short for."""
-    words = _bare(name)
-    return -len(words), -sum(len(word) > 1 for word in words)
+def sound(word: str) -> str:
+    """One spelling for those that are read alike, such as "Katherine" and "Catherine"."""
+    return _REPEATS.sub(r"\1", word.replace("ph", "f").replace("y", "i").translate(_SOUNDS))
 
 
-@_remembered
-def search_key(name: str) -> str:
-    """Where to look for the names that this one is a variant of."""
-    words = _bare(name)
-    return "" if len(words) == 1 else words[0] if len(words[0]) == 1 else _skeleton(words[0])
-
-
-def index_keys(name: str) -> set[str]:
-    """The search keys that this name's variants can have."""
-    first = _bare(name)[0]
-    return {"", first[:1], _skeleton(first)}
-
-
-def _same_word(word: str, other: str) -> bool:
-    if word == other or not (word + other).isalpha():
-        return word == other
-    if min(len(word), len(other)) == 1:
-        return word[0] == other[0]
-    longest = max(len(word), len(other))
-    slips = 1 + (longest >= _SHORTEST_WITH_TWO_SLIPS)
-    return longest >= _SHORTEST_MISSPELLED and OSA.distance(word, other, score_cutoff=slips) <= slips
-
-
-def _numbering(words: list[str]) -> list[str]:
-    return [word for word in words if word in PERSON_SUFFIXES or word.isdigit()]
-
-
-@_remembered
-def is_variant(name: str, full: str) -> bool:
-    """Whether a plain name is the other's acronym, or its words in order, some left out or misspelled."""
-    words, full_words = _bare(name), _bare(full)
-    if words != name.split() and full_words != full.split() and name.split()[0] != full.split()[0]:
-        return False  # Mr and Mrs Quill
-    if len(full_words) > 2 and name == _initials(full.split()):
-        return True
-    remaining = iter(full_words)
-    for word in words:
-        for other in remaining:
-            if _same_word(word, other):
-                break
-        else:
-            return False
-    return _numbering(words) == _numbering(full_words)
+@lru_cache(1 << 14)
+def skeleton(word: str) -> str:
+    """The consonants as they sound, which most misspellings and transliterations keep."""
+    consonants = _REPEATS.sub(r"\1", sound(word).translate(_SILENT)).rstrip("s")
+    return ("a" if word[:1] in "aeiouy" else "") + consonants

@@ -1,7 +1,6 @@
 """Answers made again, as if the ranker had chosen the entities that corrections name."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,6 @@ from onomast import clustering
 from onomast.clustering.mentions import BY_NAME
 from onomast.corrections.rows import LABEL, nil_number
 from onomast.kb.base import Entity
-from onomast.linking.answers.signatures import word_rarity
 from onomast.linking.mentions.analysis import plain
 from onomast.linking.pipeline import Pipeline
 from onomast.records import Answer, NilMention
@@ -42,8 +40,8 @@ class Answerer:
         ]
         if unplaced:
             inputs = [self._nil_input(changes[index]) for index in unplaced]
-            rarity = partial(word_rarity, self._kb)
-            [signatures] = clustering.describe(self._settings.clusterer, [(text, inputs)], rarity)
+            vocabulary = clustering.Vocabulary(self._kb)
+            [signatures] = clustering.describe(self._settings.clusterer, [(text, inputs)], vocabulary)
             for index, signature in zip(unplaced, signatures, strict=True):
                 answers[index] = replace(answers[index], nil=signature)
         return answers
@@ -77,9 +75,9 @@ class Answerer:
         answer, entity = change.answer, self._entities.get(change.link)
         return clustering.NilInput(
             name=plain(answer.name),
-            full_name=self._kb.language.core(plain(change.full_name)),
+            full_name=plain(change.full_name),
             start=answer.start or 0,
             end=answer.end or 0,
             title=entity.title if entity else None,
-            is_person=(entity or answer).type == "PER",
+            type=(entity or answer).type,
         )

@@ -72,6 +72,9 @@ class English(Language):
         "added announced argued asked explained noted replied said says stated thought told wrote"
     )
     articles = _words("the")
+    determiners = _words("a an her his its my our the their")
+    relatives = _words("which who whose")
+    copulas = _words("is was")
     genitives = _words("of")
     purposives = _words("for")
     conjunctions = _words("and")

@@ -43,6 +43,10 @@ class Language:
     """Prepositions of place."""
     verbs_of_speech = frozenset[str]()
     articles = frozenset[str]()
+    determiners = frozenset[str]()
+    relatives = frozenset[str]()
+    copulas = frozenset[str]()
+    """These three say who is meant: "Quill, *a* chemist", "Quill, *who* left", "Quill *is* a chemist"."""
     genitives = frozenset[str]()
     """As in "Bank *of* England"."""
     purposives = frozenset[str]()

@@ -2,23 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from functools import partial
-
-import numpy as np
 
 from onomast import clustering
-from onomast.arrays import Keys, Mask, Scores
-from onomast.kb.base import STOP_TERM, KnowledgeBase
+from onomast.arrays import Mask
 from onomast.kb.types import PERSON
 from onomast.linking.features.table import ByMention, Table
 from onomast.linking.mentions.analysis import plain
 from onomast.linking.mentions.coreference import LAST_FIRM, Relation
 from onomast.records import Clusterer, NilMention
-
-
-def word_rarity(kb: KnowledgeBase, keys: Keys) -> Scores:
-    terms = kb.words(keys).term
-    return np.where(terms >= 0, kb.idf[np.maximum(terms, 0)], np.where(terms == STOP_TERM, 0, kb.rarest_idf))
 
 
 def firmly_chained(t: Table) -> Mask:
@@ -39,14 +30,14 @@ def nil_mentions(
         query, name = t.text.queries[mentions.query[mention]], mentions.names[mention]
         by_document[mentions.document[mention]][mention] = clustering.NilInput(
             name=name if clusterer == "context" else plain(query.name),
-            full_name=t.kb.language.core(mentions.expansions[mention] if chained[mention] else name),
+            full_name=mentions.expansions[mention] if chained[mention] else name,
             start=query.start or 0,
             end=query.end or 0,
             title=title,
-            is_person=bool(types[mention] == PERSON),
+            type="PER" if types[mention] == PERSON else "UKN",
         )
     documents = [(t.text.texts[document], list(some.values())) for document, some in by_document.items()]
-    described = clustering.describe(clusterer, documents, partial(word_rarity, t.kb))
+    described = clustering.describe(clusterer, documents, clustering.Vocabulary(t.kb))
     return {
         mention: signature
         for some, signatures in zip(by_document.values(), described, strict=True)
