@@ -78,7 +78,7 @@ def entities(
         destination.keep_clear_of_jobs(store)
         with Scopes(store).view(Scope(job_id, collection)) as view:
             table = Table(view, Filters(kind, by, beside))
-            if by in view.fields and view.holds_dates(by):
+            if by in view.fields and view.field(by).dates:
                 say(f"Each date and time is a group of its own. For months, give --by {plain(by)}:month.")
     if table.beside is not None:
         say(f"In the documents that mention {plain(table.census.label(table.beside).link)}:")

@@ -31,7 +31,7 @@ _MONTHS = (
 _MONTH_NUMBERS = {month[:n]: number for number, month in enumerate(_MONTHS, 1) for n in (3, 4, 9)}
 _LONGEST = 80
 _CLOCK = re.compile(
-    r"(?:(?<=\d{8})T\d{4,6}|(?:(?<![\d:])|(?<=\d{4}):)T?\d\d?:\d\d(?::\d\d)?)(?:[.,]\d+)?"
+    r"(?:(?<=\d{8})T\d{4,6}|(?:(?<=\d)T|(?<![\d:])|(?<=\d{4}):)\d\d?:\d\d(?::\d\d)?)(?:[.,]\d+)?"
     r"(?: ?[AaPp]\.?[Mm]\.?)?(?: ?(?:Z|UTC|GMT))?(?: ?[+-]\d\d(?::?\d\d)?\b)?"
 )
 _HOUR = re.compile(r"\b\d\d?(?:\.\d\d)? ?[ap]\.?m\b|(?<=\d{4}) \d\d?[.h]\d\d(?:\.\d\d)?$")

@@ -40,6 +40,14 @@ class Scope(NamedTuple):
         return indexing.of_job(self.job) if self.job else indexing.of_collection(self.collection or "")
 
 
+class Field(NamedTuple):
+    name: str
+    dates: bool
+    """Its values look like dates."""
+    values: int
+    """How many different ones it has."""
+
+
 class _Documents:
     """What corrections leave as it is: which documents count, and their kept fields."""
 
@@ -49,7 +57,7 @@ class _Documents:
         self.jobs = jobs
         self.keys = found.documents
         self.counted = self._counted(connection, scope)
-        self.dates: dict[str, bool] = {}
+        self.fields: dict[str, Field] = {}
         self.groups: dict[By, Groups] = {}
 
     def values(self, connection: Connection, scope: Scope, field: str) -> tuple[list[Value], Indexes]:
@@ -106,11 +114,12 @@ class View:
         self._scope = scope
         self._documents = loaded.documents
 
-    def holds_dates(self, field: str) -> bool:
-        known = self._documents.dates
-        if field not in known:
-            known[field] = are_dates(self._documents.values(self.connection, self._scope, field)[0])
-        return known[field]
+    def field(self, name: str) -> Field:
+        known = self._documents.fields
+        if name not in known:
+            values, _ = self._documents.values(self.connection, self._scope, name)
+            known[name] = Field(name, are_dates(values), len(set(values) - {None}))
+        return known[name]
 
     def groups(self, by: str) -> Groups:
         key, known = By.read(by, self.fields), self._documents.groups

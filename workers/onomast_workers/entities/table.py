@@ -1,7 +1,7 @@
 """The entity table: a row for each entity or NIL cluster, the most mentioned first."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -39,6 +39,7 @@ class Filters(NamedTuple):
     beside: str | None = None
     """Only the documents that mention this entity count."""
     search: str = ""
+    kind: Literal["linked", "nil"] | None = None
 
 
 class Table:
@@ -46,10 +47,13 @@ class Table:
         self.census = census = view.census
         self.groups: Groups | None = view.groups(filters.by) if filters.by else None
         self.beside = census.find(filters.beside) if filters.beside else None
-        subjects = np.isin(census.types, _types(filters.type)) if filters.type else None
+        subjects = np.ones(len(census.sizes), bool)
+        if filters.type:
+            subjects &= np.isin(census.types, _types(filters.type))
         if filters.search.strip():
-            matching = census.matching(filters.search)
-            subjects = matching if subjects is None else subjects & matching
+            subjects &= census.matching(filters.search)
+        if filters.kind:
+            subjects &= (np.arange(len(subjects)) < len(census.found.labels)) == (filters.kind == "linked")
         self.rows: Indexes = census.rows(subjects, self.beside)
 
     def cells(self, among: slice = slice(None)) -> Cells:
@@ -69,10 +73,10 @@ class Table:
         kind = _KINDS.get(frozenset(type(each) for each in self.groups.labels if each is not None), "text")
         return {f"doc_{field}" if field.lower() in COLUMNS else field: kind} | COLUMNS
 
-    def records(self, top: int | None) -> Iterator[dict[str, Any]]:
+    def records(self, top: int | None, among: slice = slice(None)) -> Iterator[dict[str, Any]]:
         """Rows for a file, with `columns`."""
         column, kind = next(iter(self.columns().items()))
-        for group, row in self.listed(ranked(self.cells(), top)):
+        for group, row in self.listed(ranked(self.cells(among), top)):
             value = str(group) if kind == "text" and group is not None else group
             yield {
                 **({column: value} if self.groups else {}),

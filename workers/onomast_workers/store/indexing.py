@@ -143,6 +143,11 @@ def ensure(store: Store, job: Job) -> None:
         seal(store, job.key)
 
 
+def edition(connection: Connection, job: Job) -> int:
+    """It grows whenever the job's answers change, as by a correction."""
+    return connection.scalar(_LAST, {"key": job.key}) or 0
+
+
 def finished_jobs(connection: Connection, chosen: ColumnElement[bool]) -> dict[int, list[str] | None]:
     """The kept fields of those that have answers to export, by key. None if a job is yet to be sealed."""
     current = (entity_indexes.c.job == jobs.c.key) & (

@@ -15,7 +15,7 @@ from onomast.formats.answers import pick_format
 from onomast.formats.tabular import write_table
 from onomast.records import Answer
 from onomast.text.markup import FILLER, readable
-from onomast_workers.entities.census import Census, EntityRow, ranked
+from onomast_workers.entities.census import EntityRow, ranked
 from onomast_workers.entities.dates import every_period
 from onomast_workers.entities.groups import Group, Groups
 from onomast_workers.entities.scopes import Scope, View
@@ -62,14 +62,15 @@ class Filtered(OfScope, frozen=True, kw_only=True):
     by: Text | None = None
     beside: Text | None = field(default=None, name="with")
     search: Text = ""
+    kind: Literal["linked", "nil"] | None = None
+    value: str | None = None
 
     @property
     def filters(self) -> Filters:
-        return Filters(self.type, self.by, self.beside, self.search)
+        return Filters(self.type, self.by, self.beside, self.search, self.kind)
 
 
 class Listing(Filtered, frozen=True, kw_only=True):
-    value: str | None = None
     limit: Limit = 50
     after: Whole = 0
 
@@ -81,10 +82,14 @@ class Export(Filtered, frozen=True, kw_only=True):
 
 class OfEntity(OfScope, frozen=True, kw_only=True):
     link: Text
-    by: Text | None = None
+
+
+class Chart(OfEntity, frozen=True, kw_only=True):
+    by: Text
 
 
 class Mentions(OfEntity, frozen=True, kw_only=True):
+    by: Text | None = None
     value: str | None = None
     beside: Text | None = field(default=None, name="with")
     limit: Annotated[int, Meta(ge=1, le=100)] = 10
@@ -105,7 +110,7 @@ def summary(site: Site, asked: OfScope) -> dict[str, Any]:
             "documents": len(census.found.documents),
             "mentions": len(census.subject),
             "entities": int(np.count_nonzero(census.sizes)),
-            "fields": [{"name": name, "dates": view.holds_dates(name)} for name in view.fields],
+            "fields": [view.field(name)._asdict() for name in view.fields],
         }
 
 
@@ -141,7 +146,12 @@ def export(site: Site, asked: Export) -> File:
     with site.scopes.view(asked.scope) as view:
         table = Table(view, asked.filters)
     format = pick_format(None, asked.format, raw=True)
-    write = partial(write_table, table.records(asked.top), table.columns(), format=format)
+    write = partial(
+        write_table,
+        table.records(asked.top, _among(table.groups, asked.value)),
+        table.columns(),
+        format=format,
+    )
     return File(f"{asked.job or asked.collection}-entity-table", asked.format, write)
 
 
@@ -153,7 +163,6 @@ def entity(site: Site, asked: OfEntity) -> dict[str, Any]:
         (row,) = census.table(census.cells(rows))
         job, _ = _place(view, rows[-1])
         (latest,) = locating.answers_at(view.connection, job, [int(census.found.position[rows[-1]])])
-        groups = view.groups(asked.by) if asked.by else None
     neighbours = census.table(
         ranked(census.cells(census.rows(beside=subject)), _NEIGHBOURS, by_documents=True)
     )
@@ -161,8 +170,30 @@ def entity(site: Site, asked: OfEntity) -> dict[str, Any]:
         "description": latest.description,
         "url": latest.url,
         "job": job.id,
-        "chart": groups and _chart(census, rows, groups),
         "occurs_with": list(map(_brief, neighbours)),
+    }
+
+
+def chart(site: Site, asked: Chart) -> dict[str, Any]:
+    """Periods come in order, with the empty ones. Of other values, those with the most mentions."""
+    with site.scopes.view(asked.scope) as view:
+        census, groups = view.census, view.groups(asked.by)
+    cells = census.cells(np.flatnonzero(census.subject == census.find(asked.link)), groups)
+    largest = np.argsort(-cells.mentions, kind="stable")[: _MOST_PERIODS if groups.by.period else _MOST_BARS]
+    shown = cells.take(np.sort(largest) if groups.in_order else largest)
+    columns = shown.group.tolist(), shown.mentions.tolist(), shown.documents.tolist()
+    sizes = {groups.labels[group]: (n, documents) for group, n, documents in zip(*columns, strict=True)}
+    labels = list(sizes)
+    if groups.by.period:
+        for span in (groups.labels, labels):
+            if whole := every_period([str(each) for each in span if each], groups.by.period, _MOST_PERIODS):
+                labels = [*whole, *([None] if None in sizes else [])]
+                break
+    bars = [(label, *sizes.get(label, (0, 0))) for label in labels]
+    return {
+        "bars": [{"value": label, "mentions": n, "documents": documents} for label, n, documents in bars],
+        "left_out": len(cells.group) - len(shown.group),
+        "note": groups.note,
     }
 
 
@@ -234,28 +265,6 @@ def _as_parameter(label: Group) -> str:
         return label
     # As JSON has it, and so as a client has read it, but for 2.0, which JavaScript writes as 2.
     return NO_VALUE if label is None else msgspec.json.encode(label).decode().removesuffix(".0")
-
-
-def _chart(census: Census, rows: Indexes, groups: Groups) -> dict[str, Any]:
-    """Periods come in order, with the empty ones. Of other values, those with the most mentions."""
-    cells = census.cells(rows, groups)
-    largest = np.argsort(-cells.mentions, kind="stable")[: _MOST_PERIODS if groups.by.period else _MOST_BARS]
-    shown = cells.take(np.sort(largest) if groups.in_order else largest)
-    columns = shown.group.tolist(), shown.mentions.tolist(), shown.documents.tolist()
-    sizes = {groups.labels[group]: (n, documents) for group, n, documents in zip(*columns, strict=True)}
-    labels = list(sizes)
-    if groups.by.period:
-        for span in (groups.labels, labels):
-            if whole := every_period([str(each) for each in span if each], groups.by.period, _MOST_PERIODS):
-                labels = [*whole, *([None] if None in sizes else [])]
-                break
-    bars = [(label, *sizes.get(label, (0, 0))) for label in labels]
-    return {
-        "bars": [{"value": label, "mentions": n, "documents": documents} for label, n, documents in bars],
-        "left_out": len(cells.group) - len(shown.group),
-        "periods": bool(groups.by.period),
-        "note": groups.note,
-    }
 
 
 def _place(view: View, row: int) -> tuple[Job, int]:

@@ -111,6 +111,7 @@ def application(site: Site, access: Access) -> web.Application:
             web.get("/api/entities/summary", serve(entities.summary, counts)),
             download("/api/entities/export", entities.export),
             web.get("/api/entity", serve(entities.entity, counts)),
+            web.get("/api/entity/chart", serve(entities.chart, counts)),
             web.get("/api/entity/mentions", serve(entities.mentions, counts)),
             web.get("/api/collections", serve(collections.list_all)),
             web.get(collection, serve(collections.show)),
