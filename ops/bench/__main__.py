@@ -19,6 +19,7 @@ ROWS = {
     "pages": "pages:article_only",
     "spacy": "linking:against_spacy",
     "dashboard": "serving:dashboard",
+    "entities": "entities:entities",
     "wikipedia2vec": "building:against_wikipedia2vec",
     "tenfold-build": "building:tenfold_build",
     "tenfold-training": "building:tenfold_training",

@@ -9,10 +9,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
+import psutil
 from sqlalchemy import select
 
 from onomast.versions import code_version
@@ -44,12 +45,12 @@ def dashboard(bench: Bench) -> Iterator[Figure]:
             measure(onomast("link", *files, *options), cwd=folder)
 
     sqlite = f"sqlite:///{bench.cached(f'store-{size}-{code_version()}', link)}/.onomast/store.db"
-    with _serve(bench, sqlite) as url:
-        yield from _requests("SQLite", url)
+    with served(bench, sqlite) as server:
+        yield from _requests("SQLite", server)
     with Postgres() as postgres:
         _copy(sqlite, postgres.url)
-        with _serve(bench, postgres.url) as url:
-            yield from _requests("PostgreSQL", url)
+        with served(bench, postgres.url) as server:
+            yield from _requests("PostgreSQL", server)
 
 
 def _copy(source_url: str, target_url: str) -> None:
@@ -61,22 +62,45 @@ def _copy(source_url: str, target_url: str) -> None:
                     bulk_insert(writing, table, list(map(tuple, rows)))
 
 
-def _requests(database: str, url: str) -> list[Figure]:
-    """A request's figure is its slowest time, the first included."""
-    figures: list[Figure] = []
+class Server(NamedTuple):
+    url: str
+    process: psutil.Process
 
-    def timed(name: str, path: str, *, repeats: int = REPEATS, **parameters: object) -> Any:
-        times = []
+
+class Requests:
+    """A request's figure is its slowest time, the first included."""
+
+    def __init__(self, database: str, server: Server, target_ms: float) -> None:
+        self.figures: list[Figure] = []
+        self._database = database
+        self._server = server
+        self._target = target_ms
+
+    def timed(self, name: str, path: str, *, repeats: int = REPEATS, **parameters: object) -> Any:
+        times, cpu_times = [], []
         for _ in range(repeats):
-            started = time.perf_counter()
-            with _open(f"{url}{path}?{urlencode(parameters)}") as response:
+            started, cpu = time.perf_counter(), self._cpu()
+            with _open(f"{self._server.url}{path}?{urlencode(parameters)}") as response:
                 body = response.read()
             times.append(1000 * (time.perf_counter() - started))
-        detail = f"median {statistics.median(times):.0f} ms, {len(body):,} bytes"
-        target = TARGET_MS if repeats > 1 else None
-        figures.append(Figure(f"{database}, {name}", max(times), "ms", at_most=target, detail=detail))
+            cpu_times.append(1000 * (self._cpu() - cpu))
+        detail = (
+            f"median {statistics.median(times):.0f} ms, {len(body):,} bytes; "
+            f"server's CPU: most {max(cpu_times):.0f} ms, median {statistics.median(cpu_times):.0f} ms"
+        )
+        target = self._target if repeats > 1 else None
+        self.figures.append(
+            Figure(f"{self._database}, {name}", max(times), "ms", at_most=target, detail=detail)
+        )
         return json.loads(body) if path.startswith("/api/") else None
 
+    def _cpu(self) -> float:
+        return float(sum(self._server.process.cpu_times()[:2]))
+
+
+def _requests(database: str, server: Server) -> list[Figure]:
+    requests = Requests(database, server, TARGET_MS)
+    timed = requests.timed
     timed("the page", "/")
     timed("/metrics", "/metrics")
     timed("overview", "/api/overview", seconds=7 * 86_400)
@@ -97,11 +121,11 @@ def _requests(database: str, url: str) -> list[Figure]:
     timed("the first explanation, which loads the linker", f"{small}/explanation", repeats=1, query_id=query)
     timed("an explanation by the default ranker", f"{small}/explanation", query_id=query)
     timed("an explanation", f"{job}/explanation", query_id=last["query_id"], position=last["position"])
-    return [Figure(f"{database}, answers in the job", size, "answers"), *figures]
+    return [Figure(f"{database}, answers in the job", size, "answers"), *requests.figures]
 
 
 @contextmanager
-def _serve(bench: Bench, store: str) -> Iterator[str]:
+def served(bench: Bench, store: str) -> Iterator[Server]:
     env = {name: value for name, value in os.environ.items() if not name.startswith("ONOMAST_")}
     command = list(map(str, onomast("serve", "--port", 0, "--store", store)))
     with (
@@ -113,6 +137,6 @@ def _serve(bench: Bench, store: str) -> Iterator[str]:
             said = server.stderr.readline()
             if not (url := re.search(r"http://[\d.:]+", said)):
                 raise RuntimeError(f"serve did not start: {said}")
-            yield url[0]
+            yield Server(url[0], psutil.Process(server.pid))
         finally:
             server.terminate()
