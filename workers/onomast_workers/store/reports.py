@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, case, exists, func, select
 
-from onomast_workers.queues import QUEUES
+from onomast_workers import queues
 from onomast_workers.store.jobs import Job
 from onomast_workers.store.schema import (
     SLOT_SECONDS,
@@ -74,7 +74,7 @@ def latest_times(connection: Connection, at: float) -> dict[str, Times]:
     """Sums over each queue's latest minute of work, if it had any in the last day."""
     slot = stage_slots.c.slot
     times = {}
-    for queue in QUEUES:
+    for queue in queues.QUEUES:
         its = stage_slots.c.stage == queue
         last = connection.scalar(
             select(slot).where(its, slot > int(at) - 86_400).order_by(slot.desc()).limit(1)
@@ -90,7 +90,7 @@ def answered_since(connection: Connection, start: int, step: int = SLOT_SECONDS)
     """Answers in each step of seconds that has any, by its number from `start`."""
     steps = (
         select(((stage_slots.c.slot - start) // step).label("step"), stage_slots.c.queries)
-        .where(stage_slots.c.slot >= start, stage_slots.c.stage == "ranking")
+        .where(stage_slots.c.slot >= start, stage_slots.c.stage == queues.LINK_STAGES[-1])
         .subquery()
     )
     query = select(steps.c.step, func.sum(steps.c.queries)).group_by(steps.c.step)

@@ -1,12 +1,11 @@
 """Jobs as the API shows them, and their controls."""
 
-from collections.abc import Sequence
 from typing import Any, Literal
 
 from onomast_workers.jobs import status
-from onomast_workers.store import controls, lookups, reports
+from onomast_workers.jobs.status import JobStatus
+from onomast_workers.store import controls, indexing, reports
 from onomast_workers.store.jobs import Job, get_job
-from onomast_workers.store.processes import Process, live_processes
 from onomast_workers.web.site import Limit, OfJob, Parameters, Site, Whole
 
 _CONTROLS = {
@@ -29,10 +28,9 @@ class Control(OfJob, frozen=True):
 def list_jobs(site: Site, listing: Listing) -> dict[str, Any]:
     with site.store.read() as connection:
         found = reports.newest_jobs(connection, listing.limit + 1, listing.after)
-    alive, at = live_processes(site.store), site.store.now()
     shown = found[: listing.limit]
     return {
-        "jobs": [_summary(job, alive, at) for job in shown],
+        "jobs": list(map(_summary, status.job_statuses(site.store, shown, with_lookups=False))),
         "next": str(shown[-1].key) if len(found) > len(shown) else None,
     }
 
@@ -46,11 +44,18 @@ def control_job(site: Site, control: Control) -> dict[str, Any]:
 
 
 def in_full(site: Site, job: Job) -> dict[str, Any]:
+    now = status.job_status(site.store, job)
     with site.store.read() as connection:
-        tally = lookups.tally(connection, job.key)
-    return _summary(job, live_processes(site.store), site.store.now()) | {
-        "lookups": tally,
-        "actions": actions(job, retryable=bool(job.dead_letters or tally.failed or tally.unasked)),
+        edition = indexing.edition(connection, job)
+    return _summary(now) | {
+        "lookups": now.lookups,
+        "edition": edition,
+        "kept": list(job.reading.kept),
+        "unread_fields": job.reading.unread_fields,
+        "foreign_documents": job.reading.foreign_documents,
+        "actions": actions(
+            job, retryable=bool(job.dead_letters or now.lookups["failed"] or now.lookups["unasked"])
+        ),
     }
 
 
@@ -65,11 +70,12 @@ def actions(job: Job, *, retryable: bool) -> list[str]:
     }[status.state_of(job)]
 
 
-def _summary(job: Job, alive: Sequence[Process], at: float) -> dict[str, Any]:
+def _summary(now: JobStatus) -> dict[str, Any]:
     """`status --json` and what the page adds, less the lookups, which take a count for each job."""
-    # The page has buttons for a job that was stopped on purpose.
-    hindrances = [] if job.state in ("paused", "cancelled") else status.hindrances(job, alive, at)
-    record = status.JobStatus(job, status.progress(job), *status.pace(job, at), {}, hindrances).as_record()
+    job, record = now.job, now.as_record()
+    if job.state in ("paused", "cancelled"):
+        # The page has buttons for a job that was stopped on purpose.
+        record["hindrances"] = []
     del record["lookups"]
     return record | {
         "raw": job.raw,

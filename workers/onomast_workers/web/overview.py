@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from onomast_workers.lookups.protocol import Outcome
 from onomast_workers.store import lookups, reports
 from onomast_workers.store.collections import list_collections
+from onomast_workers.store.endpoints import requests_sent
 from onomast_workers.store.housekeeping import store_size
 from onomast_workers.store.jobs import Job
 from onomast_workers.store.problems import dead_letters_of
@@ -50,6 +51,7 @@ def overview(site: Site, period: Period) -> dict[str, Any]:
             "queues": queues(loads, reports.latest_times(connection, at), alive, at),
             "unsent": sum(load.size for load in loads if load.state == "waiting"),
             "lookups": {
+                "sent": requests_sent(totals),
                 "outcomes": {name: int(totals["lookups"][name]) for name in LOOKUP_OUTCOMES},
                 "endpoints": reports.endpoints(connection, at),
             },

@@ -1,15 +1,25 @@
 // Routes by the URL's fragment, and keeps the page that it names fresh.
 
-import { Refusal, search, signIn, triedToken } from "./api.js";
+import { NoAnswer, Refusal, search, signIn, triedToken } from "./api.js";
 import { collectionPage } from "./collection.js";
 import { documentPage } from "./document.js";
 import { h, patch } from "./dom.js";
+import { entitiesPage } from "./entities.js";
+import { entityPage } from "./entity.js";
 import { jobPage } from "./job.js";
+import { tell } from "./notice.js";
 import { overviewPage } from "./overview.js";
+import { sentence } from "./parts.js";
+import { lastSeen, remember, restore } from "./places.js";
+import { reviewPage } from "./review.js";
 
 const REFRESH_MS = 1500;
+const DOUBLE_CLICK_MS = 500;
 const ROUTES = [
   [/^\/jobs\/([^/]+)\/documents\/(\d+)$/, documentPage],
+  [/^\/jobs\/([^/]+)\/review$/, reviewPage],
+  [/^\/(jobs|collections)\/([^/]+)\/entities$/, entitiesPage],
+  [/^\/(jobs|collections)\/([^/]+)\/entities\/(.+)$/, entityPage],
   [/^\/jobs\/([^/]+)$/, jobPage],
   [/^\/collections\/([^/]+)$/, collectionPage],
   [/^/, overviewPage],
@@ -17,10 +27,12 @@ const ROUTES = [
 
 const main = document.querySelector("main");
 const pulse = document.querySelector("#pulse");
-const notice = document.querySelector("#notice");
-let current;
+let current, shownHash, lastClick, returning, acting;
 
-/** What a page is given. It returns {load, render}: load fetches, and render draws what was fetched. */
+/**
+ * What a page is given. It returns {load, render}: load fetches, and render draws what was fetched.
+ * It may also have onkey, for keys pressed anywhere, and drawn, which follows each drawing.
+ */
 class Visit {
   constructor(path, query) {
     this.path = path;
@@ -35,11 +47,29 @@ class Visit {
 
   /** Changes the query without adding to the history. */
   replace(changes) {
-    location.replace(this.href(changes));
+    history.replaceState(history.state, "", this.href(changes));
+    route();
+  }
+
+  /** Turns to another page of a list or a text, and takes the reader to its start. */
+  turn(changes) {
+    history.pushState(null, "", this.href(changes));
+    route();
+    this.arrive = () => {
+      const start = main.querySelector(".paged");
+      start?.focus({ preventScroll: true });
+      if (start?.getBoundingClientRect().top < 0) start.scrollIntoView();
+    };
+  }
+
+  get busy() {
+    return Boolean(acting);
   }
 
   draw() {
-    if (this === current) patch(main, [this.page.render()]);
+    if (this !== current) return;
+    patch(main, [this.page.render()]);
+    this.page.drawn?.();
   }
 
   async refresh() {
@@ -50,15 +80,21 @@ class Visit {
       await this.page.load(signal);
       if (signal.aborted) return;
       this.draw();
+      this.arrive?.();
+      this.arrive = null;
       showPulse("live", "Live");
     } catch (error) {
       if (signal.aborted) return;
       if (error.status === 401) return askForToken();
-      if (error instanceof Refusal && error.status < 500) {
-        return patch(main, [h("section.card.lone", h("p", error.message), h("a", { href: "#/" }, "Back to the overview"))]);
+      if (error instanceof Refusal && error.status < 500 && error.status !== 429) {
+        // A correction can take an entity away, and undoing it brings it back, so the page goes on asking.
+        const up = lastSeen(`#${/^.*\/entities(?=\/)/.exec(this.path) ?? "/"}`);
+        patch(main, [h("section.lone.card", h("p", sentence(error.message)), h("a", { href: up }, up.includes("/entities") ? "Back to the entities" : "Back to the overview"))]);
+        showPulse("live", "Live");
+      } else {
+        if (!(error instanceof NoAnswer)) console.error(error);
+        showPulse("lost", error instanceof Refusal ? error.message : "The server does not answer. Trying again…");
       }
-      console.error(error);
-      showPulse("lost", error instanceof Refusal ? error.message : "The server does not answer. Trying again…");
     }
     this.timer = setTimeout(() => document.hidden || this.refresh(), REFRESH_MS);
   }
@@ -68,27 +104,25 @@ class Visit {
     this.loading?.abort();
   }
 
-  /** Runs a button's work, and says how it went. */
-  async act(work, done) {
+  /** Runs a button's work, one at a time. It returns what to tell the user, or that and a button. */
+  async act(work) {
+    if (acting) return;
+    acting = true;
     try {
-      await work();
-      tell(done, "good");
+      const [message, button] = [await work()].flat();
+      tell(message, "good", button);
     } catch (error) {
       tell(error.message, "bad");
     }
-    current.refresh();
+    await current.refresh();
+    acting = false;
+    if (document.activeElement === document.body) (main.querySelector("[data-home]") ?? main).focus({ preventScroll: true });
   }
 }
 
 function showPulse(state, text) {
   document.body.dataset.state = state;
   if (pulse.textContent !== text) pulse.textContent = text;
-}
-
-function tell(message, tone) {
-  const line = h(`p.${tone}`, message);
-  notice.replaceChildren(line);
-  setTimeout(() => line.remove(), tone === "bad" ? 10000 : 3000);
 }
 
 function askForToken() {
@@ -110,16 +144,42 @@ function askForToken() {
 }
 
 function route() {
-  const [path, text] = location.hash.slice(1).split("?");
+  const hash = location.hash || "#/";
+  const [path, text] = hash.slice(1).split("?");
   const query = Object.fromEntries(new URLSearchParams(text));
+  // An entry of the history that has been shown before is being returned to, unless only its query was replaced.
+  const entry = history.state?.entry ?? Math.random();
+  const returned = returning || (entry === history.state?.entry && entry !== current?.entry);
+  history.replaceState({ entry }, "");
+  if (current && !current.arrive) remember(shownHash);
+  [shownHash, returning] = [hash, false];
   if (current?.path === path) current.query = query;
   else {
     if (current) main.focus({ preventScroll: true });
     current?.leave();
     current = new Visit(path, query);
     main.replaceChildren(h("p.empty", "Loading…"));
+    scrollTo(0, 0);
   }
+  Object.assign(current, { entry, arrive: returned && (() => restore(hash)) });
   current.refresh();
+}
+
+/** After a click on a button marked data-once, another button may have moved under the pointer. */
+function onclick(event) {
+  const { detail, clientX, clientY, timeStamp, target } = event;
+  const still = lastClick && Math.hypot(clientX - lastClick.clientX, clientY - lastClick.clientY) < 2 && timeStamp - lastClick.timeStamp < DOUBLE_CLICK_MS;
+  if (lastClick && (detail > 1 || (detail === 1 && still))) {
+    event.preventDefault();
+    return event.stopPropagation();
+  }
+  lastClick = target.closest("[data-once]") && event;
+  returning = Boolean(target.closest(".crumbs a"));
+}
+
+function onkeydown(event) {
+  if (event.repeat && event.key === "Enter" && event.target.matches("[data-once]")) event.preventDefault();
+  else if (document.body.dataset.state !== "locked") current.page.onkey?.(event);
 }
 
 function setTheme(theme) {
@@ -131,7 +191,11 @@ function setTheme(theme) {
 }
 
 setTheme(localStorage.getItem("theme") ?? "auto");
+history.scrollRestoration = "manual";
 addEventListener("hashchange", route);
+addEventListener("pagehide", () => remember(shownHash));
+addEventListener("click", onclick, { capture: true });
+addEventListener("keydown", onkeydown);
 document.addEventListener("visibilitychange", () => {
   if (!document.hidden && document.body.dataset.state !== "locked") current.refresh();
 });

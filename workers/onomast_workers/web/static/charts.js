@@ -51,3 +51,34 @@ export function histogram(bins) {
       h("div", { title: `${edge(i)} to ${edge(i + 1)}: ${plural(n, "answer")}` },
         h(i < bins.length / 2 ? "i.doubt" : "i.accent", { style: `height:${n ? Math.max((100 * n) / most, 3) : 0}%` }))));
 }
+
+const barTitle = ({ text, mentions, documents }) => `${text}: ${plural(mentions, "mention")} in ${plural(documents, "document")}`;
+
+const barButton = (bar, more) => ({ onclick: bar.choose, "aria-pressed": String(bar.chosen), "aria-label": barTitle(bar), "data-key": bar.text, ...more });
+
+/** Bars are {text, mentions, documents, chosen, choose}. It is one stop for Tab, and the arrow keys move within it. */
+export function columnChart(bars) {
+  const top = Math.max(ceiling(Math.max(...bars.map((bar) => bar.mentions))), 2);
+  const stop = bars.find((bar) => bar.chosen) ?? bars.find((bar) => bar.mentions);
+  const stride = Math.ceil(bars.length / 6);
+  const onkeydown = (event) => {
+    const all = [...event.currentTarget.querySelectorAll("button:enabled")];
+    all[all.indexOf(event.target) + { ArrowLeft: -1, ArrowRight: 1 }[event.key]]?.focus();
+  };
+  return h("div.chart.dated",
+    h("div.scale", [top, top / 2, 0].map((n) => h("span", Number.isInteger(n) ? compact(n) : ""))),
+    h("div.pillars", { role: "group", "aria-label": "Mentions by period", onkeydown, class: bars.length > 60 && "dense" },
+      bars.map((bar) =>
+        h("button", barButton(bar, { title: barTitle(bar), disabled: !bar.mentions, tabindex: bar === stop ? 0 : -1 }),
+          h("i.accent", { style: `height:${(100 * bar.mentions) / top}%` })))),
+    h("div.ticks", { "aria-hidden": "true" },
+      bars.map((bar, i) => i % stride === 0 && h("span", { style: `left:${(100 * (i + 0.5)) / bars.length}%` }, bar.text))));
+}
+
+export function barChart(bars) {
+  const most = Math.max(...bars.map((bar) => bar.mentions));
+  return h("div.beams", { role: "group", "aria-label": "Mentions by value" },
+    bars.map((bar) =>
+      h("button", barButton(bar, { title: barTitle(bar) }),
+        h("bdi", bar.text), h("span.beam", h("i.accent", { style: `width:${(100 * bar.mentions) / most}%` })), h("span.figure", count(bar.mentions)))));
+}

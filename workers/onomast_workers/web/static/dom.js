@@ -2,6 +2,8 @@
 
 const SVG = new Set(["svg", "path", "line"]);
 const EVENTS = ["onclick", "onchange", "oninput", "onsubmit", "onkeydown", "onpointermove", "onpointerleave"];
+// The reader's own doing, which no drawing knows of.
+const KEPT = ["open", "data-typing"];
 
 /** h("a.more", {href}, "text", child, [children]); null and false are left out. */
 export function h(selector, ...content) {
@@ -16,7 +18,7 @@ export function h(selector, ...content) {
     else if (name === "class") node.classList.add(value);
     else node.setAttribute(name, value === true ? "" : value);
   }
-  for (const child of content.flat(Infinity)) if (child != null && child !== false) node.append(child);
+  for (const child of content.flat(Infinity)) if (child != null && child !== false && child !== "") node.append(child);
   return node;
 }
 
@@ -48,7 +50,7 @@ function update(old, node) {
     return;
   }
   for (const name of old.getAttributeNames()) {
-    if (name !== "open" && !node.hasAttribute(name)) old.removeAttribute(name);
+    if (!KEPT.includes(name) && !node.hasAttribute(name)) old.removeAttribute(name);
   }
   for (const { name, value } of node.attributes) {
     if (old.getAttribute(name) === value) continue;
@@ -58,5 +60,5 @@ function update(old, node) {
   for (const event of EVENTS) old[event] = node[event];
   const { value, checked } = node;
   patch(old, [...node.childNodes]);
-  if (old.matches("input:not(:focus), select")) Object.assign(old, { value, checked });
+  if (old.matches("input:not(:focus, [data-typing]), input[type=radio], select")) Object.assign(old, { value, checked });
 }

@@ -1,26 +1,34 @@
 import { download, get } from "./api.js";
 import { histogram, speed } from "./charts.js";
+import { correctionList } from "./corrections.js";
 import { h } from "./dom.js";
 import { count, moment, plural } from "./format.js";
 import { action, progress, share, state } from "./jobs.js";
 import { answersTab, clustersTab, problemsTab } from "./listings.js";
 import { card, chooser, crumbs, legend, sentence } from "./parts.js";
 
-const FORMATS = { jsonl: "JSON Lines", csv: "CSV", tac2012: "TAC 2012", tac2013: "TAC 2013", tac2014: "TAC 2014" };
+const FORMATS = { jsonl: "JSON Lines", csv: "CSV", parquet: "Parquet", tac2012: "TAC 2012", tac2013: "TAC 2013", tac2014: "TAC 2014" };
 
 export function jobPage(visit, id) {
-  const tabs = { answers: answersTab(visit, id), clusters: clustersTab(visit, id), problems: problemsTab(visit, id) };
+  const tabs = {
+    answers: answersTab(visit, id),
+    clusters: clustersTab(visit, id),
+    corrections: correctionList(visit, `jobs/${id}`),
+    problems: problemsTab(visit, id),
+  };
   let job, shown, format;
 
   function heading() {
     format ??= job.raw ? "jsonl" : "tac2013";
-    const save = () => visit.act(() => download(`jobs/${id}/export`, { format }), "Downloading.");
+    const save = () => visit.act(() => download(`jobs/${id}/export`, { format }));
     return h("header.heading",
       h("h1", job.label),
       state(job),
       h("div.buttons",
         job.actions.map((name) => action(visit, job, name)),
         job.exportable && [
+          h("a.button.primary", { href: `#${visit.path}/entities` }, "Entities"),
+          h("a.button", { href: `#${visit.path}/review`, "data-key": "review" }, "Review"),
           chooser("Format", format, FORMATS, (chosen) => (format = chosen)),
           h("button", { onclick: save, "data-key": "download" }, "Download"),
         ]));
@@ -29,10 +37,11 @@ export function jobPage(visit, id) {
   function links() {
     const problems = job.dead_letters + job.rejected + job.lookups.failed + job.lookups.unasked;
     const link = (tab, text, n) =>
-      h("a", { href: `#${visit.path}?tab=${tab}`, "aria-current": tab === shown && "page" }, text, " ", h("span.muted", count(n)));
+      h("a", { href: `#${visit.path}?tab=${tab}`, "aria-current": tab === shown && "page" }, text, n != null && [" ", h("span.muted", count(n))]);
     return h("nav.tabs", { "aria-label": "Results" },
       link("answers", "Answers", job.answered),
       link("clusters", "NIL clusters", job.clusters),
+      link("corrections", "Corrections"),
       link("problems", "Problems", problems));
   }
 
@@ -63,6 +72,9 @@ function summary(job) {
     Job: [h("code", job.id), ` submitted ${moment(job.created_at)}`],
     Corpus: `${plural(job.documents, "document")}, ${plural(job.queries, "query", "queries")}`,
     Model: job.model_description,
+    "Kept fields": job.kept.join(", "),
+    "Not read": job.unread_fields.length > 0 && sentence(`${job.unread_fields.join(", ")}. Name a field with \`--text-field\` to link it.`),
+    Language: job.foreign_documents > 0 && `${plural(job.foreign_documents, "document is", "documents are")} not in the KB's language.`,
     "Web lookups": job.lookup_url ? asked.join(", ") || "None needed" : `Off. They might have helped ${plural(lookups.names, "name")}.`,
     Collection: job.collection && h("a", { href: `#/collections/${encodeURIComponent(job.collection)}` }, job.collection),
   };

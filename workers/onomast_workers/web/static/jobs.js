@@ -6,6 +6,8 @@ import { count, duration, percent } from "./format.js";
 import { bar, pill } from "./parts.js";
 
 const PHASES = { ingest: "Taking in", rank: "Linking", settle: "Web lookups", relink: "Relinking", cluster: "Clustering" };
+// Progress counts ranking only, and "100%" would say that nothing remains.
+const AFTER_RANKING = { settle: "waiting for lookups", relink: "relinking", cluster: "clustering NILs" };
 const STATES = { paused: "warn", cancelled: "plain", failed: "bad", deleting: "plain", done: "good" };
 const ACTIONS = {
   pause: ["Pause", "Paused. Batches in flight will finish."],
@@ -23,7 +25,8 @@ export const share = (job, n) => (job.answered ? percent(n / job.answered) : "�
 
 export function timing(job) {
   if (job.state === "done") return `took ${duration(job.finished_at - job.started_at)}`;
-  return `${Math.floor(job.progress * 100)}%${job.seconds_left == null ? "" : ` · ${duration(job.seconds_left)} left`}`;
+  const stage = AFTER_RANKING[job.phase] ?? `${Math.floor(job.progress * 100)}%`;
+  return job.seconds_left == null ? stage : `${stage} · ${duration(job.seconds_left)} left`;
 }
 
 /** As long as the job's progress, and coloured by its answers so far. */
@@ -41,8 +44,8 @@ export function progress(job) {
 
 export function action(visit, job, name) {
   const [text, done] = ACTIONS[name];
-  const onclick = () => visit.act(() => post(`jobs/${job.id}/${name}`), done);
+  const onclick = () => visit.act(() => post(`jobs/${job.id}/${name}`).then(() => done));
   // Pause and Resume are one button, so that it keeps the keyboard's focus.
   const key = name === "pause" ? "resume" : name;
-  return h("button", { onclick, "data-key": key, "aria-label": `${text} ${job.label}`, class: name === "retry" && "primary" }, text);
+  return h("button", { onclick, "data-key": key, "data-once": true, "aria-label": `${text} ${job.label}`, class: name === "retry" && "primary" }, text);
 }

@@ -1,21 +1,21 @@
-// The three tabs of a job's page.
+// A job's answers, NIL clusters and problems.
 
 import { get } from "./api.js";
 import { h } from "./dom.js";
 import { count, percent } from "./format.js";
-import { Pager, chooser, empty, mention, meter, outcome, pill, table } from "./parts.js";
+import { Pager, chooser, empty, mention, meter, outcome, pill, searchBox, table, typePill } from "./parts.js";
 
 const PAGE = 50;
-const TYPING_MS = 250;
 const KINDS = { "": "All answers", linked: "Linked", nil: "NIL", failed: "Failed" };
 const ORDERS = { "": "In the queries' order", confidence: "Least confident first" };
 
-const answerTable = (id, answers) =>
-  table(["Name", "Answer", ["Confidence", "number"], "Document", "Query"],
+const answerTable = (job, answers) =>
+  table(["Name", "Answer", "Type", ["Confidence", "number"], "Document", "Query"],
     answers.map((answer) => [
       answer.position,
-      mention(id, answer),
-      outcome(answer),
+      mention(job.id, answer),
+      outcome(answer, job.exportable && job.id),
+      !answer.error && typePill(answer.type),
       meter(answer.confidence),
       h("span.id", answer.doc_id),
       h("span.id", answer.query_id),
@@ -23,20 +23,16 @@ const answerTable = (id, answers) =>
 
 export function answersTab(visit, id) {
   const pager = new Pager(visit);
-  let page, loaded, typing;
+  let page, loaded;
 
   const narrow = (changes) => visit.replace({ ...changes, after: null });
-  const oninput = ({ target }) => {
-    clearTimeout(typing);
-    typing = setTimeout(() => target.isConnected && narrow({ search: target.value }), TYPING_MS);
-  };
 
   return {
     // The server looks for a moment only, and says where it stopped, so a page may take several requests.
     async load(job, signal, show) {
       const { search, kind, order } = visit.query;
       const wanted = JSON.stringify([search, kind, order, pager.after]);
-      const version = JSON.stringify([job.phase, job.finished_at, job.linked + job.nil]);
+      const version = JSON.stringify([job.phase, job.finished_at, job.linked + job.nil, job.edition]);
       const fresh = loaded?.wanted !== wanted;
       if (!fresh && (loaded.version === version || (loaded.slow && job.state === "running"))) return;
       const found = { answers: [], next: pager.after };
@@ -56,15 +52,12 @@ export function answersTab(visit, id) {
       [page, loaded] = [found, { wanted, version, slow: requests > 1 }];
     },
     render: (job) =>
-      h("div.answers",
+      h("div.answers.paged", { tabindex: -1 },
         h("div.filters", { role: "search" },
-          h("input", {
-            type: "search", maxlength: 200, value: visit.query.search ?? "", oninput,
-            placeholder: "Search names, links and query ids", "aria-label": "Search the answers",
-          }),
+          searchBox("Search the answers", "Search names, titles and ids", visit.query.search, (search) => narrow({ search })),
           chooser("Kind", visit.query.kind, KINDS, (kind) => narrow({ kind })),
           chooser("Order", visit.query.order, ORDERS, (order) => narrow({ order }))),
-        page.answers.length > 0 && answerTable(id, page.answers),
+        page.answers.length > 0 && answerTable(job, page.answers),
         page.searching
           ? empty(`Searching… ${percent(page.searched / job.answered)}`)
           : [page.answers.length === 0 && empty(page.searched ? "No answer matches." : "No answers here."), pager.render(page.next)]),
@@ -78,7 +71,7 @@ export function clustersTab(visit, id) {
   const row = (cluster) => [
     cluster.key,
     h("a", { href: visit.href({ cluster: cluster.key, after: null }), "aria-label": `All members of ${cluster.id}` }, pill("nil", cluster.id)),
-    h("bdi", cluster.name),
+    cluster.members[0]?.error ? h("bdi", cluster.name) : h("a.plainly", { href: `#/jobs/${id}/entities/${cluster.id}` }, h("bdi", cluster.name)),
     count(cluster.size),
     h("div.members",
       cluster.members.map((answer) => h("span", mention(id, answer), h("span.id", answer.doc_id))),
@@ -94,26 +87,30 @@ export function clustersTab(visit, id) {
     render(job) {
       if (page.answers) {
         const back = h("a", { href: visit.href({ cluster: null, after: null }) }, "← All clusters");
-        return h("div.cluster", h("p.filters", back), answerTable(id, page.answers), pager.render(page.next));
+        const nilId = page.answers.find((answer) => !answer.error)?.nil_cluster;
+        const edit = nilId && h("a.button", { href: `#/jobs/${id}/entities/${nilId}` }, "Merge it, or move mentions out");
+        return h("div.cluster.paged", { tabindex: -1 }, h("p.filters.apart", back, edit), answerTable(job, page.answers), pager.render(page.next));
       }
       if (!page.clusters.length) return empty(job.exportable ? "Every query was linked." : "NIL answers are clustered when linking ends.");
-      return h("div.clusters", table(["Cluster", "Name", ["Mentions", "number"], "Members"], page.clusters.map(row)), pager.render(page.next));
+      return h("div.clusters.paged", { tabindex: -1 }, table(["Cluster", "Name", ["Mentions", "number"], "Members"], page.clusters.map(row)), pager.render(page.next));
     },
   };
 }
 
 export function problemsTab(visit, id) {
-  let page;
+  const pager = new Pager(visit);
+  let page, first;
 
   const part = (title, total, columns, rows) =>
     rows.length > 0 &&
     h("section", { "data-key": title },
-      h("h3", title, total > rows.length && h("span.muted", ` the first ${count(rows.length)} of ${count(total)}`)),
+      h("h3", title, total > rows.length && h("span.muted", ` ${count(first + 1)} to ${count(first + rows.length)} of ${count(total)}`)),
       table(columns, rows.map((row, i) => [i, ...row])));
 
   return {
     async load(job, signal) {
-      page = await get(`jobs/${id}/problems`, {}, signal);
+      page = await get(`jobs/${id}/problems`, { after: pager.after }, signal);
+      first = Number(pager.after ?? 0);
     },
     render(job) {
       const parts = [
@@ -123,7 +120,9 @@ export function problemsTab(visit, id) {
           page.lookups.map((lookup) => [h("bdi", lookup.name), count(lookup.attempts), lookup.error ?? "Not asked in time."])),
         part("Rejected input", job.rejected, ["Reason"], page.rejections.map((reason) => [reason])),
       ];
-      return parts.some(Boolean) ? h("div.problems", parts) : empty("No dead letters, failed lookups or rejected queries.");
+      return h("div.problems.paged", { tabindex: -1 },
+        parts.some(Boolean) ? parts : empty(first ? "No more problems." : "No dead letters, failed lookups or rejected queries."),
+        pager.render(page.next));
     },
   };
 }

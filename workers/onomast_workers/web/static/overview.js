@@ -36,7 +36,7 @@ export function overviewPage(visit) {
             throughputChart(overview.throughput, pointed, point)),
           attention(visit, overview.troubled)),
         card("jobs", "Jobs", legend(["linked", "Linked"], ["nil", "NIL"], ["failed", "Failed"]),
-          jobs(visit, listed.jobs), pager.render(listed.next)),
+          h("div.paged", { tabindex: -1 }, jobs(visit, listed.jobs)), pager.render(listed.next)),
         overview.collections.length > 0 && collections(overview.collections)),
   };
 }
@@ -75,7 +75,7 @@ function attention(visit, troubled) {
 function jobs(visit, jobs) {
   if (!jobs.length) return empty(sentence("No jobs yet. `onomast link` and `onomast submit` make one."));
   const columns = ["Job", "State", ["Progress", "wide"], ["Linked", "number"], ["NIL", "number"], ["Confidence", "spark"], ["", "buttons"]];
-  const save = (job) => () => visit.act(() => download(`jobs/${job.id}/export`, {}), "Downloading.");
+  const save = (job) => () => visit.act(() => download(`jobs/${job.id}/export`, {}));
   return table(columns, jobs.map((job) => [
     job.id,
     [
@@ -90,6 +90,7 @@ function jobs(visit, jobs) {
     histogram(job.histogram),
     [
       job.actions.filter((name) => name !== "retry").map((name) => action(visit, job, name)),
+      job.exportable && h("a.button", { href: `#/jobs/${job.id}/entities` }, "Entities"),
       job.exportable && h("button", { onclick: save(job), "data-key": "download", "aria-label": `Download ${job.label}` }, "Download"),
     ],
   ]));

@@ -2,7 +2,20 @@
 
 import { search } from "./api.js";
 import { h } from "./dom.js";
-import { count } from "./format.js";
+import { count, plural } from "./format.js";
+import { lastSeen } from "./places.js";
+
+const TYPING_MS = 250;
+
+export const TYPES = {
+  PER: ["Person", "People"],
+  ORG: ["Organisation", "Organisations"],
+  GPE: ["Country or town", "Countries and towns"],
+  LOC: ["Place", "Other places"],
+  WORK: ["Work", "Works"],
+  EVENT: ["Event", "Events"],
+  UKN: ["Other", "Of no known type"],
+};
 
 export const card = (name, title, aside, ...body) =>
   h(`section.${name}.card`, { "aria-label": title }, h("header", h("h2", title), aside), body);
@@ -18,7 +31,7 @@ export const sentence = (text) => text.split("`").map((piece, i) => (i % 2 ? h("
 
 export const crumbs = (...links) =>
   h("nav.crumbs", { "aria-label": "Breadcrumbs" },
-    [["Overview", "#/"], ...links].map(([text, href]) => (href ? h("a", { href }, text) : h("span", text))));
+    [["Overview", "#/"], ...links].map(([text, href]) => (href ? h("a", { href: lastSeen(href) }, h("bdi", text)) : h("span", h("bdi", text)))));
 
 /** Parts are [class, share of the whole]. */
 export const bar = (attributes, ...parts) =>
@@ -39,16 +52,71 @@ export function table(columns, rows) {
       h("tr", { "data-key": key }, cells.map((cell, i) => h("td", { class: heads[i][1], "data-title": heads[i][0] }, h("div", cell)))))));
 }
 
-export function outcome(answer) {
+export const typePill = (type) => h("span.type.pill.plain", { title: type }, TYPES[type]?.[0] ?? type);
+
+const outside = (href, text) => h("a", { href, rel: "noreferrer", target: "_blank" }, text);
+
+export const article = (url) => /^https?:/.test(url ?? "") && outside(url, "Open the article");
+
+export const wikidata = (id) => id && outside(`https://www.wikidata.org/wiki/${encodeURIComponent(id)}`, id);
+
+/** A row of the entity table. An unknown entity goes by its usual name. */
+export const entityName = ({ link, title, names }, href) =>
+  h("a.entity", { href }, h("bdi", title ?? names[0].name), !title && [" ", pill("nil", link)]);
+
+/** With `jobId`, it leads to the entity's page. */
+export function outcome(answer, jobId = null) {
   if (answer.error) return h("span.bad", answer.error);
-  if (answer.link) return [h("span.entity", answer.title ?? answer.link), answer.kb_id && h("span.id", answer.kb_id)];
-  return pill("nil", answer.nil_cluster ?? "NIL");
+  const link = answer.link ?? answer.nil_cluster;
+  const text = answer.link ? h("bdi.entity", answer.title ?? answer.link) : pill("nil", link ?? "NIL");
+  return [
+    jobId && link ? h("a.plainly", { href: `#/jobs/${jobId}/entities/${encodeURIComponent(link)}`, title: answer.description }, text) : text,
+    answer.link && answer.kb_id && h("span.id", answer.kb_id),
+    answer.corrected && [" ", pill("good", "Corrected")],
+  ];
 }
 
-export function mention(jobId, answer) {
-  if (answer.document == null) return h("bdi", answer.name);
-  const query = search({ at: answer.start, query: answer.query_id, position: answer.position });
-  return h("a", { href: `#/jobs/${jobId}/documents/${answer.document}${query}` }, h("bdi", answer.name));
+export const mentionHref = (jobId, answer) =>
+  `#/jobs/${jobId}/documents/${answer.document}${search({ at: answer.start, query: answer.query_id })}`;
+
+export const mention = (jobId, answer) =>
+  answer.document == null ? h("bdi", answer.name) : h("a", { href: mentionHref(jobId, answer) }, h("bdi", answer.name));
+
+export const keptFields = (fields) =>
+  h("dl.kept", Object.entries(fields).map(([name, value]) =>
+    value != null && String(value) !== "" && h("div", h("dt", name), h("dd", h("bdi", [value].flat().join(", "))))));
+
+/** Some of a document's mentions in their context. `extra` may add a control to each. */
+export function excerpt(source, extra = () => null) {
+  const line = (answer) =>
+    h("p.context", { "data-key": answer.query_id },
+      h("span.words", { dir: "auto" },
+        answer.before,
+        h("a", { href: mentionHref(source.job, answer) }, h(answer.link ? "mark.linked" : "mark.nil", { class: answer.confidence < 0.5 && "doubtful" }, answer.name)),
+        answer.after),
+      extra(source, answer));
+  return h("article.source", { "data-key": `${source.job} ${source.document}` },
+    h("header",
+      h("a.id", { href: mentionHref(source.job, source.mentions[0]), tabindex: -1 }, source.id),
+      keptFields(source.fields),
+      source.total > 1 && h("span.muted", plural(source.total, "mention"))),
+    source.mentions.map(line));
+}
+
+let typing;
+
+/** It reports its text once the typing pauses. */
+export function searchBox(label, placeholder, value, change) {
+  const oninput = ({ target }) => {
+    clearTimeout(typing?.target === target ? typing.timer : null);
+    target.dataset.typing = "";
+    const report = () => {
+      delete target.dataset.typing;
+      if (target.isConnected) change(target.value);
+    };
+    typing = { target, timer: setTimeout(report, TYPING_MS) };
+  };
+  return h("input", { type: "search", maxlength: 200, value: value ?? "", oninput, placeholder, "aria-label": label, "data-key": label });
 }
 
 /** Pages go by cursor, so the way back is the list of the cursors passed, which the URL keeps. */
@@ -69,7 +137,7 @@ export class Pager {
     const { trail } = this;
     if (!trail.length && !next) return null;
     const step = (text, enabled, to) =>
-      h("button", { "aria-disabled": String(!enabled), onclick: () => enabled && this.visit.replace({ after: to.join("~") }) }, text);
+      h("button", { "aria-disabled": String(!enabled), onclick: () => enabled && this.visit.turn({ after: to.join("~") }) }, text);
     return h("nav.pager", { "aria-label": "Pages" },
       step("Previous", trail.length > 0, trail.slice(0, -1)),
       h("span.muted", `Page ${trail.length + 1}`),
@@ -77,6 +145,7 @@ export class Pager {
   }
 }
 
+/** Options are an object of texts by value, or a list of [value, text]. */
 export const chooser = (label, value, options, choose) =>
-  h("select", { "aria-label": label, onchange: (event) => choose(event.target.value) },
-    Object.entries(options).map(([option, text]) => h("option", { value: option, selected: option === (value ?? "") }, text)));
+  h("select", { "aria-label": label, "data-key": label, onchange: (event) => choose(event.target.value) },
+    (Array.isArray(options) ? options : Object.entries(options)).map(([option, text]) => h("option", { value: option, selected: option === (value ?? "") }, text)));

@@ -17,7 +17,7 @@ const OUTCOMES = [
 export function pipeline({ queues, unsent, lookups }) {
   return card("pipeline", "Pipeline",
     h("span.muted", unsent ? `${plural(unsent, "batch", "batches")} not yet sent` : "Mean times of each queue's latest minute of work"),
-    h("ol.flow", queues.map((queue) => stage(queue, queue.name === "lookups" && web(lookups)))),
+    h("ol.flow", { style: `--stages:${queues.length - 1}` }, queues.map((queue) => stage(queue, queue.name === "lookups" && web(lookups)))),
     queues.filter((queue) => queue.unserved).map(unserved));
 }
 
@@ -39,10 +39,13 @@ function stage(queue, extra) {
     tone === "slowest" && h("span.flag", { title: "More workers would help most here." }, "Bottleneck"));
 }
 
-function web({ outcomes, endpoints }) {
+function web({ sent, outcomes, endpoints }) {
   const total = Object.values(outcomes).reduce((sum, n) => sum + n);
   if (!endpoints.length) {
-    return h("div.web", h("p.muted", "Web lookups are off, so no name has left this system. ", h("code", "--contact"), " turns them on for a job."));
+    const past = sent
+      ? `No job in the store uses web lookups now. Earlier jobs sent names to a wiki in ${plural(sent, "request")}. `
+      : "Web lookups are off, so no name has left this system. ";
+    return h("div.web", h("p.muted", past, h("code", "--contact"), " turns them on for a job."));
   }
   return h("div.web",
     endpoints.map(breaker),
