@@ -3,13 +3,9 @@
 import re
 from collections.abc import Callable, Set
 from functools import lru_cache
-from typing import TYPE_CHECKING, Self
 
 from onomast.records import Document
 from onomast.text.markup import FILLER, readable
-
-if TYPE_CHECKING:
-    from onomast.kb.base import KnowledgeBase
 
 _CHARACTERS_A_SAMPLE = 600
 _FEWEST_WORDS = 12
@@ -27,10 +23,6 @@ class ForeignTest:
         self._stopwords = stopwords
         self._folded_words = folded_words
         self._folded = lru_cache(1 << 16)(self._fold)
-
-    @classmethod
-    def of(cls, kb: "KnowledgeBase") -> Self:
-        return cls(kb.language.stopwords, kb.folding.words_of)
 
     def __call__(self, document: Document) -> bool:
         text = document.text

@@ -13,7 +13,6 @@ from onomast.errors import InputError
 from onomast.kb.building import checkpoints, destination, phases
 from onomast.kb.building.checkpoints import once
 from onomast.kb.building.dump import Site, read_site, xml_size
-from onomast.kb.building.pool import Pool, open_pool
 from onomast.kb.building.reference import Entry, read_reference, reference_files
 from onomast.kb.building.work import Numbered, Totals, Work
 from onomast.kb.integrity import vouch_for
@@ -21,6 +20,7 @@ from onomast.kb.manifest import Manifest, Revision, locked, seal_file, write_man
 from onomast.kb.page_props import check_page_props, read_page_props
 from onomast.kb.wikidata import store_properties
 from onomast.languages.known import require_spaces
+from onomast.pool import Pool, open_pool
 from onomast.progress import Progress, silent, usable_cores
 
 DISK_PER_XML_BYTE = 1.3

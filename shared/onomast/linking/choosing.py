@@ -57,7 +57,9 @@ def choose_ranker(
 
 def resolve_ids(kb: KnowledgeBase, ids: Ids | None) -> Ids:
     if ids not in (None, *get_args(Ids)):
-        raise InputError(f"{quoted(str(ids))} is no kind of ids. Choose wikipedia or reference.")
+        raise InputError(f"{quoted(str(ids))} is no kind of ids. Choose wikipedia, wikidata or reference.")
+    if ids == "wikidata" and not kb.has_wikidata:
+        raise InputError(f"{kb.path} has no Wikidata ids. Add them with `onomast kb wikidata`.")
     if ids == "reference" and not kb.manifest.has_reference:
         raise InputError(
             f"{kb.path} was built without --reference-kb. Use --ids wikipedia, or build it with one."

@@ -228,7 +228,7 @@ def _choices(
         keep=field_names(keep or ()),
         whole_page=whole_page,
         context=context or 0,
-        is_foreign=ForeignTest.of(plan.kb) if plan else None,
+        is_foreign=ForeignTest(plan.kb.language.stopwords, plan.kb.folding.words_of) if plan else None,
     )
 
 

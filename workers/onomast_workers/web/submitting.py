@@ -87,7 +87,7 @@ def submit(site: Site, body: bytes) -> dict[str, Any]:
         keep=_names(given.keep),
         whole_page=given.whole_page,
         context=given.context,
-        is_foreign=ForeignTest.of(plan.kb),
+        is_foreign=ForeignTest(plan.kb.language.stopwords, plan.kb.folding.words_of),
     )
     with _corpus(documents, choices) as corpus:
         return in_full(site, plan.submit(site.store, corpus, broker=site.broker, label=given.label))

@@ -15,12 +15,12 @@ from onomast.kb.building.dump import Site, read_blocks
 from onomast.kb.building.entity_tables import SpilledTable
 from onomast.kb.building.learning import analysis_of
 from onomast.kb.building.page_marks import PageMarks
-from onomast.kb.building.pool import Pool
 from onomast.kb.building.prose import Prose
 from onomast.kb.building.reference import Entry, map_reference
 from onomast.kb.building.scan import Scanned, scan_block
 from onomast.kb.building.work import Numbered, Totals, Work, by_view
 from onomast.kb.layout import TrainingArticle
+from onomast.pool import Pool
 
 TRAINING_ARTICLES = 2400
 HELD_OUT_SHARE = 3

@@ -7,7 +7,6 @@ import numpy as np
 from onomast.arrays import Indexes, Rows, pick
 from onomast.kb.types import TYPES
 from onomast.linking.answers.confidence import confidences_of
-from onomast.linking.answers.ids import link_of
 from onomast.linking.answers.signatures import firmly_chained, nil_mentions
 from onomast.linking.answers.types import guessed_types
 from onomast.linking.features.table import ByMention, Table
@@ -46,9 +45,9 @@ def answers_of(t: Table, decision: Decision, settings: Settings) -> list[Answer]
     asked = np.flatnonzero(t.mentions.query >= 0)
     asked = asked[np.argsort(t.mentions.query[asked])]
     chosen, slots = np.unique(t.entity[decision.winner[asked]], return_inverse=True)
-    described = zip(chosen.tolist(), t.kb.describe(chosen), strict=True)
+    described = zip(chosen.tolist(), t.kb.describe(chosen, settings.ids), strict=True)
     entities = [entity if number >= 0 else None for number, entity in described]
-    links = [entity and link_of(entity, settings) for entity in entities]
+    links = [entity and entity.link for entity in entities]
     titles = [entity and entity.title for entity in entities]
     types = guessed_types(t)
     pairs = zip(asked.tolist(), slots.tolist(), strict=True)
@@ -77,6 +76,8 @@ def answers_of(t: Table, decision: Decision, settings: Settings) -> list[Answer]
                 url=entity.url,
                 kb_id=entity.own_id or entity.reference_id,
                 type=entity.type,
+                wikidata_id=entity.wikidata_id,
+                description=entity.description,
                 candidates=candidates,
                 chain=chain,
             )

@@ -1,4 +1,4 @@
-"""The build's worker processes, and the progress that they make."""
+"""Worker processes for building a KB and reading a corpus, and the progress that they make."""
 
 import multiprocessing
 import os
@@ -80,7 +80,7 @@ def open_pool(workers: int, progress: Progress) -> Iterator[Pool]:
         yield pool
     except BrokenProcessPool:
         raise InputError(
-            "A build worker was killed, perhaps for lack of memory. Run the command again to carry on, "
+            "A worker process was killed, perhaps for lack of memory. Run the command again to carry on, "
             "with fewer --workers."
         ) from None
     finally:
