@@ -92,8 +92,12 @@ class Visit {
         patch(main, [h("section.lone.card", h("p", sentence(error.message)), h("a", { href: up }, up.includes("/entities") ? "Back to the entities" : "Back to the overview"))]);
         showPulse("live", "Live");
       } else {
-        if (!(error instanceof NoAnswer)) console.error(error);
-        showPulse("lost", error instanceof Refusal ? error.message : "The server does not answer. Trying again…");
+        if (error instanceof NoAnswer) showPulse("lost", "The server does not answer. Trying again…");
+        else if (error instanceof Refusal) showPulse("lost", error.message);
+        else {
+          console.error(error);
+          showPulse("lost", "This page has failed. The browser's console says why.");
+        }
       }
     }
     this.timer = setTimeout(() => document.hidden || this.refresh(), REFRESH_MS);
@@ -161,7 +165,7 @@ function route() {
     main.replaceChildren(h("p.empty", "Loading…"));
     scrollTo(0, 0);
   }
-  Object.assign(current, { entry, arrive: returned && (() => restore(hash)) });
+  Object.assign(current, { entry, arrive: returned ? () => restore(hash) : null });
   current.refresh();
 }
 
