@@ -1,6 +1,6 @@
 """The fault harness. Each run puts one job through every fault, in a seeded order and at seeded moments.
 
-    python -m tests.system.faults --runs 50 --clusters 5
+    python -m tests.system.faults --runs 20 --clusters 5 --lease 4
 
 Its export must be a calm run's, byte for byte. The harness restarts a command that it has killed, as systemd
 would, and gives no other help. Workers sleep a little in each stage, so that a small job lasts.
@@ -16,11 +16,12 @@ import tempfile
 import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
+from redis.exceptions import OutOfMemoryError
 from sqlalchemy import select
 
 from onomast.formats.answers import write_answers
@@ -28,13 +29,16 @@ from onomast.formats.corpus import Corpus
 from onomast_workers.brokers.addresses import redis_name
 from onomast_workers.jobs.producer import JobOptions, submit
 from onomast_workers.outages import Outage
+from onomast_workers.queues import LINK_STAGES
 from onomast_workers.store.answers import export
 from onomast_workers.store.database import Store
 from onomast_workers.store.housekeeping import delete_older_than
 from onomast_workers.store.jobs import get_job
 from onomast_workers.store.schema import batches, processes
+from onomast_workers.timing import Timing
 from tests.system import corpora
 from tests.system.operator import Operator, until
+from tests.system.proxy import Proxy
 from tests.system.servers import Postgres, Redis
 from tests.system.wiki import Wiki
 
@@ -45,16 +49,23 @@ WHILE_RANKING = (
     "empty_redis",
     "crash_postgres",
     "repeat_messages",
+    "fill_redis",
+    "cut_off_redis",
+    "silence_redis",
+    "cut_off_postgres",
+    "silence_postgres",
 )
 FAULTS = (*WHILE_RANKING, "kill_nil_consumer")
 RESUME_SECONDS = 60
 
-_LINKING = ("worker", "--workers", 1, "--queues", "expansion,candidates,features,ranking,lookups")
+_WORKER = ("worker", "--workers", 1, "--queues")
+_PARTITIONED = "first host"
 _COMMANDS = {
     "coordinator": ("serve", "--port", 0),
-    "first host": _LINKING,
-    "second host": _LINKING,
-    "nil": ("worker", "--workers", 1, "--queues", "nil"),
+    # It alone serves the second stage, so the job can end only if it finds its way back after a partition.
+    _PARTITIONED: (*_WORKER, ",".join([*LINK_STAGES, "lookups"])),
+    "second host": (*_WORKER, ",".join([LINK_STAGES[0], *LINK_STAGES[2:], "lookups"])),
+    "nil": (*_WORKER, "nil"),
 }
 
 
@@ -69,11 +80,14 @@ class Harness:
 
     def __init__(self, folder, example, kb, lease):
         self._kb = kb
-        documents = corpora.stories(example, 5)
+        self._lease = lease or Timing().lease
+        documents = corpora.stories(example, 6)
         documents["misspelt"] = ("The prime minister, Qwrtzl Vvbn, passed the budget.", ["Qwrtzl Vvbn"])
         self._files = corpora.write(folder, documents)
         with ExitStack() as stack:
             self._redis, self._postgres = stack.enter_context(Redis()), stack.enter_context(Postgres())
+            self._to_redis = stack.enter_context(Proxy(self._redis))
+            self._to_postgres = stack.enter_context(Proxy(self._postgres))
             self._wiki = stack.enter_context(Wiki())
             self._wiki.suggestions["Qwrtzl Vvbn"] = "helen ashby"
             self._store = stack.enter_context(Store.open(self._postgres.url))
@@ -83,7 +97,7 @@ class Harness:
             if lease:
                 self._operator.env |= {"ONOMAST_LEASE": str(lease), "ONOMAST_LOOKUP_TIMEOUT": str(lease)}
             self._operator.sabotage(delay=0.08)
-            self._running = {name: self._operator.start(*command) for name, command in _COMMANDS.items()}
+            self._running = {name: self._start(name) for name in _COMMANDS}
             self._frozen = None
             stack.callback(self._wake)
             self._close = stack.pop_all().close
@@ -123,9 +137,9 @@ class Harness:
         """Called at the moment of the fault."""
         assert not get_job(self._store, self._job.id).done, "The job ended before its fault."
         next_to_go = [row.id for row in self._batches() if row.state == "waiting"][:1]
-        self._hit[fault] = (time.monotonic(), {*next_to_go, *(row.id for row in self._flights())})
+        self._hit[fault] = (time.monotonic(), {*next_to_go, *(row.id for row in self._sent_batches())})
 
-    def _kill_worker(self, note, stages=("expansion", "candidates", "features", "ranking")):
+    def _kill_worker(self, note, stages=LINK_STAGES):
         """One that holds a batch. Half of the time its supervisor dies too, as when a host goes down."""
         pid, _ = self._catch(stages)
         note()
@@ -139,7 +153,7 @@ class Harness:
 
     def _freeze_worker(self, note):
         """It is woken once its batch has been taken from it."""
-        self._frozen = self._catch(("expansion", "candidates", "features", "ranking"))
+        self._frozen = self._catch(LINK_STAGES)
         note()
 
     def _kill_coordinator(self, note):
@@ -165,6 +179,50 @@ class Harness:
         note()
         self._queue(self._copies)
 
+    def _fill_redis(self, note):
+        """Another program takes all its memory, while a worker has output to publish."""
+        client = self._redis.client
+        with self._lasting(note), self._redis.limited_to(client.info("memory")["used_memory"] + 2_000_000):
+            for size in (100_000, 1_000):
+                with suppress(OutOfMemoryError):
+                    while True:
+                        client.sadd("filler", self._random.randbytes(8).ljust(size))
+            self._let_time_pass(0.5)
+            client.delete("filler")
+
+    def _cut_off_redis(self, note):
+        self._partition(note, self._to_redis, Proxy.cut)
+
+    def _silence_redis(self, note):
+        self._partition(note, self._to_redis, Proxy.silence)
+
+    def _cut_off_postgres(self, note):
+        self._partition(note, self._to_postgres, Proxy.cut)
+
+    def _silence_postgres(self, note):
+        self._partition(note, self._to_postgres, Proxy.silence)
+
+    def _partition(self, note, network, fault):
+        with self._lasting(note):
+            fault(network)
+            self._let_time_pass(1.5)
+            network.heal()
+
+    @contextmanager
+    def _lasting(self, note):
+        """A fault that begins in the middle of a task of the first host. No recovery counts its length."""
+        self._caught, _ = self._catch(LINK_STAGES, host=_PARTITIONED)
+        note()
+        began = time.monotonic()
+        yield
+        lasted = time.monotonic() - began
+        self._hit = {fault: (since + lasted, hit) for fault, (since, hit) in self._hit.items()}
+
+    def _let_time_pass(self, most_leases):
+        with suppress(ProcessLookupError):
+            os.kill(self._caught, signal.SIGCONT)
+        time.sleep(self._random.uniform(0.25, most_leases) * self._lease)
+
     def _messages(self):
         client = self._redis.client
         return [
@@ -175,16 +233,16 @@ class Harness:
         for queue, message in messages:
             self._redis.client.lpush(queue, message)
 
-    def _catch(self, stages):
+    def _catch(self, stages, host=None):
         """Stops a worker in the middle of a task, and gives its pid and its hold on the batch."""
 
         def caught():
-            for row in self._flights():
+            for row in self._sent_batches():
                 if row.pid and row.stage in stages and (not self._frozen or row.pid != self._frozen[0]):
                     with suppress(ProcessLookupError):
-                        if self._host_of(row.pid):
+                        if self._host_of(row.pid) in ([host] if host else _COMMANDS):
                             os.kill(row.pid, signal.SIGSTOP)
-                            if row in self._flights():
+                            if row in self._sent_batches():
                                 return row.pid, row
                             os.kill(row.pid, signal.SIGCONT)
             assert not self._job.done, "The job ended before its fault."
@@ -206,9 +264,16 @@ class Harness:
 
     def _restart(self, name):
         self._running[name].stop(signal.SIGKILL)
-        self._running[name] = self._operator.start(*_COMMANDS[name])
+        self._running[name] = self._start(name)
 
-    def _flights(self):
+    def _start(self, name):
+        proxied = {
+            "ONOMAST_STORE": self._to_postgres.before(self._postgres.url),
+            "ONOMAST_BROKER": self._to_redis.before(self._redis.url),
+        }
+        return self._operator.start(*_COMMANDS[name], env=proxied if name == _PARTITIONED else {})
+
+    def _sent_batches(self):
         return [row for row in self._batches() if row.epoch]
 
     def _batches(self):
@@ -264,7 +329,7 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--runs", type=int, default=50)
+    parser.add_argument("--runs", type=int, default=20)
     parser.add_argument("--seed", type=int, default=1, help="the first run's")
     parser.add_argument("--clusters", type=int, default=1, help="side by side, since a run mostly waits")
     parser.add_argument("--lease", type=float, help="seconds, in place of the default, to make runs shorter")

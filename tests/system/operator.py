@@ -61,8 +61,9 @@ class Running:
 class Operator:
     until = staticmethod(until)
 
-    def __init__(self, folder, **env):
+    def __init__(self, folder, program=(sys.executable, "-m", "onomast_workers"), **env):
         self.folder = folder
+        self.program = program
         self.env = {
             name: value for name, value in os.environ.items() if not name.startswith("ONOMAST_")
         } | env
@@ -84,7 +85,7 @@ class Operator:
 
     def run(self, *arguments, status=0, traceback=False, **options):
         done = subprocess.run(
-            _command(arguments),
+            self._command(arguments),
             cwd=self.folder,
             env=self.env,
             stdin=subprocess.DEVNULL,
@@ -101,9 +102,10 @@ class Operator:
     def json(self, *arguments, **options):
         return json.loads(self.run(*arguments, "--json", **options).stdout)
 
-    def start(self, *arguments):
+    def start(self, *arguments, env=None):
         log = self.folder / f"{arguments[0]}-{len(self.started)}.log"
-        self.started.append(running := Running(_command(arguments), log, cwd=self.folder, env=self.env))
+        running = Running(self._command(arguments), log, cwd=self.folder, env=self.env | (env or {}))
+        self.started.append(running)
         return running
 
     def serve(self, *options):
@@ -112,6 +114,5 @@ class Operator:
     def worker(self, *options):
         return self.start("worker", "--workers", 1, *options)
 
-
-def _command(arguments):
-    return [sys.executable, "-m", "onomast_workers", *map(str, arguments)]
+    def _command(self, arguments):
+        return [*self.program, *map(str, arguments)]

@@ -81,6 +81,20 @@ def test_status_names_a_full_redis_until_there_is_room(desk, redis, files):
     broker.close()
 
 
+def test_a_worker_joins_a_full_redis_and_finishes_the_batches_in_it(cluster, redis, example_kb, files):
+    with Store.open(cluster.env["ONOMAST_STORE"]) as store:
+        desk, broker = Desk(store, example_kb, cluster.folder), RedisBroker(redis.url, store.token)
+        desk.name = broker.name
+        job = desk.submit(files)
+        Coordinator(store, broker, desk.timing).tick()
+        broker.close()
+        with redis.limited_to(1):
+            worker = cluster.worker()
+            worker.says("batch.ranked")
+            assert "It is full" in cluster.run("doctor", "--quick", status=1).stdout
+        assert desk.fresh(job).answered == job.queries and "worker.died" not in worker.log
+
+
 def test_a_worker_that_crashes_while_publishing_has_its_batch_blamed(cluster, example):
     text, names = corpora.stories(example, 1)["d0"]
     files = corpora.write(cluster.folder, {"huge": (f"{text} SEGFAULTS", names)})
