@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from onomast_workers.store.database import Store
@@ -57,7 +59,18 @@ def operator(tmp_path):
         yield user
         # pytest shows this if the test has failed.
         for running in user.started:
-            print(running.process.args[3:], running.log[-3000:], sep="\n")
+            print(running.process.args, running.log[-3000:], sep="\n")
+
+
+@pytest.fixture
+def from_wheel(operator):
+    """The operator, with the `onomast` of an environment that has the wheel and its dependencies alone."""
+    program = Path(__file__).parents[2] / ".venv-wheel/bin/onomast"
+    if not program.exists():
+        lacking("`make test` has not installed the wheel")
+    operator.program = [str(program)]
+    operator.env.pop("PYTHONPATH", None)
+    return operator
 
 
 @pytest.fixture
