@@ -11,12 +11,11 @@ TEXT = "The striker Tom Varley scored for Kelmouth Rovers on Monday, said Zed Qu
 
 @pytest.fixture(scope="module")
 def spacy():
+    """It must find the component by its entry point, so nothing here imports that."""
     try:
         import spacy
     except ImportError:
         lacking("spaCy is not installed")
-    import onomast.spacy_component  # noqa: F401
-
     return spacy
 
 

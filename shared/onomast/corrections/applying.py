@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from onomast.corrections.answering import Answerer, Change
 from onomast.corrections.matching import Matcher, specificity
 from onomast.corrections.names import WORD, Span, name_key
-from onomast.corrections.rows import IGNORE, Correction
+from onomast.corrections.rows import IGNORE, LABEL, Correction
 from onomast.linking.pipeline import Pipeline
 from onomast.records import Answer, Item, Query
 from onomast.text.markup import FILLER, readable
@@ -217,6 +217,9 @@ def _carry(mentions: list[_Mention]) -> None:
 
 
 def _reaches(row: Correction, source: _Mention, mention: _Mention, longest: _Mention) -> bool:
+    if row.link.startswith(LABEL) and row.start is not None:
+        # It moves one mention out of its cluster, which may be no more than this chain.
+        return False
     is_head = len(source.name) == len(longest.name)
     if row.link == IGNORE:
         # That "May" is no name says nothing of "Theresa May", nor of the next "May".

@@ -25,6 +25,14 @@ def survivors(merges: Iterable[tuple[int, int]]) -> dict[int, int]:
     return {number: last(number) for number in into}
 
 
+def without_merges(rows: Sequence[Correction]) -> tuple[Correction, ...]:
+    """Outside a collection, a file's merges concern only the ids that its own rows give."""
+    merged = {
+        nil_id(gone): nil_id(kept) for gone, kept in survivors(r.merge for r in rows if r.merge).items()
+    }
+    return tuple(replace(row, link=merged.get(row.link, row.link)) for row in rows if not row.merge)
+
+
 def with_nil_ids(answers: Sequence[Answer], rows: Sequence[Correction]) -> list[Answer]:
     """`cluster_answers`, in which an id that a correction has given stays, and goes to no other cluster."""
     given = {index: nil_number(a.nil_cluster) or 0 for index, a in enumerate(answers) if a.nil_cluster}

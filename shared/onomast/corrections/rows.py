@@ -9,6 +9,7 @@ from typing import Any, TextIO
 import msgspec
 from msgspec import Struct
 
+from onomast.clustering import nil_id
 from onomast.corrections.names import WORD, name_key, spelling
 from onomast.errors import InputError, quoted
 from onomast.formats.faults import Fault, place
@@ -59,6 +60,11 @@ class Correction(Struct, frozen=True, omit_defaults=True):
         return None if gone is None or kept is None else (gone, kept)
 
     @property
+    def nil_numbers(self) -> tuple[int, ...]:
+        """Of the NIL ids that it names."""
+        return tuple(number for number in map(nil_number, (self.name, self.link)) if number is not None)
+
+    @property
     def names_an_entity(self) -> bool:
         return not is_keyword(self.link)
 
@@ -84,6 +90,8 @@ def plain_link(link: str) -> str:
     """NIL, IGNORE and NIL ids may be typed in lower case."""
     if link[: len(LABEL)].upper() == LABEL:
         return LABEL + link[len(LABEL) :].strip()
+    if (number := nil_number(link.upper())) is not None:
+        return nil_id(number)
     return link.upper() if is_keyword(link.upper()) else link
 
 

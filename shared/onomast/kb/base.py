@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -237,6 +238,17 @@ class KnowledgeBase:
         if self._own:
             rows = rows.beside(self._own.names.take(np.maximum(entities - self.pages, -1)))
         return rows.strings()
+
+    def titles_starting(self, start: str, most: int) -> EntityIds:
+        """Wikipedia's, by a scan of all titles that stops at the `most`th place where that text stands."""
+        table = self._rows["titles"]
+        found = re.finditer(re.escape(start.encode(errors="replace")), table.data.data)
+        places = np.array([match.start() for match in islice(found, most)], np.int64)
+        entities = np.searchsorted(table.ptr, places, "right") - 1
+        whole = (table.ptr[entities] == places) & (
+            table.sizes(entities) >= len(start.encode(errors="replace"))
+        )
+        return entities[whole]
 
     def kb_ids(self, entities: EntityIds) -> list[str | None]:
         """The user's own id for each entity, or else its id in the reference KB."""

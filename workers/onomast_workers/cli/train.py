@@ -2,6 +2,7 @@
 
 import json
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -26,6 +27,9 @@ def train(
         Path | None, typer.Option(help="A corrections file, to label the names that are found in --docs.")
     ] = None,
     docs: Annotated[Path | None, typer.Option(help="The documents that --corrections is about.")] = None,
+    id_field: options.IdField = None,
+    text_fields: options.TextFields = None,
+    whole_page: options.WholePage = False,
     others: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar=" ")] = None,
     kb: options.Kb = None,
     ranker: Annotated[str, typer.Option(help="forest, ixa-rf, ixa-rf-rw or jvn1.")] = "forest",
@@ -35,6 +39,8 @@ def train(
     as_json: options.AsJson = False,
 ) -> None:
     """Fit a ranker to your own labelled queries or corrections, for `link --model`."""
+    from onomast.formats.corpus import Corpus
+    from onomast.formats.fields import Choices, field_names
     from onomast.training import labelled
     from onomast_workers.cli.destination import Destination
 
@@ -54,6 +60,7 @@ def train(
     if destination.path is None:
         raise InputError("A model is not text, so it cannot go to stdout. Name a file with -o.")
     destination.keep_clear_of(*queries, *others, corrections, docs)
+    choices = Choices(id_field=id_field, text_fields=field_names(text_fields or ()), whole_page=whole_page)
     trained = labelled.train(
         options.required_kb(kb),
         given,
@@ -61,6 +68,7 @@ def train(
         dump=dump,
         encoding=encoding,
         workers=workers,
+        read_corpus=partial(Corpus.read, encoding=encoding, choices=choices),
         on_start=lambda: print(
             f"Training {ranker}. On a large dump this takes a few minutes.", file=sys.stderr
         ),
