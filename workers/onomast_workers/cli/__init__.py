@@ -43,12 +43,14 @@ def _commands() -> None:
     from onomast_workers.cli import collection, controls, kb, link
     from onomast_workers.cli.demo import demo
     from onomast_workers.cli.doctor import doctor
+    from onomast_workers.cli.entities import entities
     from onomast_workers.cli.explain import explain
     from onomast_workers.cli.export import export
     from onomast_workers.cli.score import score
     from onomast_workers.cli.serve import serve
     from onomast_workers.cli.status import status
     from onomast_workers.cli.train import train
+    from onomast_workers.cli.upgrade import upgrade
     from onomast_workers.cli.worker import worker
 
     app.command()(demo)
@@ -58,12 +60,14 @@ def _commands() -> None:
     app.command()(train)
     app.command()(explain)
     app.add_typer(collection.app, name="collection")
+    app.command()(upgrade)
     command: Callable[..., None]
     for command in (link.submit, worker, serve, doctor):
         app.command(rich_help_panel="A cluster")(command)
     for command in (
         status,
         export,
+        entities,
         controls.retry,
         controls.pause,
         controls.resume,

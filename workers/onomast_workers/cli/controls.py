@@ -1,5 +1,6 @@
 """`onomast retry`, `pause`, `resume`, `cancel` and `delete`."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
 from math import isfinite
 from pathlib import Path
@@ -33,12 +34,11 @@ def retry(
     store_url: StoreUrl = None,
 ) -> None:
     """Try a job's dead letters and its failed and unasked lookups again."""
-    from onomast_workers.store import controls
+    from onomast_workers.jobs import reopening
 
     output = Output(out, format) if out else None
     with _open(store_url) as store:
-        _check_runnable(store, job_id, kb, output)
-        if (job := controls.retry(store, job_id)).done:
+        if (job := _reopen(reopening.retry, store, job_id, kb, output)).done:
             say(f"Job {job.id} has no dead letter and no failed or unasked lookup, so nothing is retried.")
         _carry_on(store, job, output, wait, kb, workers)
 
@@ -53,12 +53,11 @@ def resume(
     store_url: StoreUrl = None,
 ) -> None:
     """Carry on with a job that was paused, cancelled or interrupted, or that failed."""
-    from onomast_workers.store import controls
+    from onomast_workers.jobs import reopening
 
     output = Output(out, format) if out else None
     with _open(store_url) as store:
-        _check_runnable(store, job_id, kb, output)
-        _carry_on(store, controls.resume(store, job_id), output, wait, kb, workers)
+        _carry_on(store, _reopen(reopening.resume, store, job_id, kb, output), output, wait, kb, workers)
 
 
 def pause(job_id: JobId, store_url: StoreUrl = None) -> None:
@@ -114,16 +113,26 @@ def _open(store_url: str | None) -> "Store":
     return Store.open(store_url, create=False)
 
 
-def _check_runnable(store: "Store", job_id: str, kb: Path | None, output: Output | None) -> None:
-    """Before the job is changed."""
+def _reopen(
+    action: Callable[["Store", str, Path | None], "Job"],
+    store: "Store",
+    job_id: str,
+    kb: Path | None,
+    output: Output | None,
+) -> "Job":
+    """What would stop the job is found before it is changed."""
     from onomast_workers.jobs.reopening import open_kb
     from onomast_workers.store.jobs import get_job
 
     job = get_job(store, job_id)
     if output:
         output.keep_clear_of_jobs(store, job)
-    if is_embedded(job.broker):
+    if is_embedded(job.broker) and job.is_current:
         open_kb(job, kb)
+    reopened = action(store, job_id, kb)
+    if reopened.code_version != job.code_version:
+        say(f"Onomast {job.code_version} began job {job.id}, so all its documents are linked afresh.")
+    return reopened
 
 
 def _carry_on(

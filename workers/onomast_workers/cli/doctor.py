@@ -75,7 +75,6 @@ def _store(url: str | None, broker_url: str | None, quick: bool) -> Iterator[Fin
     from onomast_workers.store.housekeeping import store_size
     from onomast_workers.store.jobs import list_jobs
     from onomast_workers.store.processes import count_of, live_processes
-    from onomast_workers.store.schema import REVISION
 
     with Store(parse_url(url)) as store:
         if store.path:
@@ -96,10 +95,8 @@ def _store(url: str | None, broker_url: str | None, quick: bool) -> Iterator[Fin
                 f"{store.name} has no tables yet. The first link, submit, worker or serve makes them.",
             )
             return
-        if revision != REVISION:
-            raise InputError(
-                f"{store.name} has schema {revision}, and this Onomast has {REVISION}. Upgrade it."
-            )
+        if problem := migrating.format_problem(store):
+            raise InputError(problem)
         if not quick:
             store.check_integrity()
         workers = counted(count_of(live_processes(store), "worker"), "live worker")

@@ -28,7 +28,7 @@ def explain(
     from onomast_workers.store.database import Store
     from onomast_workers.store.jobs import get_job
 
-    with Store.open(store_url, create=False) as store:
+    with Store.open(store_url, create=False, read_only=True) as store:
         found = explaining.explain(store, get_job(store, job_id), query_id, kb)
     if as_json:
         print(

@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from onomast.linking.pipeline import Pipeline
-from onomast.records import Explanation
+from onomast.records import Answer, ExplainedCandidate, Explanation
 from onomast_workers.jobs.reopening import open_kb
 from onomast_workers.store import lookups
 from onomast_workers.store.answers import find_answer
@@ -21,8 +21,21 @@ def explain(
     document, answer = find_answer(store, job, query_id, position)
     if answer.error is not None or document is None:
         return Explanation(answer, job.settings.ranker or "", (), (), f"It was not linked. {answer.error}")
+    if not job.is_current:
+        return _as_stored(job, answer)
     item = load_item(store, job, document)
     with store.read() as connection:
         suggestions = lookups.suggestions_of(connection, job.key, item.document.id)
     pipeline = Pipeline(open_kb(job, kb_path), job.settings, load_model(store, job))
     return replace(pipeline.explain(item, query_id, suggestions), answer=answer)
+
+
+def _as_stored(job: Job, answer: Answer) -> Explanation:
+    """This release's features would be the reasons for another answer."""
+    candidates = tuple(ExplainedCandidate(each.title, each.score, (), {}) for each in answer.candidates)
+    verdict = (
+        f"Onomast {job.code_version} gave this answer, and stored these candidates with their scores. "
+        "This release links differently, and cannot work out their features. "
+        "Link the corpus again to see them."
+    )
+    return Explanation(answer, job.settings.ranker or "", (), candidates, verdict)

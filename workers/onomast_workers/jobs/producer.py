@@ -1,7 +1,6 @@
 """The producer: a corpus and its options become a job in the store."""
 
 import re
-from hashlib import sha256
 from pathlib import Path
 
 import msgspec
@@ -11,9 +10,11 @@ from onomast.formats.corpus import Corpus
 from onomast.kb.base import KnowledgeBase
 from onomast.linking.pipeline import Pipeline
 from onomast.records import Settings
-from onomast.versions import BEHAVIOUR, code_version
+from onomast.versions import code_version
 from onomast_workers.batching import BATCH_QUERIES
+from onomast_workers.jobs import identity
 from onomast_workers.lookups.protocol import DEFAULT_URL, Endpoint
+from onomast_workers.store.collections import prepare_collection
 from onomast_workers.store.controls import resume
 from onomast_workers.store.database import Store
 from onomast_workers.store.dispatch import move_job
@@ -50,6 +51,20 @@ class JobOptions(msgspec.Struct, frozen=True, kw_only=True):
             )
         Endpoint.checked(self.lookup_url, self.contact)
 
+    def endpoint(self, url_prefix: str) -> Endpoint | None:
+        """By default that of the wiki whose articles' addresses start so."""
+        if self.lookup_url is None and self.contact is not None:
+            return Endpoint.checked(api_of(url_prefix), self.contact)
+        return Endpoint.checked(self.lookup_url, self.contact)
+
+
+def api_of(url_prefix: str) -> str:
+    """MediaWiki keeps api.php beside index.php, and both under /w/ where articles have short addresses."""
+    site, script, _ = url_prefix.partition("/index.php")
+    if not script and not site.endswith("/wiki/"):
+        raise InputError("The KB does not say where its wiki's API is. Give that address as --lookup-url.")
+    return f"{site}/api.php" if script else f"{site.removesuffix('/wiki/')}/w/api.php"
+
 
 class Plan:
     """Options that have been checked against a KB. Make it before reading a corpus, which may take long."""
@@ -57,28 +72,31 @@ class Plan:
     def __init__(self, kb_path: Path, options: JobOptions) -> None:
         options.check()
         self.options = options
-        self.endpoint = Endpoint.checked(options.lookup_url, options.contact)
         self.kb = kb = KnowledgeBase(kb_path)
+        self.endpoint = options.endpoint(kb.manifest.url_prefix)
         pipeline = Pipeline(kb, options.settings, options.model)
         self.kb_path = Path(kb_path).absolute()
         self.fingerprint = kb.fingerprint
         self.settings = pipeline.settings
         self.description = pipeline.description
+        lookup_url = self.endpoint.url if self.endpoint else None
+        self.linker = identity.linker_hash(self.settings, options.model, self.fingerprint, lookup_url)
 
     def job_id(self, corpus: Corpus) -> str:
-        """A hash of all that can change an answer."""
-        model = self.options.model and sha256(self.options.model).digest()
-        linker = (self.settings, model, self.fingerprint, BEHAVIOUR)
-        identity = (corpus.digest, linker, self.endpoint and self.endpoint.url, self.options.collection)
-        return sha256(msgspec.msgpack.encode(identity)).hexdigest()[:16]
+        return identity.job_id(corpus.digest, self.linker, self.options.collection)
 
     def register(self, store: Store, corpus: Corpus, *, broker: str, label: str) -> Job:
         """Make the job, or find it and let it go on. It runs once `fill` has stored its documents."""
         report = corpus.report
+        if self.options.collection:
+            prepare_collection(
+                store, self.options.collection, self.settings.clusterer, self.kb_path, self.fingerprint
+            )
         fixed = {
             "broker": broker,
             "kb_fingerprint": self.fingerprint,
             "code_version": code_version(),
+            "linker": self.linker,
             "settings": msgspec.to_builtins(self.settings),
             "model_description": self.description,
             "collection": self.options.collection,

@@ -1,21 +1,23 @@
 """The store's side of NIL clustering: blocks out, clusters in, and their numbers."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 from sqlalchemy import Connection, select, update
 
 from onomast.records import NilMention
-from onomast_workers.store import claims
+from onomast_workers.store import claims, ledger
 from onomast_workers.store.answers import cluster_number, visible
 from onomast_workers.store.claims import Claim, Stale
 from onomast_workers.store.collections import Change, extend
 from onomast_workers.store.database import Store
 from onomast_workers.store.jobs import Job, change_job, lock_job
+from onomast_workers.store.recognising import DOCUMENTS_A_PAGE, has_lasting_ids
 from onomast_workers.store.schema import answers, batches, jobs, nil_clusters, nil_members
 from onomast_workers.store.sql import bulk_insert, in_parts, keep_index_order, now, storable
 
@@ -34,6 +36,7 @@ class Mention(msgspec.Struct, gc=False):
     nil: NilMention | None
     """None for a failed query."""
     document: int | None = None
+    query_id: str = ""
 
 
 class Block(NamedTuple):
@@ -52,15 +55,21 @@ class Overtaken(Exception):
     """What a step read has changed since, so it must read again."""
 
 
+_ClusterRow = tuple[int, int, int, int | None, int, str]
+_progress = attrgetter("last_admitted", "last_block", "last_numbered")
 _decode = msgspec.msgpack.Decoder(Mention).decode
 
 
 def next_blocks(store: Store, key: int) -> tuple[Job, list[Block]]:
-    """Whole blocks after the last one stored: about MENTIONS_A_COMMIT mentions, or none at the end."""
+    """Whole blocks after the last one stored: about MENTIONS_A_COMMIT mentions, or none at the end.
+
+    Nor are there any while the job `is_being_admitted`.
+    """
     with store.snapshot() as connection:
         if (row := connection.execute(select(jobs).where(jobs.c.key == key)).first()) is None:
             raise Stale
-        job = Job.of(row)
+        if (job := Job.of(row)).is_being_admitted:
+            return job, []
         keep_index_order(connection)
         nils = select(answers.c.block, answers.c.document, answers.c.body).where(
             answers.c.job == key, answers.c.block.is_not(None), answers.c.retired.is_(None)
@@ -85,40 +94,100 @@ def next_blocks(store: Store, key: int) -> tuple[Job, list[Block]]:
 def exported_numbers(store: Store, job: Job, blocks: Sequence[Block]) -> dict[int, int]:
     """The NIL ids that an earlier generation gave these mentions, by position.
 
-    The id of a failed query is left behind once the query has a real answer.
+    The id of a failed query is left behind once the query has a real answer. So is that of a position at
+    which another name has been found since.
     """
     if (earlier := job.complete_generation) is None:
         return {}
-    failed = {mention.position: mention.nil is None for block in blocks for mention in block.mentions}
-    query = select(answers.c.position, answers.c.failed, cluster_number(job, earlier))
+    queries = {m.position: [m.query_id, m.nil is None] for block in blocks for m in block.mentions}
+    query = select(answers.c.position, answers.c.query_id, answers.c.failed, cluster_number(job, earlier))
     query = query.where(answers.c.job == job.key, visible(earlier))
     with store.read() as connection:
         return {
             position: number
-            for part in in_parts(list(failed))
-            for position, had_failed, number in connection.execute(query.where(answers.c.position.in_(part)))
-            if number is not None and had_failed == failed[position]
+            for part in in_parts(list(queries))
+            for position, *then, number in connection.execute(query.where(answers.c.position.in_(part)))
+            if number is not None and then == queries[position]
         }
+
+
+def counted_numbers(store: Store, job: Job, blocks: Sequence[Block]) -> tuple[dict[int, int], set[int]]:
+    """The NIL ids that the collection has for these mentions, and the documents that a later job counts."""
+    placed = {
+        m.position: m.document for block in blocks for m in block.mentions if m.nil and m.document is not None
+    }
+    with store.snapshot() as connection:
+        return ledger.counted_numbers(connection, job, placed)
+
+
+def admit_documents(store: Store, claim: Claim, job: Job) -> None:
+    """Take the next of the job's documents into its collection. That comes before any block."""
+    lasting_ids = job.lasting_ids
+    if lasting_ids is None:
+        with store.read() as connection:
+            lasting_ids = has_lasting_ids(connection, job)
+    with store.write() as connection:
+        _fence(connection, claim, job)
+        first = job.documents_admitted
+        numbers: Sequence[int] = range(first, min(first + DOCUMENTS_A_PAGE, job.documents_stored))
+        change_job(connection, job.key, last_admitted=numbers[-1], lasting_ids=lasting_ids, progress_at=now())
+        if job.complete_generation is not None:
+            numbers = _relinked(connection, job, numbers)
+        ledger.admit(connection, replace(job, lasting_ids=lasting_ids), numbers)
+
+
+def _relinked(connection: Connection, job: Job, numbers: Sequence[int]) -> list[int]:
+    changed = (answers.c.generation + 0 == job.generation) | (answers.c.retired == job.generation)
+    query = select(answers.c.document).where(
+        answers.c.job == job.key, answers.c.document.in_(numbers), changed
+    )
+    return sorted(set(connection.scalars(query)))
 
 
 def _fence(connection: Connection, claim: Claim, read: Job) -> None:
     """Go on only if the claim stands and the job is where it was when `read`."""
     job = lock_job(connection, read.key)
     claims.hold(connection, claim)
-    if (job.last_block, job.last_numbered) != (read.last_block, read.last_numbered):
+    if _progress(job) != _progress(read):
         raise Overtaken
 
 
 def _add_groups(connection: Connection, job: Job, groups: Sequence[Group], last_block: str) -> None:
-    clusters, members = [], []
+    clusters: list[_ClusterRow] = []
+    grown: list[_ClusterRow] = []
+    members = []
+    groups = _one_a_number(groups) if job.collection else groups
+    stored = _stored_clusters(connection, job, [number for _, number in groups if number is not None])
     for mentions, number in groups:
-        first = min(mention.position for mention in mentions)
-        clusters.append((job.key, first, job.generation, number, len(mentions), _usual_name(mentions)))
+        first = stored[number] if number in stored else min(mention.position for mention in mentions)
+        row = (job.key, first, job.generation, number, len(mentions), _usual_name(mentions))
+        (grown if number in stored else clusters).append(row)
         members += [(job.key, mention.position, job.generation, first) for mention in mentions]
     bulk_insert(connection, nil_clusters, sorted(clusters))
+    bulk_insert(connection, nil_clusters, grown, on_conflict=_ADD_SIZE)
     bulk_insert(connection, nil_members, sorted(members))
-    numbered = job.clusters + (len(groups) if job.collection else 0)
+    numbered = job.clusters + (len(clusters) if job.collection else 0)
     change_job(connection, job.key, last_block=last_block, clusters=numbered, progress_at=now())
+
+
+def _one_a_number(groups: Sequence[Group]) -> list[Group]:
+    """A mention keeps its id when a new KB or text puts it in another block than the rest of its cluster."""
+    members: dict[int | None, list[Mention]] = defaultdict(list)
+    for mentions, number in groups:
+        members[number] += mentions
+    return [Group(mentions, number) for number, mentions in members.items()]
+
+
+def _stored_clusters(connection: Connection, job: Job, numbers: Sequence[int]) -> dict[int | None, int]:
+    """The keys of those that earlier blocks of this generation have made, by number."""
+    query = select(nil_clusters.c.number, nil_clusters.c.first).where(
+        nil_clusters.c.job == job.key, nil_clusters.c.generation + 0 == job.generation
+    )
+    return {
+        number: first
+        for part in in_parts(numbers)
+        for number, first in connection.execute(query.where(nil_clusters.c.number.in_(part)))
+    }
 
 
 def put_groups(
@@ -168,6 +237,7 @@ def _number(connection: Connection, job: Job) -> int:
     return len(firsts)
 
 
+_ADD_SIZE = '(job, "first", generation) DO UPDATE SET size = nil_clusters.size + excluded.size'
 _SET_NUMBER = '(job, "first", generation) DO UPDATE SET number = excluded.number'
 
 

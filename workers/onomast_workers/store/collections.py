@@ -1,26 +1,47 @@
 """Collections: NIL clusters that outlive jobs, under ids that never change their meaning."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, bindparam, delete, select, update
+from msgspec.structs import replace
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, select, update
 
-from onomast.clustering import nil_id
+from onomast.clustering import analysis_digest, nil_id, reanalysed
 from onomast.errors import InputError, quoted
+from onomast.kb.manifest import MANIFEST
 from onomast.text.markup import FILLER, readable
+from onomast_workers.store.adopted import Additions, additions, folded
 from onomast_workers.store.database import Store
 from onomast_workers.store.documents import items
-from onomast_workers.store.schema import collection_aliases, collection_clusters, collections, documents
+from onomast_workers.store.migrating import upgrade_command
+from onomast_workers.store.schema import (
+    collection_aliases,
+    collection_clusters,
+    collection_documents,
+    collection_entities,
+    collection_mentions,
+    collections,
+    documents,
+)
 from onomast_workers.store.sql import bulk_insert, in_parts, now, storable, upsert
 
 _AROUND = 120
-_WRITTEN = ("collection", "number", "block", "profile", "size", "summary")
+_NAMES_KEPT = 20
+_CLUSTERS_A_PAGE = 5000
+_SEARCHED_BY_NAME = 20_000
 _REPLACE = "(collection, number) DO UPDATE SET " + ", ".join(
-    f"{column} = excluded.{column}" for column in ("profile", "size", "summary")
+    f"{column} = excluded.{column}" for column in ("block", "profile", "size", "summary", "untraced")
 )
+
+
+class OtherAnalysis(InputError):
+    """A collection's blocks were made by other rules or word lists than this release's."""
 
 
 class Collection(Struct):
@@ -58,6 +79,19 @@ class Known(Struct, frozen=True):
     profile: bytes
     size: int
     summary: Summary
+    untraced: int = 0
+    """Its mentions from jobs that were deleted before the collection had a ledger."""
+
+
+class Counted(NamedTuple):
+    """A row of `collection_mentions`."""
+
+    holder: int
+    document: int
+    position: int
+    start: int | None
+    name: str
+    number: int
 
 
 class Change(Struct):
@@ -66,6 +100,7 @@ class Change(Struct):
     clusters: list[Known] = msgspec.field(default_factory=list)
     merged: dict[int, int] = msgspec.field(default_factory=dict)
     """The survivor's number, by that of each cluster that it absorbs."""
+    counted: list[Counted] = msgspec.field(default_factory=list)
 
 
 class Example(Struct, frozen=True):
@@ -91,11 +126,56 @@ _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Summary).decode
 
 
-def join_collection(connection: Connection, name: str, clusterer: str) -> None:
-    values = {"name": name, "clusterer": clusterer, "created_at": now()}
-    connection.execute(upsert(connection, collections).values(values).on_conflict_do_nothing())
-    if (used := _get(connection, name).clusterer) != clusterer:
-        raise InputError(f"Collection {quoted(name)} is clustered by {used}. Give --clusterer {used}.")
+def prepare_collection(store: Store, name: str, clusterer: str, kb: Path, fingerprint: str) -> None:
+    """Make the collection, or get it ready for another job."""
+    with store.write() as connection:
+        values = {"name": name, "clusterer": clusterer, "created_at": now(), "analysis": analysis_digest()}
+        connection.execute(upsert(connection, collections).values(values).on_conflict_do_nothing())
+        row = connection.execute(select(collections).filter_by(name=name).with_for_update()).one()
+        if row.clusterer != clusterer:
+            raise InputError(
+                f"Collection {quoted(name)} is clustered by {row.clusterer}. "
+                f"Give --clusterer {row.clusterer}."
+            )
+        if store.path:
+            reanalyse(connection, name)
+        _check_analysis(store, connection, name)
+        if row.kb_fingerprint != fingerprint:
+            # Which entities are new can be told only until the collection has been fed with them.
+            adopted = _adopted(connection, name, additions(name, kb, row.kb_fingerprint))
+            connection.execute(delete(collection_entities).filter_by(collection=name))
+            bulk_insert(connection, collection_entities, [(name, *each) for each in adopted.items()])
+        connection.execute(
+            update(collections).filter_by(name=name).values(kb_path=str(kb), kb_fingerprint=fingerprint)
+        )
+
+
+def reanalyse(connection: Connection, name: str) -> bool:
+    """Put each cluster where this release's mentions will look for it. Says whether that was needed."""
+    if _has_our_analysis(connection, name):
+        return False
+    lock_collection(connection, name)
+    for start in range(0, _get(connection, name).last_number + 1, _CLUSTERS_A_PAGE):
+        page = collection_clusters.c.number.between(start, start + _CLUSTERS_A_PAGE - 1)
+        moved = []
+        for cluster in read_clusters(connection, name, page):
+            new = reanalysed(cluster.block, cluster.profile, cluster.summary.names)
+            moved.append(replace(cluster, block=new.block, profile=new.signature))
+        write_clusters(connection, name, moved)
+    connection.execute(update(collections).filter_by(name=name).values(analysis=analysis_digest()))
+    return True
+
+
+def _has_our_analysis(connection: Connection, name: str) -> bool:
+    return bool(connection.scalar(select(collections.c.analysis).filter_by(name=name)) == analysis_digest())
+
+
+def _check_analysis(store: Store, connection: Connection, name: str) -> None:
+    if not _has_our_analysis(connection, name):
+        raise OtherAnalysis(
+            f"Collection {quoted(name)} was clustered by a release of Onomast that analyses names "
+            f"differently. Stop that release's workers, and run `{upgrade_command(store)}`."
+        )
 
 
 def list_collections(store: Store) -> list[Collection]:
@@ -107,16 +187,79 @@ def known_clusters(
     store: Store, name: str, blocks: Sequence[str]
 ) -> tuple[Collection, dict[str, list[Known]]]:
     """The collection, and its clusters in these blocks, the oldest first. The rest of it is never read."""
-    table = collection_clusters
-    query = select(table.c.number, table.c.block, table.c.profile, table.c.size, table.c.summary)
     known = defaultdict(list)
     with store.snapshot() as connection:
         collection = _get(connection, name)
+        _check_analysis(store, connection, name)
         for part in in_parts(blocks):
-            rows = connection.execute(query.where(table.c.collection == name, table.c.block.in_(part)))
-            for number, block, profile, size, summary in sorted(rows):
-                known[block].append(Known(number, block, profile, size, _decode(summary)))
+            for cluster in read_clusters(connection, name, collection_clusters.c.block.in_(part)):
+                known[cluster.block].append(cluster)
     return collection, known
+
+
+def read_clusters(connection: Connection, name: str, which: ColumnElement[bool]) -> list[Known]:
+    """The oldest first."""
+    rows = connection.execute(
+        select(collection_clusters).where(collection_clusters.c.collection == name, which)
+    )
+    return [
+        Known(number, block, profile, size, _decode(summary), untraced)
+        for _, number, block, profile, size, summary, untraced in sorted(rows)
+    ]
+
+
+def write_clusters(connection: Connection, name: str, clusters: Iterable[Known]) -> None:
+    rows = [(name, k.number, k.block, k.profile, k.size, _encode(k.summary), k.untraced) for k in clusters]
+    bulk_insert(connection, collection_clusters, rows, on_conflict=_REPLACE)
+
+
+def lock_collection(connection: Connection, name: str) -> None:
+    """For this transaction. Whoever has read the collection must read it again before extending it."""
+    connection.execute(update(collections).filter_by(name=name).values(version=collections.c.version + 1))
+
+
+def survivors(connection: Connection, name: str, numbers: Iterable[int]) -> dict[int, int]:
+    """The number that now stands for each of these, which is its own unless it was merged."""
+    table = collection_aliases
+    found = {number: number for number in numbers}
+    for part in in_parts(list(found)):
+        query = select(table.c.number, table.c.survivor).where(
+            table.c.collection == name, table.c.number.in_(part)
+        )
+        found.update((number, survivor) for number, survivor in connection.execute(query))
+    return found
+
+
+def by_frequency(names: Mapping[str, int]) -> dict[str, int]:
+    """What a summary keeps of them. A name that no mention has any more stays only for want of another."""
+    usual = sorted(names.items(), key=lambda pair: (-pair[1], -len(pair[0]), pair[0]))[:_NAMES_KEPT]
+    return {name: count for name, count in usual if count > 0} or {name: 0 for name, _ in usual}
+
+
+def resize(connection: Connection, name: str, changes: Mapping[tuple[int, str], int]) -> None:
+    """Count so many more mentions, or fewer, by cluster and name. Hold `lock_collection`.
+
+    A cluster that loses them all keeps its number and its profile, in case its name comes again.
+    """
+    names: dict[int, Counter[str]] = defaultdict(Counter)
+    for (number, written), more in changes.items():
+        names[number][" ".join(written.split())] += more
+    for part in in_parts(list(names)):
+        before = read_clusters(connection, name, collection_clusters.c.number.in_(part))
+        after = []
+        for cluster in before:
+            counts = Counter(cluster.summary.names)
+            counts.update(names[cluster.number])
+            summary = replace(cluster.summary, names=by_frequency(counts))
+            after.append(replace(cluster, size=cluster.size + names[cluster.number].total(), summary=summary))
+        write_clusters(connection, name, after)
+        mentions = sum(each.size for each in after) - sum(each.size for each in before)
+        clusters = sum(each.size > 0 for each in after) - sum(each.size > 0 for each in before)
+        totals = {
+            "mentions": collections.c.mentions + mentions,
+            "clusters": collections.c.clusters + clusters,
+        }
+        connection.execute(update(collections).filter_by(name=name).values(totals))
 
 
 def extend(connection: Connection, change: Change) -> bool:
@@ -129,8 +272,8 @@ def extend(connection: Connection, change: Change) -> bool:
         update(collections).where(unchanged).values(version=collection.version + 1, **counts)
     ).rowcount:
         return False
-    rows = [(name, k.number, k.block, k.profile, k.size, _encode(k.summary)) for k in change.clusters]
-    bulk_insert(connection, collection_clusters, rows, columns=_WRITTEN, on_conflict=_REPLACE)
+    write_clusters(connection, name, change.clusters)
+    bulk_insert(connection, collection_mentions, sorted(change.counted))
     if merged:
         pairs = [{"gone": gone, "kept": kept} for gone, kept in merged.items()]
         absorbed = (collection_clusters.c.collection == name) & (
@@ -159,30 +302,82 @@ def aliases(store: Store, name: str) -> Iterator[tuple[str, str]]:
             yield nil_id(number), nil_id(survivor)
 
 
-def largest_clusters(store: Store, name: str, limit: int) -> list[UnknownEntity]:
-    table, merged = collection_clusters, collection_aliases
-    query = select(table.c.number, table.c.size, table.c.summary).where(table.c.collection == name)
+def largest_clusters(store: Store, name: str, limit: int, kb: Path | None = None) -> list[UnknownEntity]:
+    """But for those that have become entities of the KB, by default the one of the collection's last job."""
+    merged = collection_aliases
     with store.snapshot() as connection:
         _get(connection, name)
-
-        @lru_cache(maxsize=32)
-        def text_of(job: int, document: int | None) -> str:
-            found = items(connection, (documents.c.job == job) & (documents.c.number == document))
-            return readable(found[0][1].document) if found else ""
-
-        entities = []
-        for number, size, encoded in connection.execute(
-            query.order_by(table.c.size.desc(), table.c.number).limit(limit)
-        ).all():
+        numbers = _adopted(connection, name, _additions(connection, name, kb)).values()
+        adopted = set(survivors(connection, name, numbers).values())
+        text_of = lru_cache(maxsize=32)(partial(_text_of, connection, name))
+        entities: list[UnknownEntity] = []
+        for number, size, encoded in _largest(connection, name, limit + len(adopted)):
+            if number in adopted or len(entities) == limit:
+                continue
             summary = _decode(encoded)
-            examples = [_example(each, text_of(each.job, each.document)) for each in summary.sightings]
+            examples = [
+                _example(each, text_of(each.job, each.document, each.doc_id)) for each in summary.sightings
+            ]
             absorbed = select(merged.c.number).where(merged.c.collection == name, merged.c.survivor == number)
             other_ids = [nil_id(each) for each in sorted(connection.scalars(absorbed))]
             entities.append(UnknownEntity(nil_id(number), size, list(summary.names), examples, other_ids))
         return entities
 
 
+def _largest(connection: Connection, name: str, limit: int) -> Sequence[Row[int, int, bytes]]:
+    table = collection_clusters
+    query = select(table.c.number, table.c.size, table.c.summary).where(
+        table.c.collection == name, table.c.size > 0
+    )
+    return connection.execute(query.order_by(table.c.size.desc(), table.c.number).limit(limit)).all()
+
+
+def _additions(connection: Connection, name: str, kb: Path | None) -> Additions | None:
+    """None if the last job's KB is not on this host."""
+    query = select(collections.c.kb_path, collections.c.kb_fingerprint).filter_by(name=name)
+    path, fingerprint = connection.execute(query).one()
+    if kb is None and not (path and os.access(Path(path) / MANIFEST, os.R_OK)):
+        return None
+    return additions(name, kb or Path(path), fingerprint)
+
+
+def _adopted(connection: Connection, name: str, added: Additions | None) -> dict[str, int]:
+    """The cluster that each of the KB's own entities was made from, by the entity's id."""
+    table = collection_entities
+    noted = connection.execute(select(table.c.entity, table.c.number).where(table.c.collection == name))
+    adopted = {entity: number for entity, number in noted if added is None or entity in added.ids}
+    if added is None:
+        return adopted
+    last_number = _get(connection, name).last_number
+    adopted |= {entity: number for entity, number in added.numbers.items() if number <= last_number}
+    for number, _, summary in _largest(connection, name, _SEARCHED_BY_NAME) if added.renamed else ():
+        if entity := added.renamed.get(folded(usual_name(list(_decode(summary).names)))):
+            adopted.setdefault(entity, number)
+    return adopted
+
+
+def usual_name(names: Sequence[str]) -> str:
+    """The longest of a cluster's most frequent names."""
+    return max(names[:3], key=len)
+
+
+def _text_of(connection: Connection, name: str, job: int, document: int | None, doc_id: str) -> str:
+    """Once a mention's job is deleted, a later one may have its document."""
+    entries = collection_documents
+    latest = select(entries.c.holder, entries.c.document).filter_by(doc_id=storable(doc_id), collection=name)
+    places = [
+        (job, document),
+        *connection.execute(latest.order_by(entries.c.holder.desc()).limit(1)),
+    ]
+    for key, number in places:
+        if found := items(connection, (documents.c.job == key) & (documents.c.number == number)):
+            return readable(found[0][1].document)
+    return ""
+
+
 def _example(sighting: Sighting, text: str) -> Example:
+    if text[sighting.start : sighting.end] != sighting.name and (at := text.find(sighting.name)) >= 0:
+        sighting = replace(sighting, start=at, end=at + len(sighting.name))
     start, end = max((sighting.start or 0) - _AROUND, 0), (sighting.end or 0) + _AROUND
     words = text[start:end].replace(FILLER, "").split()
     whole = words[start > 0 : len(words) - (end < len(text))]

@@ -3,6 +3,7 @@
 from sqlalchemy import Connection, delete, select
 
 from onomast.errors import InputError
+from onomast.versions import code_version
 from onomast_workers.store import lookups
 from onomast_workers.store.database import Store
 from onomast_workers.store.dispatch import recall
@@ -49,16 +50,47 @@ def retry(store: Store, job_id: str) -> Job:
     with store.write() as connection:
         job = lock_job(connection, key)
         if not job.done:
-            if job.generation == 1 and job.state != "failed":
+            if not _was_stopped(job):
                 raise InputError(
                     f"Job {job.id} has not finished, so there is nothing to retry yet. "
                     f"`onomast status {job.id}` says where it is."
                 )
             return _wake(connection, job)
-        reopened = lookups.reopen(connection, key) if job.contact else 0
-        if reopened or job.dead_letters:
+        if _has_failures(connection, job):
+            check_current(job)
+            lookups.reopen(connection, key)
             _open_generation(connection, job)
         return lock_job(connection, key)
+
+
+def has_work_to_retry(store: Store, job: Job) -> bool:
+    with store.read() as connection:
+        return _has_failures(connection, job) if job.done else _was_stopped(job)
+
+
+def check_current(job: Job) -> None:
+    """One job never holds the answers of two linkers."""
+    if job.is_current:
+        return
+    made = f"Job {job.id} was made by Onomast {job.code_version}, and this is {code_version()}"
+    step = f"`onomast {'retry' if job.done else 'resume'} {job.id}` links all of it afresh."
+    raise InputError(
+        f"{made}, whose answers differ. {'Use that version.' if job.is_from_later_release else step}"
+    )
+
+
+def drop_older_generations(connection: Connection, job: Job) -> None:
+    connection.execute(delete(answers).where(answers.c.job == job.key, answers.c.retired.is_not(None)))
+    for table in (nil_members, nil_clusters):
+        connection.execute(delete(table).where(table.c.job == job.key, table.c.generation < job.generation))
+
+
+def _has_failures(connection: Connection, job: Job) -> bool:
+    return bool(job.dead_letters or (job.contact and lookups.unsettled(connection, job.key, 1)))
+
+
+def _was_stopped(job: Job) -> bool:
+    return job.generation > 1 or job.state == "failed"
 
 
 def _unfinished(job: Job, verb: str) -> Job:
@@ -69,15 +101,14 @@ def _unfinished(job: Job, verb: str) -> Job:
 
 def _wake(connection: Connection, job: Job) -> Job:
     if job.state != "active":
+        check_current(job)
         # The wait for lookups starts again, since none were asked meanwhile.
         change_job(connection, job.key, state="active", error=None, phase_at=now(), progress_at=now())
     return lock_job(connection, job.key)
 
 
 def _open_generation(connection: Connection, job: Job) -> None:
-    connection.execute(delete(answers).where(answers.c.job == job.key, answers.c.retired.is_not(None)))
-    for table in (nil_members, nil_clusters):
-        connection.execute(delete(table).where(table.c.job == job.key, table.c.generation < job.generation))
+    drop_older_generations(connection, job)
     dead = select(dead_letters.c.document).where(dead_letters.c.job == job.key)
     alone = [
         [size] for _, size in sizes(connection, (documents.c.job == job.key) & documents.c.number.in_(dead))

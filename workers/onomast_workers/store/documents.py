@@ -15,6 +15,7 @@ from onomast_workers.store.schema import batches, documents, texts
 from onomast_workers.store.sql import bulk_insert, in_parts, is_sqlite
 
 _TEXTS_LOCK = 0x6F6E6F02
+_NO_BATCH = 0
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Item).decode
 
@@ -30,13 +31,17 @@ def lock_texts(connection: Connection, *, shared: bool) -> None:
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock{'_shared' * shared}({_TEXTS_LOCK})")
 
 
-def add_documents(connection: Connection, job: int, groups: Iterable[Sequence[tuple[int, Item]]]) -> None:
-    """Store each group as a waiting batch."""
+def add_documents(
+    connection: Connection,
+    job: int,
+    groups: Iterable[Sequence[tuple[int, Item]]],
+    answered: Sequence[tuple[int, Item]] = (),
+) -> None:
+    """Store each group as a waiting batch, and the documents that are answered already in none."""
     contents, rows = {}, []
-    for group in groups:
-        sizes = [size_of(numbered) for numbered in group]
-        batch = _add_batch(connection, job, sizes)
-        for (number, item), size in zip(group, sizes, strict=True):
+    batched = [(_add_batch(connection, job, list(map(size_of, group))), group) for group in groups]
+    for batch, group in (*batched, (_NO_BATCH, answered)):
+        for (number, item), size in zip(group, map(size_of, group), strict=True):
             content = item.document.text.encode()
             digest = sha256(content).digest()
             contents[digest] = content

@@ -13,10 +13,10 @@ from onomast.formats.corpus import Corpus
 from onomast.records import Answer, Item
 from onomast_workers.batching import pack
 from onomast_workers.store.answers import as_row
-from onomast_workers.store.collections import join_collection
 from onomast_workers.store.database import Store
 from onomast_workers.store.documents import add_documents, lock_texts, size_of
 from onomast_workers.store.jobs import Job, change_job, lock_job
+from onomast_workers.store.reusing import reuse
 from onomast_workers.store.schema import CONFIDENCE_BINS, answers, jobs, models, rejections
 from onomast_workers.store.sql import bulk_insert, now, storable, upsert
 from onomast_workers.store.tallies import count
@@ -51,10 +51,7 @@ def open_job(
             raise InputError(f"Job {job_id} is half deleted. Run `onomast delete {job_id}`, then this again.")
         known = lock_job(connection, key).inputs or ()
         change_job(connection, key, inputs=sorted({*known, *(path.as_uri() for path in inputs)}), **latest)
-        job = lock_job(connection, key)
-        if job.collection:
-            join_collection(connection, job.collection, job.settings.clusterer)
-        return job
+        return lock_job(connection, key)
 
 
 def ingest(store: Store, job: Job, corpus: Corpus, batch_size: int) -> None:
@@ -63,15 +60,17 @@ def ingest(store: Store, job: Job, corpus: Corpus, batch_size: int) -> None:
     for groups in _commits(pack(remaining, size_of, batch_size)):
         with store.write() as connection:
             lock_texts(connection, shared=True)
-            stored = lock_job(connection, job.key).documents_stored
-            new = [kept for group in groups if (kept := [each for each in group if each[0] >= stored])]
-            if new:
-                add_documents(connection, job.key, new)
-                change_job(connection, job.key, documents_stored=new[-1][-1][0] + 1, progress_at=now())
+            current = lock_job(connection, job.key)
+            if new := [each for group in groups for each in group if each[0] >= current.documents_stored]:
+                reused = reuse(connection, current, new)
+                unanswered = pack((each for each in new if each[0] not in reused), size_of, batch_size)
+                add_documents(connection, job.key, unanswered, [each for each in new if each[0] in reused])
+                change_job(connection, job.key, documents_stored=new[-1][0] + 1, progress_at=now())
     failed = _add_rejections(store, job, corpus)
     with store.write() as connection:
-        if lock_job(connection, job.key).phase == "ingest":
-            change_job(connection, job.key, phase="rank", phase_at=now(), progress_at=now(), failed=failed)
+        if (current := lock_job(connection, job.key)).phase == "ingest":
+            times = {"phase_at": now(), "progress_at": now()}
+            change_job(connection, job.key, phase="rank", failed=current.failed + failed, **times)
             count(connection, {("jobs", "submitted"): 1, ("answers", "failed"): failed})
 
 

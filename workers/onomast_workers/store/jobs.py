@@ -85,6 +85,15 @@ class Job(msgspec.Struct, frozen=True):
         return self.linked + self.nil + self.failed
 
     @property
+    def documents_admitted(self) -> int:
+        return 0 if self.last_admitted is None else self.last_admitted + 1
+
+    @property
+    def is_being_admitted(self) -> bool:
+        """Its collection has yet to take in some of its documents."""
+        return bool(self.collection) and self.documents_admitted < self.documents_stored
+
+    @property
     def input_paths(self) -> list[Path]:
         """Resolved, from every submit of the job. They are stored as URIs, as a path need not be Unicode."""
         return [Path(os.fsdecode(unquote_to_bytes(uri.removeprefix("file://")))) for uri in self.inputs or ()]

@@ -45,7 +45,7 @@ def _leave(connection: Connection, job: Job) -> Phase | None:
     if job.phase == "settle":
         return "relink" if not job.contact or _settle(connection, job) else None
     if job.phase == "relink":
-        change_job(connection, job.key, last_block=None, last_numbered=None, clusters=0)
+        change_job(connection, job.key, last_admitted=None, last_block=None, last_numbered=None, clusters=0)
         connection.execute(insert(batches).values(job=job.key, kind="nil", state="waiting", stage="nil"))
         return "cluster"
     return None

@@ -123,7 +123,7 @@ documents = Table(
     _required("item", LargeBinary),  # the Item in msgpack, less its text
     _required("queries", Integer),
     _required("characters", BigInteger),
-    _required("batch", BigInteger),  # the latest that held it
+    _required("batch", BigInteger),  # the latest that held it; 0 if its answers were copied
     Index("documents_by_batch", "batch"),
     Index("documents_by_id", "job", "doc_id"),
     Index("documents_by_text", "text"),

@@ -9,7 +9,7 @@ from onomast_workers.store import claims, clusters, collections, indexing
 from onomast_workers.store.claims import Claim
 from onomast_workers.store.clusters import Block, Overtaken
 from onomast_workers.store.jobs import Job
-from onomast_workers.tasks.runner import TaskRunner
+from onomast_workers.tasks.runner import JobFailure, TaskRunner
 
 log = structlog.get_logger()
 
@@ -23,7 +23,9 @@ def run(runner: TaskRunner, claim: Claim) -> None:
     while time.monotonic() < ends:
         job, blocks = runner.retrying(clusters.next_blocks, runner.store, claim.ticket.job)
         try:
-            if blocks:
+            if job.is_being_admitted:
+                runner.retrying(clusters.admit_documents, runner.store, claim, job)
+            elif blocks:
                 mentions += (_extend_collection if job.collection else _cluster)(runner, claim, job, blocks)
             elif runner.retrying(clusters.conclude, runner.store, claim, job, mentions):
                 log.info("job.done", job=job.id, generation=job.generation)
@@ -45,13 +47,19 @@ def _cluster(runner: TaskRunner, claim: Claim, job: Job, blocks: list[Block]) ->
 def _extend_collection(runner: TaskRunner, claim: Claim, job: Job, blocks: list[Block]) -> int:
     assert job.collection is not None
     keys = [block.key for block in blocks]
-    collection, known = runner.retrying(collections.known_clusters, runner.store, job.collection, keys)
+    try:
+        collection, known = runner.retrying(collections.known_clusters, runner.store, job.collection, keys)
+    except collections.OtherAnalysis as error:
+        raise JobFailure(str(error)) from None
     exported = runner.retrying(clusters.exported_numbers, runner.store, job, blocks)
+    counted, uncounted = runner.retrying(clusters.counted_numbers, runner.store, job, blocks)
     mentions = sum(len(block.mentions) for block in blocks)
-    extension = Extension(collection, job.key)
+    extension = Extension(collection, job.key, uncounted)
     with runner.deadline(queries=mentions + sum(map(len, known.values()))):
         groups = [
-            group for block in blocks for group in extension.add(block, known.get(block.key, []), exported)
+            group
+            for block in blocks
+            for group in extension.add(block, known.get(block.key, []), counted, exported)
         ]
     runner.retrying(clusters.put_groups, runner.store, claim, job, groups, keys[-1], extension.change)
     return mentions

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from onomast_workers.jobs import status
+from onomast_workers.jobs import reopening, status
 from onomast_workers.jobs.status import JobStatus
 from onomast_workers.store import controls, indexing, reports
 from onomast_workers.store.jobs import Job, get_job
@@ -10,9 +10,9 @@ from onomast_workers.web.site import Limit, OfJob, Parameters, Site, Whole
 
 _CONTROLS = {
     "pause": controls.pause,
-    "resume": controls.resume,
+    "resume": reopening.resume,
     "cancel": controls.cancel,
-    "retry": controls.retry,
+    "retry": reopening.retry,
 }
 
 

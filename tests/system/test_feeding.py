@@ -1,0 +1,222 @@
+"""A collection that is fed the same documents again, on both databases."""
+
+import json
+import random
+import shutil
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sqlalchemy import text as sql
+
+from onomast.errors import InputError
+from onomast.formats.entities import OwnEntity
+from onomast.kb.own import add_entities, remove_entities
+from onomast.linking.pipeline import Pipeline
+from onomast_workers.jobs.clustering import as_own_entity
+from onomast_workers.store import clusters, collections, controls, housekeeping, upgrading
+from onomast_workers.store.sketches import is_edit, sketch
+from tests.system import corpora
+from tests.system.desk import Desk
+
+ULRIC = "The chemist Ulric Barwick founded a company that makes batteries, and opened a battery factory."
+WENNA = "Wenna Quoyle sang two songs at the harbour festival in Kelmouth, and the crowd asked for a third."
+YSOLDE = "A court has fined the trader Ysolde Fenmarch for selling shares that she knew to be worthless."
+ULRIC_AGAIN = "Batteries from the factory of the chemist Ulric Barwick are sold out, his company says."
+NAMES = ("Ulric Barwick", "Wenna Quoyle", "Ysolde Fenmarch", "Kelmouth")
+
+
+class Feeder:
+    def __init__(self, desk, raw):
+        self.desk, self.raw, self.linked = desk, raw, []
+
+    def submit(self, collection="news", **texts):
+        documents = {id: (text, [name for name in NAMES if name in text]) for id, text in texts.items()}
+        files = corpora.write(self.desk.folder, documents)
+        self.linked.clear()
+        return self.desk.submit(files._replace(queries=None) if self.raw else files, collection=collection)
+
+    def __call__(self, **texts):
+        """The job's NIL ids, by document and name."""
+        self.job = self.desk.finish(self.submit(**texts))
+        return self.ids(self.job)
+
+    def ids(self, job):
+        return {(a.doc_id, a.name): a.nil_cluster for a in self.desk.answers(job).values() if not a.link}
+
+    @property
+    def sizes(self):
+        found = collections.largest_clusters(self.desk.store, "news", 100)
+        return {entity.names[0]: entity.size for entity in found}
+
+    @property
+    def totals(self):
+        [news] = (each for each in collections.list_collections(self.desk.store) if each.name == "news")
+        return news.mentions, news.clusters
+
+
+@pytest.fixture(
+    params=[("sqlite", False), ("sqlite", True), ("postgresql", False)], ids=["queries", "raw", "postgresql"]
+)
+def kind(request):
+    return request.param
+
+
+@pytest.fixture
+def store_url(kind, request, tmp_path):
+    if kind[0] == "sqlite":
+        return f"sqlite:///{tmp_path}/store.db"
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def feed(store, kind, example_kb, tmp_path, monkeypatch):
+    feeder = Feeder(Desk(store, shutil.copytree(example_kb, tmp_path / "kb"), tmp_path), raw=kind[1])
+
+    def noted(pipeline, items, expand=Pipeline.expand):
+        feeder.linked += [item.document.id for item in items]
+        return expand(pipeline, items)
+
+    monkeypatch.setattr(Pipeline, "expand", noted)
+    return feeder
+
+
+def add(feed, *entities):
+    add_entities(feed.desk.kb, entities)
+    feed.desk = Desk(feed.desk.store, feed.desk.kb, feed.desk.folder)
+
+
+def test_a_grown_corpus_links_and_counts_only_its_new_documents(feed):
+    monday = feed(b=ULRIC, d=WENNA)
+    grown = {"a": YSOLDE, "b": ULRIC, "c": ULRIC_AGAIN, "d": WENNA}
+    tuesday = feed(**grown)
+    assert (sorted(feed.linked), feed.job.documents_reused) == (["a", "c"], 2)
+    assert monday.items() < tuesday.items()
+    assert feed.sizes == {"Ulric Barwick": 2, "Wenna Quoyle": 1, "Ysolde Fenmarch": 1}
+    assert feed.totals == (4, 3)
+
+    def lines(job):
+        answers = feed.desk.answers(job).values()
+        counts = job.queries, job.linked, job.nil, job.clusters, job.histogram, job.documents_done
+        return [
+            (a.query_id, a.position, a.start, a.link, a.confidence, a.candidates) for a in answers
+        ], counts
+
+    assert lines(feed.job) == lines(feed.desk.finish(feed.submit(collection=None, **grown)))
+
+
+def test_a_document_counts_once_after_its_job_is_deleted(feed):
+    monday = feed(a=ULRIC, b=WENNA)
+    gone = feed.job
+    assert feed(a=ULRIC, b=WENNA, c=YSOLDE).items() > monday.items()
+    housekeeping.delete_jobs(feed.desk.store, [gone.id])
+    examples = [each.examples[0].context for each in collections.largest_clusters(feed.desk.store, "news", 9)]
+    assert sorted(examples) == sorted([ULRIC, WENNA, YSOLDE])
+    housekeeping.delete_jobs(feed.desk.store, [feed.job.id])
+    assert feed(a=ULRIC, b=WENNA) == monday
+    assert (sorted(feed.linked), feed.totals) == (["a", "b"], (3, 3))
+
+
+def test_a_changed_text_takes_the_place_of_the_old_one(feed):
+    monday = feed(a=f"{ULRIC} He thanked Ysolde Fenmarch.")
+    edited = feed(a=f"This story has been corrected. {ULRIC} He thanked Wenna Quoyle.")
+    assert edited["a", "Ulric Barwick"] == monday["a", "Ulric Barwick"]
+    assert feed.sizes == {"Ulric Barwick": 1, "Wenna Quoyle": 1}
+    assert feed.totals == (2, 2)
+
+
+def test_a_rewritten_document_is_known_by_its_id_where_the_other_ids_last(feed):
+    feed(a=ULRIC, b=WENNA)
+    feed(a=ULRIC, b=YSOLDE)
+    assert feed.sizes == {"Ulric Barwick": 1, "Ysolde Fenmarch": 1}
+
+
+def test_a_feed_that_uses_the_same_ids_each_day_loses_nothing(feed):
+    feed(row1=ULRIC, row2=WENNA)
+    feed(row1=YSOLDE, row2=ULRIC_AGAIN)
+    assert feed.sizes == {"Ulric Barwick": 2, "Wenna Quoyle": 1, "Ysolde Fenmarch": 1}
+
+
+def test_a_renamed_document_counts_once_and_a_copy_beside_it_counts_too(feed):
+    feed(row1=ULRIC, row2=WENNA)
+    feed(row1=YSOLDE, row2=ULRIC, row3=WENNA, row4=WENNA)
+    assert feed.sizes == {"Ulric Barwick": 1, "Wenna Quoyle": 2, "Ysolde Fenmarch": 1}
+
+
+def test_an_earlier_job_that_ends_later_counts_nothing_twice(feed, monkeypatch):
+    monkeypatch.setattr(clusters, "MENTIONS_A_COMMIT", 1)
+    first, put_groups = feed.submit(a=ULRIC, b=WENNA, c=YSOLDE), clusters.put_groups
+
+    def once(*arguments):
+        put_groups(*arguments)
+        controls.cancel(feed.desk.store, first.id)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(clusters, "put_groups", once)
+        feed.desk.deliver(feed.desk.next_for("nil"))
+    assert feed.totals == (1, 1)
+    later = feed(a=ULRIC, b=WENNA, c=YSOLDE, d=ULRIC_AGAIN)
+    ended = feed.desk.finish(controls.resume(feed.desk.store, first.id))
+    assert feed.ids(ended).items() < later.items()
+    assert feed.totals == (4, 3)
+
+
+def test_an_added_entity_is_no_longer_unknown(feed):
+    monday = feed(a=ULRIC, b=WENNA, c=YSOLDE)
+    rows = {
+        each.names[0]: as_own_entity("news", each)
+        for each in collections.largest_clusters(feed.desk.store, "news", 9)
+    }
+    add(feed, rows["Ulric Barwick"], OwnEntity("singer-1", "Wenna Quoyle", description=WENNA))
+    assert feed.sizes == {"Ysolde Fenmarch": 1}
+    feed(c=YSOLDE)
+    assert (feed.sizes, feed.totals) == ({"Ysolde Fenmarch": 1}, (3, 3))
+    remove_entities(feed.desk.kb, ["singer-1"])
+    assert feed.sizes == {"Wenna Quoyle": 1, "Ysolde Fenmarch": 1}
+
+    add(feed)
+    assert feed(a=ULRIC, b=WENNA, c=YSOLDE).items() == {each for each in monday.items() if each[0][0] != "a"}
+    assert (sorted(feed.linked), feed.totals) == (["a", "b", "c"], (2, 2))
+
+
+@pytest.mark.parametrize("kind", [("sqlite", False)])
+def test_further_queries_on_a_document_add_to_its_mentions(desk):
+    text = f"{ULRIC} {YSOLDE}"
+    for names in (["Ulric Barwick"], ["Ysolde Fenmarch"], ["Ysolde Fenmarch", "Ulric Barwick"]):
+        desk.link(corpora.write(desk.folder, {"a": (text, names)}), collection="news")
+    assert [each.size for each in collections.largest_clusters(desk.store, "news", 9)] == [1, 1]
+
+
+@pytest.mark.parametrize("kind", [("sqlite", False)])
+def test_a_document_is_linked_again_only_if_a_lookup_of_its_own_failed(desk, wiki):
+    wiki.faults["Wenna Quoyle"].append("badvalue")
+    documents = {"a": (ULRIC, ["Ulric Barwick"]), "b": (WENNA, ["Wenna Quoyle"])}
+    options = {"collection": "news", "contact": "me@example.org", "lookup_url": wiki.url, "lookup_wait": 0}
+    desk.link(corpora.write(desk.folder, {"a": documents["a"]}), **options | {"collection": None})
+    desk.link(corpora.write(desk.folder, documents), **options)
+    job = desk.submit(corpora.write(desk.folder, documents | {"c": (YSOLDE, ["Ysolde Fenmarch"])}), **options)
+    assert job.documents_reused == 1
+
+
+@pytest.mark.parametrize("kind", [("sqlite", False), ("postgresql", False)])
+def test_another_text_analysis_moves_no_name_to_a_new_id(feed):
+    store, monday = feed.desk.store, feed(a=ULRIC)
+    with store.write() as connection:
+        connection.execute(sql("UPDATE collections SET analysis = 'other'"))
+        connection.execute(sql("UPDATE collection_clusters SET block = 'context:elsewhere'"))
+    if not store.path:
+        with pytest.raises(InputError, match="onomast upgrade --store"):
+            feed(b=ULRIC_AGAIN)
+        with store.write() as connection:
+            upgrading.convert(connection)
+    assert list(feed(b=ULRIC_AGAIN).values()) == list(monday.values())
+
+
+@given(st.integers(0, 1 << 32), st.integers(12, 600))
+def test_a_sketch_tells_an_edit_from_another_text(seed, length):
+    chance = random.Random(seed)
+    one, other = ([chance.randbytes(3).hex() for _ in range(length)] for _ in range(2))
+    edited = [*one[: length // 2], "inserted", *one[length // 2 :], *other[: length // 2]]
+    one, other, edited = (sketch(json.dumps(words).encode()) for words in (one, other, edited))
+    assert is_edit(one, edited)
+    assert not is_edit(one, other)
