@@ -112,3 +112,26 @@ def test_a_query_with_no_name_takes_its_spans_text():
 def test_a_query_that_cannot_be_located_is_rejected_with_the_cause(name, start, end, reason):
     [rejection] = locate("Kelmouth town", name, start, end).rejected
     assert reason in rejection.reason
+
+
+@pytest.mark.parametrize(
+    ("name", "written"),
+    [
+        ("Ann Quill", "Ann\rQuill"),
+        ("Ann Quill", "Ann\r\n> > Quill"),
+        ("Ann Quill", "Ann Qu-\nill"),
+        ("Ann Quill", "Ann Qu-\r\n> ill"),
+        ("Ann Quill", "Ann Qu\u00adill"),
+        ("Ann Quill", "A\u200bnn \ufeffQuill"),
+        ("Jean-Paul Quill", "Jean-\nPaul Quill"),
+        ("Sheffield", "Sheﬃeld"),
+        ("Sheﬃeld", "Sheffield"),
+        ("Ann\nQuill", "Ann Quill"),
+        ("Qu-\nill", "Quill"),
+    ],
+)
+@pytest.mark.parametrize("with_offsets", [False, True])
+def test_wrapping_and_typesetting_change_no_name(name, written, with_offsets):
+    text, place = f"> ﬁne,\u200b {written}\u200b said.", (8, 8 + len(written))
+    located = locate(text, name, *place[: 2 * with_offsets])
+    assert ([(query.start, query.end) for query in located.item.queries], located.repaired) == ([place], 0)

@@ -2,7 +2,9 @@
 
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from hashlib import sha256
+from itertools import starmap
 from pathlib import Path
 from typing import Self
 
@@ -19,8 +21,9 @@ from onomast.formats.kinds import kind_of, wider
 from onomast.formats.limits import MOST_QUERIES_IN_A_DOCUMENT
 from onomast.formats.queries import read_queries
 from onomast.formats.spool import Held, QueryRow, Spool, printable
+from onomast.formats.spreading import Step, spread
 from onomast.records import Document, FieldKind, Item, Query, Reading, Rejection
-from onomast.text.spans import locate_queries
+from onomast.text.spans import Located, locate_queries, needs_search
 
 _UNREAD_FILES_SHOWN = 20
 _encode = msgspec.msgpack.Encoder().encode
@@ -35,6 +38,24 @@ class Report(Struct):
     repaired: int = 0
     raw: bool = False
     """Some document's names are to be found."""
+
+
+class _Entry(Struct):
+    """A document's id, with all that the spool has under it."""
+
+    doc_id: str
+    held: Held | None
+    rows: list[QueryRow]
+    base: int
+    """Added to a query's number, it gives the query's position."""
+    located: Located | None = None
+    """None if the document cannot be used."""
+
+    def with_located(self, located: Located) -> "_Entry":
+        return replace(self, located=located)
+
+    def size(self) -> int:
+        return len(self.located.item.document.text) if self.located else 0
 
 
 class Corpus:
@@ -62,15 +83,18 @@ class Corpus:
         encoding: str = "utf-8",
         scratch: Path | None = None,
         choices: Choices | None = None,
+        workers: int = 1,
     ) -> Self:
+        """With several `workers`, processes are started once parsing has proved dear."""
         selector = Selector(choices or Choices())
-        found = read_documents(docs, encoding, selector)
+        documents = partial(read_documents, docs, encoding, selector, workers=workers)
 
         def fill(corpus: Self) -> None:
             if queries is None:
-                corpus._take_documents(corpus._without_outputs(found))
+                corpus._take_documents(corpus._without_outputs(documents()), workers)
             else:
-                corpus._join(read_queries(queries, encoding), corpus._without_outputs(found))
+                found = corpus._without_outputs(documents(is_wanted=corpus._spool.is_named))
+                corpus._join(read_queries(queries, encoding), found, workers)
 
         return cls._make(scratch, queries, docs, selector, fill)
 
@@ -154,7 +178,9 @@ class Corpus:
             else:
                 yield found
 
-    def _join(self, queries: Iterable[tuple[int, Query | Fault]], documents: Iterable[Found | Fault]) -> None:
+    def _join(
+        self, queries: Iterable[tuple[int, Query | Fault]], documents: Iterable[Found | Fault], workers: int
+    ) -> None:
         spool = self._spool
         spool.add_queries(queries)
         self._index_queries()
@@ -173,13 +199,12 @@ class Corpus:
                 spool.reject(Rejection(printable(str(found))))
             elif len(unread) < _UNREAD_FILES_SHOWN:
                 unread.append(found)
-        for position, doc_id in enumerate(spool.ids_by_first_query()):
-            self._settle(doc_id, position)
+        self._settle(spool.ids_by_first_query(), workers)
         # What could not be read matters only if it may hide a document that some query names.
         for fault in unread if self._missing else ():
             spool.reject(Rejection(printable(str(fault))))
 
-    def _take_documents(self, documents: Iterable[Found | Fault]) -> None:
+    def _take_documents(self, documents: Iterable[Found | Fault], workers: int = 1) -> None:
         spool = self._spool
         for found in documents:
             if isinstance(found, Found):
@@ -191,8 +216,7 @@ class Corpus:
             else:
                 spool.reject(Rejection(printable(str(found))))
         self._index_queries()
-        for position, doc_id in enumerate(spool.ids_by_file()):
-            self._settle(doc_id, position)
+        self._settle(spool.ids_by_file(), workers)
 
     def _index_queries(self) -> None:
         for id, doc_id, line, first_doc_id, first_line in self._spool.drop_repeated_ids():
@@ -210,35 +234,47 @@ class Corpus:
         held = self._spool.held(doc_id)
         return held.place if held else quoted(doc_id)
 
-    def _settle(self, doc_id: str, position: int) -> None:
-        """Locate one document's queries and keep it as an item, or reject them."""
+    def _settle(self, doc_ids: Iterable[str], workers: int) -> None:
+        """Locate each document's queries and keep it as an item, or reject them."""
+        for entry in spread(starmap(self._entry, enumerate(doc_ids)), workers, _Entry.size):
+            doc_id, held = entry.doc_id, entry.held
+            self._hash.update(_encode((doc_id, held and not held.fault and held.hash)))
+            if held and entry.located:
+                self._keep(entry, held, entry.located)
+                continue
+            if held and held.fault and not entry.rows:
+                self._spool.reject(Rejection(held.fault, doc_id))
+            for row in self._spool.queries(doc_id):
+                self._reject(row, doc_id, entry.base, self._unusable(doc_id, held, row))
+
+    def _entry(self, position: int, doc_id: str) -> _Entry | Step[_Entry]:
         held = self._spool.held(doc_id)
-        cursor = self._spool.queries(doc_id)
-        rows: list[QueryRow] = cursor.fetchmany(MOST_QUERIES_IN_A_DOCUMENT + 1)
-        self._hash.update(_encode((doc_id, held and not held.fault and held.hash)))
+        raw = not self._query_file and held is not None and not held.has_spans
+        rows: list[QueryRow] = (
+            [] if raw else self._spool.queries(doc_id).fetchmany(MOST_QUERIES_IN_A_DOCUMENT + 1)
+        )
         # Queries from a file keep its order. Others follow their document.
         base = -1 if self._query_file or not rows else (position << 32) - rows[0][0]
-        if held and not held.fault and len(rows) <= MOST_QUERIES_IN_A_DOCUMENT:
-            self._locate(doc_id, position, held, rows, base)
-            return
-        if held and held.fault and not rows:
-            self._spool.reject(Rejection(held.fault, doc_id))
-        while rows:
-            for row in rows:
-                self._reject(row, doc_id, base, self._unusable(doc_id, held, row))
-            rows = cursor.fetchmany(10_000)
+        entry = _Entry(doc_id, held, rows, base)
+        if not held or held.fault or len(rows) > MOST_QUERIES_IN_A_DOCUMENT:
+            return entry
+        queries = tuple(
+            Query(id, name, doc_id, start, end, base + seq)
+            for seq, id, name, start, end, _, fault in rows
+            if not fault
+        )
+        item = Item(self._spool.document(held.key, doc_id), None if raw else queries, position)
+        if needs_search(item):
+            return Step(partial(locate_queries, item), entry.with_located, len(item.document.text))
+        entry.located = locate_queries(item)
+        return entry
 
-    def _locate(self, doc_id: str, position: int, held: Held, rows: list[QueryRow], base: int) -> None:
-        queries = []
+    def _keep(self, entry: _Entry, held: Held, located: Located) -> None:
+        doc_id, rows, base = entry.doc_id, entry.rows, entry.base
+        document, raw = located.item.document, located.item.queries is None
         for row in rows:
-            seq, id, name, start, end, _, fault = row
-            if fault:
+            if fault := row[6]:
                 self._reject(row, doc_id, base, fault)
-            else:
-                queries.append(Query(id, name, doc_id, start, end, base + seq))
-        raw = not self._query_file and not held.has_spans
-        document = self._spool.document(held.key, doc_id)
-        located = locate_queries(Item(document, None if raw else tuple(queries), position))
         by_position = {base + row[0]: row for row in rows} if located.rejected else {}
         for rejection in located.rejected:
             assert rejection.query is not None
@@ -251,7 +287,7 @@ class Corpus:
             self.report.characters += len(document.text)
             self.report.repaired += located.repaired
             self.report.raw |= raw
-            self._note(located.item.document)
+            self._note(document)
 
     def _note(self, document: Document) -> None:
         for field, value in document.fields.items():

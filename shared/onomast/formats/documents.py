@@ -2,14 +2,16 @@
 
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain, count, islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from onomast.formats import mail, office, parquet
 from onomast.formats.faults import (
     Fault,
+    FileError,
     Skipped,
     document_problem,
     encoding_reason,
@@ -17,18 +19,19 @@ from onomast.formats.faults import (
     undecoded_at,
 )
 from onomast.formats.fields import Choices, Found, Record, Selector, html_syntax, listed
-from onomast.formats.files import as_text, codec, lines, opening
+from onomast.formats.files import as_text, codec, lines, opening, seekable
 from onomast.formats.folders import read_files
-from onomast.formats.jsonlines import json_objects
-from onomast.formats.jsonvalues import read_json_values
+from onomast.formats.jsonlines import is_json_lines, read_json
 from onomast.formats.limits import LARGEST_MESSAGE, LONGEST_DOCUMENT, LONGEST_LINE
 from onomast.formats.outputs import is_output
 from onomast.formats.rows import FieldError
 from onomast.formats.sgml import holds_documents, read_sgml
+from onomast.formats.spreading import Step, spread
 from onomast.formats.tables import LINES_TO_THE_HEADER, find_header, likeliest_table, table_cells
 from onomast.records import Document, Syntax
 
-Read = Iterator[Found | Fault]
+Read = Iterator[Found | Fault | Step[Found | Fault]]
+_Extract = Callable[[IO[bytes], str], str]
 
 _TABLES = (".csv", ".tsv", ".tab", ".psv")
 _JSON = (".jsonl", ".ndjson", ".json")
@@ -52,28 +55,45 @@ _REFUSED = {
         *(".pptx", ".tif", ".tiff", ".webp", ".7z", ".rar", ".zst", ".arrow", ".feather", ".db", ".sqlite"),
     ): "it is not a text file. Save its text as .txt, or move it away.",
 }
+_LARGEST_TO_SEND = 20_000_000
+"""Bytes. A larger PDF or Word file is parsed where it lies, and is not copied to another process."""
 _HTML_OPENING = re.compile(
     r"(?:<\?xml[^>]*+>\s*+|<!--.*?-->\s*+){0,3}+<(?:!doctype\s+html|html|head|body)[\s>]", re.I | re.S
 )
 _JSON_OPENING = re.compile(r'(?:\[\s*)?\{\s*"(?:[^"\\\n]|\\.)*+"\s*:')
-_SPREAD = re.compile(r"\[|\{[ \t]*[\r\n]|\{[^\r\n]*[,\[{][ \t]*[\r\n]")
 
 
 def read_documents(
-    root: Path, encoding: str = "utf-8", selector: Selector | None = None
+    root: Path,
+    encoding: str = "utf-8",
+    selector: Selector | None = None,
+    *,
+    workers: int = 1,
+    is_wanted: Callable[[str], bool] = lambda id: True,
 ) -> Iterator[Found | Fault | Skipped]:
+    """A PDF or a Word file whose id is not wanted is not parsed, and comes with no text."""
     codec(encoding)
-    reader = _Reader(encoding, selector or Selector(Choices()), str(root))
-    return read_files(root, reader.read)
+    reader = _Reader(encoding, selector or Selector(Choices()), str(root), is_wanted)
+    steps: Iterator[Any] = read_files(root, reader.read)
+    return spread(steps, workers, _size)
+
+
+def _size(found: Found | Fault | Skipped) -> int:
+    return len(found.document.text) if isinstance(found, Found) else 0
 
 
 class _Reader:
-    def __init__(self, encoding: str, selector: Selector, root: str) -> None:
+    def __init__(
+        self, encoding: str, selector: Selector, root: str, is_wanted: Callable[[str], bool]
+    ) -> None:
         self._encoding = encoding
         self._selector = selector
         self._root = root
+        self._is_wanted = is_wanted
 
-    def read(self, name: str, label: str, stream: io.BufferedReader) -> Iterator[Found | Fault | Skipped]:
+    def read(
+        self, name: str, label: str, stream: io.BufferedReader
+    ) -> Iterator[Found | Fault | Step[Found | Fault] | Skipped]:
         # A file that --docs names itself is meant, whoever wrote it.
         if label != self._root and is_output(stream, stream.peek()):
             yield Skipped(label)
@@ -89,9 +109,9 @@ class _Reader:
         if head.startswith("{\\rtf"):
             raise FieldError("it is RTF, whose codes would be read as prose. Save it as .docx or .txt.")
         if magic.startswith(office.PDF_MAGIC) or lower.endswith(".pdf"):
-            return self._whole(office.pdf_text(stream, label), name, label)
+            return self._whole(office.pdf_text, stream, name, label)
         if lower.endswith(".docx"):
-            return self._whole(office.word_text(stream, label), name, label)
+            return self._whole(office.word_text, stream, name, label)
         if parquet.is_parquet(magic) or lower.endswith(".parquet"):
             return self._parquet(stream, name, label)
         for extensions, reason in _REFUSED.items():
@@ -134,19 +154,34 @@ class _Reader:
             return Fault(place(label, line), encoding_reason(self._encoding), document.id)
         return _found(document, name, place(label, line))
 
-    def _whole(self, text: str, name: str, label: str) -> Read:
-        yield _found(Document(name, text), name, label)
+    def _whole(self, extract: _Extract, stream: io.BufferedReader, name: str, label: str) -> Read:
+        if not self._is_wanted(name):
+            yield Found(Document(name, ""), name, label)
+            return
+        with seekable(stream) as source:
+            size = source.seek(0, io.SEEK_END)
+            source.seek(0)
+            if size > _LARGEST_TO_SEND:
+                yield _extracted(extract, source, name, label)
+            else:
+                work = partial(_extracted, extract, io.BytesIO(source.read()), name, label)
+                yield Step(work, lambda found: found, size)
 
     def _mbox(self, stream: io.BufferedReader, name: str, label: str) -> Read:
         for number, (line, content) in enumerate(mail.mbox_messages(stream), 1):
             yield self._message(content, name, place(label, line), f"{name}:{number}")
 
-    def _message(self, content: bytes, name: str, where: str, id: str) -> Found | Fault:
-        try:
-            text, fields = mail.read_message(content, self._encoding)
-            id = self._selector.given_id(fields) or id
-        except FieldError as error:
-            return Fault(where, str(error), id)
+    def _message(self, content: bytes, name: str, where: str, id: str) -> Step[Found | Fault]:
+        work = partial(_parsed_message, content, self._encoding, where, id)
+        return Step(work, partial(self._from_message, name, where, id), len(content))
+
+    def _from_message(
+        self, name: str, where: str, id: str, message: tuple[str, Record] | Fault
+    ) -> Found | Fault:
+        if isinstance(message, Fault):
+            return message
+        text, fields = message
+        id = self._selector.given_id(fields) or id
         if undecoded_at(text) is not None:
             return Fault(
                 where, "the message holds a NUL character or bytes that are no text. Take them out.", id
@@ -155,12 +190,8 @@ class _Reader:
         return _found(Document(id, text, fields=self._selector.kept(fields)), name, where)
 
     def _json(self, stream: io.BufferedReader, head: str, name: str, label: str) -> Read:
-        text = as_text(stream, self._encoding)
-        # One bad line of JSON Lines costs that line alone, so they are never read as a stream of values.
-        is_lines = not _SPREAD.match(head) or (head[:1] == "{" and head.partition("\n")[2][:1] == "{")
-        read = json_objects if is_lines else read_json_values
-        numbers = count(1)
-        for value in read(text, label, self._encoding):
+        is_lines, numbers = is_json_lines(head), count(1)
+        for value in read_json(as_text(stream, self._encoding), head, label, self._encoding):
             if isinstance(value, Fault):
                 next(numbers)
                 yield value
@@ -253,3 +284,19 @@ class _Reader:
 def _found(document: Document, name: str, where: str) -> Found | Fault:
     problem = document_problem(document)
     return Fault(where, problem, document.id) if problem else Found(document, name, where)
+
+
+def _extracted(extract: _Extract, source: IO[bytes], name: str, label: str) -> Found | Fault:
+    try:
+        return _found(Document(name, extract(source, label)), name, label)
+    except FieldError as error:
+        return Fault(label, str(error), name)
+    except FileError as error:
+        return error.fault
+
+
+def _parsed_message(content: bytes, encoding: str, where: str, id: str) -> tuple[str, Record] | Fault:
+    try:
+        return mail.read_message(content, encoding)
+    except FieldError as error:
+        return Fault(where, str(error), id)

@@ -91,6 +91,8 @@ class Selector:
         self._sampled = 0
         self._filled: Counter[str] = Counter()
         self._prose: Counter[str] = Counter()
+        self._usual_text: str | None = None
+        """The field in which other records had their text, if the user named none."""
         self._key = lru_cache(4096)(_key)
         self.header = Columns(
             {
@@ -164,7 +166,7 @@ class Selector:
         for key, value in record.items():
             if key not in read and isinstance(value, str) and value.strip():
                 self._filled[key] += 1
-                self._prose[key] += key.lower() in _TITLES or _is_prose(value)
+                self._prose[key] += _reads_as_text(key, value)
 
     def unread_fields(self) -> tuple[str, ...]:
         """Those that mostly hold sentences or titles."""
@@ -207,6 +209,17 @@ class Selector:
             return [] if key is None else [(key, record[key])]
         return [(name, value) for name in self._texts if (value := self._get(record, name)) is not _ABSENT]
 
+    def _textless(self, record: Record) -> str:
+        names = self._texts or [key for key, _ in self._text_fields(record)] or [self._usual_text or "text"]
+        lack = f"has no string under {' or '.join(map(quoted, names))}."
+        if self._usual_text is None:
+            return f"{lack} {self.advice([record])}"
+        others = [key for key, value in record.items() if _reads_as_text(key, value)]
+        if not others:
+            return f"{lack} Give it a text, or leave it out."
+        options = " ".join(f"--text-field {quoted(name)}" for name in (others[0], *names))
+        return f"{lack} To link what it has, name every text field, as in {options}."
+
     def _joined(self, id: str, record: Record, fields: dict[str, FieldValue]) -> Document:
         texts = {}
         for name, value in self._text_fields(record):
@@ -215,10 +228,8 @@ class Selector:
             elif as_field_value(value) is not None:
                 raise FieldError(f"has no string under {quoted(name)}. Put its text there.")
         if not texts:
-            names = " or ".join(
-                map(quoted, self._texts or [key for key, _ in self._text_fields(record)] or ["text"])
-            )
-            raise FieldError(f"has no string under {names}. {self.advice([record])}")
+            raise FieldError(self._textless(record))
+        self._usual_text = self._usual_text or next(iter(texts))
         text = _BETWEEN_PARTS.join(texts.values())
         if undecoded_at(text) is not None:
             raise FieldError("holds a NUL character or half of a surrogate pair. Take that out.")
@@ -256,7 +267,12 @@ def _as_id(value: Any) -> str:
     return text_field({"id": value}, "id")
 
 
-def _is_prose(value: str) -> bool:
+def _reads_as_text(key: str, value: object) -> bool:
+    """A title or a sentence, and no date, code or address."""
+    if not isinstance(value, str) or not value.strip():
+        return False
+    if key.lower() in _TITLES:
+        return True
     words = len(_WORD.findall(value, 0, 200))
     return words > 4 or (words > 2 and not _CLOCK.search(value, 0, 200))
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Set
 from functools import lru_cache
+from heapq import nlargest
 
 from onomast.records import Document
 from onomast.text.markup import FILLER, readable
@@ -14,6 +15,9 @@ _GREATEST_SHARE = 0.08
 _PUNCTUATION = ".,;:!?\"'“”‘’«»()[]…"
 # Chinese, Japanese, Thai, Lao, Burmese and Khmer put no spaces between words. Two characters count as one.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{2}")
+_MARKUP_READ = 10_000
+"""Characters."""
+_PARAGRAPH = re.compile(r"<[pP][\s>](?:[^<]++|<(?!/?[pP][\s>]))*+")
 
 
 class ForeignTest:
@@ -25,9 +29,7 @@ class ForeignTest:
         self._folded = lru_cache(1 << 16)(self._fold)
 
     def __call__(self, document: Document) -> bool:
-        text = document.text
-        if document.markup or document.syntax:
-            text = " ".join(readable(document).replace(FILLER, "").split())
+        text = _prose(document) if document.markup or document.syntax else document.text
         step = max(_CHARACTERS_A_SAMPLE, (len(text) - _CHARACTERS_A_SAMPLE) // 2)
         words: list[str] = []
         evidence = 0
@@ -49,3 +51,22 @@ class ForeignTest:
         if not word[:1].isalpha() or word[0].isupper() or any(mark in word for mark in "/@_="):
             return ""
         return next(iter(self._folded_words(word)), "")
+
+
+def _prose(document: Document) -> str:
+    """Enough to judge by. To parse a whole web page here would double the cost of reading it."""
+    if len(document.text) <= _MARKUP_READ:
+        return _shown(document)
+    if document.syntax in ("html", "article"):
+        longest = nlargest(
+            3, _PARAGRAPH.findall(document.text), key=lambda each: each.count(" ") - 2 * each.count("=")
+        )
+        excerpt = Document("", "".join(longest)[:_MARKUP_READ], syntax="html")
+    else:
+        excerpt = Document("", document.text[:_MARKUP_READ], document.markup, document.syntax)
+    text = _shown(excerpt)
+    return text if len(text) >= _CHARACTERS_A_SAMPLE // 2 else _shown(document)
+
+
+def _shown(document: Document) -> str:
+    return " ".join(readable(document).replace(FILLER, "").split())

@@ -16,7 +16,7 @@ from onomast.errors import InputError, quoted
 from onomast.formats import parquet
 from onomast.formats.faults import Fault, encoding_reason, place, undecoded_at
 from onomast.formats.files import as_text, lines, open_input, opening
-from onomast.formats.jsonlines import is_json, under_columns
+from onomast.formats.jsonlines import is_json
 from onomast.formats.limits import LONGEST_LINE
 from onomast.formats.queries import QUERY_COLUMNS
 from onomast.formats.rows import Columns, FieldError, Row, offset_field, text_field
@@ -186,9 +186,7 @@ def _records(path: Path, encoding: str) -> Iterator[tuple[int, Row] | Fault]:
     with open_input(path) as stream:
         head = opening(stream, encoding)
         if parquet.is_parquet(stream.peek()):
-            with parquet.open_parquet(stream, label) as table:
-                wanted = {table.headings[at] for at in _COLUMNS.match(table.headings).values()}
-                yield from under_columns(enumerate(table.rows(wanted.__contains__), 1), _COLUMNS)
+            yield from parquet.read_rows(stream, label, Columns(_COLUMNS.names, required=()))
         elif head[:1] == "<":
             for line, row in read_query_elements(stream, label, encoding):
                 yield line, {"id": row.get("id"), "link": row.get("entity", "")}

@@ -1,42 +1,40 @@
-"""JSON Lines: one object on each line."""
+"""Records in JSON: one object on each line, or else as `jsonvalues` reads them."""
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import TextIO
+from typing import Any, TextIO
 
 import msgspec
 
 from onomast.formats.faults import Fault, encoding_reason, place
 from onomast.formats.files import lines
+from onomast.formats.jsonvalues import read_json_values
 from onomast.formats.limits import LONGEST_LINE
 from onomast.formats.rows import Columns, Row
 
 _decode = msgspec.json.Decoder(Row).decode
 _JSON = re.compile(r'\{\s*["}]|\[\s*[{\]]')
-_ONE_VALUE = re.compile(r"\[\s*[{\]]|\{\s*\n")
-
-NOT_LINES = "this is one JSON value, not JSON Lines. Write one object on each line, as `jq -c '.[]'` does."
+_SPREAD = re.compile(r"\[|\{[ \t]*[\r\n]|\{[^\r\n]*[,\[{][ \t]*[\r\n]")
 
 
 def is_json(opening: str) -> bool:
     return _JSON.match(opening) is not None
 
 
-def is_one_value(opening: str) -> bool:
-    """An array, or an object that is spread over lines."""
-    return _ONE_VALUE.match(opening) is not None
+def is_json_lines(opening: str) -> bool:
+    """As against an array, or objects that are spread over lines."""
+    return not _SPREAD.match(opening) or (opening[:1] == "{" and opening.partition("\n")[2][:1] == "{")
 
 
-def read_jsonlines(
-    text: TextIO, label: str, columns: Columns, encoding: str
-) -> Iterator[tuple[int, Row] | Fault]:
-    """Each object with its line, under the columns' own names for its keys."""
-    return under_columns(json_objects(text, label, encoding), columns)
+def read_json(text: TextIO, opening: str, label: str, encoding: str) -> Iterator[tuple[int, Any] | Fault]:
+    """Each record with its line. One bad line of JSON Lines costs that line alone."""
+    return (json_objects if is_json_lines(opening) else read_json_values)(text, label, encoding)
 
 
 def under_columns(
-    records: Iterable[tuple[int, Row] | Fault], columns: Columns
+    records: Iterable[tuple[int, Any] | Fault], label: str, columns: Columns
 ) -> Iterator[tuple[int, Row] | Fault]:
+    """Each record under the columns' own names for its keys."""
     keys: list[str] = []
     fields: list[tuple[str, str]] = []
     for found in records:
@@ -44,6 +42,9 @@ def under_columns(
             yield found
             continue
         number, record = found
+        if not isinstance(record, dict):
+            yield Fault(place(label, number), "this is no JSON object. Write each record as {…}.")
+            continue
         if list(record) != keys:
             keys = list(record)
             fields = [(field, keys[at]) for field, at in columns.match(keys).items()]

@@ -12,7 +12,7 @@ from typing import IO, Any
 from onomast.formats.limits import LARGEST_MESSAGE
 from onomast.formats.rows import FieldError
 from onomast.records import Document
-from onomast.text.markup import FILLER, readable
+from onomast.text.markup import readable, without_fillers
 
 FIELDS = ("date", "from", "to", "cc", "subject", "message_id")
 
@@ -125,7 +125,7 @@ def _decoded(part: EmailMessage, encoding: str) -> str:
             "If the message declares no charset, name one with --encoding."
         ) from None
     if part.get_content_subtype() == "html":
-        shown = readable(Document("", text, syntax="html")).replace(FILLER, "")
+        shown = without_fillers(readable(Document("", text, syntax="html")))
         return "\n\n".join(filter(None, (" ".join(block.split()) for block in shown.split("\n\n"))))
     text = text.replace("\r\n", "\n")
     if str(part.get_param("format")).lower() == "flowed" and str(part.get_param("delsp")).lower() == "yes":

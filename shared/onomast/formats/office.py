@@ -7,7 +7,7 @@ from contextlib import closing
 from typing import IO, Any
 
 from onomast.formats.extras import optional
-from onomast.formats.files import Allowance, seekable
+from onomast.formats.files import Allowance
 from onomast.formats.limits import LONGEST_DOCUMENT
 from onomast.formats.rows import FieldError
 
@@ -29,30 +29,29 @@ _NOTES = ("/footnotes", "/endnotes")
 _NOT_TEXT = re.compile("[\x00-\x08\x0b\x0e-\x1f\ud800-\udfff]")
 
 
-def word_text(stream: IO[bytes], label: str) -> str:
+def word_text(source: IO[bytes], label: str) -> str:
     """The body with its tables and text boxes, then the notes. A blank line follows each paragraph."""
     import docx
     from docx.oxml.parser import parse_xml
 
-    with seekable(stream) as source:
-        size = source.seek(0, 2)
-        try:
-            with zipfile.ZipFile(source) as archive:
-                unpacked = sum(member.file_size for member in archive.infolist())
-        except (zipfile.BadZipFile, NotImplementedError, ValueError):
-            raise FieldError(
-                "it is damaged, has a password, or is no .docx file. Save it again from Word."
-            ) from None
-        Allowance(label, size).spend(unpacked)
-        try:
-            document = docx.Document(source)
-            related = document.part.rels.values()
-            notes = [parse_xml(each.target_part.blob) for each in related if each.reltype.endswith(_NOTES)]
-            text = "".join(piece for root in (document.element, *notes) for piece in _pieces(root))
-        except Exception as error:  # Those of zipfile, zlib, lxml and python-docx share no other base.
-            raise FieldError(
-                f"it is damaged or no .docx file ({type(error).__name__}). Save it again from Word."
-            ) from None
+    size = source.seek(0, 2)
+    try:
+        with zipfile.ZipFile(source) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        raise FieldError(
+            "it is damaged, has a password, or is no .docx file. Save it again from Word."
+        ) from None
+    Allowance(label, size).spend(unpacked)
+    try:
+        document = docx.Document(source)
+        related = document.part.rels.values()
+        notes = [parse_xml(each.target_part.blob) for each in related if each.reltype.endswith(_NOTES)]
+        text = "".join(piece for root in (document.element, *notes) for piece in _pieces(root))
+    except Exception as error:  # Those of zipfile, zlib, lxml and python-docx share no other base.
+        raise FieldError(
+            f"it is damaged or no .docx file ({type(error).__name__}). Save it again from Word."
+        ) from None
     if not (paragraphs := [each for each in text.split("\n\n") if each.strip()]):
         raise FieldError("it holds no text. If it holds pictures of text, run OCR on them.")
     return "\n\n".join(paragraphs)
@@ -75,23 +74,22 @@ def _is_hidden(element: Any) -> bool:
     return mark is not None and mark.get(f"{_W}val") not in ("0", "false", "off")
 
 
-def pdf_text(stream: IO[bytes], label: str) -> str:
+def pdf_text(source: IO[bytes], label: str) -> str:
     """The text layer, line by line. A blank line parts pages, paragraphs and headings."""
     pdfium = optional("pypdfium2", "pdf", label)
     pages: list[str] = []
     size = 0
-    with seekable(stream) as source:
-        try:
-            with closing(pdfium.PdfDocument(source)) as pdf:
-                for page in pdf:
-                    with closing(page), closing(page.get_textpage()) as layer:
-                        pages.append(_page_text(layer))
-                    if (size := size + len(pages[-1])) > LONGEST_DOCUMENT:
-                        break
-        except pdfium.PdfiumError as error:
-            if "password" in str(error).lower():
-                raise FieldError("the PDF has a password. Save a copy without one.") from None
-            raise FieldError("the PDF is damaged or cut short. Copy it again.") from None
+    try:
+        with closing(pdfium.PdfDocument(source)) as pdf:
+            for page in pdf:
+                with closing(page), closing(page.get_textpage()) as layer:
+                    pages.append(_page_text(layer))
+                if (size := size + len(pages[-1])) > LONGEST_DOCUMENT:
+                    break
+    except pdfium.PdfiumError as error:
+        if "password" in str(error).lower():
+            raise FieldError("the PDF has a password. Save a copy without one.") from None
+        raise FieldError("the PDF is damaged or cut short. Copy it again.") from None
     text = "\n\n".join(filter(None, pages))
     if not any(map(str.isalpha, text)):
         raise FieldError("the PDF has no text layer, so it may be a scan. Run OCR on it, as ocrmypdf does.")

@@ -7,7 +7,7 @@ from typing import IO, Any
 from onomast.formats.extras import optional
 from onomast.formats.faults import Fault, FileError
 from onomast.formats.files import Allowance, seekable
-from onomast.formats.rows import Row
+from onomast.formats.rows import Columns, Row
 
 _ROWS_A_BATCH = 64
 
@@ -55,3 +55,15 @@ def open_parquet(stream: IO[bytes], label: str) -> Iterator[Table]:
             cause = " ".join(str(error).split())[:200]
             reason = f"it is damaged, cut short or no Parquet file ({cause}). Copy or write it again."
             raise FileError(Fault(label, reason)) from None
+
+
+def read_rows(stream: IO[bytes], label: str, columns: Columns) -> Iterator[tuple[int, Row]]:
+    """Each row with its number, under the columns' own names."""
+    with open_parquet(stream, label) as table:
+        headings = {field: table.headings[at] for field, at in columns.match(table.headings).items()}
+        if missing := [columns.names[field][0] for field in columns.required if field not in headings]:
+            raise FileError(
+                Fault(label, f"the table has no column {' or '.join(missing)}. Add or rename one.")
+            )
+        for number, row in enumerate(table.rows(set(headings.values()).__contains__), 1):
+            yield number, {field: row[heading] for field, heading in headings.items()}

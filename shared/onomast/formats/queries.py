@@ -1,10 +1,11 @@
-"""Query files: TAC's XML, JSON Lines, CSV and TSV."""
+"""Query files: TAC's XML, JSON, CSV, TSV and Parquet."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from onomast.formats import parquet
 from onomast.formats.faults import Fault, id_problem, place
 from onomast.formats.files import as_text, open_input, opening
 from onomast.formats.rows import Columns, FieldError, Row, offset_field, text_field
@@ -35,7 +36,11 @@ def read_queries(path: Path, encoding: str = "utf-8") -> Iterator[tuple[int, Que
             for position, (line, row) in enumerate(read_query_elements(stream, label, encoding)):
                 yield line, _tac_query(row, position, label, line)
             return
-        records = read_records(as_text(stream, encoding), head, label, QUERY_COLUMNS, encoding)
+        records = (
+            parquet.read_rows(stream, label, QUERY_COLUMNS)
+            if parquet.is_parquet(stream.peek())
+            else read_records(as_text(stream, encoding), head, label, QUERY_COLUMNS, encoding)
+        )
         for position, record in enumerate(records):
             if isinstance(record, Fault):
                 yield 0, record

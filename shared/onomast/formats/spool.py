@@ -1,5 +1,6 @@
 """A private scratch database that joins queries to their documents, so that neither need fit in memory."""
 
+import re
 import sqlite3
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -23,6 +24,7 @@ CREATE TABLE items (position INTEGER PRIMARY KEY, document, id, queries, syntax)
 CREATE TABLE rejections (position, rejection);
 BEGIN;
 """
+_WITHIN_A_FILE = re.compile(r"(?:, (?:line|record|row) [0-9]+)+$")
 _encode = msgspec.msgpack.Encoder().encode
 _decode_queries = msgspec.msgpack.Decoder(list[tuple[str, str, int, int, int]] | None).decode
 _decode_document = msgspec.msgpack.Decoder(Document).decode
@@ -120,9 +122,10 @@ class Spool:
 
     def spoil(self, fault: Fault) -> None:
         """Mark the document with the fault's id as unusable."""
+        where = printable(fault.place)
         self._db.execute(
-            "INSERT INTO documents VALUES (?1, ?2, x'', ?2, 0, ?3) ON CONFLICT DO UPDATE SET fault = ?3",
-            (fault.id, printable(fault.place), printable(str(fault))),
+            "INSERT INTO documents VALUES (?1, ?2, x'', ?3, 0, ?4) ON CONFLICT DO UPDATE SET fault = ?4",
+            (fault.id, _WITHIN_A_FILE.sub("", where), where, printable(str(fault))),
         )
 
     def held(self, doc_id: str) -> Held | None:

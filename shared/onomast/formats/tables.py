@@ -10,7 +10,7 @@ from typing import TextIO
 from onomast.errors import InputError, quoted
 from onomast.formats.faults import Fault, FileError, encoding_reason, place, undecoded_at
 from onomast.formats.files import lines
-from onomast.formats.jsonlines import NOT_LINES, is_one_value, read_jsonlines
+from onomast.formats.jsonlines import is_json, read_json, under_columns
 from onomast.formats.limits import LONGEST_DOCUMENT, LONGEST_FIELD
 from onomast.formats.rows import Columns, Row
 
@@ -212,8 +212,7 @@ def _no_header(head: list[str], label: str, columns: Columns, encoding: str) -> 
 def read_records(
     text: TextIO, opening: str, label: str, columns: Columns, encoding: str
 ) -> Iterator[tuple[int, Row] | Fault]:
-    """Rows from a table or from JSON Lines, whichever the file's opening shows it to be."""
-    if is_one_value(opening):
-        raise InputError(f"{place(label, 1)}: {NOT_LINES}")
-    read = read_jsonlines if opening[:1] == "{" else read_table
-    return read(text, label, columns, encoding)
+    """Rows from a table or from JSON, whichever the file's opening shows it to be."""
+    if opening[:1] == "{" or is_json(opening):
+        return under_columns(read_json(text, opening, label, encoding), label, columns)
+    return read_table(text, label, columns, encoding)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Set
+from collections.abc import Collection, Mapping, Set
 
 from msgspec import Struct
 
@@ -81,16 +81,11 @@ def links_for(gold: Mapping[str, str], run: Mapping[str, Label]) -> dict[str, st
     kind = kind_of_ids(truths)
     links = {id: in_terms_of(label, gold[id], truths, kind) for id, label in run.items() if id in gold}
     found = kind_of_ids(set(links.values()))
-    if kind and found and found != kind and not _is_shared(kind, truths, links.values()):
+    if kind and found and found != kind:
         raise InputError(
             f"the answers are {_KINDS[found]} and the gold's are not. Link again with --ids {kind}."
         )
     return links
-
-
-def _is_shared(kind: Ids, truths: Set[str], links: Iterable[str]) -> bool:
-    """A run in Wikidata ids falls back on titles for the entities that have none."""
-    return kind == "wikidata" and any(link in truths for link in links if _kind(link) == kind)
 
 
 def in_terms_of(label: Label, truth: str, truths: Set[str], kind: Ids | None) -> str:

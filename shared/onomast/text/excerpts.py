@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from onomast.records import Document, Part
-from onomast.text.markup import FILLER, readable
+from onomast.text.markup import readable, without_fillers
 
 _SPACES = re.compile(r"\s+")
 _DOCUMENTS_REMEMBERED = 8
@@ -38,4 +38,4 @@ class Excerpts:
 
 
 def _tidy(text: str) -> str:
-    return _SPACES.sub(" ", text.replace(FILLER, ""))
+    return _SPACES.sub(" ", without_fillers(text))

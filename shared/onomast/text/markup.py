@@ -5,7 +5,7 @@ import re
 from onomast.records import Document, Syntax
 from onomast.text.escapes import ESCAPE, FILLER, unescape, unescape_in_place
 
-__all__ = ["FILLER", "readable", "unescape"]
+__all__ = ["FILLER", "readable", "unescape", "without_fillers"]
 
 _BREAK = "\n\n"
 """One line end alone may be a hard wrap inside a name."""
@@ -26,6 +26,8 @@ _MARKUP = re.compile(
 _PROSE_ATTRIBUTE = re.compile(
     r"""\s(?:author|orig_author|previouspost)\s*=\s*(?:"([^"]*)"|'([^']*)')""", re.I
 )
+_BEFORE_PUNCTUATION = re.compile(rf" {FILLER}++(?=[.;:!?)\]”])")
+"""What stands for the end tag in `<b>Kel</b>.`"""
 
 
 def readable(document: Document) -> str:
@@ -37,6 +39,11 @@ def readable(document: Document) -> str:
         return _shown(text, syntax)
     # A tag that one field leaves open must not hide the next field.
     return _BREAK.join(_shown(text[part.start : part.end], syntax) for part in document.parts)
+
+
+def without_fillers(prose: str) -> str:
+    """A piece of `readable` text for a person to read. Its offsets no longer hold."""
+    return _BEFORE_PUNCTUATION.sub("", prose).replace(FILLER, "")
 
 
 def _shown(text: str, syntax: Syntax) -> str:

@@ -57,7 +57,7 @@ class Spelling:
 
 
 STRICT = Spelling(_OTHER)
-UNHYPHENATED = Spelling(rf"(?P<hyphen>[{_HYPHEN}](?:[ \t]?{_LINE_END}\s*+(?:{_LINE_END})?)?)|{_OTHER}")
+UNHYPHENATED = Spelling(rf"(?P<hyphen>[{_HYPHEN}](?:[ \t]?{_LINE_END}(?:{_LINE_END}|\s)*+)?)|{_OTHER}")
 """A hyphen at a line's end may or may not be the name's own, so here no hyphen counts."""
 
 

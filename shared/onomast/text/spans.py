@@ -42,6 +42,12 @@ class Located(Struct, frozen=True):
     """Queries whose offsets were given but did not cover their name."""
 
 
+def needs_search(item: Item) -> bool:
+    """Whether locating its queries is likely to mean parsing or searching the whole document."""
+    queries = item.queries or ()
+    return bool(queries) and (item.document.syntax is not None or any(q.start is None for q in queries))
+
+
 def locate_queries(item: Item) -> Located:
     """Give every query the span of its name, or reject it. A query with no name takes its span's text."""
     if item.queries is None:
@@ -152,12 +158,13 @@ class _Finder:
         name = self._plain(name)
         if not STRICT.lower(name):
             return None
+        spellings = [STRICT, UNHYPHENATED] if self._is_hyphenated or has_broken_words(name) else [STRICT]
         if start is not None:
-            for spelling in self._spellings:
+            for spelling in spellings:
                 if span := self._at(spelling, spelling.lower(name), start, end):
                     return span
         spans = self._strict.occurrences(name)
-        if not spans and UNHYPHENATED in self._spellings:
+        if not spans and UNHYPHENATED in spellings:
             spans = self._unhyphenated.occurrences(name)
         if len(spans) < 2 or start is None or start <= 0:
             return spans[0] if spans else None
@@ -182,8 +189,8 @@ class _Finder:
         return None
 
     @cached_property
-    def _spellings(self) -> list[Spelling]:
-        return [STRICT, UNHYPHENATED] if has_broken_words(self._document.text) else [STRICT]
+    def _is_hyphenated(self) -> bool:
+        return has_broken_words(self._document.text)
 
     @cached_property
     def _countings(self) -> list[Shifts]:

@@ -153,7 +153,7 @@ def test_a_bad_row_spoils_only_itself(save, row, reason):
         (b'<k>\n<query id="a"><name>Zo\xeb</name></query></k>', "line 2: .*--encoding"),
         ("<a>" * 40, "deeper than the limit of 32"),
         ("<a>" + "x" * 2_000_000, "no <query> has ended"),
-        ('[{"name": "Kel", "doc_id": "d"}]', "line 1: .*not JSON Lines"),
+        ('[{"name": "Kel",\n"doc_id" "d"}]', "line 2: the JSON is not well-formed"),
         ("Q1,Kel,d\n", "line 1: no header row names the columns name and doc_id"),
         ("name,doc_id,name\n", 'two columns are called "name"'),
         ('name,doc_id\n"Kel,d\nSorrel,d\n', "line 2: a quote opens a cell"),

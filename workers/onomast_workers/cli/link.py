@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from onomast.errors import InputError
+from onomast.progress import usable_cores
 from onomast.records import Settings
 from onomast_workers.batching import BATCH_QUERIES
 from onomast_workers.brokers.addresses import redis_name
@@ -51,7 +52,7 @@ if TYPE_CHECKING:
 
 Queries = Annotated[
     Path | None,
-    typer.Argument(help="TAC XML, JSON Lines, CSV or TSV. Without it, the names are found in the documents."),
+    typer.Argument(help="TAC XML, JSON, CSV, TSV or Parquet. Without it, the names are found in the text."),
 ]
 Docs = Annotated[
     Path,
@@ -103,7 +104,7 @@ def link(
     )
     chosen = partial(_choices, id_field, text_fields, keep, context, whole_page)
     if check:
-        with _read(queries, docs, encoding, chosen(planned() if kb else None)) as corpus:
+        with _read(queries, docs, encoding, chosen(planned() if kb else None), workers) as corpus:
             raise typer.Exit(_report(corpus))
 
     from onomast_workers.processes.children import spare_children
@@ -120,7 +121,7 @@ def link(
         from onomast_workers.store.database import Store
 
         output.keep_clear_of_store(store_url)
-        with _read(queries, docs, encoding, chosen(plan)) as corpus:
+        with _read(queries, docs, encoding, chosen(plan), workers) as corpus:
             output.check_columns(corpus.report.raw, keep=keep, context=context)
             store = stack.enter_context(Store.open(store_url))
             output.keep_clear_of_jobs(store)
@@ -152,6 +153,12 @@ def submit(
     keep: Keep = None,
     context: Context = None,
     whole_page: WholePage = False,
+    workers: Annotated[
+        int | None,
+        typer.Option(
+            min=1, max=1024, help="Processes that parse PDFs and mail. By default one for each core."
+        ),
+    ] = None,
     store_url: StoreUrl = None,
     broker: BrokerUrl = None,
     ranker: Ranker = None,
@@ -175,7 +182,7 @@ def submit(
     plan = _plan(kb, settings, model, batch_size, contact, lookup_url, lookup_wait, collection, inputs)
     with Store.open(store_url) as store:
         choices = _choices(id_field, text_fields, keep, context, whole_page, plan)
-        with _read(queries, docs, encoding, choices) as corpus:
+        with _read(queries, docs, encoding, choices, workers) as corpus:
             job = plan.submit(store, corpus, broker=broker_name, label=str(queries or docs))
             _report(corpus)
         print(job.id)
@@ -233,7 +240,9 @@ def _choices(
 
 
 @contextmanager
-def _read(queries: Path | None, docs: Path, encoding: str, choices: "Choices") -> Iterator["Corpus"]:
+def _read(
+    queries: Path | None, docs: Path, encoding: str, choices: "Choices", workers: int | None
+) -> Iterator["Corpus"]:
     from onomast.formats.corpus import Corpus
 
     with ExitStack() as stack:
@@ -241,7 +250,9 @@ def _read(queries: Path | None, docs: Path, encoding: str, choices: "Choices") -
             from rich.console import Console
 
             stack.enter_context(Console(stderr=True).status("Reading the corpus"))
-        corpus = Corpus.read(queries, docs, encoding=encoding, choices=choices)
+        corpus = Corpus.read(
+            queries, docs, encoding=encoding, choices=choices, workers=workers or usable_cores()
+        )
     with corpus:
         yield corpus
 
