@@ -164,5 +164,16 @@ def _answers(doc_id: str, document: int, drawn: list[int], chance: random.Random
         else:
             link = title.replace(" ", "_")
             url = f"https://en.wikipedia.org/wiki/{link}"
-            yield Answer(*common, link, title, entity, url, None, kind, candidates, wikidata_id=f"Q{entity}")
+            yield Answer(
+                *common,
+                link,
+                title,
+                entity,
+                url,
+                None,
+                kind,
+                candidates,
+                wikidata_id=f"Q{entity}",
+                description=f"A short description of entity {entity}",
+            )
         start = end + len(_FILLER)

@@ -1,5 +1,6 @@
 """Dated stories with kept fields, linked in the test's own process."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from onomast.formats.corpus import Corpus
@@ -36,6 +37,12 @@ def link(desk, items, **options):
 
 
 @contextmanager
-def served(desk):
-    with serving(desk.store, host="127.0.0.1", port=0, token=None, kb=desk.kb, broker=desk.name) as url:
-        yield Client(url)
+def served(desk, port=0):
+    """Started and stopped on another thread, since Playwright keeps an event loop running on this one."""
+    server = serving(desk.store, host="127.0.0.1", port=port, token=None, kb=desk.kb, broker=desk.name)
+    with ThreadPoolExecutor(1) as thread:
+        url = thread.submit(server.__enter__).result()
+        try:
+            yield Client(url)
+        finally:
+            thread.submit(server.__exit__, None, None, None).result()

@@ -110,6 +110,14 @@ def test_a_download_is_what_export_writes(client, job, shell, format):
     assert client.text(f"{job}/export", format=format).encode() == (shell.folder / "out").read_bytes()
 
 
+def test_the_entity_table_downloads_as_the_command_writes_it(client, job, shell):
+    job_id = job.rpartition("/")[2]
+    shell.run("entities", job_id, "-o", "table.csv")
+    written = (shell.folder / "table.csv").read_bytes()
+    assert client.text("/api/entities/export", job=job_id).encode() == written
+    assert b"'=SUM(A1)" in written
+
+
 def test_a_jobs_figures_are_those_of_its_answers(client, job, exported):
     shown = client.get(job)
     linked = sum(answer["title"] is not None for answer in exported)

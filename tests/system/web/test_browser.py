@@ -1,49 +1,17 @@
 """The page in headless Chromium, over real jobs."""
 
 import re
-import shutil
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from onomast.formats.entities import read_entities
-from tests.needs import lacking
 from tests.system import corpora
 from tests.system.client import Client
+from tests.system.web.pages import button, downloaded, fits
 
 SCRIPT = "<script>alert(1)</script> Zork"
 IMAGE = "<img src=x onerror=alert(2)>"
 TOKEN = "a-token-of-enough-length"
-
-expect.set_options(timeout=90_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
-        lacking("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def page(browser):
-    """No test may raise a dialog or a script error, break the content policy, or reach another server."""
-    faults, servers = [], set()
-    with browser.new_context() as context:
-        page = context.new_page()
-        page.set_default_timeout(90_000)
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda said: re.search("Policy|TypeError", said.text) and faults.append(said.text))
-        page.on("request", lambda request: servers.add(request.url.split("/")[2]))
-        yield page
-    assert faults == []
-    assert len(servers) == 1
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name)
 
 
 def test_an_operator_watches_a_job_retries_its_lookup_and_opens_an_explanation(page, cluster, wiki, example):
@@ -99,15 +67,6 @@ def test_on_a_phone_with_a_token_a_dead_letter_is_retried_and_files_download(
     documents = corpora.stories(example, 1) | {"bad": ("Kelmouth RAISES taxes.", ["Kelmouth"])}
     job = client.submit(documents, label="Stories", collection="café")
 
-    def fits():
-        return page.evaluate("document.documentElement.scrollWidth") <= 360
-
-    def downloaded(name):
-        with page.expect_download() as download:
-            button(page, name).click()
-        download.value.save_as(path := operator.folder / download.value.suggested_filename)
-        return path
-
     page.set_viewport_size({"width": 360, "height": 740})
     page.goto(url)
     for token in ("not-the-token", TOKEN):
@@ -115,18 +74,19 @@ def test_on_a_phone_with_a_token_a_dead_letter_is_retried_and_files_download(
         page.keyboard.press("Enter")
         expect(page.get_by_text("Pipeline" if token == TOKEN else "not the server's token")).to_be_visible()
     expect(page.get_by_role("region", name="Needs attention")).to_contain_text("a poisoned document")
-    assert fits()
+    assert fits(page)
     poison.unlink()
     button(page, "Retry").click()
     expect(page.get_by_text("No dead letters")).to_be_visible()
     assert client.get(client.finish(job))["failed"] == 0
-    assert downloaded("Download Stories").read_text() == client.text(f"{job}/export")
+    assert downloaded(page, "Download Stories", operator.folder).read_text() == client.text(f"{job}/export")
 
     page.get_by_role("link", name="Stories").click()
     page.get_by_role("link", name="NIL clusters").click()
     expect(page.locator(".clusters")).to_contain_text("Casper Nyland")
-    assert fits()
+    assert fits(page)
     page.get_by_role("link", name="café").click()
     expect(page.locator(".unknown")).to_contain_text("has signed a contract")
-    assert fits()
-    assert "Casper Nyland" in [entity.name for entity in read_entities(downloaded("Download CSV"))]
+    assert fits(page)
+    entities = read_entities(downloaded(page, "Download CSV", operator.folder))
+    assert "Casper Nyland" in [entity.name for entity in entities]

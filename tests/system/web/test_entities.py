@@ -10,6 +10,7 @@ from typer import Typer
 from typer.testing import CliRunner
 
 from onomast.errors import InputError
+from onomast.kb.build import build_kb
 from onomast_workers.cli.entities import entities
 from onomast_workers.store import indexing, schema
 from onomast_workers.store.database import Store
@@ -91,7 +92,16 @@ def number(answer):
 def test_the_table_counts_what_the_export_holds(table, job, answers):
     rows = table(job.id)
     assert listed(rows) == counted(answers)
-    assert list(rows[0]) == ["link", "title", "wikidata_id", "type", "mentions", "documents", "names"]
+    assert list(rows[0]) == [
+        "link",
+        "title",
+        "wikidata_id",
+        "type",
+        "mentions",
+        "documents",
+        "names",
+        "description",
+    ]
     assert table(job.id, "--top", 7) == rows[:7]
     people = [row for row in rows if row["type"] == "PER"]
     assert table(job.id, "--type", "per") == people
@@ -210,7 +220,7 @@ def test_an_entity_has_its_names_chart_company_and_contexts(client, job, answers
     for source in sources:
         mention = source["mentions"][0]
         context = f"{mention['before']}{mention['name']}{mention['after']}".strip("… ")
-        assert context in " ".join(stories[source["id"]].document.text.split())
+        assert " ".join(context.split()) in " ".join(stories[source["id"]].document.text.split())
         assert client.get(f"/api/jobs/{job.id}/documents/{source['document']}")["id"] == source["id"]
     assert client.send("GET", "/api/entity", job=job.id, link="NIL9999").status == 404
 
@@ -233,3 +243,16 @@ def test_answers_are_found_by_nil_id_and_by_document_id(client, job, answers):
 
     assert found("nil0002") == [a.query_id for a in answers if a.nil_cluster == "NIL0002"] != []
     assert found("d23") == [a.query_id for a in answers if a.doc_id == "d23"] != []
+
+
+@pytest.mark.parametrize("desk", ["sqlite"], indirect=True)
+def test_under_reference_ids_answers_and_entities_are_found_by_title(
+    desk, client, example, stories, tmp_path
+):
+    build_kb([example.dump], tmp_path / "kb", reference_kb=example.reference_kb, train=False)
+    job = newsroom.link(Desk(desk.store, tmp_path / "kb", tmp_path), list(stories.values())[:8])
+    (answer,) = (a for a in desk.answers(job).values() if a.name == "KSE")
+    assert answer.link.startswith("E00")
+    found = client.get(f"/api/jobs/{job.id}/answers", search="Kelmouth Stock Exchange")["answers"]
+    assert [each["query_id"] for each in found] == [answer.query_id]
+    assert client.get("/api/entity", job=job.id, link="Kelmouth Stock Exchange")["link"] == answer.link

@@ -56,6 +56,7 @@ def _commands() -> None:
     app.command()(demo)
     app.add_typer(kb.app, name="kb")
     app.command()(link.link)
+    app.command()(entities)
     app.command()(score)
     app.command()(train)
     app.command()(explain)

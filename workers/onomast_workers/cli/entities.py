@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _SHOWN = 20
 _SHOWN_A_GROUP = 10
 _WIDEST = 44
-_HEADS = ("link", "type", "mentions", "documents", "wikidata_id", "names")
+_HEADS = ("link", "type", "mentions", "documents", "wikidata_id", "names", "description")
 
 
 def entities(
@@ -52,7 +52,7 @@ def entities(
             max=2**31,
             metavar="N",
             help=f"Rows in each list. By default all in a file, and {_SHOWN} on the screen "
-            f" ({_SHOWN_A_GROUP} with --by).",
+            f"({_SHOWN_A_GROUP} with --by).",
         ),
     ] = None,
     out: Out = None,
@@ -137,9 +137,14 @@ def _show(table: "Table", top: int | None) -> None:
 
 
 def _line(row: "EntityRow") -> tuple[str, ...]:
-    names = plain(", ".join(list(row.names)[:_WIDEST]))
     link = (
         row.link if row.title in (None, row.link, row.link.replace("_", " ")) else f"{row.link} {row.title}"
     )
-    cut = names if len(names) <= _WIDEST else f"{names[: _WIDEST - 1]}…"
-    return plain(link), row.type, f"{row.mentions:,}", f"{row.documents:,}", row.wikidata_id or "", cut
+    names, description = _cut(", ".join(list(row.names)[:_WIDEST])), _cut(row.description or "")
+    counts = f"{row.mentions:,}", f"{row.documents:,}"
+    return plain(link), row.type, *counts, row.wikidata_id or "", names, description
+
+
+def _cut(text: str) -> str:
+    line = plain(text)
+    return line if len(line) <= _WIDEST else f"{line[: _WIDEST - 1]}…"

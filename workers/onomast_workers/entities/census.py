@@ -44,6 +44,7 @@ class EntityRow(Struct, frozen=True, gc=False):
     documents: int
     names: dict[str, int]
     """Mentions by name, the most frequent first."""
+    description: str | None
 
 
 class Cells(NamedTuple):
@@ -167,7 +168,14 @@ class Census:
         for subject, kind, mentions, documents, its_names in zip(*columns, strict=True):
             label = self.label(subject)
             yield EntityRow(
-                label.link, label.title, label.wikidata_id, TYPES[kind], mentions, documents, its_names
+                link=label.link,
+                title=label.title,
+                wikidata_id=label.wikidata_id,
+                type=TYPES[kind],
+                mentions=mentions,
+                documents=documents,
+                names=its_names,
+                description=label.description,
             )
 
     def doubts(self, skip: int, most: int) -> tuple[int, list[Doubt]]:

@@ -21,6 +21,7 @@ COLUMNS: dict[str, FieldKind] = {
     "mentions": "integer",
     "documents": "integer",
     "names": "list",
+    "description": "text",
 }
 _TYPE_WORDS = "PER (people), ORG (organisations), GPE (countries and towns), LOC (other places), WORK, EVENT"
 _KINDS: dict[frozenset[type], FieldKind] = {
@@ -87,6 +88,7 @@ class Table:
                 "mentions": row.mentions,
                 "documents": row.documents,
                 "names": list(row.names),
+                "description": row.description,
             }
 
 

@@ -70,6 +70,7 @@ class _Answer(Struct, gc=False):
     title: str | None = None
     page_id: int | None = None
     wikidata_id: str | None = None
+    description: str | None = None
     type: EntityType = "UKN"
     error: str | None = None
 

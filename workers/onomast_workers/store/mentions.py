@@ -47,6 +47,8 @@ class Indexable(Protocol):
     @property
     def wikidata_id(self) -> str | None: ...
     @property
+    def description(self) -> str | None: ...
+    @property
     def type(self) -> EntityType: ...
     @property
     def error(self) -> str | None: ...
@@ -60,6 +62,7 @@ class Label(Struct, frozen=True, array_like=True, gc=False):
     wikidata_id: str | None
     is_page: bool
     """Of the wiki, and so the same entity in jobs whose `--ids` differ."""
+    description: str | None = None
 
 
 class Mentions(NamedTuple):
@@ -100,7 +103,8 @@ def mentions_of(job: int, documents: Iterable[int], answers: Iterable[tuple[int,
         if (link := answer.link) is None:
             entity = UNNUMBERED
         elif (entity := entities.setdefault(link, len(labels))) == len(labels):
-            labels.append(Label(link, answer.title, answer.wikidata_id, answer.page_id is not None))
+            is_page = answer.page_id is not None
+            labels.append(Label(link, answer.title, answer.wikidata_id, is_page, answer.description))
         name, percent = names.setdefault(answer.name, len(names)), int(answer.confidence * 100 + 1e-6)
         cells += (document, answer.position, entity, name, _TYPE_NUMBERS[answer.type], percent)
     table = np.array(cells, np.int64).reshape(-1, 6)

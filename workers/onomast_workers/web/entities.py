@@ -41,7 +41,7 @@ _ANSWERS_LISTED = 5
 _AROUND = 140
 _REACH = 3000
 _LONGEST_VALUE = 200
-_SPACES = re.compile(r"\s+")
+_SPACES = re.compile(r"[\s\x00-\x1f]+")
 
 Text = Annotated[str, Meta(max_length=1000)]
 
@@ -167,7 +167,6 @@ def entity(site: Site, asked: OfEntity) -> dict[str, Any]:
         ranked(census.cells(census.rows(beside=subject)), _NEIGHBOURS, by_documents=True)
     )
     return _brief(row, _NAMES_OF_ONE) | {
-        "description": latest.description,
         "url": latest.url,
         "job": job.id,
         "occurs_with": list(map(_brief, neighbours)),
@@ -298,10 +297,10 @@ def _short(value: object) -> object:
 
 
 def _around(text: str, answer: Answer) -> dict[str, str]:
-    """Whole words on each side, on one line. The reach is long since markup has become spaces."""
+    """Whole words on each side, and a line a paragraph. The reach is long since markup has become spaces."""
     start, end = answer.start or 0, answer.end or 0
     before, after = (
-        _SPACES.sub(" ", side.replace(FILLER, ""))
+        _SPACES.sub(_gap, side.replace(FILLER, ""))
         for side in (text[max(start - _REACH, 0) : start], text[end : end + _REACH])
     )
     if len(before) > _AROUND:
@@ -309,3 +308,7 @@ def _around(text: str, answer: Answer) -> dict[str, str]:
     if len(after) > _AROUND:
         after = after[:_AROUND].rsplit(" ", 1)[0] + " …"
     return {"before": before.lstrip(), "after": after.rstrip()}
+
+
+def _gap(spaces: re.Match[str]) -> str:
+    return "\n" if spaces[0].count("\n") > 1 else " "

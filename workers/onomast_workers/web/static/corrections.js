@@ -95,7 +95,7 @@ export class Corrector {
     const option = ({ link, title, type, description, score }, i) =>
       button("button.option", link, String(i + 1),
         h("span.what", h("bdi", title), description && h("span.muted", description)),
-        type && type !== "UKN" && typePill(type),
+        typePill(type),
         score >= 0 && score <= 1 && h("span.muted", score.toFixed(2)));
     const field = searchBox("Search the KB", `Search the KB${this.keyed ? " (/)" : ""}`, this.search, (text) => this.find(text));
     field.onkeydown = (event) => {
@@ -116,7 +116,7 @@ export class Corrector {
       field,
       found?.refusal && h("p.callout", sentence(found.refusal.error)),
       found?.entities?.length === 0 && h("p.none.muted", "The KB has nothing by that name."),
-      h("div.picks", { role: "group", "aria-label": "Link it to" }, this.options.map(option)));
+      h("div.picks", { role: "group", "aria-label": "Link it to" }, this.options.length > 0 && h("p.muted", "Link it to"), this.options.map(option)));
   }
 }
 

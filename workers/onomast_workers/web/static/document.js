@@ -90,7 +90,7 @@ export function documentPage(visit, id, number) {
 function marked({ text, start, mentions }, chosen, choose) {
   // Offsets count code points, and a JavaScript string does not.
   const characters = Array.from(text);
-  const slice = (from, to) => characters.slice(from, to).join("").replaceAll("\u2060", "").replace(/\n\s*\n\s*/g, "\n\n");
+  const slice = (from, to) => characters.slice(from, to).join("").replace(/[\u2060\0-\x08\x0e-\x1f]/g, "").replace(/\n\s*\n\s*/g, "\n\n");
   const pieces = [];
   let at = 0;
   for (const answer of mentions) {

@@ -3,7 +3,7 @@
 import { attempt, download, remembering } from "./api.js";
 import { h } from "./dom.js";
 import { count, plural } from "./format.js";
-import { Pager, TYPES, bar, chooser, crumbs, empty, entityName, searchBox, sentence, table, typePill, wikidata } from "./parts.js";
+import { Pager, TYPES, bar, chooser, crumbs, empty, entityName, gloss, searchBox, sentence, table, typePill, wikidata } from "./parts.js";
 import { NO_VALUE, Scope, asParameter, groupName, refusal } from "./scopes.js";
 
 const PAGE = 50;
@@ -70,7 +70,7 @@ export function entitiesPage(visit, kind, name) {
     return table(["Entity", "Type", ["Mentions", "number"], ["Documents", "number"], "Written as", ...(ids ? ["Wikidata"] : [])],
       page.entities.map((entity) => [
         entity.link,
-        entityName(entity, href(entity, shown.value)),
+        [entityName(entity, href(entity, shown.value)), gloss(entity)],
         typePill(entity.type),
         h("span.meter", count(entity.mentions), bar({ "aria-hidden": "true" }, [entity.title ? "accent" : "nil", entity.mentions / most])),
         count(entity.documents),

@@ -6,7 +6,7 @@ import { correct } from "./corrections.js";
 import { h } from "./dom.js";
 import { leaders } from "./entities.js";
 import { count, plural } from "./format.js";
-import { Pager, article, card, crumbs, empty, entityName, excerpt, pill, searchBox, sentence, typePill, wikidata } from "./parts.js";
+import { Pager, article, card, crumbs, empty, entityName, excerpt, nameOf, pill, searchBox, sentence, typePill, wikidata } from "./parts.js";
 import { NO_VALUE, Scope, asParameter, groupName, refusal } from "./scopes.js";
 
 const NAMES_SHOWN = 12;
@@ -33,7 +33,7 @@ export function entityPage(visit, kind, name, encoded) {
   function heading() {
     return h("header.about",
       h("div.heading",
-        h("h1", h("bdi", entity.title ?? entity.names[0].name)),
+        h("h1", h("bdi", nameOf(entity))),
         !entity.title && pill("nil", entity.link),
         typePill(entity.type),
         h("div.buttons", h("a.button", { href: scope.table({ with: entity.link }) }, "All that occurs with it"))),
@@ -128,7 +128,7 @@ export function entityPage(visit, kind, name, encoded) {
         listed("entity/mentions", { ...it, by: value && grouping, value, with: beside, after: pager.after }, version, signal),
       ]);
       by = grouping;
-      document.title = `${entity.title ?? entity.names[0].name} · Onomast`;
+      document.title = `${nameOf(entity)} · Onomast`;
       if (entity.title) return;
       similar ??= entity.names[0].name.split(" ").at(-1);
       others = (await searched("entities", { ...scope.parameters, kind: "nil", search: similar, limit: 8 }, version, signal)).entities;

@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { h } from "./dom.js";
 import { count, percent } from "./format.js";
-import { Pager, chooser, empty, mention, meter, outcome, pill, searchBox, table, typePill } from "./parts.js";
+import { Pager, chooser, empty, gloss, mention, meter, outcome, pill, searchBox, table, typePill } from "./parts.js";
 
 const PAGE = 50;
 const KINDS = { "": "All answers", linked: "Linked", nil: "NIL", failed: "Failed" };
@@ -14,7 +14,7 @@ const answerTable = (job, answers) =>
     answers.map((answer) => [
       answer.position,
       mention(job.id, answer),
-      outcome(answer, job.exportable && job.id),
+      [outcome(answer, job.exportable && job.id), gloss(answer)],
       !answer.error && typePill(answer.type),
       meter(answer.confidence),
       h("span.id", answer.doc_id),

@@ -14,7 +14,7 @@ export const TYPES = {
   LOC: ["Place", "Other places"],
   WORK: ["Work", "Works"],
   EVENT: ["Event", "Events"],
-  UKN: ["Other", "Of no known type"],
+  UKN: [null, "Of no known type"],
 };
 
 export const card = (name, title, aside, ...body) =>
@@ -52,7 +52,10 @@ export function table(columns, rows) {
       h("tr", { "data-key": key }, cells.map((cell, i) => h("td", { class: heads[i][1], "data-title": heads[i][0] }, h("div", cell)))))));
 }
 
-export const typePill = (type) => h("span.type.pill.plain", { title: type }, TYPES[type]?.[0] ?? type);
+export const typePill = (type) => TYPES[type]?.[0] && h("span.type.pill.plain", { title: type }, TYPES[type][0]);
+
+/** The short description, on a line under its entity. */
+export const gloss = ({ description }) => description && h("p.gloss.muted", { title: description }, description);
 
 const outside = (href, text) => h("a", { href, rel: "noreferrer", target: "_blank" }, text);
 
@@ -60,9 +63,15 @@ export const article = (url) => /^https?:/.test(url ?? "") && outside(url, "Open
 
 export const wikidata = (id) => id && outside(`https://www.wikidata.org/wiki/${encodeURIComponent(id)}`, id);
 
-/** A row of the entity table. An unknown entity goes by its usual name. */
-export const entityName = ({ link, title, names }, href) =>
-  h("a.entity", { href }, h("bdi", title ?? names[0].name), !title && [" ", pill("nil", link)]);
+/** Of a row of the entity table. An unknown entity goes by its usual name, and a person by a full form of it. */
+export function nameOf({ title, type, names }) {
+  const usual = names[0].name;
+  const full = type === "PER" && !usual.includes(" ") && names.find(({ name }) => name.endsWith(` ${usual}`))?.name;
+  return title ?? (full || usual);
+}
+
+export const entityName = (entity, href) =>
+  h("a.entity", { href, title: entity.description }, h("bdi", nameOf(entity)), !entity.title && [" ", pill("nil", entity.link)]);
 
 /** With `jobId`, it leads to the entity's page. */
 export function outcome(answer, jobId = null) {

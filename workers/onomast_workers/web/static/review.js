@@ -4,7 +4,7 @@ import { get, remembering } from "./api.js";
 import { Corrector, undoLatest, undoable } from "./corrections.js";
 import { h } from "./dom.js";
 import { count, plural } from "./format.js";
-import { card, crumbs, empty, excerpt, meter, mentionHref, outcome, typePill } from "./parts.js";
+import { card, crumbs, empty, excerpt, meter, mentionHref, outcome, typePill, wikidata } from "./parts.js";
 
 const PAGE = 10;
 const KEYS = { "j k": "next, previous", y: "right", "1–9": "choose", n: "NIL", x: "not a name", "/": "search", s: "scope", u: "undo", o: "open" };
@@ -39,7 +39,7 @@ export function reviewPage(visit, id) {
       h("header",
         h("h2.decision", { "aria-live": "polite" }, h("bdi", name), h("span.muted", " → "), outcome(answer), " ", typePill(answer.type)),
         h("div.choices", h("span.muted", `${count(at + 1)} of ${count(page.total)}`), step("Previous", at - 1), step("Skip", at + 1))),
-      h("p.links", meter(answer.confidence), answer.description && h("span", answer.description), others.length > 0 && h("bdi.muted", `Elsewhere: ${others.join(", ")}`)),
+      h("p.links", meter(answer.confidence), answer.description && h("span", answer.description), wikidata(answer.wikidata_id), others.length > 0 && h("bdi.muted", `Elsewhere: ${others.join(", ")}`)),
       h("div.deciding", h("div.sources", examples.map((source) => excerpt(source))), corrector.render(reach)));
   }
 
