@@ -1,6 +1,8 @@
 """What Wikimedia asks of the programs that use its servers."""
 
 import re
+import time
+from email.utils import parsedate_to_datetime
 from urllib.parse import urlsplit
 
 from onomast.errors import InputError, quoted
@@ -53,6 +55,18 @@ def checked_contact(contact: str, url: str | None) -> str:
 def user_agent(contact: str | None, library: str) -> str:
     """`library` is the HTTP client with its version, as in aiohttp/3.12."""
     return f"Onomast/{release()} ({contact}) {library}" if contact else f"Onomast/{release()} {library}"
+
+
+def retry_after_seconds(header: str | None) -> float:
+    """Retry-After is a number of seconds or a date. Anything else asks for no wait."""
+    if not header:
+        return 0.0
+    try:
+        if header.strip().isdecimal():
+            return float(header)
+        return max(parsedate_to_datetime(header).timestamp() - time.time(), 0.0)
+    except (ValueError, OverflowError):
+        return 0.0
 
 
 def _is_under(host: str, domains: tuple[str, ...]) -> bool:

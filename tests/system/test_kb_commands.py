@@ -1,6 +1,7 @@
 """`onomast kb`, as typed."""
 
 import bz2
+import gzip
 import json
 import os
 import pty
@@ -10,14 +11,22 @@ import sys
 from contextlib import suppress
 
 from tests.library.kb.mirror import NAME, Mirror
-from tests.library.kb.wikis import write_dump
+from tests.library.kb.wikis import page_props_sql, write_dump
 
 
 def test_a_wiki_s_name_is_downloaded_built_and_then_trained_without_the_dump(operator, example):
-    with Mirror(bz2.compress(example.dump.read_bytes())) as mirror:
-        mirror.mishaps = [("cut", 500)]
+    items = [(page, "wikibase_item", f"Q{page}") for page in range(1, 11)]
+    with Mirror() as mirror:
+        mirror.add_articles(
+            bz2.compress(example.dump.read_bytes()), page_props=gzip.compress(page_props_sql(items))
+        )
+        mirror.add_dump("20260120", articlesdump=("in-progress", {}))
+        mirror.mishaps = {NAME: [("cut", 500)]}
         options = ["--mirror", mirror.url, "--reference-kb", example.reference_kb, "--no-train"]
-        done = operator.run("kb", "build", "simplewiki", "--out", "kb", *options)
+        done = operator.run(
+            "kb", "build", "simplewiki", "--out", "kb", "--contact", "ann@quill.org", *options
+        )
+    assert all("(ann@quill.org)" in agent for agent in mirror.agents)
     assert "Ranker        dict\n" in done.stdout
     assert {"Downloading", "Reading the dump"} <= {
         json.loads(line)["step"] for line in done.stderr.splitlines()
@@ -26,6 +35,7 @@ def test_a_wiki_s_name_is_downloaded_built_and_then_trained_without_the_dump(ope
     assert "Ranker        forest\n" in operator.run("kb", "retrain", "kb").stdout
     facts = operator.json("kb", "info", "kb")
     assert (facts["dumps"], facts["ids"], facts["ranker"]) == ([NAME], "reference", "forest")
+    assert 0 < facts["wikidata_ids"] <= 10
     assert 0 < facts["reference_entities"] < facts["entities"]
 
 
@@ -51,7 +61,7 @@ def test_a_dump_too_small_to_train_on_gives_a_kb_a_bar_and_its_ranker(operator):
 
 
 def test_a_mistake_shows_before_anything_is_downloaded(operator):
-    with Mirror(b"") as mirror:
+    with Mirror() as mirror:
         options = ["--mirror", mirror.url, "--reference-kb", "missing.xml"]
         done = operator.run("kb", "build", "simplewiki", "--out", "kb", *options, status=2)
     assert "missing.xml" in done.stderr

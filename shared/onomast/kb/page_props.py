@@ -52,7 +52,7 @@ def description_text(value: bytes) -> str:
     return value.decode(errors="replace")
 
 
-def check_page_props(path: Path, url_prefix: str) -> None:
+def check_page_props(path: Path, url_prefix: str = "") -> None:
     """Refuse another table, and another wiki's file, whose page ids would give every entity a wrong item."""
     with open_input(path) as stream:
         header = stream.read(_HEADER_BYTES)

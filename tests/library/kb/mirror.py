@@ -1,26 +1,65 @@
-"""A stand-in for Wikimedia's dump server."""
+"""A stand-in for Wikimedia's dump server, with its XML dumps and its content exports."""
 
 import hashlib
+import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-NAME = "simplewiki-20260101-pages-articles.xml.bz2"
+WIKI = "simplewiki"
+NAME = f"{WIKI}-20260101-pages-articles.xml.bz2"
+EXPORTS = f"/other/mediawiki_content_current/{WIKI}"
 
 
 class Mirror(ThreadingHTTPServer):
-    def __init__(self, content):
+    def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.content = content
-        self.listing = (
-            f"{'0' * 40}  simplewiki-20260101-pages-articles-multistream-index.txt.bz2\n"
-            f"{hashlib.sha1(content).hexdigest()}  {NAME}\n"
-        )
-        self.ranges = True
-        self.mishaps = []
-        """One for each next request of the dump: an HTTP status, or ("cut", bytes to send)."""
-        self.starts = []
+        self.files = {}
+        self.ranges = self.lists_folders = True
+        self.mishaps = {}
+        """By the end of a path, one for each request: a status, (status, Retry-After) or ("cut", bytes)."""
+        self.requests = []
+        """The path and first byte of each."""
         self.agents = set()
+
+    def add_dump(self, date, *, status=True, **jobs):
+        """Each job is its state, and its files by what follows the date in their names."""
+        sums, reported = "", {}
+        for job, (state, files) in jobs.items():
+            reported[job] = {"status": state, "updated": "", "files": {}}
+            for ending, content in files.items():
+                name, checksum = f"{WIKI}-{date}-{ending}", hashlib.sha1(content).hexdigest()
+                self.files[f"/{WIKI}/{date}/{name}"] = content
+                reported[job]["files"][name] = {"size": len(content), "sha1": checksum}
+                sums += f"{checksum}  {name}\n"
+        if status:
+            self.files[f"/{WIKI}/{date}/dumpstatus.json"] = json.dumps({"jobs": reported}).encode()
+            self.files[f"/{WIKI}/{date}/{WIKI}-{date}-sha1sums.txt"] = sums.encode()
+        self.files[f"/{WIKI}/latest/{WIKI}-latest-sha1sums.txt"] = sums.encode()
+
+    def add_articles(self, content, date="20260101", page_props=None, **more):
+        more["articlesdump"] = ("done", {"pages-articles.xml.bz2": content})
+        if page_props:
+            more["pagepropstable"] = ("done", {"page_props.sql.gz": page_props})
+        self.add_dump(date, **more)
+
+    def add_export(self, date, *parts, complete=True):
+        folder, sums = f"{EXPORTS}/{date}/xml/bzip2", ""
+        for number, content in enumerate(parts):
+            name = f"{WIKI}-{date}-p{100 * number + 1}p{100 * number + 100}.xml.bz2"
+            self.files[f"{folder}/{name}"] = content
+            sums += f"{hashlib.sha256(content).hexdigest()}  {name}\n"
+        if complete:
+            self.files[f"{folder}/SHA256SUMS"] = sums.encode()
+
+    def starts(self, ending=NAME):
+        return [start for path, start in self.requests if path.endswith(ending)]
+
+    def content_of(self, path):
+        inside = {name.removeprefix(path).partition("/")[0] for name in self.files if name.startswith(path)}
+        if path.endswith("/") and inside and self.lists_folders:
+            return "\n".join(f'<a href="{name}/">{name}/</a>' for name in ["..", *sorted(inside)]).encode()
+        return self.files.get(path)
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -34,21 +73,24 @@ class Mirror(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         mirror = self.server
-        mirror.agents.add(self.headers["User-Agent"])
-        if self.path == "/simplewiki/latest/simplewiki-latest-sha1sums.txt":
-            return self._send(200, mirror.listing.encode())
-        if self.path != f"/simplewiki/20260101/{NAME}":
-            return self.send_error(404)
         start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if mirror.ranges else 0
-        mirror.starts.append(start)
-        mishap = mirror.mishaps.pop(0) if mirror.mishaps else ("cut", None)
-        if isinstance(mishap, int) or start >= len(mirror.content):
-            return self.send_error(mishap if isinstance(mishap, int) else 416)
-        return self._send(206 if start else 200, mirror.content[start:], mishap[1])
+        mirror.agents.add(self.headers["User-Agent"])
+        mirror.requests.append((self.path, start))
+        due = [queue for ending, queue in mirror.mishaps.items() if self.path.endswith(ending) and queue]
+        mishap = due[0].pop(0) if due else ("cut", None)
+        kind, detail = (mishap, None) if isinstance(mishap, int) else mishap
+        content = mirror.content_of(self.path)
+        if kind != "cut":
+            return self._send(kind, b"No.", retry_after=detail)
+        if content is None or (start and start >= len(content)):
+            return self._send(404 if content is None else 416, b"")
+        return self._send(206 if start else 200, content[start:], detail)
 
-    def _send(self, status, body, most=None):
+    def _send(self, status, body, most=None, retry_after=None):
         self.send_response(status)
         self.send_header("Content-Length", str(len(body)))
+        if retry_after:
+            self.send_header("Retry-After", retry_after)
         self.end_headers()
         self.wfile.write(body[:most])
 

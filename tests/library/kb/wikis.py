@@ -16,12 +16,12 @@ from onomast.languages.folding import name_keys
 NAMESPACES = {"Talk": 1, "Wikipedia": 4, "File": 6, "Template": 10, "Category": 14}
 
 
-def dump_xml(pages, schema=11, host="wiki.example.org", first_id=1):
+def dump_xml(pages, schema=11, host="wiki.example.org", first_id=1, language="en", case="first-letter"):
     """A dump of schema 0.`schema`, from titles and their wikitext."""
     namespaces = "".join(f'<namespace key="{key}">{name}</namespace>' for name, key in NAMESPACES.items())
     parts = [
-        f'<mediawiki xmlns="http://www.mediawiki.org/xml/export-0.{schema}/" version="0.{schema}">\n'
-        f"<siteinfo><base>http://{host}/wiki/Main_Page</base>\n"
+        f'<mediawiki xmlns="http://www.mediawiki.org/xml/export-0.{schema}/" version="0.{schema}" '
+        f'xml:lang="{language}">\n<siteinfo><base>http://{host}/wiki/Main_Page</base><case>{case}</case>\n'
         f'<namespaces><namespace key="0" />{namespaces}</namespaces></siteinfo>\n'
     ]
     for id, (title, text) in enumerate(pages.items(), first_id):
@@ -40,6 +40,21 @@ def dump_xml(pages, schema=11, host="wiki.example.org", first_id=1):
 def write_dump(path, pages, **options):
     path.write_bytes(dump_xml(pages, **options))
     return path
+
+
+def page_props_sql(rows, wiki="simplewiki", between=","):
+    """The table as mysqldump writes it, from (page id, property, value)."""
+
+    def escaped(value):
+        escapes = {"\\": "\\\\", "'": "\\'", '"': '\\"', "\n": "\\n", "\r": "\\r", "\0": "\\0", "\x1a": "\\Z"}
+        return value.translate(str.maketrans(escapes))
+
+    values = between.join(f"({page},'{name}','{escaped(value)}',NULL)" for page, name, value in rows)
+    insert = f"INSERT INTO `page_props` VALUES{between[1:] or ' '}{values};\n" if values else ""
+    return (
+        f"-- MySQL dump\n-- Host: db    Database: {wiki}\nCREATE TABLE `page_props` (\n  `pp_page` int\n);\n"
+        f"{insert}/*!40000 ALTER TABLE `page_props` ENABLE KEYS */;\n\n-- Dump completed\n"
+    ).encode()
 
 
 def pages_of(path):

@@ -60,21 +60,32 @@ def build(
         str | None,
         typer.Option(metavar="URL", help="The server to download from.", show_default="Wikimedia's"),
     ] = None,
+    contact: Annotated[
+        str | None, typer.Option(help="Your email address or URL, which Wikimedia asks downloads to carry.")
+    ] = None,
 ) -> None:
     """Build a KB from a Wikipedia dump. After an interruption, the same command carries on."""
     from onomast.kb.build import build_kb
     from onomast.kb.building.destination import check_destination
     from onomast.kb.building.reference import read_reference
-    from onomast.kb.download import WIKIMEDIA, download_dump, is_wiki_name
+    from onomast.kb.downloading.server import WIKIMEDIA, DumpServer
+    from onomast.kb.downloading.wiki import download_wiki, is_wiki_name
+    from onomast.kb.page_props import check_page_props
 
     started = time.monotonic()
     with progress_display() as progress:
         if len(dumps) == 1 and is_wiki_name(dumps[0]) and not Path(dumps[0]).is_file():
             # A download can take hours, so a mistake in the other options must show first.
-            check_destination(out, [downloads, reference_kb])
+            check_destination(out, [downloads, reference_kb, page_props])
             if reference_kb:
                 read_reference(reference_kb)
-            files = [download_dump(dumps[0], downloads, base_url=mirror or WIKIMEDIA, progress=progress)]
+            if page_props:
+                check_page_props(page_props)
+            server = DumpServer(mirror or WIKIMEDIA, contact)
+            got = download_wiki(dumps[0], downloads, server, page_props=not page_props, progress=progress)
+            files, page_props = got.dumps, page_props or got.page_props
+            for note in got.notes:
+                print(note, file=sys.stderr)
         else:
             files = [Path(dump) for dump in dumps]
         notes = build_kb(

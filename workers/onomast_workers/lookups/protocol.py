@@ -1,8 +1,6 @@
 """What is sent to MediaWiki's search API, and what its replies mean."""
 
 import re
-import time
-from email.utils import parsedate_to_datetime
 from importlib.metadata import version
 from typing import Literal
 from urllib.parse import urlsplit
@@ -11,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from onomast.errors import InputError
-from onomast.wikimedia import checked_contact, user_agent
+from onomast.wikimedia import checked_contact, retry_after_seconds, user_agent
 from onomast_workers.lookups.policy import Policy
 
 DEFAULT_URL = "https://en.wikipedia.org/w/api.php"
@@ -133,7 +131,7 @@ class _Body(Struct):
 
 
 def read_reply(status: int, retry_after: str | None, body: bytes) -> Reply:
-    pause = _seconds(retry_after)
+    pause = min(retry_after_seconds(retry_after), LONGEST_PAUSE)
     if status == 429:
         return Reply("throttled", error="HTTP 429", pause=pause or LAG_PAUSE)
     if status >= 500 or status == 408:
@@ -153,17 +151,3 @@ def read_reply(status: int, retry_after: str | None, body: bytes) -> Reply:
         return Reply("server_error", error="The reply is not a MediaWiki search result.", pause=pause)
     suggestion = (parsed.query.searchinfo.suggestion or "").strip()
     return Reply("suggested", suggestion) if search_text(suggestion) else Reply("no_suggestion")
-
-
-def _seconds(retry_after: str | None) -> float:
-    """Retry-After is a number of seconds or a date."""
-    if not retry_after:
-        return 0.0
-    try:
-        if retry_after.strip().isdecimal():
-            seconds = float(retry_after)
-        else:
-            seconds = parsedate_to_datetime(retry_after).timestamp() - time.time()
-    except (ValueError, OverflowError):
-        return 0.0
-    return min(max(seconds, 0.0), LONGEST_PAUSE)

@@ -1,0 +1,1 @@
+"""Fetching a wiki's newest complete dump from Wikimedia or a mirror."""
