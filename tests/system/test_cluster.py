@@ -35,22 +35,22 @@ def exported(cluster, job):
 
 
 def test_status_says_what_a_job_lacks_until_it_has_it(cluster, files, example, example_kb, shared):
-    def hindrances():
+    def blockers():
         return " ".join(cluster.json("status", job)["hindrances"])
 
     other = shutil.copytree(example_kb, cluster.folder / "other")
     (cluster.folder / "own.csv").write_text("id,name\nX1,Voltara Cells\n")
     cluster.run("kb", "add", other, "own.csv")
     job = submit(cluster, files, "--kb", other)
-    assert "No coordinator runs" in hindrances()
+    assert "No coordinator runs" in blockers()
     cluster.serve().says("serve.started")
     cluster.worker().says("worker.started")
     theirs, ours = KnowledgeBase(example_kb).fingerprint, KnowledgeBase(other).fingerprint
-    until(lambda: f"The live workers have KB {theirs}" in hindrances())
-    assert f"No live worker has its KB {ours}" in hindrances()
+    until(lambda: f"The live workers have KB {theirs}" in blockers())
+    assert f"No live worker has its KB {ours}" in blockers()
     cluster.worker("--kb", other, "--queues", "expansion, candidates,features,ranking")
     until(lambda: get_job(shared, job).phase == "cluster")
-    assert "--queues nil" in hindrances()
+    assert "--queues nil" in blockers()
 
 
 def test_a_job_outlasts_a_pause_a_stopped_worker_and_a_change_to_its_kb(cluster, files, example_kb, shared):

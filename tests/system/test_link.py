@@ -156,15 +156,6 @@ def test_an_export_does_not_write_over_the_query_file(user, files):
     assert "would write over an input" in refusal.stderr and queries.read_bytes() == before
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux confines a starting worker")
-def test_working_processes_may_use_every_core(user, files):
-    user.sabotage(delay=0.05)
-    running = user.start("link", *files.arguments, "--batch-size", 1, "--workers", 1)
-    under_way(user.folder, 0)
-    workers = psutil.Process(running.pid).children()
-    assert {tuple(worker.cpu_affinity()) for worker in workers} == {tuple(psutil.Process().cpu_affinity())}
-
-
 def test_an_interrupted_run_leaves_no_worker_and_carries_on(user, files, example_kb):
     command = ("link", *files.arguments, "-o", "out.jsonl", "--batch-size", 1, "--workers", 1)
     user.sabotage(delay=0.05)

@@ -67,7 +67,7 @@ def test_status_names_a_full_redis_until_there_is_room(desk, redis, files):
     job, coordinator = desk.submit(files), Coordinator(desk.store, broker, desk.timing)
 
     def said():
-        return " ".join(job_status(desk.store, desk.fresh(job)).hindrances)
+        return " ".join(job_status(desk.store, desk.fresh(job)).blockers)
 
     with redis.limited_to(1):
         for _ in range(2):

@@ -48,7 +48,7 @@ def test_a_pause_adds_nothing_to_a_jobs_working_time(desk, example):
     assert job_status(desk.store, desk.fresh(job)).rate is None
     controls.resume(desk.store, job.id)
     status = job_status(desk.store, job := desk.fresh(job))
-    assert status.hindrances and status.rate is None
+    assert status.blockers and status.rate is None
     serve(desk, job)
     status, later = (job_status(desk.store, job) for _ in range(2))
     assert status.rate == later.rate > 0
@@ -70,12 +70,12 @@ def test_a_new_job_is_not_called_abandoned_while_serve_is_up(desk, example):
     job = desk.submit(corpora.many(desk.folder, example, 1))
     service = EmbeddedService(desk.store, workers=1)
     service.announce()
-    assert job_status(desk.store, job).hindrances == []
+    assert job_status(desk.store, job).blockers == []
     with desk.store.write() as connection:
         change_job(connection, job.key, progress_at=job.progress_at - 60)
-    assert "has not taken it" in job_status(desk.store, desk.fresh(job)).hindrances[0]
+    assert "has not taken it" in job_status(desk.store, desk.fresh(job)).blockers[0]
     service.close()
-    assert "Nothing is running it" in job_status(desk.store, job).hindrances[0]
+    assert "Nothing is running it" in job_status(desk.store, job).blockers[0]
 
 
 @on_sqlite
@@ -88,8 +88,8 @@ def test_a_job_that_waits_on_a_failing_wiki_says_why_and_for_how_long(desk, wiki
     desk.deliver(desk.next_for("ranking"))
     desk.coordinator.tick()
     healthy = job_status(desk.store, job := desk.fresh(job))
-    assert (job.phase, healthy.hindrances) == ("settle", []) and 0 < healthy.seconds_left < 1
+    assert (job.phase, healthy.blockers) == ("settle", []) and 0 < healthy.seconds_left < 1
     permit = acquire(desk.store, job.key, Endpoint(wiki.url, "me"), Policy())
     release(desk.store, permit, Reply("server_error", error="HTTP 503"), Policy(), 0.1)
     failing = job_status(desk.store, job)
-    assert "HTTP 503" in failing.hindrances[0] and 400 < failing.seconds_left <= 600
+    assert "HTTP 503" in failing.blockers[0] and 400 < failing.seconds_left <= 600

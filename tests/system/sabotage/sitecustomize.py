@@ -48,7 +48,7 @@ def _crashing(send_batch):
     return crashing
 
 
-if "onomast_workers.processes.worker" in sys.orig_argv:
+def _sabotage():
     from onomast.linking.pipeline import Pipeline
     from onomast_workers.brokers.base import Broker
     from onomast_workers.store import clusters
@@ -61,3 +61,13 @@ if "onomast_workers.processes.worker" in sys.orig_argv:
     if switch := os.environ.get("SABOTAGE_POISON"):
         Pipeline.expand = _poisoned(Pipeline.expand, Path(switch))
         Broker.send_batch = _crashing(Broker.send_batch)
+
+
+def _after_fork():
+    if sys._getframe(1).f_globals["__name__"] == "onomast_workers.processes.children":
+        _sabotage()
+
+
+if "onomast_workers.processes.worker" in sys.orig_argv:
+    _sabotage()
+os.register_at_fork(after_in_child=_after_fork)

@@ -150,7 +150,7 @@ def _carry_on(
     here = is_embedded(job.broker)
     if not (here or wait or output or job.done):
         say(f"Job {job.id} goes on. `onomast status {job.id} --wait` follows it.")
-        say(*job_status(store, job).hindrances)
+        say(*job_status(store, job).blockers)
         return
     with (
         OwnRun(store, kb or Path(job.kb_path), workers=workers) if here else nullcontext() as run,

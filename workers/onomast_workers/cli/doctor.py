@@ -102,7 +102,7 @@ def _store(url: str | None, broker_url: str | None, quick: bool) -> Iterator[Fin
         workers = counted(count_of(live_processes(store), "worker"), "live worker")
         yield "ok", f"{store.name} holds {megabytes(store_size(store))}, and has {workers}."
         for status in job_statuses(store, list_jobs(store, unfinished=True), with_lookups=False):
-            yield from (("note", f"job {status.job.id}. {each}") for each in status.hindrances)
+            yield from (("note", f"job {status.job.id}. {each}") for each in status.blockers)
 
 
 def _check_folder(folder: Path) -> None:

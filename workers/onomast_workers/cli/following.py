@@ -77,12 +77,12 @@ class Follower:
                     raise
                 self._say_once([f"{error} Waiting for it."])
                 time.sleep(0.5)
-        raise Outage(f"Job {job.id} has stopped. {' '.join(job_status(self._store, job).hindrances)}")
+        raise Outage(f"Job {job.id} has stopped. {' '.join(job_status(self._store, job).blockers)}")
 
     def _show(self, job: Job) -> None:
         status = job_status(self._store, job)
         if not self._run or job.state == "paused" or job.phase == "settle":
-            self._say_once(status.hindrances)
+            self._say_once(status.blockers)
         if self._bar:
             self._bar.update(self._bar.task_ids[0], completed=status.progress, description=activity(status))
         elif self._line.due():

@@ -110,7 +110,6 @@ def link(
     from onomast_workers.processes.children import spare_children
 
     with ExitStack() as stack:
-        # They load their code while this process loads its own and reads the corpus.
         spares = stack.enter_context(spare_children(workers))
         plan = planned()
 
@@ -186,7 +185,7 @@ def submit(
             job = plan.submit(store, corpus, broker=broker_name, label=str(queries or docs))
             _report(corpus)
         print(job.id)
-        say(*job_status(store, job).hindrances)
+        say(*job_status(store, job).blockers)
 
 
 def _plan(

@@ -84,7 +84,7 @@ def _overview(store: "Store", every_job: bool, as_json: bool) -> None:
         faults = f", {counted(n, 'problem')}" if (n := job.rejected + job.dead_letters) else ""
         size_and_name = f"{job.queries:>11,} queries  {plain(job.label)}"
         print(f"{job.id}  {each.progress:4.0%}  {size_and_name}: {activity(each)}{faults}")
-        for hindrance in each.hindrances:
-            print(f"    {hindrance}")
+        for blocker in each.blockers:
+            print(f"    {blocker}")
     if older := len(jobs) - len(shown):
         print(f"--all lists {counted(older, 'older job')}.")

@@ -81,7 +81,7 @@ def _summary(status: JobStatus) -> Iterator[str]:
         yield f"  Problems  {job.rejected:,} rejected, {counted(job.dead_letters, 'dead letter')}"
     if job.done and (job.dead_letters or status.lookups["failed"] or status.lookups["unasked"]):
         yield f"  `onomast retry {job.id}` tries dead letters and failed and unasked lookups again."
-    yield from (f"  {hindrance}" for hindrance in status.hindrances)
+    yield from (f"  {blocker}" for blocker in status.blockers)
 
 
 def _lookups(job: Job, tally: dict[str, int]) -> str:

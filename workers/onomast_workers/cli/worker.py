@@ -1,13 +1,18 @@
 """`onomast worker`: supervised worker processes for a cluster."""
 
 from contextlib import closing
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from onomast.errors import InputError, quoted
 from onomast_workers.brokers.addresses import redis_name
 from onomast_workers.cli.options import BrokerUrl, Kb, StoreUrl, Workers, required_kb
+from onomast_workers.timing import Timing
+
+if TYPE_CHECKING:
+    from onomast_workers.processes.children import Child
 
 
 def worker(
@@ -20,17 +25,10 @@ def worker(
     broker_url: BrokerUrl = None,
 ) -> None:
     """Serve a cluster's queues until stopped. On SIGTERM each process finishes its task first."""
-    import structlog
-
-    from onomast_workers import logs
-    from onomast_workers.brokers.opening import open_broker
-    from onomast_workers.cli.service import once_reachable, run_until_stopped
     from onomast_workers.lookups.policy import Policy
-    from onomast_workers.processes.supervisor import Supervisor
-    from onomast_workers.store.database import Store
-    from onomast_workers.timing import Timing
+    from onomast_workers.processes.children import spare_children
 
-    served, folder, timing = _queues(queues), required_kb(kb), Timing.from_environment()
+    folder, timing = required_kb(kb), Timing.from_environment()
     Policy.from_environment()
     if not broker_url:
         raise InputError(
@@ -38,13 +36,28 @@ def worker(
             "With none, `onomast link` and `onomast serve` start workers of their own."
         )
     redis_name(broker_url)
+    with spare_children(workers) as spares:
+        _supervise(spares, _queues(queues), folder, timing, store_url, broker_url)
+
+
+def _supervise(
+    spares: list["Child"], queues: list[str], kb: Path, timing: Timing, store_url: str | None, broker_url: str
+) -> None:
+    import structlog
+
+    from onomast_workers import logs
+    from onomast_workers.brokers.opening import open_broker
+    from onomast_workers.cli.service import once_reachable, run_until_stopped
+    from onomast_workers.processes.supervisor import Supervisor
+    from onomast_workers.store.database import Store
+
     logs.configure()
     with (
         once_reachable(lambda: Store.open(store_url)) as store,
         closing(open_broker(broker_url, once_reachable(lambda: store.token))) as broker,
     ):
         once_reachable(broker.check_rights)
-        supervisor = Supervisor(store, broker, folder, timing, workers=workers, queues=served)
+        supervisor = Supervisor(store, broker, kb, timing, workers=len(spares), queues=queues, spares=spares)
 
         def tick() -> float:
             supervisor.tick()

@@ -36,7 +36,8 @@ class JobStatus(msgspec.Struct, frozen=True):
     seconds_left: float | None
     """Until ranking ends, or after that, until the job stops waiting for its lookups."""
     lookups: dict[str, int]
-    hindrances: list[str]
+    blockers: list[str]
+    """What keeps it from going on, in sentences that name the cure."""
 
     def as_record(self) -> dict[str, Any]:
         """As `status --json` has it."""
@@ -45,7 +46,8 @@ class JobStatus(msgspec.Struct, frozen=True):
             **{key: getattr(job, key) for key in _PUBLIC},
             "state": state_of(job),
             "settings": msgspec.to_builtins(job.settings),
-            **{key: getattr(self, key) for key in self.__struct_fields__ if key != "job"},
+            **{key: getattr(self, key) for key in ("progress", "rate", "seconds_left", "lookups")},
+            "hindrances": self.blockers,
         }
 
 
@@ -70,7 +72,7 @@ def _status(
 ) -> JobStatus:
     waits = job.state == "active" and job.phase == "settle" and job.contact is not None
     tally = lookups.tally(connection, job.key) if with_lookups or waits else lookups.Tally()
-    found = hindrances(job, alive, at)
+    found = blockers(job, alive, at)
     rate, seconds_left = (None, None) if found else pace(job, at)
     if waits and tally.pending and not found:
         seconds_left, found = _wait_for_lookups(connection, job, tally.pending, at)
@@ -110,8 +112,7 @@ def pace(job: Job, at: float) -> tuple[float | None, float | None]:
     return answers / seconds, left * seconds / done if done else None
 
 
-def hindrances(job: Job, alive: Sequence[Process], at: float) -> list[str]:
-    """Sentences, each with its cure."""
+def blockers(job: Job, alive: Sequence[Process], at: float) -> list[str]:
     if job.state == "deleting":
         return [f"It is being deleted. If that was cut short, run `onomast delete {job.id}`."]
     if job.done:

@@ -1,62 +1,54 @@
 """A worker process, as its parent sees it."""
 
+import gc
 import os
 import signal
-import subprocess
 import sys
+import threading
 import time
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
 
 import msgspec
 
 from onomast.progress import usable_cores
 from onomast_workers.queues import Ticket
-from onomast_workers.store.processes import Process
-from onomast_workers.timing import Timing
+
+if TYPE_CHECKING:
+    from onomast_workers.processes.config import WorkerConfig
 
 # A worker is one core's worth of work.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
-
-
-class WorkerConfig(msgspec.Struct, frozen=True, kw_only=True):
-    """Sent through a pipe, since a command line would show the passwords to every user."""
-
-    process: Process
-    store_url: str
-    store_token: str
-    broker: str
-    kb: str
-    timing: Timing
-    log_level: str
+_WORKER = [sys.executable, "-P", "-m", "onomast_workers.processes.worker"]
 
 
 class Child:
-    """It loads its code at once, and then waits for its configuration."""
+    """It waits for its configuration on its stdin, and reports its current message on its stdout.
 
-    process: Process
+    It has a process group of its own, so that Ctrl-C reaches the supervisor alone.
+    """
+
+    config: "WorkerConfig"
     started: float
 
-    def __init__(self) -> None:
-        self._reports, theirs = os.pipe()
+    def __init__(self, *, forked: bool = False) -> None:
+        its_stdin, self._pipe = os.pipe()
+        self._reports, its_stdout = os.pipe()
         os.set_blocking(self._reports, False)
-        # In a process group of its own, so that Ctrl-C reaches the supervisor alone.
-        self._popen = subprocess.Popen(
-            [sys.executable, "-P", "-m", "onomast_workers.processes.worker", str(theirs)],
-            pass_fds=[theirs],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            bufsize=0,
-            env={**_ONE_THREAD, **os.environ, "C_FORCE_ROOT": "1"},
-            process_group=0,
-        )
-        os.close(theirs)
-        assert self._popen.stdin is not None
-        self._pipe = self._popen.stdin
-        self.pid = self._popen.pid
+        if forked:
+            self.pid = os.fork() or _become_worker(its_stdin, its_stdout)
+        else:
+            streams = [(os.POSIX_SPAWN_DUP2, its_stdin, 0), (os.POSIX_SPAWN_DUP2, its_stdout, 1)]
+            env = _ONE_THREAD | os.environ
+            self.pid = os.posix_spawn(sys.executable, _WORKER, env, file_actions=streams, setpgroup=0)
+        os.close(its_stdin)
+        os.close(its_stdout)
         self.frozen = False
         self.told_to_stop = False
-        self._confined = False
+        self._status: int | None = None
         self._latest_report = b"null"
 
     @property
@@ -65,36 +57,26 @@ class Child:
         ticket: Ticket | None = msgspec.json.decode(self._latest_report, type=Ticket | None)
         return ticket
 
-    def keep_off_one_core(self) -> None:
-        """Until it is configured. Otherwise it may load its code on the core of the parent that it awaits."""
-        if sys.platform == "linux" and len(cores := os.sched_getaffinity(0)) > 1:
-            with suppress(OSError):
-                os.sched_setaffinity(self.pid, cores - {min(cores)})
-                self._confined = True
-
-    def configure(self, config: WorkerConfig) -> None:
-        self.process = config.process
+    def configure(self, config: "WorkerConfig") -> None:
+        self.config = config
         self.started = time.monotonic()
-        if sys.platform == "linux" and self._confined:
-            os.sched_setaffinity(self.pid, os.sched_getaffinity(0))
-        with suppress(BrokenPipeError):
-            self._pipe.write(msgspec.json.encode(config) + b"\n")
+        with suppress(BrokenPipeError), open(self._pipe, "wb", closefd=False) as pipe:
+            pipe.write(msgspec.json.encode(config) + b"\n")
 
-    def poll(self) -> int | None:
-        """Its exit status, as subprocess gives it. This also notices a process being stopped or continued."""
-        while self._popen.returncode is None:
-            pid, status = os.waitpid(self.pid, os.WNOHANG | os.WUNTRACED | os.WCONTINUED)
+    def poll(self, *, wait: bool = False) -> int | None:
+        """Its exit status, or minus the signal that ended it. This also notices when it is frozen."""
+        changes = 0 if wait else os.WNOHANG | os.WUNTRACED | os.WCONTINUED
+        while self._status is None:
+            pid, status = os.waitpid(self.pid, changes)
+            self._read_reports()
             if not pid:
                 break
             self.frozen = os.WIFSTOPPED(status)
             if os.WIFEXITED(status) or os.WIFSIGNALED(status):
-                self._popen.returncode = os.waitstatus_to_exitcode(status)
-        if not self._pipe.closed:
-            self._read_reports()
-            if self._popen.returncode is not None:
-                self._pipe.close()
+                self._status = os.waitstatus_to_exitcode(status)
+                os.close(self._pipe)
                 os.close(self._reports)
-        return self._popen.returncode
+        return self._status
 
     def _read_reports(self) -> None:
         """Each is a line that was written whole, and one read takes all that a pipe can hold."""
@@ -110,19 +92,46 @@ class Child:
 
     def kill(self) -> None:
         self.told_to_stop = True
-        self._popen.kill()
-        self._popen.wait()
-        self.poll()
+        if self.poll() is None:
+            os.kill(self.pid, signal.SIGKILL)
+            self.poll(wait=True)
 
 
 @contextmanager
 def spare_children(number: int | None) -> Iterator[list[Child]]:
-    """Started before their job is known. A supervisor takes from the list, and those left in it are ended."""
-    spares = [Child() for _ in range(number or usable_cores())]
+    """Started before their job is known. A supervisor takes from the list, and those left in it are ended.
+
+    On Linux they are forks, which saves each of them over a second of loading code. So call this before the
+    process opens a store or starts a thread.
+    """
+    forked = sys.platform == "linux" and threading.active_count() == 1
+    if forked:
+        os.environ.update(_ONE_THREAD | os.environ)  # NumPy reads them as it is imported.
+        from onomast_workers.processes import worker
+
+        worker.load()
+        # A collection in a fork would otherwise copy every page that it shares with this process.
+        gc.freeze()
+    spares: list[Child] = []
     try:
-        for spare in spares:
-            spare.keep_off_one_core()
+        spares.extend(Child(forked=forked) for _ in range(number or usable_cores()))
         yield spares
     finally:
         while spares:
             spares.pop().kill()
+
+
+def _become_worker(stdin: int, stdout: int) -> NoReturn:
+    try:
+        from onomast_workers.processes import worker
+
+        os.setpgid(0, 0)
+        os.dup2(stdin, 0)
+        os.dup2(stdout, 1)
+        # Among them are the supervisor's ends of the pipes, whose closing tells a worker that it is alone.
+        os.closerange(3, max(int(each.name) for each in Path("/proc/self/fd").iterdir()) + 1)
+        worker.main()
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(1)

@@ -13,7 +13,8 @@ from onomast.kb.base import KnowledgeBase
 from onomast.progress import usable_cores
 from onomast_workers.brokers.base import Broker
 from onomast_workers.outages import EXIT_DAMAGED, EXIT_DISK_FULL, CannotStart, DiskFull, Outage
-from onomast_workers.processes.children import Child, WorkerConfig
+from onomast_workers.processes.children import Child
+from onomast_workers.processes.config import WorkerConfig
 from onomast_workers.queues import QUEUES
 from onomast_workers.store import processes
 from onomast_workers.store.blame import Blame, blame_owner
@@ -90,8 +91,8 @@ class Supervisor:
 
     def _renew_leases(self) -> None:
         if self._heartbeat.due():
-            alive = [child.process for child in self._children if child.poll() is None and not child.frozen]
-            processes.beat(self._store, alive, self._timing.lease)
+            alive = [child for child in self._children if child.poll() is None and not child.frozen]
+            processes.beat(self._store, [child.config.process for child in alive], self._timing.lease)
 
     def _start(self, number: int) -> None:
         if self._failed_starts:
@@ -140,8 +141,9 @@ class Supervisor:
                 raise self._store.damaged("a worker could not read it")
             asked = child.told_to_stop and status in (0, -signal.SIGTERM, -signal.SIGKILL)
             blame = Blame.NONE if asked else Blame.FAILURE
-            outcome = blame_owner(self._store, child.process.id, blame, _cause(status), child.ticket)
-            processes.sign_off(self._store, child.process.id)
+            owner = child.config.process.id
+            outcome = blame_owner(self._store, owner, blame, _cause(status), child.ticket)
+            processes.sign_off(self._store, owner)
             del self._exited[0]
             if not asked:
                 about = {"batch": child.ticket.batch, "outcome": outcome} if child.ticket else {}

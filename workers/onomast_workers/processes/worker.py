@@ -2,11 +2,10 @@
 
 import gc
 import os
-import sys
 import threading
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import msgspec
 from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
@@ -17,7 +16,7 @@ from onomast.languages.folding import name_keys
 from onomast_workers import logs
 from onomast_workers.brokers.opening import open_broker
 from onomast_workers.outages import keep_secret
-from onomast_workers.processes.children import WorkerConfig
+from onomast_workers.processes.config import WorkerConfig
 from onomast_workers.queues import Ticket, is_embedded
 from onomast_workers.store.database import Store, parse_url
 from onomast_workers.tasks import lookups
@@ -25,43 +24,50 @@ from onomast_workers.tasks.registry import TASKS
 from onomast_workers.tasks.runner import Task, TaskRunner
 
 
-def main() -> None:
-    # numba takes half a second over its first kernel, which is best spent before there is work.
+def load() -> None:
+    """numba takes a third of a second over its first kernel, which is best spent before there is work."""
     name_keys([""])
-    if not (line := sys.stdin.buffer.readline()):
-        return
-    config = msgspec.json.decode(line, type=WorkerConfig)
-    threading.Thread(target=_end_with_supervisor, daemon=True).start()
-    keep_secret(config.store_url)
-    logs.configure(config.log_level)
-    _work(config)
+
+
+def main() -> NoReturn:
+    # What a library might print must not be taken for a report.
+    reports = os.dup(1)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    load()
+    with open(0, "rb", closefd=False) as stdin:
+        line = stdin.readline()
+    if line:
+        config = msgspec.json.decode(line, type=WorkerConfig)
+        threading.Thread(target=_end_with_supervisor, daemon=True).start()
+        keep_secret(config.store_url)
+        logs.configure(config.log_level)
+        _work(config, reports)
     # Lookups may have left a thread running, and nothing here needs saving.
     os._exit(0)
 
 
 def _end_with_supervisor() -> None:
     """The pipe closes however the supervisor dies."""
-    os.read(sys.stdin.fileno(), 1)
+    os.read(0, 1)
     os._exit(1)
 
 
-def _report(ticket: list[Any] | None) -> None:
-    """Tell the supervisor which batch to blame if this process dies now."""
-    os.write(int(sys.argv[1]), msgspec.json.encode(ticket) + b"\n")
-
-
-def _work(config: WorkerConfig) -> None:
+def _work(config: WorkerConfig, reports: int) -> None:
     me = config.process
     store = Store(parse_url(config.store_url))
     broker = open_broker(Path(config.broker) if is_embedded(me.broker) else config.broker, config.store_token)
     kbs = {fingerprint: KnowledgeBase(Path(config.kb), fingerprint) for fingerprint in me.kb_fingerprints}
     runner = TaskRunner(me.id, store, broker, kbs, config.timing)
 
+    def report(ticket: list[Any] | None) -> None:
+        """Tell the supervisor which batch to blame if this process dies now."""
+        os.write(reports, msgspec.json.encode(ticket) + b"\n")
+
     def register(stage: str, task: Task) -> None:
         def claimed(ticket: list[Any], *payload: Any) -> None:
-            _report(ticket)
+            report(ticket)
             runner.run(task, stage, Ticket(*ticket), *payload)
-            _report(None)
+            report(None)
 
         broker.app.task(claimed, name=stage, typing=False, shared=False)
 

@@ -1,0 +1,18 @@
+"""What a supervisor tells a worker process."""
+
+import msgspec
+
+from onomast_workers.store.processes import Process
+from onomast_workers.timing import Timing
+
+
+class WorkerConfig(msgspec.Struct, frozen=True, kw_only=True):
+    """Sent through a pipe, since a command line would show the passwords to every user."""
+
+    process: Process
+    store_url: str
+    store_token: str
+    broker: str
+    kb: str
+    timing: Timing
+    log_level: str
