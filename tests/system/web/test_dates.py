@@ -6,7 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onomast_workers.entities.dates import PERIODS, AmbiguousDates, every_period, look_like_dates, periods_of
+from onomast_workers.entities.dates import (
+    PERIODS,
+    AmbiguousDates,
+    clock_remover,
+    every_period,
+    look_like_dates,
+    periods_of,
+)
 
 LAYOUTS = [
     *("%Y-%m-%d", "%Y-%m-%dT%H:%M:%S.%fZ", "%Y-%m-%d %H:%M:%S-08:00", "%Y/%m/%d %H:%M", "%Y年%m月%d日"),
@@ -25,6 +32,12 @@ def days(values, order=None):
 def test_a_date_is_read_in_every_layout_that_tells_its_order(moment):
     written = [moment.strftime(layout) for layout in LAYOUTS]
     assert dict(zip(written, days(written), strict=True)) == dict.fromkeys(written, moment.date().isoformat())
+
+
+@given(st.lists(moments, max_size=4))
+def test_taking_out_the_time_changes_no_day(column):
+    written = [moment.strftime(layout) for moment in column for layout in LAYOUTS]
+    assert days(list(map(clock_remover(), written))) == days(written)
 
 
 @given(

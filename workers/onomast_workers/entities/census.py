@@ -27,6 +27,7 @@ DOUBTFUL_PERCENT = 50
 
 _NIL_ID = re.compile(r"NIL0*(\d{1,9})", re.IGNORECASE | re.ASCII)
 _MOST = 2**31 - 1
+_TITLES_SUGGESTED_FROM = 20_000
 
 
 class UnknownEntity(InputError):
@@ -104,17 +105,18 @@ class Census:
 
     def find(self, text: str) -> int:
         """The subject with this link, title, Wikidata id or NIL id, or else the usual one of this name."""
-        labels = self.found.labels
+        labels, wanted = self.found.labels, folded(text)
         subjects = self._linked([each.link == text for each in labels]) or self._cluster(text)
-        # "Apple" and "APPLE" can be two titles, so letter case is given up last.
-        for fold in (_spaced, folded):
-            if not subjects and (wanted := fold(text)):
-                ids = ((each.title or "", each.link, each.wikidata_id or "") for each in labels)
-                subjects = self._linked([wanted in map(fold, each) for each in ids])
+        if not subjects:
+            # "Apple" and "APPLE" can be two titles, so letter case is given up last.
+            title = " ".join(text.replace("_", " ").split())
+            subjects = self._linked([each.title == title for each in labels])
+        if not subjects and wanted:
+            one_id = f"\n{wanted}\n"
+            subjects = self._linked([one_id in each for each in self._folded_ids])
         if subjects:
             return max(subjects, key=self.sizes.__getitem__)
-        wanted = folded(text)
-        named = np.array([folded(name) == wanted for name in self.found.names], bool)
+        named = np.array([name == wanted for name in self._folded_names], bool)
         if len(bearers := self.subject[named[self.found.name]]):
             return int(np.bincount(bearers).argmax())
         raise UnknownEntity(f"No entity here is called {quoted(text)}.{self._nearest(text)}")
@@ -123,9 +125,8 @@ class Census:
         """The subjects that have the text in a title, an id or a name."""
         wanted, found = folded(search), self.found
         matches = np.zeros(len(self.sizes), bool)
-        texts = (f"{each.title or ''}\n{each.link}\n{each.wikidata_id or ''}" for each in found.labels)
-        matches[: len(found.labels)] = [wanted in text.replace("_", " ").casefold() for text in texts]
-        named = np.array([wanted in name.casefold() for name in found.names], bool)
+        matches[: len(found.labels)] = [wanted in ids for ids in self._folded_ids]
+        named = np.array([wanted in name for name in self._folded_names], bool)
         matches[self.subject[named[found.name]]] = True
         matches[self._cluster(search.strip())] = True
         return matches
@@ -204,6 +205,17 @@ class Census:
         keys, rows = unpack(np.sort(pack(key[name], rows)))
         return rows, run_starts(keys)
 
+    @cached_property
+    def _folded_ids(self) -> list[str]:
+        """Each entity's title, link and Wikidata id, with a line break on both sides of each."""
+        return _all_folded(
+            [f"\n{each.title or ''}\n{each.link}\n{each.wikidata_id or ''}\n" for each in self.found.labels]
+        )
+
+    @cached_property
+    def _folded_names(self) -> list[str]:
+        return _all_folded(self.found.names)
+
     def _names(self, cells: Cells) -> Iterator[dict[str, int]]:
         count = len(cells.subject)
         rows = cells.rows[ranges(cells.start, cells.mentions)]
@@ -230,9 +242,9 @@ class Census:
     def _nearest(self, text: str) -> str:
         from rapidfuzz import fuzz, process
 
-        titles = [
-            each.title or each.link for each, n in zip(self.found.labels, self.sizes, strict=False) if n
-        ]
+        labels = self.found.labels
+        usual = np.argsort(-self.sizes[: len(labels)], kind="stable")[:_TITLES_SUGGESTED_FROM]
+        titles = [labels[each].title or labels[each].link for each in usual[self.sizes[usual] > 0].tolist()]
         near = process.extract(
             text[:200], titles, scorer=fuzz.WRatio, processor=str.casefold, limit=3, score_cutoff=75
         )
@@ -260,5 +272,6 @@ def ranked(cells: Cells, top: int | None = None, *, by_documents: bool = False) 
     return cells.take(place < top)
 
 
-def _spaced(text: str) -> str:
-    return " ".join(text.replace("_", " ").split())
+def _all_folded(texts: list[str]) -> list[str]:
+    """As `folded`, for texts that have single spaces."""
+    return [text.replace("_", " ").casefold() for text in texts]

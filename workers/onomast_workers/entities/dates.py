@@ -42,6 +42,7 @@ _FILLER_WORDS = re.compile(
 )
 _WORDS = re.compile(r"[^\W\d_]+")
 _NUMBERS = re.compile(r"[0-9]+")
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 class Reading(NamedTuple):
@@ -62,7 +63,6 @@ class AmbiguousDates(InputError):
 
 def periods_of(values: Sequence[str], field: str, period: str, order: str | None = None) -> list[str | None]:
     """Each value's period. None is no date, or too rough a date for the period."""
-    # Many values differ only in their time, so each day is read once.
     days = [_CLOCK.sub(" ", value) if len(value) <= _LONGEST else "" for value in values]
     readings = {day: _readings(day) for day in dict.fromkeys(days)}
 
@@ -74,6 +74,22 @@ def periods_of(values: Sequence[str], field: str, period: str, order: str | None
         order = _only_order(readings, labels, f"{field}:{period}")
     by_day = labels(order)
     return [by_day[day] for day in days]
+
+
+def clock_remover() -> Callable[[str], str]:
+    """A function that takes the time of day out of a date, so that one day's values can be read once.
+
+    Values that differ only in their digits have it in one place, which is looked for once.
+    """
+    places: dict[bytes, tuple[int, int] | None] = {}
+
+    def without_clock(value: str) -> str:
+        if (layout := value.encode(errors="surrogatepass").translate(_ZEROS)) not in places:
+            clock = _CLOCK.search(value) if len(value) <= _LONGEST else None
+            places[layout] = clock.span() if clock and clock[0] != value.strip() else None
+        return f"{value[: place[0]]} {value[place[1] :]}" if (place := places[layout]) else value
+
+    return without_clock
 
 
 def look_like_dates(values: Sequence[str]) -> bool:

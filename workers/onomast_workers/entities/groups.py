@@ -9,7 +9,7 @@ import numpy as np
 
 from onomast.arrays import Counts, Indexes, Rows, offsets, ranges
 from onomast.errors import InputError, quoted
-from onomast_workers.entities.dates import ORDERS, PERIODS, look_like_dates, periods_of
+from onomast_workers.entities.dates import ORDERS, PERIODS, clock_remover, look_like_dates, periods_of
 from onomast_workers.store.indexing import Value
 from onomast_workers.store.mentions import numbered
 
@@ -53,6 +53,10 @@ class Groups:
     def __init__(self, by: By, values: Sequence[Value], value: Indexes) -> None:
         """`value` has each document's index in `values`."""
         self.by = by
+        if by.period:
+            day_of = clock_remover()
+            values, day = numbered([day_of(each) if isinstance(each, str) else each for each in values])
+            value = day[value]
         self._value = value
         members = [_members(each) for each in values]
         flat: list[Group] = list(chain.from_iterable(members))

@@ -139,11 +139,12 @@ def merged(parts: Sequence[Mentions]) -> Mentions:
 
     labels = list(chain.from_iterable(part.labels for part in parts))
     keys = [each.title if each.is_page else (each.link,) for each in labels]
-    _, label = numbered(keys)
+    _, label = _numbered_after(keys, len(parts[0].labels))
     entity = joined("entity")
     linked = np.flatnonzero(entity >= 0)
     entity[linked] = label[(entity + starts([len(part.labels) for part in parts]))[linked]]
-    names, spelling = numbered(list(chain.from_iterable(part.names for part in parts)))
+    spellings = list(chain.from_iterable(part.names for part in parts))
+    names, spelling = _numbered_after(spellings, len(parts[0].names))
     name = spelling[joined("name") + starts([len(part.names) for part in parts])]
 
     columns = [document, joined("position"), entity, name, joined("type"), joined("confidence")]
@@ -160,6 +161,18 @@ def numbered(values: Sequence[_H]) -> tuple[list[_H], Indexes]:
     number = numbers.setdefault
     indexes = np.array([number(value, len(numbers)) for value in values], np.int32)
     return list(numbers), indexes
+
+
+def _numbered_after(values: list[_H], known: int) -> tuple[list[_H], Indexes]:
+    """As `numbered`, where the first `known` values are distinct. It is quick if the others are few."""
+    later, index = numbered(values[known:])
+    numbers = dict.fromkeys(later, -1)
+    numbers.update((value, number) for number, value in enumerate(values[:known]) if value in numbers)
+    number = np.fromiter(numbers.values(), np.int32, len(numbers))
+    new = np.flatnonzero(number < 0)
+    number[new] = known + np.arange(len(new))
+    indexes = np.concatenate([np.arange(known, dtype=np.int32), number[index]])
+    return values[:known] + [later[each] for each in new.tolist()], indexes
 
 
 def _last_of_each(values: Array) -> Indexes:
