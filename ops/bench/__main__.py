@@ -20,6 +20,8 @@ ROWS = {
     "spacy": "linking:against_spacy",
     "dashboard": "serving:dashboard",
     "entities": "entities:entities",
+    "corrections": "corrections:corrections",
+    "one-text": "corrections:one_text",
     "wikipedia2vec": "building:against_wikipedia2vec",
     "tenfold-build": "building:tenfold_build",
     "tenfold-training": "building:tenfold_training",

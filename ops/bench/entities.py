@@ -49,12 +49,12 @@ def entities(bench: Bench) -> Iterator[Figure]:
 def _on(database: str, bench: Bench, url: str, folder: Path) -> Iterator[Figure]:
     size = bench.scaled(DOCUMENTS)
     with Store.open(url) as store:
-        job, indexing_seconds = _fill(store, inputs.kb(bench), range(size))
+        job, indexing_seconds = generated_job(store, inputs.kb(bench), range(size))
         started = time.process_time()
         indexing.seal(store, job.key)
         sealing_seconds = time.process_time() - started
         # A later job of the collection, half of whose documents the first one has too.
-        later, _ = _fill(store, inputs.kb(bench), range(size - size // 100, size + size // 100))
+        later, _ = generated_job(store, inputs.kb(bench), range(size - size // 100, size + size // 100))
         indexing.seal(store, later.key)
     yield Figure(f"{database}, answers in the job", job.answered, "answers")
     yield Figure(f"{database}, the index's cost to the ranking workers", indexing_seconds, "CPU s")
@@ -92,7 +92,7 @@ def _pages(requests: Requests, job: str) -> list[Figure]:
     return requests.figures
 
 
-def _fill(store: Store, kb: Path, numbers: range) -> tuple[Job, float]:
+def generated_job(store: Store, kb: Path, numbers: range) -> tuple[Job, float]:
     """A finished job of these documents, with the CPU seconds that its index's parts took."""
     weights = list(accumulate(1 / rank for rank in range(1, ENTITIES + 1)))
     chance = random.Random(numbers.start)

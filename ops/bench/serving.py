@@ -125,9 +125,9 @@ def _requests(database: str, server: Server) -> list[Figure]:
 
 
 @contextmanager
-def served(bench: Bench, store: str) -> Iterator[Server]:
+def served(bench: Bench, store: str, *options: object) -> Iterator[Server]:
     env = {name: value for name, value in os.environ.items() if not name.startswith("ONOMAST_")}
-    command = list(map(str, onomast("serve", "--port", 0, "--store", store)))
+    command = list(map(str, onomast("serve", "--port", 0, "--store", store, *options)))
     with (
         bench.scratch() as folder,
         subprocess.Popen(command, cwd=folder, env=env, stderr=subprocess.PIPE, text=True) as server,

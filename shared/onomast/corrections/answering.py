@@ -14,6 +14,9 @@ from onomast.linking.mentions.analysis import plain
 from onomast.linking.pipeline import Pipeline
 from onomast.records import Answer, NilMention
 
+LABEL_BLOCK = BY_NAME + LABEL
+"""The mentions of a label have a block to themselves, which starts so."""
+
 _NO_ENTITY = dict.fromkeys(("link", "title", "page_id", "url", "kb_id", "wikidata_id", "description"))
 
 

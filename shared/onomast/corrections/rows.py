@@ -12,7 +12,7 @@ from msgspec import Struct
 from onomast.clustering import nil_id
 from onomast.corrections.names import WORD, name_key, spelling
 from onomast.errors import InputError, quoted
-from onomast.formats.faults import Fault, place
+from onomast.formats.faults import Fault, encoding_reason, place
 from onomast.formats.files import as_text, open_input, opening
 from onomast.formats.queries import QUERY_COLUMNS
 from onomast.formats.rows import Columns, FieldError, Row, offset_field, text_field
@@ -24,6 +24,7 @@ LABEL = "NIL:"
 """Mentions whose links are this and one label make a NIL cluster by themselves."""
 MOST_ROWS = 200_000
 
+_NOT_UTF8 = 'these bytes are not UTF-8 text. Save the file as UTF-8, which Excel calls "CSV UTF-8".'
 _NIL_ID = re.compile(r"NIL([0-9]{1,15})")
 _COLUMNS = Columns(
     {
@@ -95,10 +96,10 @@ def plain_link(link: str) -> str:
     return link.upper() if is_keyword(link.upper()) else link
 
 
-def read_corrections(path: Path, *, encoding: str = "utf-8") -> CorrectionsFile:
+def read_corrections(path: Path) -> CorrectionsFile:
     """Any bad row is an InputError. The links are not yet checked against a KB."""
     label, rows, lines = str(path), list[Correction](), list[int]()
-    for line, row in _records(path, encoding):
+    for line, row in _records(path):
         try:
             rows.append(correction_of(row))
         except FieldError as error:
@@ -112,24 +113,26 @@ def read_corrections(path: Path, *, encoding: str = "utf-8") -> CorrectionsFile:
     return CorrectionsFile(label, tuple(rows), tuple(lines))
 
 
-def holds_corrections(path: Path, encoding: str) -> bool:
+def holds_corrections(path: Path) -> bool:
     """Whether a file of labels goes by name. Gold goes by query id."""
     columns = Columns({**_COLUMNS.names, "id": QUERY_COLUMNS.names["id"]}, _COLUMNS.required)
     try:
-        _, first = next(_records(path, encoding, columns), (0, Row()))
+        _, first = next(_records(path, columns), (0, Row()))
     except InputError:
         return False
     return "id" not in first and first.keys() >= set(columns.required)
 
 
-def _records(path: Path, encoding: str, columns: Columns = _COLUMNS) -> Iterator[tuple[int, Row]]:
+def _records(path: Path, columns: Columns = _COLUMNS) -> Iterator[tuple[int, Row]]:
+    """Always UTF-8, as it is downloaded. In the corpus's encoding its names could silently match nothing."""
+    encoding = "utf-8"
     with open_input(path) as stream:
         if not stream.peek(1):
             return
         head = opening(stream, encoding)
         for record in read_records(as_text(stream, encoding), head, str(path), columns, encoding):
             if isinstance(record, Fault):
-                raise InputError(str(record))
+                raise InputError(str(record).replace(encoding_reason(encoding), _NOT_UTF8))
             yield record
 
 

@@ -99,11 +99,11 @@ def _example(item: Item, gold: Sequence[int], groups: dict[str, int]) -> Example
 
 
 def _read_corrections(
-    kb: KnowledgeBase, files: LabelledSet, encoding: str, read: CorpusReader, groups: dict[str, int]
+    kb: KnowledgeBase, files: LabelledSet, read: CorpusReader, groups: dict[str, int]
 ) -> tuple[Source, SetReport]:
     """The labels are the answers that the corrections decide."""
     pipeline = Pipeline(kb, Settings(clusterer="name", ids="wikipedia"))
-    corrector = Corrector(pipeline, checked(pipeline, read_corrections(files.gold, encoding=encoding)))
+    corrector = Corrector(pipeline, checked(pipeline, read_corrections(files.gold)))
     examples, taken = [], Counter[tuple[str, str | None]]()
     with read(files.queries, files.docs) as corpus:
         for batch in in_batches(filter(corrector.may_change, corpus.items())):
@@ -133,8 +133,8 @@ def _read_corrections(
 def _read(
     kb: KnowledgeBase, files: LabelledSet, encoding: str, read: CorpusReader, groups: dict[str, int]
 ) -> tuple[Source, SetReport]:
-    if files.queries is None or holds_corrections(files.gold, encoding):
-        return _read_corrections(kb, files, encoding, read, groups)
+    if files.queries is None or holds_corrections(files.gold):
+        return _read_corrections(kb, files, read, groups)
     gold = read_gold(files.gold, encoding=encoding)
     entities, by_reference = _entities(kb, gold, files.gold)
     examples, unlabelled, unknown = [], 0, 0

@@ -22,6 +22,7 @@ from onomast_workers.cli.options import (
     CollectionName,
     Contact,
     Context,
+    Corrections,
     Format,
     IdField,
     IdKind,
@@ -87,6 +88,7 @@ def link(
     clusterer: ClustererName = "context",
     ids: IdKind = None,
     min_confidence: MinConfidence = 0.0,
+    corrections: Corrections = None,
     batch_size: BatchSize = BATCH_QUERIES,
     contact: Contact = None,
     lookup_url: LookupUrl = None,
@@ -95,16 +97,28 @@ def link(
 ) -> None:
     """Link a corpus with workers on this machine. The same command again carries on where it stopped."""
     output = Output(out, format)
-    inputs = tuple(filter(None, (queries, docs, model)))
+    inputs = tuple(filter(None, (queries, docs, model, corrections)))
     output.keep_clear_of(*inputs)
     broker_name = redis_name(broker) if broker else EMBEDDED
     settings = Settings(ranker, clusterer, ids, min_confidence)
     planned = partial(
-        _plan, kb, settings, model, batch_size, contact, lookup_url, lookup_wait, collection, inputs
+        _plan,
+        kb,
+        settings,
+        model,
+        corrections,
+        batch_size,
+        contact,
+        lookup_url,
+        lookup_wait,
+        collection,
+        inputs,
     )
     chosen = partial(_choices, id_field, text_fields, keep, context, whole_page)
     if check:
-        with _read(queries, docs, encoding, chosen(planned() if kb else None), workers) as corpus:
+        with _read(
+            queries, docs, encoding, chosen(planned() if kb or corrections else None), workers
+        ) as corpus:
             raise typer.Exit(_report(corpus))
 
     from onomast_workers.processes.children import spare_children
@@ -165,6 +179,7 @@ def submit(
     clusterer: ClustererName = "context",
     ids: IdKind = None,
     min_confidence: MinConfidence = 0.0,
+    corrections: Corrections = None,
     batch_size: BatchSize = BATCH_QUERIES,
     contact: Contact = None,
     lookup_url: LookupUrl = None,
@@ -177,8 +192,10 @@ def submit(
 
     broker_name = redis_name(broker) if broker else ""
     settings = Settings(ranker, clusterer, ids, min_confidence)
-    inputs = tuple(filter(None, (queries, docs, model)))
-    plan = _plan(kb, settings, model, batch_size, contact, lookup_url, lookup_wait, collection, inputs)
+    inputs = tuple(filter(None, (queries, docs, model, corrections)))
+    plan = _plan(
+        kb, settings, model, corrections, batch_size, contact, lookup_url, lookup_wait, collection, inputs
+    )
     with Store.open(store_url) as store:
         choices = _choices(id_field, text_fields, keep, context, whole_page, plan)
         with _read(queries, docs, encoding, choices, workers) as corpus:
@@ -192,6 +209,7 @@ def _plan(
     kb: Path | None,
     settings: Settings,
     model: Path | None,
+    corrections: Path | None,
     batch_size: int,
     contact: str | None,
     lookup_url: str | None,
@@ -199,6 +217,7 @@ def _plan(
     collection: str | None,
     inputs: tuple[Path, ...],
 ) -> "Plan":
+    from onomast.corrections.rows import read_corrections
     from onomast.linking.model import read_model_file
     from onomast_workers.jobs.producer import JobOptions, Plan
 
@@ -207,6 +226,7 @@ def _plan(
     options = JobOptions(
         settings=settings,
         model=read_model_file(model) if model else None,
+        corrections=read_corrections(corrections) if corrections else None,
         batch_size=batch_size,
         contact=contact,
         lookup_url=lookup_url,

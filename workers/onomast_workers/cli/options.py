@@ -103,6 +103,9 @@ MinConfidence = Annotated[
         callback=_fraction,
     ),
 ]
+Corrections = Annotated[
+    Path | None, _job_option("A table of names and their links, which win over the ranker.", dir_okay=False)
+]
 BatchSize = Annotated[int, _job_option("Queries to a batch.")]
 Contact = Annotated[
     str | None,

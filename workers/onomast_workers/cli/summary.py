@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 
+from onomast.corrections.names import name_key
 from onomast.errors import quoted
 from onomast_workers.cli.notes import reading_notes, rejected_lines
 from onomast_workers.cli.output import Output
 from onomast_workers.cli.phrases import counted, duration, plain, say
 from onomast_workers.jobs.status import JobStatus, job_status, state_of
-from onomast_workers.store import lookups
+from onomast_workers.store import corrections, lookups
 from onomast_workers.store.database import Store
 from onomast_workers.store.jobs import Job
 from onomast_workers.store.problems import dead_letters_of, rejection_reasons
 
 _LOOKUPS_LISTED = 20
+_NAMES_LISTED = 5
 
 
 def conclude(store: Store, job: Job, output: Output | None = None) -> int:
@@ -55,10 +57,10 @@ def report(store: Store, job: Job) -> Iterator[str]:
         unsettled = lookups.unsettled(connection, job.key, _LOOKUPS_LISTED)
     for lookup in unsettled:
         yield f"Lookup {lookup.state}: {quoted(lookup.name)}. {plain(lookup.error or '')}".rstrip()
-    yield from _summary(job_status(store, job))
+    yield from _summary(store, job_status(store, job))
 
 
-def _summary(status: JobStatus) -> Iterator[str]:
+def _summary(store: Store, status: JobStatus) -> Iterator[str]:
     job = status.job
     took = (
         f" in {duration(job.finished_at - job.created_at)}" if job.finished_at and job.generation == 1 else ""
@@ -75,6 +77,7 @@ def _summary(status: JobStatus) -> Iterator[str]:
     collection = f" of collection {job.collection}" if job.collection else ""
     yield f"  Found     {job.linked:,} linked, {job.nil:,} NIL{clusters}{collection}"
     yield f"  Model     {job.model_description}"
+    yield from _corrections(store, job)
     if status.lookups["names"]:
         yield f"  Lookups   {_lookups(job, status.lookups)}"
     if job.rejected or job.dead_letters:
@@ -82,6 +85,23 @@ def _summary(status: JobStatus) -> Iterator[str]:
     if job.done and (job.dead_letters or status.lookups["failed"] or status.lookups["unasked"]):
         yield f"  `onomast retry {job.id}` tries dead letters and failed and unasked lookups again."
     yield from (f"  {blocker}" for blocker in status.blockers)
+
+
+def _corrections(store: Store, job: Job) -> Iterator[str]:
+    """A misspelt name in the file would otherwise do nothing, unnoticed."""
+    with store.read() as connection:
+        entries = corrections.entries_of(connection, job.key)
+        rows = corrections.rows_of(entry for entry in entries if entry.kind == "file")
+        names = {name_key(row.name): row.name for row in rows if not row.merge}
+        unused = corrections.unused_names(connection, job.key, names if job.done else ())
+    own = sum(entry.kind != "file" and entry.job == job.id for entry in entries)
+    inherited = sum(entry.job != job.id for entry in entries)
+    sources = {"from the file": len(rows), "inherited from the collection": inherited, "made on it": own}
+    if said := ", ".join(f"{number:,} {source}" for source, number in sources.items() if number):
+        yield f"  Corrections: {said}"
+    if listed := [quoted(name) for key, name in names.items() if key in unused]:
+        more = f" and {len(listed) - _NAMES_LISTED:,} more" * (len(listed) > _NAMES_LISTED)
+        yield f"  No mention fitted the corrections of {', '.join(listed[:_NAMES_LISTED])}{more}."
 
 
 def _lookups(job: Job, tally: dict[str, int]) -> str:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from onomast.corrections.explaining import explain_corrected
 from onomast.linking.pipeline import Pipeline
 from onomast.records import Answer, ExplainedCandidate, Explanation
 from onomast_workers.jobs.reopening import open_kb
@@ -27,6 +28,8 @@ def explain(
     with store.read() as connection:
         suggestions = lookups.suggestions_of(connection, job.key, item.document.id)
     pipeline = Pipeline(open_kb(job, kb_path), job.settings, load_model(store, job))
+    if answer.corrected:
+        return explain_corrected(pipeline, item, answer, suggestions)
     return replace(pipeline.explain(item, query_id, suggestions), answer=answer)
 
 

@@ -5,6 +5,9 @@ from pathlib import Path
 
 import msgspec
 
+from onomast.corrections.clusters import without_merges
+from onomast.corrections.entities import checked
+from onomast.corrections.rows import CorrectionsFile
 from onomast.errors import InputError, quoted
 from onomast.formats.corpus import Corpus
 from onomast.kb.base import KnowledgeBase
@@ -12,6 +15,7 @@ from onomast.linking.pipeline import Pipeline
 from onomast.records import Settings
 from onomast.versions import code_version
 from onomast_workers.batching import BATCH_QUERIES
+from onomast_workers.corrections import running
 from onomast_workers.jobs import identity
 from onomast_workers.lookups.protocol import DEFAULT_URL, Endpoint
 from onomast_workers.store.collections import prepare_collection
@@ -36,6 +40,7 @@ class JobOptions(msgspec.Struct, frozen=True, kw_only=True):
     lookup_url: str | None = None
     lookup_wait: float = LOOKUP_WAIT
     collection: str | None = None
+    corrections: CorrectionsFile | None = None
     inputs: tuple[Path, ...] = ()
     """The files and folders that the job is read from, which no export of it may replace."""
 
@@ -74,7 +79,9 @@ class Plan:
         self.options = options
         self.kb = kb = KnowledgeBase(kb_path)
         self.endpoint = options.endpoint(kb.manifest.url_prefix)
-        pipeline = Pipeline(kb, options.settings, options.model)
+        self.pipeline = pipeline = Pipeline(kb, options.settings, options.model)
+        rows = checked(pipeline, options.corrections) if options.corrections else ()
+        self.corrections = rows if options.collection else without_merges(rows)
         self.kb_path = Path(kb_path).absolute()
         self.fingerprint = kb.fingerprint
         self.settings = pipeline.settings
@@ -83,12 +90,14 @@ class Plan:
         self.linker = identity.linker_hash(self.settings, options.model, self.fingerprint, lookup_url)
 
     def job_id(self, corpus: Corpus) -> str:
-        return identity.job_id(corpus.digest, self.linker, self.options.collection)
+        return identity.job_id(corpus.digest, self.linker, self.options.collection, self.corrections)
 
     def register(self, store: Store, corpus: Corpus, *, broker: str, label: str) -> Job:
         """Make the job, or find it and let it go on. It runs once `fill` has stored its documents."""
         report = corpus.report
         if self.options.collection:
+            if self.options.corrections:
+                running.check_nil_ids(store, self.options.collection, self.options.corrections)
             prepare_collection(
                 store, self.options.collection, self.settings.clusterer, self.kb_path, self.fingerprint
             )
@@ -117,11 +126,14 @@ class Plan:
         job = open_job(
             store, self.job_id(corpus), model=self.options.model, fixed=fixed, latest=latest, inputs=inputs
         )
+        job = running.caught_up(store, job, self.pipeline)
         return job if job.state == "active" else resume(store, job.id)
 
     def fill(self, store: Store, job: Job, corpus: Corpus) -> Job:
         if job.phase == "ingest":
-            ingest(store, job, corpus, self.options.batch_size)
+            running.begin(store, job, self.corrections)
+            corrector = running.corrector_of(store, job, self.pipeline)
+            ingest(store, job, corpus, self.options.batch_size, corrector)
         return get_job(store, job.id)
 
     def submit(self, store: Store, corpus: Corpus, *, broker: str, label: str) -> Job:

@@ -18,6 +18,9 @@ from onomast_workers.store.sql import bulk_insert, in_parts, keep_index_order, s
 
 AnswerRow = tuple[int, int, int, None, int | None, str, str, str | None, float, bool, str | None, bytes]
 
+GIVEN_ID = ""
+"""The block of the NILs that a correction gives an id, which clustering passes over."""
+
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Answer).decode
 
@@ -37,6 +40,7 @@ class Tally:
 
 def as_row(job: Job, document: int | None, answer: Answer) -> AnswerRow:
     block = None if answer.link is not None else answer.nil.block if answer.nil else f"!{answer.position}"
+    block = GIVEN_ID if answer.nil_cluster else block
     return (
         job.key, answer.position, job.generation, None, document, answer.query_id, storable(answer.name),
         answer.link, answer.confidence, answer.error is not None, block, _encode(answer),

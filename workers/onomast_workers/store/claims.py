@@ -9,6 +9,7 @@ from sqlalchemy import Connection, bindparam, delete, select, update
 from onomast_workers import pace
 from onomast_workers.queues import Ticket
 from onomast_workers.store.answers import AnswerRow, put_answers
+from onomast_workers.store.corrections import Original, put_originals
 from onomast_workers.store.database import Store
 from onomast_workers.store.indexing import add_part
 from onomast_workers.store.jobs import Job, change_job, lock_job
@@ -80,6 +81,7 @@ def commit_answers(
     documents: Sequence[int],
     part: bytes,
     seconds: float,
+    originals: Sequence[Original] = (),
 ) -> None:
     """The answers and the end of their batch, together or not at all.
 
@@ -91,6 +93,7 @@ def commit_answers(
         first_pass = job.phase == "rank"
         added, counts = put_answers(connection, job, rows, replacing=() if first_pass else documents)
         add_part(connection, job, part)
+        put_originals(connection, job.key, originals, relinked=() if first_pass else documents)
         if first_pass:
             counts["queries"] = job.queries + len(rows) - claim.queries
             counts["marks"] = pace.extended(

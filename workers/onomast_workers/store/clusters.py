@@ -1,8 +1,8 @@
 """The store's side of NIL clustering: blocks out, clusters in, and their numbers."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Iterator, Sequence
+from itertools import count, groupby
 from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, select, update
 
 from onomast.records import NilMention
-from onomast_workers.store import claims, ledger
-from onomast_workers.store.answers import cluster_number, visible
+from onomast_workers.store import claims, corrections, ledger
+from onomast_workers.store.answers import GIVEN_ID, cluster_number, visible
 from onomast_workers.store.claims import Claim, Stale
 from onomast_workers.store.collections import Change, extend
 from onomast_workers.store.database import Store
@@ -74,7 +74,7 @@ def next_blocks(store: Store, key: int) -> tuple[Job, list[Block]]:
         nils = select(answers.c.block, answers.c.document, answers.c.body).where(
             answers.c.job == key, answers.c.block.is_not(None), answers.c.retired.is_(None)
         )
-        later = nils if job.last_block is None else nils.where(answers.c.block > job.last_block)
+        later = nils.where(answers.c.block > (job.last_block or GIVEN_ID))
         rows = list(connection.execute(later.order_by(answers.c.block).limit(MENTIONS_A_COMMIT)).all())
         if len(rows) == MENTIONS_A_COMMIT:
             cut = rows[-1].block
@@ -156,17 +156,24 @@ def _add_groups(connection: Connection, job: Job, groups: Sequence[Group], last_
     clusters: list[_ClusterRow] = []
     grown: list[_ClusterRow] = []
     members = []
-    groups = _one_a_number(groups) if job.collection else groups
+    groups = _one_a_number(groups)
     stored = _stored_clusters(connection, job, [number for _, number in groups if number is not None])
     for mentions, number in groups:
         first = stored[number] if number in stored else min(mention.position for mention in mentions)
-        row = (job.key, first, job.generation, number, len(mentions), _usual_name(mentions))
+        row = (
+            job.key,
+            first,
+            job.generation,
+            number,
+            len(mentions),
+            commonest_name([m.name for m in mentions]),
+        )
         (grown if number in stored else clusters).append(row)
         members += [(job.key, mention.position, job.generation, first) for mention in mentions]
     bulk_insert(connection, nil_clusters, sorted(clusters))
     bulk_insert(connection, nil_clusters, grown, on_conflict=_ADD_SIZE)
     bulk_insert(connection, nil_members, sorted(members))
-    numbered = job.clusters + (len(clusters) if job.collection else 0)
+    numbered = job.clusters + sum(number is not None and number not in stored for _, number in groups)
     change_job(connection, job.key, last_block=last_block, clusters=numbered, progress_at=now())
 
 
@@ -174,8 +181,10 @@ def _one_a_number(groups: Sequence[Group]) -> list[Group]:
     """A mention keeps its id when a new KB or text puts it in another block than the rest of its cluster."""
     members: dict[int | None, list[Mention]] = defaultdict(list)
     for mentions, number in groups:
-        members[number] += mentions
-    return [Group(mentions, number) for number, mentions in members.items()]
+        if number is not None:
+            members[number] += mentions
+    unnumbered = [group for group in groups if group.number is None]
+    return [*unnumbered, *(Group(mentions, number) for number, mentions in members.items())]
 
 
 def _stored_clusters(connection: Connection, job: Job, numbers: Sequence[int]) -> dict[int | None, int]:
@@ -225,24 +234,35 @@ def _number(connection: Connection, job: Job) -> int:
     keep_index_order(connection)
     ours = (nil_clusters.c.job == job.key) & (nil_clusters.c.generation == job.generation)
     later = ours if job.last_numbered is None else ours & (nil_clusters.c.first > job.last_numbered)
-    page = select(nil_clusters.c.first).where(later).order_by(nil_clusters.c.first).limit(_NUMBERS_A_COMMIT)
-    firsts = connection.scalars(page).all()
+    page = select(nil_clusters.c.first).where(later, (nil_clusters.c.number + 0).is_(None))
+    firsts = connection.scalars(page.order_by(nil_clusters.c.first).limit(_NUMBERS_A_COMMIT)).all()
     if firsts:
-        rows = [
-            (job.key, first, job.generation, n, 0, "") for n, first in enumerate(firsts, job.clusters + 1)
-        ]
+        numbered = zip(firsts, _free_numbers(connection, job), strict=False)
+        rows = [(job.key, first, job.generation, number, 0, "") for first, number in numbered]
         # As an upsert it goes row by row through the key, whatever the planner believes of the table.
         bulk_insert(connection, nil_clusters, rows, on_conflict=_SET_NUMBER)
         change_job(connection, job.key, last_numbered=firsts[-1], clusters=job.clusters + len(firsts))
     return len(firsts)
 
 
+def _free_numbers(connection: Connection, job: Job) -> Iterator[int]:
+    """After the last one that was handed out, and none that corrections have given or may bring back."""
+    numbers = select(nil_clusters.c.number).where(
+        nil_clusters.c.job == job.key, nil_clusters.c.generation + 0 == job.generation
+    )
+    if job.last_numbered is None:
+        last = (corrections.bookkeeping_of(connection, job.key) or corrections.Bookkeeping()).last_number
+    else:
+        last = connection.execute(numbers.where(nil_clusters.c.first == job.last_numbered)).scalar_one()
+    taken = set(connection.scalars(numbers.where(nil_clusters.c.number > last)))
+    return (number for number in count(last + 1) if number not in taken)
+
+
 _ADD_SIZE = '(job, "first", generation) DO UPDATE SET size = nil_clusters.size + excluded.size'
 _SET_NUMBER = '(job, "first", generation) DO UPDATE SET number = excluded.number'
 
 
-def _usual_name(mentions: Sequence[Mention]) -> str:
-    written = [mention.name for mention in mentions]
+def commonest_name(written: Sequence[str]) -> str:
     if len(set(written)) == 1:
         return storable(written[0])
     names = Counter(written)

@@ -17,6 +17,7 @@ from onomast.errors import InputError, quoted
 from onomast.kb.manifest import MANIFEST
 from onomast.text.markup import FILLER, readable
 from onomast_workers.store.adopted import Additions, additions, folded
+from onomast_workers.store.corrections import with_merges
 from onomast_workers.store.database import Store
 from onomast_workers.store.documents import items
 from onomast_workers.store.migrating import upgrade_command
@@ -155,7 +156,7 @@ def reanalyse(connection: Connection, name: str) -> bool:
     if _has_our_analysis(connection, name):
         return False
     lock_collection(connection, name)
-    for start in range(0, _get(connection, name).last_number + 1, _CLUSTERS_A_PAGE):
+    for start in range(0, get_collection(connection, name).last_number + 1, _CLUSTERS_A_PAGE):
         page = collection_clusters.c.number.between(start, start + _CLUSTERS_A_PAGE - 1)
         moved = []
         for cluster in read_clusters(connection, name, page):
@@ -180,7 +181,21 @@ def _check_analysis(store: Store, connection: Connection, name: str) -> None:
 
 def list_collections(store: Store) -> list[Collection]:
     with store.read() as connection:
-        return [Collection(*row) for row in connection.execute(_COLLECTIONS.order_by(collections.c.name))]
+        found = [Collection(*row) for row in connection.execute(_COLLECTIONS.order_by(collections.c.name))]
+        for each in found:
+            merged = _merged_by_user(connection, each.name).values()
+            each.clusters -= sum(len(parts) - 1 for parts in merged if parts)
+        return found
+
+
+def _merged_by_user(connection: Connection, name: str) -> dict[int, list[Known]]:
+    """By the number that stands for them, the clusters with mentions that corrections make one."""
+    into = with_merges(connection, name)
+    merged: dict[int, list[Known]] = {number: [] for number in into.values()}
+    for part in in_parts([*into, *merged]):
+        for cluster in read_clusters(connection, name, collection_clusters.c.number.in_(part)):
+            merged[into.get(cluster.number, cluster.number)] += [cluster] if cluster.size else []
+    return merged
 
 
 def known_clusters(
@@ -189,7 +204,7 @@ def known_clusters(
     """The collection, and its clusters in these blocks, the oldest first. The rest of it is never read."""
     known = defaultdict(list)
     with store.snapshot() as connection:
-        collection = _get(connection, name)
+        collection = get_collection(connection, name)
         _check_analysis(store, connection, name)
         for part in in_parts(blocks):
             for cluster in read_clusters(connection, name, collection_clusters.c.block.in_(part)):
@@ -293,35 +308,53 @@ def extend(connection: Connection, change: Change) -> bool:
 def aliases(store: Store, name: str) -> Iterator[tuple[str, str]]:
     """Each merged id, with the id that now stands for it."""
     table = collection_aliases
-    query = (
-        select(table.c.number, table.c.survivor).where(table.c.collection == name).order_by(table.c.number)
-    )
+    query = select(table.c.number, table.c.survivor).where(table.c.collection == name)
     with store.snapshot() as connection:
-        _get(connection, name)
-        for number, survivor in connection.execute(query.execution_options(yield_per=5000)):
-            yield nil_id(number), nil_id(survivor)
+        get_collection(connection, name)
+        found = with_merges(connection, name, dict(connection.execute(query).all()))
+    return ((nil_id(number), nil_id(found[number])) for number in sorted(found))
 
 
 def largest_clusters(store: Store, name: str, limit: int, kb: Path | None = None) -> list[UnknownEntity]:
     """But for those that have become entities of the KB, by default the one of the collection's last job."""
     merged = collection_aliases
     with store.snapshot() as connection:
-        _get(connection, name)
+        get_collection(connection, name)
         numbers = _adopted(connection, name, _additions(connection, name, kb)).values()
         adopted = set(survivors(connection, name, numbers).values())
         text_of = lru_cache(maxsize=32)(partial(_text_of, connection, name))
         entities: list[UnknownEntity] = []
-        for number, size, encoded in _largest(connection, name, limit + len(adopted)):
+        for number, size, summary, parts in _largest_merged(connection, name, limit + len(adopted)):
             if number in adopted or len(entities) == limit:
                 continue
-            summary = _decode(encoded)
             examples = [
                 _example(each, text_of(each.job, each.document, each.doc_id)) for each in summary.sightings
             ]
-            absorbed = select(merged.c.number).where(merged.c.collection == name, merged.c.survivor == number)
-            other_ids = [nil_id(each) for each in sorted(connection.scalars(absorbed))]
+            absorbed = select(merged.c.number).where(
+                merged.c.collection == name, merged.c.survivor.in_(parts)
+            )
+            other_ids = [nil_id(each) for each in sorted({*parts, *connection.scalars(absorbed)} - {number})]
             entities.append(UnknownEntity(nil_id(number), size, list(summary.names), examples, other_ids))
         return entities
+
+
+def _largest_merged(
+    connection: Connection, name: str, limit: int
+) -> list[tuple[int, int, Summary, set[int]]]:
+    """With the user's merges made: each one's number, size and summary, and the numbers of its parts."""
+    found = []
+    for number, parts in _merged_by_user(connection, name).items():
+        names = sum((Counter(each.summary.names) for each in parts), Counter[str]())
+        summary = Summary(
+            by_frequency(names), [seen for each in parts for seen in each.summary.sightings[:2]]
+        )
+        found.append(
+            (number, sum(each.size for each in parts), summary, {number, *(p.number for p in parts)})
+        )
+    merged = {part for *_, parts in found for part in parts}
+    others = (row for row in _largest(connection, name, limit + len(merged)) if row.number not in merged)
+    found += ((number, size, _decode(summary), {number}) for number, size, summary in others)
+    return sorted((each for each in found if each[1]), key=lambda each: (-each[1], each[0]))[:limit]
 
 
 def _largest(connection: Connection, name: str, limit: int) -> Sequence[Row[int, int, bytes]]:
@@ -348,7 +381,7 @@ def _adopted(connection: Connection, name: str, added: Additions | None) -> dict
     adopted = {entity: number for entity, number in noted if added is None or entity in added.ids}
     if added is None:
         return adopted
-    last_number = _get(connection, name).last_number
+    last_number = get_collection(connection, name).last_number
     adopted |= {entity: number for entity, number in added.numbers.items() if number <= last_number}
     for number, _, summary in _largest(connection, name, _SEARCHED_BY_NAME) if added.renamed else ():
         if entity := added.renamed.get(folded(usual_name(list(_decode(summary).names)))):
@@ -384,7 +417,7 @@ def _example(sighting: Sighting, text: str) -> Example:
     return Example(sighting.doc_id, sighting.name, sighting.start, sighting.end, " ".join(whole))
 
 
-def _get(connection: Connection, name: str) -> Collection:
+def get_collection(connection: Connection, name: str) -> Collection:
     row = connection.execute(_COLLECTIONS.where(collections.c.name == storable(name))).first()
     if row is None:
         raise InputError(f"There is no collection {quoted(name)}. `onomast collection list` lists them.")

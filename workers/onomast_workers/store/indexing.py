@@ -17,6 +17,7 @@ from onomast.arrays import Array, Indexes, Pairs, pack, unpack
 from onomast.records import Answer, EntityType, FieldValue
 from onomast_workers.store import mentions
 from onomast_workers.store.answers import cluster_number, visible
+from onomast_workers.store.corrections import with_merges
 from onomast_workers.store.database import Store
 from onomast_workers.store.jobs import Job, lock_job
 from onomast_workers.store.mentions import UNNUMBERED, Mentions, mentions_of, merged, numbered
@@ -229,7 +230,7 @@ def read_aliases(connection: Connection, collection: str) -> dict[int, int]:
     """The number of the surviving NIL id, by that of each id which was merged into it."""
     table = collection_aliases
     query = select(table.c.number, table.c.survivor).where(table.c.collection == storable(collection))
-    return dict(connection.execute(query).all())
+    return with_merges(connection, collection, dict(connection.execute(query).all()))
 
 
 def _finished(chosen: ColumnElement[bool]) -> tuple[ColumnElement[bool], ...]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import select
 
+from onomast.corrections.applying import Corrector
 from onomast.errors import InputError
 from onomast.formats.corpus import Corpus
 from onomast.records import Answer, Item
@@ -54,7 +55,7 @@ def open_job(
         return lock_job(connection, key)
 
 
-def ingest(store: Store, job: Job, corpus: Corpus, batch_size: int) -> None:
+def ingest(store: Store, job: Job, corpus: Corpus, batch_size: int, corrector: Corrector | None) -> None:
     """No coordinator sees the job before the last transaction here."""
     remaining = islice(enumerate(corpus.items()), job.documents_stored, None)
     for groups in _commits(pack(remaining, size_of, batch_size)):
@@ -62,7 +63,7 @@ def ingest(store: Store, job: Job, corpus: Corpus, batch_size: int) -> None:
             lock_texts(connection, shared=True)
             current = lock_job(connection, job.key)
             if new := [each for group in groups for each in group if each[0] >= current.documents_stored]:
-                reused = reuse(connection, current, new)
+                reused = reuse(connection, current, new, corrector)
                 unanswered = pack((each for each in new if each[0] not in reused), size_of, batch_size)
                 add_documents(connection, job.key, unanswered, [each for each in new if each[0] in reused])
                 change_job(connection, job.key, documents_stored=new[-1][0] + 1, progress_at=now())

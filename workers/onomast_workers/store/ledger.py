@@ -11,6 +11,8 @@ from typing import NamedTuple
 import msgspec
 from sqlalchemy import Connection, delete, select
 
+from onomast.corrections.answering import LABEL_BLOCK
+from onomast_workers.store.answers import GIVEN_ID
 from onomast_workers.store.collections import Counted, lock_collection, resize, survivors
 from onomast_workers.store.jobs import Job
 from onomast_workers.store.recognising import DOCUMENTS_A_PAGE, Difference, Entry, Recognised, recognise
@@ -35,6 +37,7 @@ class Answered(NamedTuple):
     start: int | None
     name: str
     is_nil: bool
+    """And in no cluster that a correction chose, which goes before the one that it was counted in."""
 
 
 class _Start(msgspec.Struct, gc=False):
@@ -179,7 +182,7 @@ def _compare(connection: Connection, job: Job, numbers: Sequence[int]) -> list[t
 
 def _answers(connection: Connection, job: Job, numbers: Sequence[int]) -> dict[int, list[Answered]]:
     query = select(
-        answers.c.position, answers.c.document, answers.c.name, answers.c.link, answers.c.body
+        answers.c.position, answers.c.document, answers.c.name, answers.c.block, answers.c.body
     ).where(
         answers.c.job == job.key,
         answers.c.document.in_(numbers),
@@ -187,8 +190,9 @@ def _answers(connection: Connection, job: Job, numbers: Sequence[int]) -> dict[i
         ~answers.c.failed,
     )
     found = defaultdict(list)
-    for position, document, name, link, body in sorted(connection.execute(query)):
-        found[document].append(Answered(position, start_of(body), storable(name), link is None))
+    for position, document, name, block, body in sorted(connection.execute(query)):
+        is_nil = block not in (None, GIVEN_ID) and not block.startswith(LABEL_BLOCK)
+        found[document].append(Answered(position, start_of(body), storable(name), is_nil))
     return found
 
 

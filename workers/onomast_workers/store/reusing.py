@@ -9,10 +9,13 @@ import msgspec
 from msgspec.structs import replace
 from sqlalchemy import Connection, exists, select
 
+from onomast.corrections.applying import Corrector
+from onomast.linking.answers.confidence import confident
 from onomast.records import Answer, Item
 from onomast_workers.store.answers import AnswerRow, as_row, put_answers
+from onomast_workers.store.corrections import Original, original_answers, put_originals
 from onomast_workers.store.jobs import Job, change_job
-from onomast_workers.store.schema import answers, dead_letters, documents, jobs, lookups, misses, uncorrected
+from onomast_workers.store.schema import answers, dead_letters, documents, jobs, lookups, misses
 from onomast_workers.store.sql import bulk_insert, in_parts, storable
 
 _decode_item = msgspec.msgpack.Decoder(Item).decode
@@ -32,16 +35,27 @@ _Pairs = dict[int, _Pair]
 """By the document's number in the earlier job."""
 
 
-def reuse(connection: Connection, job: Job, numbered: Sequence[tuple[int, Item]]) -> set[int]:
-    """Store the answers of those documents that need no linking, and return their numbers."""
+def reuse(
+    connection: Connection, job: Job, numbered: Sequence[tuple[int, Item]], corrector: Corrector | None
+) -> set[int]:
+    """Store the answers of those documents that need no linking, and return their numbers.
+
+    The ranker's answers are copied, and get the new job's corrections in place of the earlier job's.
+    """
     if not job.collection or not (earlier := _earlier_jobs(connection, job)):
         return set()
     rows: list[AnswerRow] = []
     taken: list[_Pair] = []
     for part in in_parts(numbered):
         for source, same in _same_documents(connection, earlier, part):
-            pairs = _with_lookups(connection, job, source, same) if job.contact else same
-            rows += _copies(connection, job, source, pairs)
+            originals = original_answers(connection, source, list(same))
+            if corrector and job.settings.min_confidence:
+                # A correction may carry to a name that was too doubtful to be stored.
+                pairs = {n: p for n, p in same.items() if n in originals or not corrector.may_change(p.item)}
+            else:
+                pairs = same
+            pairs = _with_lookups(connection, job, source, pairs) if job.contact else pairs
+            rows += _corrected(connection, job, corrector, _copies(connection, source, pairs, originals))
             taken += pairs.values()
     if taken:
         _, counts = put_answers(connection, job, rows, replacing=())
@@ -77,7 +91,7 @@ def _essence(item: Item) -> tuple[Any, ...]:
 def _same_documents(
     connection: Connection, earlier: set[int], numbered: Iterable[tuple[int, Item]]
 ) -> Iterator[tuple[int, _Pairs]]:
-    """By the latest job that answered each of them, without a fault or a correction."""
+    """By the latest job that answered each of them without a fault."""
     wanted = {
         (sha256(item.document.text.encode()).digest(), item.document.id): (n, item) for n, item in numbered
     }
@@ -94,10 +108,7 @@ def _same_documents(
         sound = select(documents.c.number, documents.c.item).where(
             documents.c.job == source,
             documents.c.number.in_(keys),
-            *(
-                ~exists().where(table.c.job == source, table.c.document == documents.c.number)
-                for table in (dead_letters, uncorrected)
-            ),
+            ~exists().where(dead_letters.c.job == source, dead_letters.c.document == documents.c.number),
         )
         items = {number: _decode_item(bare) for number, bare in connection.execute(sound)}
         yield (
@@ -141,8 +152,10 @@ def _with_lookups(connection: Connection, job: Job, source: int, pairs: _Pairs) 
     return {n: pair for n, pair in pairs.items() if storable(pair.item.document.id) not in unsettled}
 
 
-def _copies(connection: Connection, job: Job, source: int, pairs: _Pairs) -> list[AnswerRow]:
-    """The answers under the new job's positions and query ids."""
+def _copies(
+    connection: Connection, source: int, pairs: _Pairs, originals: dict[int, list[Answer]]
+) -> Iterator[tuple[_Pair, list[Answer]]]:
+    """The ranker's answers under the new job's positions and query ids."""
     queries = {
         old.position: new
         for earlier, _, item in pairs.values()
@@ -151,14 +164,33 @@ def _copies(connection: Connection, job: Job, source: int, pairs: _Pairs) -> lis
     stored = select(answers.c.document, answers.c.body).where(
         answers.c.job == source, answers.c.document.in_(pairs), answers.c.retired.is_(None)
     )
-    rows = []
+    found = defaultdict(list)
     for document, body in connection.execute(stored):
-        answer, (earlier, number, item) = _decode_answer(body), pairs[document]
-        if item.queries is None:
-            index = answer.position - earlier.query_position(0)
-            answer = replace(answer, position=item.query_position(index))
+        found[document].append(_decode_answer(body))
+    for document, pair in pairs.items():
+        ranked = originals.get(document, found[document])
+        if pair.item.queries is None:
+            shift = pair.item.query_position(0) - pair.earlier.query_position(0)
+            yield pair, [replace(answer, position=answer.position + shift) for answer in ranked]
         else:
-            query = queries[answer.position]
-            answer = replace(answer, query_id=query.id, position=query.position)
-        rows.append(as_row(job, number, answer))
+            asked = [(answer, queries[answer.position]) for answer in ranked]
+            yield pair, [replace(answer, query_id=new.id, position=new.position) for answer, new in asked]
+
+
+def _corrected(
+    connection: Connection,
+    job: Job,
+    corrector: Corrector | None,
+    copies: Iterable[tuple[_Pair, list[Answer]]],
+) -> list[AnswerRow]:
+    rows, originals = list[AnswerRow](), list[Original]()
+    for (_, number, item), ranked in copies:
+        if corrector:
+            final, outcomes = corrector.correct([item], ranked)
+            originals += (Original.of(number, each) for each in outcomes)
+        else:
+            raw = [item.document.id] if item.queries is None else []
+            final = confident(ranked, raw, job.settings.min_confidence)
+        rows += (as_row(job, number, answer) for answer in final)
+    put_originals(connection, job.key, originals)
     return rows

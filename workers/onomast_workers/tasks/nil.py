@@ -4,6 +4,7 @@ import time
 
 import structlog
 
+from onomast_workers.corrections.running import give_nil_ids, keeping_ids
 from onomast_workers.jobs.clustering import Extension, groups_of
 from onomast_workers.store import claims, clusters, collections, indexing
 from onomast_workers.store.claims import Claim
@@ -27,7 +28,7 @@ def run(runner: TaskRunner, claim: Claim) -> None:
                 runner.retrying(clusters.admit_documents, runner.store, claim, job)
             elif blocks:
                 mentions += (_extend_collection if job.collection else _cluster)(runner, claim, job, blocks)
-            elif runner.retrying(clusters.conclude, runner.store, claim, job, mentions):
+            elif _conclude(runner, claim, job, mentions):
                 log.info("job.done", job=job.id, generation=job.generation)
                 runner.retrying(indexing.seal, runner.store, job.key)
                 return
@@ -36,10 +37,17 @@ def run(runner: TaskRunner, claim: Claim) -> None:
     runner.retrying(claims.put_back, runner.store, claim, mentions)
 
 
+def _conclude(runner: TaskRunner, claim: Claim, job: Job, mentions: int) -> bool:
+    if job.last_numbered is None:
+        job = runner.retrying(give_nil_ids, runner.store, claim)
+    return runner.retrying(clusters.conclude, runner.store, claim, job, mentions)
+
+
 def _cluster(runner: TaskRunner, claim: Claim, job: Job, blocks: list[Block]) -> int:
     mentions = sum(len(block.mentions) for block in blocks)
     with runner.deadline(queries=mentions):
         groups = [group for block in blocks for group in groups_of(block)]
+    groups = runner.retrying(keeping_ids, runner.store, job, blocks, groups)
     runner.retrying(clusters.put_groups, runner.store, claim, job, groups, blocks[-1].key)
     return mentions
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from onomast.linking.pipeline import STAGES, Expanded
 from onomast.wire import decode, encode
+from onomast_workers.corrections.running import corrector_of
 from onomast_workers.lookups import asking
 from onomast_workers.queues import LINK_STAGES
 from onomast_workers.store.claims import Claim, pass_on
@@ -39,11 +40,13 @@ def run(
     else:
         batch = decode(content, STAGES[index - 1].output)
     suggestions = _suggestions(runner, claim, batch) if stage.uses_suggestions else {}
+    is_last = stage is STAGES[-1]
+    corrector = runner.retrying(corrector_of, runner.store, claim.job, pipeline) if is_last else None
     with runner.linking(claim):
-        output = stage.run(pipeline, batch, suggestions)
+        output = pipeline.rank(batch, cut=False) if corrector else stage.run(pipeline, batch, suggestions)
     seconds += time.monotonic() - began
-    if stage is STAGES[-1]:
-        store_answers(runner, claim, output, numbers, seconds)
+    if is_last:
+        store_answers(runner, claim, output, numbers, seconds, corrector)
         return None
     following = NextTask(LINK_STAGES[index + 1], claim.job.route, (encode(output), numbers, seconds))
     runner.retrying(pass_on, runner.store, claim, following.queue, claim.queries)

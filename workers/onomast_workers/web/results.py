@@ -160,4 +160,4 @@ def _found(found: Found) -> dict[str, Any]:
 
 def as_shown(answer: Answer) -> dict[str, Any]:
     # A position can pass 2**53, where JSON's readers lose digits.
-    return as_record(answer) | {"position": str(answer.position)}
+    return as_record(answer) | {"position": str(answer.position), "corrected": answer.corrected}

@@ -12,11 +12,23 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from onomast.errors import InputError, quoted
+from onomast_workers.corrections.making import UnknownCorrection
 from onomast_workers.entities.census import UnknownEntity
 from onomast_workers.entities.dates import AmbiguousDates
 from onomast_workers.outages import Outage, redact
 from onomast_workers.store.jobs import UnknownJob
-from onomast_workers.web import collections, downloads, entities, jobs, metrics, overview, results, submitting
+from onomast_workers.web import (
+    collections,
+    corrections,
+    downloads,
+    entities,
+    jobs,
+    linking,
+    metrics,
+    overview,
+    results,
+    submitting,
+)
 from onomast_workers.web.access import HEADERS, Access
 from onomast_workers.web.lanes import Lane
 from onomast_workers.web.site import Site
@@ -33,6 +45,8 @@ def application(site: Site, access: Access) -> web.Application:
     counts = Lane("entity counts", threads=2, places=64)
     explanations = Lane("explanations", threads=1, places=16)
     submits = Lane("submits", threads=1, places=8)
+    texts = Lane("texts", threads=2, places=8)
+    edits = Lane("corrections", threads=1, places=16)
     exports = Lane("downloads", threads=4, places=4)
 
     def serve(function: Callable[..., Any], lane: Lane = pages, *, largest_body: int = 0) -> Handler:
@@ -53,6 +67,13 @@ def application(site: Site, access: Access) -> web.Application:
 
     def download(path: str, function: Callable[[Site, Any], downloads.File]) -> web.RouteDef:
         return web.get(path, serve(function, exports), allow_head=False)
+
+    def corrections_of(owner: str) -> list[web.RouteDef]:
+        return [
+            web.get(owner + "/corrections", serve(corrections.listing)),
+            download(owner + "/corrections/export", corrections.download),
+            web.delete(owner + "/corrections/{id}", serve(corrections.undo, edits)),
+        ]
 
     async def submit(request: web.Request) -> web.Response:
         with submits.place():
@@ -80,7 +101,7 @@ def application(site: Site, access: Access) -> web.Application:
         response.headers.update(HEADERS)
 
     async def close(_: web.Application) -> None:
-        for lane in (pages, counts, explanations, submits, exports):
+        for lane in (pages, counts, explanations, submits, texts, edits, exports):
             lane.close()
 
     app = web.Application(middlewares=[_guard(access)], client_max_size=submitting.LARGEST_BODY + 1)
@@ -94,6 +115,7 @@ def application(site: Site, access: Access) -> web.Application:
             web.get("/metrics", scrape),
             web.get("/api/overview", serve(overview.overview)),
             web.post("/api/tickets", ticket),
+            web.post("/api/link", serve(linking.link, texts, largest_body=submitting.LARGEST_BODY)),
             web.get("/api/jobs", serve(jobs.list_jobs)),
             web.post("/api/jobs", submit),
             web.get(job, serve(jobs.show_job)),
@@ -107,6 +129,12 @@ def application(site: Site, access: Access) -> web.Application:
             download(job + "/export", downloads.answers),
             download(job + "/texts", downloads.texts),
             web.get(job + "/review", serve(entities.review, counts)),
+            web.get(job + "/kb", serve(corrections.search, explanations)),
+            web.post(
+                job + "/corrections", serve(corrections.make, edits, largest_body=corrections.LARGEST_BODY)
+            ),
+            *corrections_of(job),
+            *corrections_of(collection),
             web.get("/api/entities", serve(entities.listing, counts)),
             web.get("/api/entities/summary", serve(entities.summary, counts)),
             download("/api/entities/export", entities.export),
@@ -136,7 +164,7 @@ def _guard(access: Access) -> Any:
         except AmbiguousDates as error:
             return _json({"error": str(error), "cause": error.cause, "orders": error.orders}, 400)
         except InputError as error:
-            unknown = isinstance(error, UnknownJob | UnknownEntity)
+            unknown = isinstance(error, UnknownJob | UnknownEntity | UnknownCorrection)
             return _json({"error": redact(str(error))}, 404 if unknown else 400)
         except Outage as error:
             return _json({"error": redact(str(error))}, 503, {"Retry-After": "5"})

@@ -22,6 +22,7 @@ from onomast_workers.web.site import Site
 LARGEST_BODY = 32_000_000
 """Bytes."""
 
+_EXAMPLE = '{"documents": [{"id": "d1", "text": "…"}]}'
 _Body = TypeVar("_Body")
 _Name = Annotated[str, Meta(min_length=1, max_length=500)]
 _Names = _Name | Annotated[list[_Name], Meta(max_length=100)]
@@ -69,9 +70,9 @@ class _Records(Struct):
 
 
 def submit(site: Site, body: bytes) -> dict[str, Any]:
-    given = _decoded(body, _Submission)
+    given = decoded(body, _Submission)
     names_fields = given.id_field or given.text_field or given.keep
-    documents = _decoded(body, _Records) if names_fields else _decoded(body, _Documents)
+    documents = decoded(body, _Records) if names_fields else decoded(body, _Documents)
     if site.kb is None:
         raise InputError("This server has no KB to link against. Start it with --kb or ONOMAST_KB.")
     options = replace(
@@ -93,13 +94,11 @@ def submit(site: Site, body: bytes) -> dict[str, Any]:
         return in_full(site, plan.submit(site.store, corpus, broker=site.broker, label=given.label))
 
 
-def _decoded(body: bytes, kind: type[_Body]) -> _Body:
+def decoded(body: bytes, kind: type[_Body], example: str = _EXAMPLE) -> _Body:
     try:
         return msgspec.json.decode(body.removeprefix(BOM_UTF8), type=kind)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise InputError(
-            f'{str(error)[:300]}. Send UTF-8 JSON such as {{"documents": [{{"id": "d1", "text": "…"}}]}}.'
-        ) from None
+        raise InputError(f"{str(error)[:300]}. Send UTF-8 JSON such as {example}.") from None
 
 
 def _names(given: str | list[str]) -> tuple[str, ...]:

@@ -1,0 +1,75 @@
+"""One text linked at once, in the server's own process. Nothing of it is stored."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from onomast.corrections.applying import Corrector
+from onomast.errors import InputError
+from onomast.formats.answers import as_record
+from onomast.formats.documents import document_problem
+from onomast.formats.faults import id_problem, undecoded_at
+from onomast.formats.limits import MOST_QUERIES_IN_A_DOCUMENT
+from onomast.linker import link_all
+from onomast.linking.pipeline import Pipeline
+from onomast.records import Clusterer, Ids, Item, Settings
+from onomast_workers.corrections.linkers import corrector_for, current_pipeline
+from onomast_workers.store import corrections
+from onomast_workers.store.collections import get_collection
+from onomast_workers.web.site import Parameters, Site
+from onomast_workers.web.submitting import GivenDocument, decoded, item_of
+
+_LARGEST_OFFSET = 10**12
+
+
+class _Text(GivenDocument, forbid_unknown_fields=True, kw_only=True):
+    id: str | int = "text"
+    text: str
+    ranker: str | None = None
+    clusterer: Clusterer = "context"
+    ids: Ids | None = None
+    min_confidence: Annotated[float, Meta(ge=0, le=1)] = 0.0
+    whole_page: bool = False
+    collection: str | None = None
+    """Whose corrections to apply."""
+
+
+def link(site: Site, _: Parameters, body: bytes) -> dict[str, Any]:
+    given = decoded(body, _Text, '{"text": "…"}')
+    if site.kb is None:
+        raise InputError("This server has no KB to link against. Start it with --kb or ONOMAST_KB.")
+    item = item_of(given, given.whole_page)
+    if problem := _problem(item):
+        raise InputError(problem[0].upper() + problem[1:])
+    settings = Settings(given.ranker, given.clusterer, given.ids, given.min_confidence)
+    pipeline = current_pipeline(site.kb, settings)
+    answers = link_all(_corrector(site, pipeline, given.collection), [item])
+    pipeline.kb.check_unchanged()
+    return {"answers": list(map(as_record, answers))}
+
+
+def _problem(item: Item) -> str | None:
+    """A span whose name is not in the text is no such problem: its answer has an `error`."""
+    queries = item.queries or ()
+    if len(queries) > MOST_QUERIES_IN_A_DOCUMENT:
+        return f"the text has more than the limit of {MOST_QUERIES_IN_A_DOCUMENT:,} spans. Split it."
+    if undecoded_at(item.document.text) is not None:
+        return "the text holds a NUL character. Take that out."
+    for query in queries:
+        if problem := id_problem("span", query.id):
+            return problem
+        if not all(0 <= (offset or 0) < _LARGEST_OFFSET for offset in (query.start, query.end)):
+            return f"span {query.id} has an impossible offset. Count characters from 0."
+    return document_problem(item.document)
+
+
+def _corrector(site: Site, pipeline: Pipeline, collection: str | None) -> Corrector:
+    if collection is None:
+        return corrector_for(pipeline, (), tuple)
+    with site.store.snapshot() as connection:
+        get_collection(connection, collection)
+        return corrector_for(
+            pipeline,
+            corrections.collection_ids(connection, collection),
+            lambda: corrections.rows_of(corrections.entries_of(connection, collection)),
+        )
