@@ -2,11 +2,10 @@
 
 import re
 import unicodedata
-from array import array
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache
 
 from onomast.text.escapes import FILLER
 
@@ -31,7 +30,6 @@ _LETTER = r"(?:[^\W_\u2e80-\U0010ffff]|[\u0300-\u036f])"
 _INSIDE_A_WORD = re.compile(_LETTER * 2)
 _UNITS = re.compile(rf"{_LETTER}+|\S")
 _SEARCHES_BEFORE_INDEXING = 50
-_FEW_STARTS = 16
 
 
 def is_boundary(text: str, at: int) -> bool:
@@ -99,13 +97,14 @@ class Shifts:
 class SearchableText:
     """A folded text that knows the way back to the original's offsets."""
 
-    def __init__(self, original: str, spelling: Spelling) -> None:
+    def __init__(self, original: str, spelling: Spelling, names: Iterable[str] = ()) -> None:
+        """`names` are those that may be asked for. They are read only if many are."""
+        self._names = names
         self._original = original
         self._spelling = spelling
         self._shifts = Shifts()
         self._text = spelling.irregular.sub(self._substitute, original)
         self._lower = _lower(self._text)
-        self._index = _PrefixIndex(self._lower)
         self._found: dict[str, tuple[dict[str, list[Span]], list[Span]]] = {}
 
     def occurrences(self, name: str) -> list[Span]:
@@ -133,41 +132,27 @@ class SearchableText:
         return start, end
 
     def _starts(self, lower: str) -> Iterator[int]:
-        """A search reads the whole text, so after many an index takes over."""
-        if len(self._found) > _SEARCHES_BEFORE_INDEXING:
-            yield from self._index.starts(lower)
+        """A search reads the whole text, so after many the other names are all found in one pass."""
+        if len(self._found) > _SEARCHES_BEFORE_INDEXING and lower in self._index:
+            yield from self._index[lower]
             return
         at = -1
         while (at := self._lower.find(lower, at + 1)) >= 0:
             yield at
 
-
-class _PrefixIndex:
-    """The places where a word or a sign starts, grouped by what follows.
-
-    A large group is split by a prefix twice as long when a search first needs that. So a name costs little
-    even if each of its words is common, and each place is sorted only a few times.
-    """
-
-    def __init__(self, text: str) -> None:
-        self._text = text
-        self._groups: dict[tuple[str, int], Mapping[str, Sequence[int]]] = {}
-
-    def starts(self, name: str) -> Iterable[int]:
-        places: Iterable[int] = (unit.start() for unit in _UNITS.finditer(self._text))
-        known = 0
-        while known < len(name):
-            length = min(max(2 * known, 1), len(name))
-            if (key := (name[:known], length)) not in self._groups:
-                self._groups[key] = self._split(places, length)
-            places = group = self._groups[key].get(name[:length], ())
-            known = length
-            if len(group) <= _FEW_STARTS:
-                break
-        return (at for at in places if self._text.startswith(name, at))
-
-    def _split(self, places: Iterable[int], length: int) -> Mapping[str, Sequence[int]]:
-        groups: dict[str, array[int]] = defaultdict(lambda: array("i"))
-        for at in places:
-            groups[self._text[at : at + length]].append(at)
-        return groups
+    @cached_property
+    def _index(self) -> dict[str, list[int]]:
+        """The starts of each name. From each word or sign, the text is followed while it begins some name."""
+        text = self._lower
+        found: dict[str, list[int]] = {self._spelling.lower(name): [] for name in self._names}
+        beginnings = {name[: unit.end()] for name in found for unit in _UNITS.finditer(name)}
+        open_starts: list[int] = []
+        for unit in _UNITS.finditer(text):
+            start, end = unit.span()
+            starts, open_starts = [*open_starts, start], []
+            for start in starts:
+                if (piece := text[start:end]) in beginnings:
+                    open_starts.append(start)
+                    if piece in found:
+                        found[piece].append(start)
+        return found

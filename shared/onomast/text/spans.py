@@ -52,7 +52,7 @@ def locate_queries(item: Item) -> Located:
     """Give every query the span of its name, or reject it. A query with no name takes its span's text."""
     if item.queries is None:
         return Located(item, [], 0)
-    finder = _Finder(item.document)
+    finder = _Finder(item)
     located = _locate(item, finder)
     if item.document.syntax == "article":
         shown = finder.readable
@@ -60,8 +60,8 @@ def locate_queries(item: Item) -> Located:
             shown[query.start : query.end].isspace() for query in located.item.queries or ()
         ):
             # The user asks about a name outside the article, so the linker must see the whole page.
-            page = replace(item.document, syntax="html")
-            return _locate(replace(item, document=page), _Finder(page))
+            item = replace(item, document=replace(item.document, syntax="html"))
+            return _locate(item, _Finder(item))
     return located
 
 
@@ -127,8 +127,9 @@ def _nearest(spans: list[Span], target: int) -> tuple[int, Span]:
 class _Finder:
     """Searches one document, which it reads and folds only if a query needs that."""
 
-    def __init__(self, document: Document) -> None:
-        self._document = document
+    def __init__(self, item: Item) -> None:
+        self._document = item.document
+        self._queries = item.queries or ()
 
     @cached_property
     def readable(self) -> str:
@@ -184,7 +185,7 @@ class _Finder:
         for stop in (end, end - 1, end + 1):
             if start < stop <= len(self._document.text):
                 text = self._document.text[start:stop]
-                if text == text.strip() and spelling.lower(self._plain(text)) == lower:
+                if text == text.strip() and spelling.lower(self.written(start, stop)) == lower:
                     return start, stop
         return None
 
@@ -203,8 +204,11 @@ class _Finder:
 
     @cached_property
     def _strict(self) -> SearchableText:
-        return SearchableText(self.readable, STRICT)
+        return self._searchable(STRICT)
 
     @cached_property
     def _unhyphenated(self) -> SearchableText:
-        return SearchableText(self.readable, UNHYPHENATED)
+        return self._searchable(UNHYPHENATED)
+
+    def _searchable(self, spelling: Spelling) -> SearchableText:
+        return SearchableText(self.readable, spelling, (self._plain(query.name) for query in self._queries))
