@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from onomast import Linker
-from onomast.clustering import NilInput, Vocabulary, cluster_block, describe
+from onomast.clustering import NilInput, Vocabulary, describe, partition
 from onomast.formats.gold import read_gold
 from onomast.kb.base import KnowledgeBase
 from onomast.records import Answer, Clusterer, Item
@@ -92,7 +92,7 @@ def one_name(bench: Bench) -> Iterator[Figure]:
 
     def seconds(count: int) -> float:
         started = time.process_time()
-        cluster_block(block, signatures[:count])
+        partition(block, signatures[:count])
         return time.process_time() - started
 
     seconds(200)  # loads the compiled code

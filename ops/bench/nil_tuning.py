@@ -18,9 +18,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from onomast.arrays import Array
-from onomast.clustering import cluster_block
+from onomast.clustering import partition
 from onomast.clustering.mentions import BY_CONTEXT
-from onomast.clustering.names import block_of
+from onomast.clustering.names import analyse
 from onomast.clustering.profiles import decode, encode
 from onomast.clustering.thresholds import TUNED, Thresholds
 from onomast.kb.base import KnowledgeBase, Senses
@@ -54,8 +54,8 @@ class Trial:
             blocks[mention.block].append(id)
         labels = dict(self.links)
         for block, ids in blocks.items():
-            for cluster in cluster_block(block, [self.mentions[id].signature for id in ids], (), thresholds):
-                labels |= dict.fromkeys((ids[member] for member in cluster.members), f"NIL{len(labels)}")
+            for cluster in partition(block, [self.mentions[id].signature for id in ids], thresholds):
+                labels |= dict.fromkeys((ids[member] for member in cluster), f"NIL{len(labels)}")
         return nil_f1(self.gold, labels)
 
 
@@ -80,7 +80,7 @@ def _ordinary(articles: Sequence[unseen.Article]) -> list[unseen.Use]:
     """Entities obscure enough to be unknown, in whole blocks, so that each keeps its namesakes."""
     obscure = (found for found in unseen.first_links(articles).values() if len(found) <= _OBSCURE_ARTICLES)
     uses = (use for found in obscure for use in found)
-    return [use for use in uses if zlib.crc32(block_of(use[1].name).encode()) % _ONE_BLOCK_IN == 0]
+    return [use for use in uses if zlib.crc32(analyse(use[1].name, "en").block.encode()) % _ONE_BLOCK_IN == 0]
 
 
 def _one_line(article: unseen.Article, link: unseen.Link) -> unseen.Use:
@@ -125,7 +125,7 @@ def _under_shared_surnames(people: Trial) -> Trial:
     mentions = {}
     for id, mention in people.mentions.items():
         family = numbers.setdefault(people.gold[id], len(numbers)) // _PEOPLE_PER_SURNAME
-        profile = replace(decode(mention.signature), name="smith", personal=1.0)
+        profile = replace(decode(mention.signature), name=analyse("Smith", "en").name, personal=1.0)
         mentions[id] = NilMention(f"{BY_CONTEXT}{family}", encode(profile))
     return Trial(people.gold, mentions, {}, {id: each.block for id, each in mentions.items()})
 
@@ -153,10 +153,10 @@ def tune(sets: dict[str, Trial]) -> Thresholds:
 
     best = TUNED
     for step in _STEPS:
-        for field in Thresholds.__struct_fields__:
+        for field in Thresholds._fields:
             for factor in (step, 1 / step):
                 while (
-                    merit(tried := replace(best, **{field: float(f"{getattr(best, field) * factor:.3g}")}))
+                    merit(tried := best._replace(**{field: float(f"{getattr(best, field) * factor:.3g}")}))
                     > merit(best) + 0.01
                 ):
                     best = tried

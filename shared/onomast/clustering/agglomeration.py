@@ -1,7 +1,7 @@
 """Average-link clustering of the mentions of one name."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 import numpy as np
 
@@ -35,11 +35,14 @@ def agglomerate(profiles: Sequence[Profile], known: Sequence[bool], thresholds: 
         | _KNOWN * old
         for each, old in zip(profiles, known, strict=True)
     ]
+    doubts = [commonness * thresholds.reliance(each) for each in profiles]
+    if not any(doubts) and not _may_conflict(flags, {each.types for each in profiles if each.types}):
+        return [0] * len(profiles)
     types = np.frombuffer(b"".join([each.types or _NO_TYPES for each in profiles]), np.uint8)
     labels = _agglomerate(
         *stacked([each.context for each in profiles] + [each.neighbours for each in profiles]),
         np.array([each.weight for each in profiles], np.float64),
-        np.array([commonness * thresholds.reliance(each) for each in profiles], np.float64),
+        np.array(doubts, np.float64),
         np.array(flags),
         types.reshape(len(profiles), -1),
         thresholds.of_same_name(profiles),
@@ -48,9 +51,17 @@ def agglomerate(profiles: Sequence[Profile], known: Sequence[bool], thresholds: 
     return list(labels.tolist())
 
 
+def _may_conflict(flags: Sequence[int], types: Set[bytes]) -> bool:
+    """Whether anything but the need for similar contexts can keep two of the profiles apart."""
+    once = twice = 0
+    for each in flags:
+        once, twice = once | each, twice | once & each
+    return len(types) > 1 or once & EITHER_SEX == EITHER_SEX or twice & (_TITLED | _CLEAR | _KNOWN) > 0
+
+
 def type_clash(profile: Profile, other: Profile) -> float:
     """The probability that two profiles' types differ, or 0 if either is unknown."""
-    if not (profile.types and other.types):
+    if not (profile.types and other.types) or profile.types == other.types:
         return 0.0
     return _type_clash(np.frombuffer(profile.types, np.uint8), np.frombuffer(other.types, np.uint8))
 
@@ -117,7 +128,8 @@ def _margins(scores: Square, clashes: Square, doubts: Scores, threshold: float, 
     for i in range(count):
         for j in range(i):
             needed = threshold + tuned.relative * (shifts[i] + shifts[j]) - tuned.crowd * crowd
-            needed += tuned.types * clashes[i, j] - tuned.agreement * agreements[i, j]
+            needed = max(needed - tuned.agreement * agreements[i, j], tuned.least)
+            needed += tuned.types * clashes[i, j]
             margins[i, j] = margins[j, i] = scores[i, j] - math.sqrt(doubts[i] * doubts[j]) * needed
     return margins
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from onomast.clustering.blocks import cluster_block
+from onomast.clustering.blocks import partition
 from onomast.records import Answer
 
 
@@ -24,8 +24,8 @@ def cluster_answers(answers: Sequence[Answer]) -> list[Answer]:
             groups.append([index])
     for block, signatures in blocks.items():
         indexes = list(signatures)
-        clusters = cluster_block(block, list(signatures.values()))
-        groups += ([indexes[member] for member in cluster.members] for cluster in clusters)
+        clusters = partition(block, list(signatures.values()))
+        groups += ([indexes[member] for member in cluster] for cluster in clusters)
     groups.sort(key=lambda group: min((answers[index].position, index) for index in group))
     numbered = list(answers)
     for number, group in enumerate(groups, 1):

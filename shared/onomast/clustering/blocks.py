@@ -1,6 +1,6 @@
 """The clusters of one block: certain merges first, then mentions of one name, then its variants."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import product
 from typing import TypeVar
@@ -33,32 +33,54 @@ class Cluster(Struct, frozen=True):
     profile: bytes
 
 
-class _Group(Struct, frozen=True, gc=False):
-    members: list[int]
-    known: list[int]
-    profile: Profile
+class _Group:
+    """A cluster in the making. Its profile is dear to merge, so that waits until it is needed."""
+
+    __slots__ = ("_source", "known", "members")
+
+    def __init__(self, members: list[int], known: list[int], source: "Profile | Sequence[_Group]") -> None:
+        self.members, self.known, self._source = members, known, source
+
+    @property
+    def profile(self) -> Profile:
+        if not isinstance(self._source, Profile):
+            self._source = merged([part.profile for part in self._source])
+        return self._source
 
 
-def cluster_block(
-    block: str, signatures: Sequence[bytes], known: Sequence[bytes] = (), thresholds: Thresholds = TUNED
-) -> list[Cluster]:
+def partition(block: str, signatures: Sequence[bytes], thresholds: Thresholds = TUNED) -> list[list[int]]:
+    """The members of `cluster_block`'s clusters, for a job that is in no collection and needs no profiles."""
+    if _is_one_cluster(block, signatures, ()):
+        return [list(range(len(signatures)))]
+    return [sorted(group.members) for group in _clustered(signatures, (), thresholds)]
+
+
+def cluster_block(block: str, signatures: Sequence[bytes], known: Sequence[bytes] = ()) -> list[Cluster]:
     """The clusters that hold a signature. They depend on the order of neither argument."""
-    if not signatures:
-        return []
-    if block.startswith(BY_NAME) or (len(signatures) == 1 and not known):
+    if _is_one_cluster(block, signatures, known):
         return [Cluster(list(range(len(signatures))), list(range(len(known))), signatures[0])]
-    old = [_Group([], [index], decode(known[index])) for index in _in_order(known)]
-    new = [_Group([index], [], decode(signatures[index])) for index in _in_order(signatures)]
-    certain = _by_title_and_chain(old + new)
-    namesakes = _grouped(certain, [group.profile.name.plain for group in certain])
-    groups = [group for same_name in namesakes for group in _by_context(same_name, thresholds)]
-    if len(namesakes) > 1:
-        groups = _by_variant(groups, thresholds)
+    groups = _clustered(signatures, known, TUNED)
     return [Cluster(sorted(g.members), sorted(g.known), encode(g.profile)) for g in groups if g.members]
 
 
-def _in_order(stored: Sequence[bytes]) -> list[int]:
-    return sorted(range(len(stored)), key=stored.__getitem__)
+def _is_one_cluster(block: str, signatures: Sequence[bytes], known: Sequence[bytes]) -> bool:
+    return bool(signatures) and (block.startswith(BY_NAME) or (not known and len(set(signatures)) == 1))
+
+
+def _clustered(signatures: Sequence[bytes], known: Sequence[bytes], thresholds: Thresholds) -> list[_Group]:
+    # A chain's mentions share one signature. Sorting makes the outcome the same for any order.
+    chains = sorted(_grouped(range(len(signatures)), signatures), key=lambda same: signatures[same[0]])
+    old = [
+        _Group([], [index], decode(known[index]))
+        for index in sorted(range(len(known)), key=known.__getitem__)
+    ]
+    new = [_Group(same, [], decode(signatures[same[0]])) for same in chains]
+    certain = _by_title_and_chain(old + new)
+    if len(certain) == 1:
+        return certain
+    namesakes = _grouped(certain, [group.profile.name.plain for group in certain])
+    groups = [group for same_name in namesakes for group in _by_context(same_name, thresholds)]
+    return _by_variant(groups, thresholds) if len(namesakes) > 1 else groups
 
 
 def _grouped(items: Iterable[_Item], keys: Iterable[Hashable]) -> list[list[_Item]]:
@@ -74,17 +96,18 @@ def _joined(groups: Sequence[_Group]) -> _Group:
     return _Group(
         [index for group in groups for index in group.members],
         [index for group in groups for index in group.known],
-        merged([group.profile for group in groups]),
+        groups,
     )
 
 
 def _by_title_and_chain(groups: Sequence[_Group]) -> list[_Group]:
     """A chain follows a title that the ranker gave any of its mentions, but two titles stay apart."""
+    profiles = [group.profile for group in groups]
     owners: dict[int, str | int] = {}
-    for number, group in sorted(enumerate(groups), key=lambda pair: not pair[1].profile.title):
-        for chain in group.profile.chains:
-            owners.setdefault(chain, group.profile.title or number)
-    keys = [group.profile.title or owners[group.profile.chains[0]] for group in groups]
+    for number, profile in sorted(enumerate(profiles), key=lambda pair: not pair[1].title):
+        for chain in profile.chains:
+            owners.setdefault(chain, profile.title or number)
+    keys = [profile.title or owners[profile.chains[0]] for profile in profiles]
     return [_joined(part) for same in _grouped(groups, keys) for part in _by_sex(same)]
 
 
@@ -95,7 +118,8 @@ def _by_sex(chain: list[_Group]) -> list[list[_Group]]:
     sexes = [group.profile.traits & EITHER_SEX for group in chain]
     if MALE not in sexes or FEMALE not in sexes or any(group.profile.title for group in chain):
         return [chain]
-    usual = max((MALE, FEMALE), key=sexes.count)
+    mentions = Counter(sex for sex, group in zip(sexes, chain, strict=True) for _ in group.members)
+    usual = max((MALE, FEMALE), key=mentions.__getitem__)
     return _grouped(chain, [sex or usual for sex in sexes])
 
 
@@ -104,7 +128,7 @@ def _by_context(groups: list[_Group], thresholds: Thresholds) -> list[_Group]:
 
     A pass either halves the groups or counts as idle, so all passes together take linear time.
     """
-    if not any(group.members for group in groups):
+    if len(groups) == 1 or not any(group.members for group in groups):
         return groups
     seed = idle = 0
     while len(groups) > _WINDOW and idle < _IDLE_PASSES:

@@ -28,7 +28,7 @@ LEVELS = 255
 _LEVEL_BITS, _HASH_BITS = 8, 24
 _FILLING = np.iinfo(ENTRY).max
 """It sorts after every entry."""
-_COMMON, _RARE = 4.0, 10.0
+_COMMON, _RARE = 4.0, 9.0
 """Commoner words weigh nothing, and rarer ones no more than these."""
 _REACH, _NEAR = 60, 10.0
 """In words. Nearness is 1 / (1 + distance / _NEAR)², and a word's weight is rarity * √(summed nearness)."""

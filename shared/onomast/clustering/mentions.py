@@ -1,18 +1,22 @@
 """From the ranker's NIL answers to blocks and signatures. All that needs a text or a KB is done here."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from hashlib import blake2b
+from itertools import islice
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from onomast.clustering.contexts import ENTRY, WORDS, mention_contexts
+from onomast.clustering.contexts import ENTRY, WORDS, MentionContexts, mention_contexts
 from onomast.clustering.names import Name, analyse, word_lists
-from onomast.clustering.profiles import Profile, encode
+from onomast.clustering.profiles import EITHER_SEX, Profile, encode, merged
 from onomast.clustering.traits import TYPE_SHARES, traits_of
 from onomast.clustering.vocabulary import Vocabulary
 from onomast.languages.folding import without_parentheses
+from onomast.languages.language import Language
 from onomast.records import Clusterer, EntityType, NilMention
 
 BY_NAME, BY_CONTEXT = "name:", "context:"
@@ -50,7 +54,7 @@ class _KnownName(Struct, frozen=True):
 
 
 def describe(clusterer: Clusterer, documents: Documents, vocabulary: Vocabulary) -> list[list[NilMention]]:
-    """Each answer's block and signature, which depend on no other answer."""
+    """Each answer's block and signature, which depend on no other document."""
     if clusterer == "name":
         return [
             [NilMention(BY_NAME + _digest(x.name, 12).hex(), b"") for x in found] for _, found in documents
@@ -91,25 +95,51 @@ def _by_context(documents: Documents, vocabulary: Vocabulary) -> list[NilMention
     spans = [[(each.start, each.end) for each in found] for _, found in documents]
     contexts = iter(mention_contexts([text for text, _ in documents], spans, vocabulary))
     names = _look_up(list({each.best_name for _, found in documents for each in found}), vocabulary)
-    language, mentions = word_lists(vocabulary.language), []
-    for text, found in documents:
-        document = _digest(text, 16)
-        for each in found:
-            known, (context, neighbours) = names[each.best_name], next(contexts)
-            chain = language.core(each.full_name)
-            profile = Profile(
+    language = word_lists(vocabulary.language)
+    return [
+        mention
+        for text, found in documents
+        for mention in _of_document(text, found, list(islice(contexts, len(found))), names, language)
+    ]
+
+
+def _of_document(
+    text: str,
+    found: Sequence[NilInput],
+    contexts: Sequence[MentionContexts],
+    names: Mapping[str, _KnownName],
+    language: Language,
+) -> list[NilMention]:
+    """A chain's mentions are merged here, by the workers, and get one signature. Clustering is serial."""
+    traits = [traits_of(text, x.start, x.end, (x.name, x.full_name), language) for x in found]
+    chains: dict[tuple[str, str | None, int], list[int]] = defaultdict(list)
+    for index in sorted(range(len(found)), key=lambda index: (found[index].start, found[index].end)):
+        chains[found[index].full_name, found[index].title, traits[index] & EITHER_SEX].append(index)
+    document, mentions = _digest(text, 16), {}
+    for (full_name, title, _), members in chains.items():
+        known = names[found[members[0]].best_name]
+        chain = int.from_bytes(_digest(_core(full_name, language), 8, document))
+        profiles = [
+            Profile(
                 name=known.name,
-                title=each.title,
-                chains=(int.from_bytes(_digest(chain, 8, document)),),
+                title=title,
+                chains=(chain,),
                 weight=1,
                 surprise=known.surprise,
-                personal=float(each.type == "PER"),
-                evidence=len(context) / (WORDS * ENTRY.itemsize),
-                context=context,
-                neighbours=neighbours,
+                personal=float(found[index].type == "PER"),
+                evidence=len(contexts[index].topic) / (WORDS * ENTRY.itemsize),
+                context=contexts[index].topic,
+                neighbours=contexts[index].neighbours,
                 bearers=known.bearers,
-                traits=traits_of(text, each.start, each.end, (each.name, each.full_name), language),
-                types=TYPE_SHARES[each.type],
+                traits=traits[index],
+                types=TYPE_SHARES[found[index].type],
             )
-            mentions.append(NilMention(known.block, encode(profile)))
-    return mentions
+            for index in members
+        ]
+        mentions |= dict.fromkeys(members, NilMention(known.block, encode(merged(profiles))))
+    return [mentions[index] for index in range(len(found))]
+
+
+@lru_cache(1 << 14)
+def _core(name: str, language: Language) -> str:
+    return language.core(name)

@@ -14,8 +14,6 @@ from onomast.languages.folding import without_parentheses, words_of
 from onomast.languages.known import LANGUAGES, language_of
 from onomast.languages.language import Language
 
-RULES = 2
-"""Raise it when a change to this file can give a name another plain form or block."""
 DEFAULT_LANGUAGE = "en"
 SHORTEST_MISSPELLED = 5
 """In letters. One change to a shorter word makes another name too often."""

@@ -34,6 +34,8 @@ class Thresholds(NamedTuple):
     """The weight of two mentions' agreeing on which of the others they resemble."""
     agreement_floor: float = 0.01
     """It keeps faint resemblances from counting as agreement."""
+    least: float = 0.03
+    """No threshold falls below it, or two mentions would be merged only for being unlike the rest."""
     types: float = 0.05
     """The weight of the chance that two mentions' types differ."""
 

@@ -1,7 +1,7 @@
 """What a text says of a name's bearer: a sex, an introduction and a type."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -61,13 +61,20 @@ def traits_of(text: str, start: int, end: int, names: Sequence[str], language: L
     sex = _sex_in_name(names[0], language)
     if not sex and before[:1].isspace() and (found := patterns.role.match(before, 1)):
         word = found[2][::-1].lower()
-        sex = _sex_of([word], language) if not found[1] or word in language.abbreviations else 0
+        if word in language.roles and (not found[1] or word in language.abbreviations):
+            sex = _sex_of([word], language)
     introduced = (
         patterns.description_after.match(after)
         or patterns.noun_before.match(before)
         or (after[:1] in ",." and patterns.apposition_before.match(before))
     )
     return (sex or _sex_in_name(names[1], language)) | (INTRODUCED if introduced else 0)
+
+
+def sex_in_names(names: Iterable[str], language: Language) -> int:
+    """The sex that the roles in some names agree on, or 0."""
+    sexes = {_sex_in_name(name, language) for name in names} - {0}
+    return sexes.pop() if len(sexes) == 1 else 0
 
 
 @lru_cache(1 << 14)

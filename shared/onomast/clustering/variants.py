@@ -52,10 +52,16 @@ def is_variant(name: Name, full: Name) -> bool:
     if name.plain == full.acronym:
         return True
     (words, numbering), (full_words, full_numbering) = _parts(name), _parts(full)
+    if numbering != full_numbering:
+        return False
     remaining = iter(full_words)
-    return numbering == full_numbering and all(
-        any(_same_word(word, other) for other in remaining) for word in words
-    )
+    for word in words:
+        for other in remaining:
+            if word.letters == other.letters or _is_spelling_of(word, other):
+                break
+        else:
+            return False
+    return True
 
 
 @_remembered
@@ -69,14 +75,17 @@ def _parts(name: Name) -> tuple[list[_Word], list[str]]:
     return [_Word(str(word), int(count), n == 0 and len(words) > 1) for n, (word, count) in pairs], numbering
 
 
-def _same_word(word: _Word, other: _Word) -> bool:
-    short, long = sorted((word.letters, other.letters), key=len)
-    if short == long or has_digit(short + long):
-        return short == long
+def _is_spelling_of(word: _Word, other: _Word) -> bool:
+    """Whether one of two different words is the other's initial, or a slip for it."""
+    short, long = word.letters, other.letters
+    if len(short) > len(long):
+        short, long = long, short
     if len(short) == 1:
-        return short == long[0]
+        return short == long[0] and not has_digit(long)
     slips = 1 + (len(long) >= _SHORTEST_WITH_TWO_SLIPS)
     if len(long) < SHORTEST_MISSPELLED or OSA.distance(short, long, score_cutoff=slips) > slips:
+        return False
+    if has_digit(short + long):
         return False
     is_given_name = word.is_given_name or other.is_given_name
     if sound(short) == sound(long) or (long == short + "s" and not is_given_name):

@@ -16,7 +16,7 @@ class Vocabulary:
 
     def rarity(self, keys: Keys) -> Scores:
         """Minus the logarithm of each word's frequency in the KB's text; 0 for a stop word."""
-        terms, kb = self._kb.words(keys).term, self._kb
+        terms, kb = self._kb.dump_terms(keys), self._kb
         unknown = np.where(terms == STOP_TERM, 0, kb.rarest_idf)
         return np.where(terms >= 0, kb.idf[np.maximum(terms, 0)], unknown)
 

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 
-from onomast.clustering import cluster_block
+from onomast.clustering import cluster_block, partition
 from onomast.clustering.profiles import decode
 from onomast.formats.entities import OwnEntity, as_exported
 from onomast_workers.store.clusters import Block, Group, Mention
@@ -29,8 +29,8 @@ def groups_of(block: Block) -> Iterator[Group]:
     if len(answered) == 1:
         yield Group(answered)
     elif answered:
-        for cluster in cluster_block(block.key, _signatures(answered)):
-            yield Group([answered[index] for index in cluster.members])
+        for members in partition(block.key, _signatures(answered)):
+            yield Group([answered[index] for index in members])
 
 
 class Extension:

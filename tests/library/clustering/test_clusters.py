@@ -7,58 +7,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onomast.clustering import NilInput, agglomeration, cluster_answers, cluster_block, describe, profiles
+from onomast.clustering import (
+    NilInput,
+    agglomeration,
+    cluster_answers,
+    cluster_block,
+    describe,
+    partition,
+    profiles,
+)
 from onomast.clustering.contexts import ENTRY, LEVELS, WORDS, mean_context
 from onomast.errors import InputError
-from onomast.languages.english import ENGLISH
-from onomast.languages.folding import NEWEST, name_keys
-from onomast.languages.language import STOPWORD
+from onomast.languages.folding import name_keys
 from onomast.records import Answer, NilMention, Query
-
-COMMON_NAMES = name_keys(["mercury", "john", "smith", "ann", "tom"])
-
-
-class Words:
-    """A KB's vocabulary in which a few names are common, and every other word is rare."""
-
-    language, folding = "en", NEWEST
-
-    def rarity(self, keys):
-        is_stop_word = ENGLISH.word_classes(keys) & STOPWORD
-        return np.where(is_stop_word, 0.0, np.where(np.isin(keys, COMMON_NAMES), 7.0, 13.0))
-
-    def counts(self, keys):
-        return np.where(np.isin(keys, COMMON_NAMES), 1000, 0)
-
-    def bearers(self, names):
-        return np.zeros(len(names), int)
-
-
-def story(topic, seed, words=150):
-    """Two stories on one topic share about half of their words, and on two topics none."""
-    return " ".join(f"{topic}{n}" for n in random.Random(seed).sample(range(2 * words), words))
-
-
-def mention(name, text, clusterer="context", **fields):
-    found = NilInput(name, fields.pop("full_name", name), 0, len(name), **fields)
-    return describe(clusterer, [(f"{name} {text}", [found])], Words())[0][0]
-
-
-def mentions_in(text, *inputs):
-    return describe("context", [(text, inputs)], Words())[0]
-
-
-def answers_of(mentions):
-    return [Answer(f"q{n}", "d", "", 0, 1, n, 0.5, nil=each) for n, each in enumerate(mentions)]
-
-
-def numbers(*mentions):
-    return [int(answer.nil_cluster[3:]) for answer in cluster_answers(answers_of(mentions))]
-
-
-def profile_of(*mentions):
-    (cluster,) = cluster_block(mentions[0].block, [each.signature for each in mentions])
-    return cluster.profile
+from tests.library.clustering.stories import Words, mention, mentions_in, numbers, profile_of, story
 
 
 def test_the_name_clusterer_joins_equal_query_strings_and_nothing_else():
@@ -122,6 +84,11 @@ def test_a_faint_similarity_joins_two_mentions_unless_each_has_closer_company():
 
     assert numbers(mercury("orbit", 1), mercury("metal", 1)) == [1, 1]
     assert numbers(*(mercury(topic, n) for n in range(3) for topic in ("orbit", "metal"))) == [1, 2] * 3
+
+
+def test_two_mentions_are_not_merged_for_being_unlike_all_the_others():
+    topics = ["orbit"] * 8 + ["metal", "song"]
+    assert numbers(*(mention("Mercury", story(each, n)) for n, each in enumerate(topics))) == [1] * 8 + [2, 3]
 
 
 def test_a_rare_full_name_is_one_entity_in_any_context_and_a_rare_surname_is_not():
@@ -255,7 +222,7 @@ def test_a_profile_stays_small_however_long_its_cluster_grows():
         assert cluster.known == list(range(len(known)))
         known = [cluster.profile]
     assert profiles.decode(known[0]).weight == 60
-    assert len(known[0]) < 640
+    assert len(known[0]) < 700
 
 
 def test_a_profile_of_another_format_is_refused():
@@ -268,7 +235,7 @@ def test_a_context_weighs_words_by_rarity_and_nearness_and_leaves_out_the_name()
     entries = np.frombuffer(
         profiles.decode(mention("Quill", "the mercury depot quill").signature).context, "<u4"
     )
-    mercury, depot = (r * math.sqrt(0.01 + 1 / (1 + distance / 10) ** 2) for r, distance in [(3, 2), (6, 3)])
+    mercury, depot = (r * math.sqrt(0.01 + 1 / (1 + distance / 10) ** 2) for r, distance in [(3, 2), (5, 3)])
     hashes = (name_keys(["mercury", "depot"]) >> np.uint64(40)).tolist()
     expected = dict(zip(hashes, np.array([mercury, depot]) / math.hypot(mercury, depot), strict=True))
     assert {entry >> 8: ((entry & 255) / 255) ** 2 for entry in entries.tolist()} == pytest.approx(
@@ -318,6 +285,7 @@ def test_clusters_partition_the_mentions_and_depend_on_no_order(new, old, genera
     known = [each.profile for each in cluster_block(new[0].block, [each.signature for each in old])]
     shuffled = [generator.sample(each, len(each)) for each in (signatures, known)]
     assert clusters(signatures, known) == clusters(*shuffled)
+    assert partition(new[0].block, signatures) == [x.members for x in cluster_block(new[0].block, signatures)]
 
 
 @given(st.lists(smiths, min_size=1, max_size=14))
@@ -336,7 +304,7 @@ def documents(draw):
 
 
 @given(st.lists(documents(), max_size=4), st.sampled_from(["context", "name"]))
-def test_a_mention_of_any_text_is_described_alike_alone_and_in_a_batch(batch, clusterer):
+def test_any_document_is_described_alike_alone_and_in_a_batch(batch, clusterer):
     alone = [
         [describe(clusterer, [(text, [each])], Words())[0][0] for each in found] for text, found in batch
     ]
