@@ -14,26 +14,35 @@ import numba
 import numpy as np
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-# Bounds stay checked, since most kernels follow indexes that were read from files.
-_OPTIONS = {"nogil": True, "boundscheck": True, "error_model": "numpy"}
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile on first use.
+    """Compile on first use. Bounds stay checked, since most kernels follow indexes read from files."""
+    return _compiled(function, boundscheck=True)
+
+
+def unchecked_kernel(function: _Function) -> _Function:
+    """For the few hottest loops, whose callers have shown that every index is within its array."""
+    return _compiled(function, boundscheck=False)
+
+
+def _compiled(function: _Function, *, boundscheck: bool) -> _Function:
+    """Cache it where that is possible.
 
     numba freezes the globals that a function reads into its machine code, and notices changes to the
     function's own file only. It names its cache after the function, so the name gets a digest of them.
     """
+    options = {"nogil": True, "boundscheck": boundscheck, "error_model": "numpy"}
     digest = hashlib.sha256(function.__code__.co_code)
     for value in _globals_read(function.__code__, function.__globals__):
         digest.update(_frozen_form(value))
     function.__qualname__ += f"_{digest.hexdigest()[:10]}"
     with suppress(RuntimeError):  # numba can write neither beside the package nor in the user's home.
-        return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(_Function, numba.njit(cache=True, **options)(function))
     with suppress(RuntimeError, OSError):
         numba.config.CACHE_DIR = str(_private_folder())
-        return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
-    return cast(_Function, numba.njit(**_OPTIONS)(function))
+        return cast(_Function, numba.njit(cache=True, **options)(function))
+    return cast(_Function, numba.njit(**options)(function))
 
 
 def _globals_read(code: CodeType, namespace: dict[str, Any]) -> Iterator[object]:

@@ -52,16 +52,19 @@ class Bagged:
         return self.forest.predict(values, groups, self.unseen)
 
 
+def rounded_down(thresholds: Scores) -> Scores:
+    """The largest float32 that is not above a threshold splits float32 values just as the threshold does."""
+    near = thresholds.astype(np.float32)
+    return np.where(near > thresholds, np.nextafter(near, np.float32(-np.inf)), near)
+
+
 def _flat(tree: Any, classes: Mask) -> tuple[Indexes, Scores, Indexes]:
     """Each node's feature, threshold and right child, as `Forest` holds them."""
     is_leaf = tree.children_left < 0
-    # The largest float32 that is not above the threshold splits float32 values just as the threshold does.
-    threshold = tree.threshold.astype(np.float32)
-    threshold = np.where(threshold > tree.threshold, np.nextafter(threshold, np.float32(-np.inf)), threshold)
     chance = np.clip(tree.value[:, 0, :] @ classes.astype(float), 0, 1)
     return (
         np.where(is_leaf, 0, tree.feature),
-        np.where(is_leaf, chance, threshold),
+        np.where(is_leaf, chance, rounded_down(tree.threshold)),
         np.maximum(tree.children_right, 0),
     )
 

@@ -7,7 +7,7 @@ from onomast import clustering
 from onomast.arrays import Mask
 from onomast.kb.types import PERSON
 from onomast.linking.features.table import ByMention, Table
-from onomast.linking.mentions.analysis import plain
+from onomast.linking.mentions.cleaning import plain
 from onomast.linking.mentions.coreference import LAST_FIRM, Relation
 from onomast.records import Clusterer, NilMention
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from onomast.arrays import Array, Flags, Indexes, Mask, Offsets, offsets, ranges
 from onomast.kb.base import STOP_TERM, KnowledgeBase, Words
 from onomast.languages.language import ABBREVIATION, STOPWORD, Language
-from onomast.text.markup import FILLER
 from onomast.text.tokens import APOSTROPHE, DOT, HYPHEN, LINE, OTHER, SINGLE, SPACE, STOP, Tokens, tokenize
 
 _INSIDE_NAMES = SPACE | HYPHEN | APOSTROPHE | DOT | LINE
@@ -26,14 +26,11 @@ def following(values: Array, last: int = 0) -> Array:
     return np.concatenate([values[1:], np.full(min(1, len(values)), last, values.dtype)])
 
 
-def plain(written: str) -> str:
-    """A name on one line, without the padding of escapes."""
-    return " ".join(written.replace(FILLER, "").split())
-
-
 @dataclass(frozen=True)
 class Analysis:
     language: Language
+    total_words: int
+    """In the dump, which `words.count` is a part of."""
     text: str
     """Every document, each followed by a separator."""
     origins: Offsets
@@ -65,8 +62,9 @@ class Analysis:
         tight = ~full_stop & ~dash & (gap & ~_INSIDE_NAMES == 0) & (gap != APOSTROPHE | SPACE)
         words = kb.words(tokens.key)
         words.term[classes & STOPWORD > 0] = STOP_TERM
-        return cls(kb.language, text, origins, tokens, bounds, words, classes, tight, opening)
+        return cls(kb.language, kb.total_words, text, origins, tokens, bounds, words, classes, tight, opening)
 
+    @cached_property
     def passages(self) -> tuple[Offsets, Offsets]:
         """The first token of every passage and then the number of tokens; each document's first passage."""
         lengths = np.diff(self.bounds)

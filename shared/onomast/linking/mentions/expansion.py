@@ -8,8 +8,9 @@ from msgspec import Struct
 from onomast.arrays import Array, Flags, Indexes, Keys, Mask, Offsets, TermIds, pick
 from onomast.kb.base import KnowledgeBase
 from onomast.languages.folding import name_keys
-from onomast.linking.mentions.analysis import Analysis, plain
+from onomast.linking.mentions.analysis import Analysis
 from onomast.linking.mentions.chains import Spans, find_heads
+from onomast.linking.mentions.cleaning import plain, prose, unwrapped
 from onomast.linking.mentions.coreference import Relation
 from onomast.linking.mentions.cues import cues_of, qualified_names
 from onomast.linking.mentions.detection import Detector
@@ -67,10 +68,13 @@ class Expanded(Struct, frozen=True, kw_only=True):
     """These three are by token."""
 
 
-def _query_spans(text: Analysis, documents: Indexes, queries: Sequence[Query]) -> Spans:
+def _query_spans(text: Analysis, whole: Sequence[str], documents: Indexes, queries: Sequence[Query]) -> Spans:
     starts, ends = np.array([(query.start, query.end) for query in queries], np.int64).reshape(-1, 2).T
+    names = [
+        plain(whole[at][query.start : query.end])
+        for at, query in zip(documents.tolist(), queries, strict=True)
+    ]
     starts, ends = starts + text.origins[documents], ends + text.origins[documents]
-    names = [plain(text.text[a:b]) for a, b in zip(starts.tolist(), ends.tolist(), strict=True)]
     first = np.searchsorted(text.tokens.end, starts, "right")
     return Spans(names, documents, first, np.maximum(first, np.searchsorted(text.tokens.start, ends)))
 
@@ -91,7 +95,8 @@ def expand(
     located = [locate_queries(item) for item in items]
     failed = [Answer.failed(r.query, r.reason) for found in located for r in found.rejected if r.query]
     texts = [readable(item.document) for item in items]
-    text = Analysis.of(kb, texts)
+    whole = [unwrapped(kb, each) for each in texts]
+    text = Analysis.of(kb, [prose(kb, each) for each in whole])
     found = detector(kb, text)
     names = [plain(name) for name in text.spans(found.first, found.last)]
     seen = Spans(names, np.searchsorted(text.bounds, found.first, "right") - 1, found.first, found.last)
@@ -100,7 +105,9 @@ def expand(
         spotted[i] if each.item.queries is None else each.item.queries for i, each in enumerate(located)
     ]
     queries = [query for some in by_item for query in some]
-    asked = _query_spans(text, np.repeat(np.arange(len(items)), [len(some) for some in by_item]), queries)
+    asked = _query_spans(
+        text, whole, np.repeat(np.arange(len(items)), [len(some) for some in by_item]), queries
+    )
 
     # From here on, the recognised names and then the queries are one list of spans.
     spans, count = seen + asked, len(seen.names)
@@ -111,7 +118,7 @@ def expand(
     )
     keys = name_keys(spans.names)
     proper = np.append(found.proper, np.ones(len(queries), bool))
-    passages, first_passages = text.passages()
+    passages, first_passages = text.passages
     passage = np.searchsorted(passages, spans.first, "right") - 1
     passage = np.clip(passage, first_passages[spans.document], first_passages[spans.document + 1] - 1)
     in_document = firsts_by_key(spans.document, keys)

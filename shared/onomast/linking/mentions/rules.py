@@ -23,7 +23,8 @@ from onomast.languages.language import (
     STOPWORD,
     THE,
 )
-from onomast.linking.mentions.analysis import Analysis, following, plain, previous
+from onomast.linking.mentions.analysis import Analysis, following, previous
+from onomast.linking.mentions.cleaning import plain
 from onomast.linking.mentions.detection import Found
 from onomast.text.spans import LONGEST_NAME
 from onomast.text.tokens import (

@@ -1,0 +1,277 @@
+"""What the detector knows of a span. Nothing here is of one language, though a language's word lists count."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from onomast.arrays import Counts, Indexes, Mask, Matrix, Scores, pick
+from onomast.kb import layout
+from onomast.kb.base import KnowledgeBase
+from onomast.kb.types import PERSON
+from onomast.kernels import kernel
+from onomast.languages.language import AND, DATE, HEAD, PARTICLE, ROLE, STOPWORD, SUFFIX
+from onomast.linking.mentions.analysis import Analysis, following, previous
+from onomast.linking.mentions.learned.spans import LONGEST, Spans, after_quotes, possible_names
+from onomast.linking.mentions.learned.titles import TRAITS, TitleWords
+from onomast.text.tokens import (
+    ALL_CAPITALS,
+    APOSTROPHE,
+    BRACKET,
+    CAPITAL,
+    COMMA,
+    DOT,
+    HYPHEN,
+    LINE,
+    NUMBER,
+    OTHER,
+    SPACE,
+    STOP,
+)
+
+PLACES = ("before", "first", "last", "after")
+"""The tokens whose features a span has."""
+_ROWS_AT_ONCE = 40_000
+_PASSAGE_SALT = np.uint64(0xD6E8FEB86659FD93)
+
+
+class _Rivals(NamedTuple):
+    """By span, the best of the dictionary's other names that touch it: one more than its links, or 0."""
+
+    around: Scores
+    over_start: Scores
+    over_end: Scores
+    opening: Scores
+    """The longest that opens it, and so on for the one that closes it."""
+    opening_words: Counts
+    closing: Scores
+    closing_words: Counts
+    closing_person: Scores
+    before: Scores
+    after: Scores
+
+
+@kernel
+def _find_rivals(first: Indexes, last: Indexes, weight: Scores, person: Mask, out: _Rivals) -> None:
+    """Fill `out`. `weight` is 0 for a span that the dictionary lacks."""
+    low = 0
+    for known in range(len(first)):
+        if not weight[known]:
+            continue
+        start, end, links = first[known], last[known], weight[known]
+        while first[low] < start - LONGEST:
+            low += 1
+        for span in range(low, len(first)):
+            if first[span] > end:
+                break
+            if span == known or last[span] < start:
+                continue
+            if last[span] == start:
+                out.after[span] = max(out.after[span], links)
+            elif first[span] == end:
+                out.before[span] = max(out.before[span], links)
+            elif start <= first[span] and last[span] <= end:
+                out.around[span] = max(out.around[span], links)
+            elif start < first[span]:
+                out.over_start[span] = max(out.over_start[span], links)
+            elif last[span] < end:
+                out.over_end[span] = max(out.over_end[span], links)
+            elif start == first[span]:
+                out.opening[span], out.opening_words[span] = links, end - start
+            elif end == last[span] and not out.closing[span]:
+                out.closing[span], out.closing_words[span] = links, end - start
+                out.closing_person[span] = person[known]
+
+
+class Reading:
+    """A batch's possible names, with their features."""
+
+    def __init__(self, kb: KnowledgeBase, text: Analysis, titles: TitleWords) -> None:
+        self._kb, self._text = kb, text
+        self._traits, self._quoted = titles.of_words(text.tokens.key), after_quotes(text)
+        self.spans: Spans = possible_names(kb, text, self._traits, self._quoted)
+        shape, passages = text.tokens.shape, text.passages[0]
+        self._capital = shape & CAPITAL > 0
+        self._passage = np.repeat(np.arange(len(passages) - 1), np.diff(passages))
+        self._salt = self._passage.astype(np.uint64) * _PASSAGE_SALT
+        self._word = np.unique(text.tokens.key + self._salt, return_inverse=True)[1]
+        self._content = (text.classes & STOPWORD == 0) & (shape & NUMBER == 0)
+        self._sentence = np.cumsum(text.opening & (text.tokens.gap & ~SPACE != OTHER))
+
+        first, last = self.spans.first, self.spans.last
+        document = np.searchsorted(text.bounds, first, "right") - 1
+        self._start, self._end = text.bounds[document], text.bounds[document + 1]
+        places = np.stack(
+            [
+                np.where(first > self._start, first - 1, -1),
+                first,
+                last - 1,
+                np.where(last < self._end, last, -1),
+            ],
+            axis=1,
+        )
+        needed = np.zeros(len(shape) + 1, bool)
+        needed[places] = True
+        self._places = np.where(places < 0, -1, np.cumsum(needed)[places] - 1)
+        of_tokens, of_spans = self._of_tokens(np.flatnonzero(needed[:-1])), self._of_spans()
+        self.names = (*(f"{place}.{name}" for place in PLACES for name in of_tokens), *of_spans)
+        self._tokens = np.vstack([_stacked(of_tokens), np.full(len(of_tokens), -1, np.float32)])
+        self._spans = _stacked(of_spans)
+
+    def values(self) -> Iterator[Matrix]:
+        """A row for each span and a column for each of `names`, in parts."""
+        for start in range(0, max(len(self.spans), 1), _ROWS_AT_ONCE):
+            part = slice(start, start + _ROWS_AT_ONCE)
+            around = self._tokens[self._places[part]].reshape(-1, len(PLACES) * self._tokens.shape[1])
+            yield np.hstack([around, self._spans[part]])
+
+    def _of_tokens(self, at: Indexes) -> dict[str, Scores]:
+        text, words = self._text, self._text.words
+        shape, gap, classes = text.tokens.shape[at], text.tokens.gap[at], text.classes[at]
+        alone = self._kb.senses(text.tokens.key[at], 0)
+        # A capital shows a name only inside a sentence whose other words have none.
+        telling = self._capital & ~text.opening & (self._share(self._capital, self._sentence) < 0.8)
+        return {
+            "case": (shape & CAPITAL > 0) * 1 + (shape & ALL_CAPITALS > 0) - (shape & NUMBER > 0),
+            "letters": text.tokens.end[at] - text.tokens.start[at],
+            "usually_capitalised": words.capitalised[at],
+            "count": words.count[at],
+            "given_name": words.given_name[at],
+            "surname": words.surname[at],
+            "link_probability": (alone.links + 0.1) / (words.count[at] + 2),
+            **dict(zip(TRAITS, self._traits[at].T, strict=True)),
+            "word_class": np.select(
+                [classes & bit > 0 for bit in (DATE, ROLE, STOPWORD, PARTICLE, SUFFIX, HEAD)],
+                [-3, -2, -1, 1, 3, 2],
+                0,
+            ),
+            "in_lower_case_nearby": self._elsewhere(~self._capital, at),
+            "capitalised_nearby": self._elsewhere(telling, at),
+            "gap": np.select(
+                [
+                    gap == SPACE,
+                    gap == HYPHEN,
+                    gap == APOSTROPHE,
+                    text.tight[at] & (gap & LINE == 0),
+                    ~text.opening[at],
+                    gap & (STOP | LINE | DOT) == 0,
+                    gap & (STOP | LINE) == 0,
+                ],
+                [0, -2, -1, 1, 2, 3, 4],
+                5,
+            ),
+        }
+
+    def _elsewhere(self, counted: Mask, at: Indexes) -> Counts:
+        """How many of the passage's other tokens with the same word are `counted`."""
+        return cast(Counts, np.bincount(self._word, counted)[self._word[at]] - counted[at])
+
+    def _share(self, counted: Mask, part: Indexes) -> Scores:
+        """By token: the share that is `counted` of the content words in its sentence or passage."""
+        content = self._content & ~self._text.opening
+        return cast(
+            Scores, ((np.bincount(part, counted & content) + 0.1) / (np.bincount(part, content) + 0.5))[part]
+        )
+
+    def _of_spans(self) -> dict[str, Scores]:
+        text, spans, first, last = self._text, self.spans, self.spans.first, self.spans.last
+        shape, gap, capital = text.tokens.shape, text.tokens.gap, self._capital
+
+        def total(values: Scores, start: int = 0) -> Scores:
+            sums = np.append(0, np.cumsum(values))
+            return cast(Scores, sums[last] - sums[first + start])
+
+        def is_capital(tokens: Indexes) -> Mask:
+            return pick(
+                capital & self._content, np.where((tokens >= self._start) & (tokens < self._end), tokens, -1)
+            )
+
+        usual, capitals = text.words.capitalised, total(capital)
+        return {
+            "words": last - first,
+            "lower_case_words": last - first - capitals,
+            "lower_case_content": total(~capital & self._content),
+            "common_words": total(capital & (usual < 0.3)),
+            "proper_words": total(usual > 0.8),
+            "mean_capitalised": total(np.round(usual * capital * 100).astype(np.int64))
+            / np.maximum(capitals, 1),
+            "rare_words": total(text.words.count < 2e-7 * text.total_words),
+            "shouted_words": total(shape & ALL_CAPITALS > 0),
+            "head_words": total(text.classes & HEAD > 0),
+            "role_words": total(text.classes & ROLE > 0),
+            "dates": total(text.classes & DATE > 0),
+            "conjunctions": total(text.classes & AND > 0),
+            "hyphens": total(gap == HYPHEN, 1),
+            "apostrophes": total(gap == APOSTROPHE, 1),
+            "commas": total(gap & COMMA > 0, 1),
+            "loose_gaps": total(~text.tight, 1),
+            "line_ends": total(gap & LINE > 0, 1),
+            "quotes": self._quoted[first] * 1 + self._quoted[last] * 2,
+            "in_brackets": (gap[first] & BRACKET > 0) & (first > self._start),
+            "before_bracket": pick(gap & BRACKET > 0, np.where(last < self._end, last, -1)),
+            "capital_two_before": is_capital(first - 2),
+            "capital_two_after": is_capital(last + 1),
+            "capital_three_after": is_capital(last + 2),
+            "sentence_capitals": self._share(capital, self._sentence)[first],
+            "sentence_shouting": self._share(shape & ALL_CAPITALS > 0, self._sentence)[first],
+            "sentence_words": np.bincount(self._sentence, self._content)[self._sentence[first]],
+            "sentence_numbers": (
+                np.bincount(self._sentence, shape & NUMBER > 0) / np.maximum(np.bincount(self._sentence), 1)
+            )[self._sentence[first]],
+            "passage_capitals": self._share(capital, self._passage)[first],
+            **self._in_dictionary(),
+            **self._in_passage(),
+        }
+
+    def _in_dictionary(self) -> dict[str, Scores]:
+        senses, first, last = self.spans.senses, self.spans.first, self.spans.last
+        top = np.where(senses.rows.lengths, senses.rows.ptr[:-1], -1)
+        links, lower, upper, sources = (
+            pick(senses.rows.data[field], top) for field in ("links", "lower", "upper", "sources")
+        )
+        entity = pick(senses.rows.data["entity"], top, -1)
+        kinds, is_own = self._kb.types(entity), self._kb.is_own(entity)
+        is_firm = (senses.links > 0) | (sources & (layout.TITLE | layout.REDIRECT) > 0)
+        weight = np.where(is_firm & (top >= 0), senses.links + 1.0, 0)
+        rivals = _Rivals(*np.zeros((len(_Rivals._fields), len(first))))
+        _find_rivals(first, last, weight, kinds == PERSON, rivals)
+        return {
+            "senses": senses.count,
+            "links": weight,
+            "link_probability": np.where(top >= 0, (senses.links + 0.1) / (senses.occurrences + 0.5), -1),
+            "source": np.select(
+                [sources & layout.TITLE > 0, sources & layout.REDIRECT > 0, links > 0, top >= 0],
+                [4, 3, 2, 1],
+                0,
+            ),
+            "linked_in_lower_case": np.where(links > 0, lower / (links + 0.5), -1),
+            "linked_in_capitals": np.where(links > 0, upper / (links + 0.5), -1),
+            "entity_links": self._kb.links(entity),
+            "entity_type": np.where(top >= 0, kinds.astype(np.int64), -1),
+            "is_own": is_own,
+            **{f"rival_{name}": values for name, values in rivals._asdict().items()},
+            "words_outside_rivals": last - first - rivals.opening_words - rivals.closing_words,
+        }
+
+    def _in_passage(self) -> dict[str, Scores]:
+        text, first, last = self._text, self.spans.first, self.spans.last
+        name = np.unique(self.spans.keys + self._salt[first], return_inverse=True)[1]
+        glued = self._capital & previous(self._capital & self._content & ~text.opening) & text.tight
+        goes_on = following(self._capital & text.tight)
+        is_free = ~glued[first] & ~goes_on[last - 1] & self._capital[first]
+        repeats, uses = np.bincount(name)[name], np.bincount(self._word)
+        lone = self._capital & ~glued & ~goes_on
+        ends_a_name = glued & ~goes_on
+        return {
+            "repeats": repeats,
+            "free_elsewhere": np.bincount(name, is_free)[name] - is_free,
+            "share_of_first_word": repeats / uses[self._word[first]],
+            "share_of_last_word": repeats / uses[self._word[last - 1]],
+            "first_word_alone": self._elsewhere(lone, first),
+            "last_word_alone": self._elsewhere(lone, last - 1),
+            "last_word_ends_a_name": self._elsewhere(ends_a_name, last - 1),
+        }
+
+
+def _stacked(columns: Mapping[str, Scores]) -> Matrix:
+    return np.ascontiguousarray(np.array(list(columns.values()), np.float32).T)

@@ -1,0 +1,159 @@
+"""The spans that could be names: wide enough to hold nearly every name, and few enough to score."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from onomast.arrays import Flags, Indexes, Keys, Mask, Matrix, pick
+from onomast.kb.base import KnowledgeBase, Senses
+from onomast.kernels import kernel
+from onomast.languages.language import AND, FOR, PARTICLE, STOPWORD, SUFFIX, THE
+from onomast.linking.mentions.analysis import Analysis, following, previous
+from onomast.linking.mentions.learned.titles import TRAITS
+from onomast.text.tokens import (
+    ALL_CAPITALS,
+    APOSTROPHE,
+    CAPITAL,
+    COMMA,
+    DOT,
+    HYPHEN,
+    LINE,
+    NUMBER,
+    SINGLE,
+    SPACE,
+    STOP,
+)
+
+LONGEST = 10
+"""Tokens."""
+_MOST_IN_LOWER_CASE = 4
+_LONGEST_WITHOUT_CAPITALS = 4
+_QUOTE = re.compile("[\"“”„«»‘]|(?<!\\w)'|[’'](?!\\w)")
+
+# What a token may do in a span. Outside the dictionary, a span needs the first three.
+_OPENS, _CLOSES, _JOINS, _OPENS_KNOWN, _JOINS_KNOWN, _CAPITAL, _QUOTED = (1 << bit for bit in range(7))
+
+
+@dataclass(frozen=True)
+class Spans:
+    """Ordered by their first token, and then by their last."""
+
+    first: Indexes
+    last: Indexes
+    """Exclusive."""
+    keys: Keys
+    senses: Senses
+    """Each span's first sense, if it has one."""
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+
+def after_quotes(text: Analysis) -> Mask:
+    """By token, and one more for the end: whether a quotation mark stands in the gap before it."""
+    quoted = np.zeros(len(text.tokens) + 1, bool)
+    marks = np.array([mark.start() for mark in _QUOTE.finditer(text.text)], np.int64)
+    tokens = np.searchsorted(text.tokens.start, marks)
+    documents = np.searchsorted(text.origins, marks, "right") - 1
+    # A mark that ends one document says nothing of the next one's first word.
+    quoted[tokens[tokens < text.bounds[documents + 1]]] = True
+    quoted[text.bounds] = False
+    return quoted
+
+
+def _roles(text: Analysis, traits: Matrix, quoted: Mask) -> Flags:
+    shape, gap, usual = text.tokens.shape, text.tokens.gap, text.words.capitalised
+    capital, number = shape & CAPITAL > 0, shape & NUMBER > 0
+    function = text.classes & STOPWORD > 0
+    tight = text.tight & (gap & LINE == 0)
+    connector = (traits[:, TRAITS.index("inside_titles")] > 0.3) | (gap == APOSTROPHE) | (gap == HYPHEN)
+    connector |= text.classes & (AND | PARTICLE | THE | FOR) > 0
+    connector |= following(gap == APOSTROPHE) | following((gap == HYPHEN) & capital) & ~function
+    tail = (
+        ~function
+        & previous(capital)
+        & (
+            (traits[:, TRAITS.index("lower_end")] > 0.5)
+            | (usual > 0.5)
+            | (text.words.count < 1e-6 * text.total_words)
+        )
+    )
+    suffix = (text.classes & SUFFIX > 0) & capital & (gap & ~(SPACE | COMMA | DOT) == 0)
+    before_capital = following(capital & tight)
+    roles = {
+        _OPENS: capital & ~(function & text.opening & ~quoted[:-1] & (shape & (ALL_CAPITALS | SINGLE) == 0))
+        | (number | (gap != HYPHEN) & following(gap == HYPHEN) & (usual > 0.3)) & before_capital,
+        _CLOSES: capital | number & previous(capital) | tail,
+        _JOINS: tight & (capital | number | connector | tail) | suffix,
+        _OPENS_KNOWN: capital
+        | number
+        | (usual > 0.25) & ~function & (text.words.count > 0)
+        | following((gap == HYPHEN) & capital),
+        _JOINS_KNOWN: (gap & STOP == 0)
+        & (text.tight | (gap & (DOT | LINE) == 0) | previous(shape & SINGLE > 0)),
+        _CAPITAL: capital,
+        _QUOTED: quoted[:-1] & (gap & STOP == 0),
+    }
+    return np.asarray(sum(bit * able for bit, able in roles.items()), np.int16)
+
+
+@kernel
+def _list_spans(
+    roles: Flags, word_keys: Keys, powers: Keys, first: Indexes, last: Indexes, keys: Keys, free: Mask
+) -> int:
+    """Fill the last four arrays, and return the number of spans. A `free` one counts though it is unknown."""
+    count = 0
+    for start in range(len(roles)):
+        if not roles[start] & (_OPENS | _OPENS_KNOWN):
+            continue
+        key, lower, capitals, joined = np.uint64(0), 0, 0, roles[start] & _OPENS > 0
+        in_quotes = roles[start] & _QUOTED > 0 and roles[start] & _CAPITAL > 0
+        for end in range(start, min(start + LONGEST, len(roles))):
+            role = roles[end]
+            if end > start:
+                if not role & (_JOINS | _JOINS_KNOWN):
+                    break
+                joined &= role & _JOINS > 0
+                in_quotes &= not role & _QUOTED
+            key = key * powers[end] + word_keys[end]
+            capitals += role & _CAPITAL > 0
+            lower += role & _CAPITAL == 0
+            if lower > _MOST_IN_LOWER_CASE and not in_quotes:
+                break
+            is_quotation = in_quotes and end + 1 < len(roles) and roles[end + 1] & _QUOTED > 0
+            if capitals or end - start < _LONGEST_WITHOUT_CAPITALS:
+                first[count], last[count], keys[count] = start, end + 1, key
+                free[count] = is_quotation or (joined and capitals > 0 and role & _CLOSES > 0)
+                count += 1
+    return count
+
+
+def possible_names(kb: KnowledgeBase, text: Analysis, traits: Matrix, quoted: Mask) -> Spans:
+    """Runs that begin and end with a capital, short quotations, and the dictionary's names."""
+    tokens, roles = text.tokens, _roles(text, traits, quoted)
+    most = LONGEST * np.count_nonzero(roles & (_OPENS | _OPENS_KNOWN))
+    first, last, keys, free = (np.empty(most, kind) for kind in (np.int64, np.int64, np.uint64, bool))
+    count = _list_spans(roles, tokens.key, tokens.power, first, last, keys, free)
+    kept = np.flatnonzero(free[:count] | kb.may_know(keys[:count]))
+    first, last, keys, free = first[kept], last[kept], keys[kept], free[kept]
+    has_capital = np.append(0, np.cumsum(roles & _CAPITAL > 0))
+    is_number = (last - first == 1) & (tokens.shape[first] & NUMBER > 0)
+    is_opener = (last - first == 1) & (text.classes[first] & STOPWORD > 0) & ~free
+    senses = kb.senses(keys, 1)
+    top = pick(
+        senses.rows.data["links"] - senses.rows.data["lower"],
+        np.where(senses.rows.lengths, senses.rows.ptr[:-1], -1),
+    )
+    # Without a capital, a phrase must be one that Wikipedia writes with one.
+    named = (
+        (has_capital[last] > has_capital[first])
+        | (top > senses.links / 2)
+        | (senses.links == 0) & (text.words.capitalised[last - 1] > 0.8)
+    )
+    named &= (has_capital[last] > has_capital[first]) | (
+        tokens.shape[first] & tokens.shape[last - 1] & NUMBER == 0
+    )
+    kept = np.flatnonzero(free | (senses.rows.lengths > 0) & named & ~is_number & ~is_opener)
+    senses = Senses(senses.rows.take(kept), senses.count[kept], senses.links[kept], senses.occurrences[kept])
+    return Spans(first[kept], last[kept], keys[kept], senses)

@@ -1,0 +1,77 @@
+"""Fitting the name detector to a KB's held-out articles."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from onomast.arrays import Mask, offsets
+from onomast.kb.held_out import HeldOutKb
+from onomast.languages.language import THE
+from onomast.linking.mentions.analysis import Analysis, following, previous
+from onomast.linking.mentions.learned.detector import LearnedDetector
+from onomast.linking.mentions.learned.features import Reading
+from onomast.linking.mentions.learned.titles import TitleWords
+from onomast.training.genres import Writer
+from onomast.training.names import Kind, Piece, Sentence
+from onomast.trees.bagging import Sample
+from onomast.trees.boosted import Boosting, fit_boosted
+from onomast.versions import MODEL_FORMAT
+
+RECIPE = Boosting(trees=160, leaves=40, depth=7, rate=0.12, least_leaf=40)
+_DOCUMENTS_AT_ONCE = 300
+_HIDDEN_LINKS, _HIDDEN_SHARES = (0, 1, 3, 10, 30, 100), (0.8, 0.5, 0.25, 0.1, 0.02, 0.0)
+"""Other text has many more unknown names than Wikipedia's links have."""
+
+
+def _labels(text: Analysis, reading: Reading, documents: Sequence[Sequence[Piece]]) -> tuple[Mask, Mask]:
+    """By span: whether it is a name, and whether that is known."""
+    pieces = [piece for document in documents for piece in (*document, Piece("\0"))]
+    edges, kinds = offsets([len(piece.text) for piece in pieces]), np.array([piece.kind for piece in pieces])
+    piece = np.searchsorted(edges, text.tokens.start, "right") - 1
+    first, last = reading.spans.first, reading.spans.last - 1
+    # An article before a name is a matter of convention.
+    inner = np.minimum(first + ((text.classes[first] & THE > 0) & (kinds[piece[first]] == Kind.WORDS)), last)
+    opens, closes = piece != previous(piece, -1), piece != following(piece, -1)
+    is_whole = (kinds[piece[last]] == Kind.NAME) & closes[last]
+    is_name = is_whole & (piece[first] == piece[last]) & opens[first]
+    nearly = is_whole & ~is_name & (piece[inner] == piece[last]) & opens[inner]
+    doubts, names = (np.append(0, np.cumsum(kinds[piece] == kind)) for kind in (Kind.DOUBTFUL, Kind.NAME))
+    is_doubtful = (doubts[last + 1] > doubts[first]) & (names[last + 1] == names[first])
+    return is_name, ~is_doubtful & ~nearly
+
+
+def sample_of(
+    kb: HeldOutKb, titles: TitleWords, articles: Sequence[list[Sentence]], seed: int
+) -> tuple[Sample, tuple[str, ...]]:
+    random = np.random.default_rng(seed)
+    meant = np.array(
+        [p.entity for article in articles for sentence in article for p in sentence if p.entity >= 0],
+        np.int64,
+    )
+    hidden = np.zeros(kb.pages, bool)
+    hidden[meant] = random.random(kb.pages)[meant] < np.interp(kb.links(meant), _HIDDEN_LINKS, _HIDDEN_SHARES)
+    kb.disguise(hidden, np.zeros(kb.pages, bool))
+    writer = Writer(kb, articles, seed)
+    documents = [document for article in articles for document in writer.documents(article)]
+    parts = []
+    for start in range(0, len(documents), _DOCUMENTS_AT_ONCE):
+        some = documents[start : start + _DOCUMENTS_AT_ONCE]
+        text = Analysis.of(kb, ["".join([piece.text for piece in each]).replace("\t", "|") for each in some])
+        reading = Reading(kb, text, titles)
+        is_name, known = _labels(text, reading, some)
+        values = np.concatenate(list(reading.values()))
+        parts.append(Sample.of(values[known], is_name[known], np.zeros(known.sum(), np.int64), 1))
+    return Sample.joined(parts), reading.names
+
+
+def fit_detector(
+    kb: HeldOutKb, titles: TitleWords, articles: Sequence[list[Sentence]], workers: int, seed: int = 0
+) -> LearnedDetector:
+    sample, names = sample_of(kb, titles, articles, seed)
+    trees = fit_boosted(sample, names, RECIPE, workers, seed)
+    return LearnedDetector(
+        MODEL_FORMAT,
+        f"{int(sample.labels.sum()):,} names in {len(articles):,} of the dump's articles",
+        trees,
+        titles,
+    )

@@ -1,0 +1,194 @@
+"""Labelled articles, rewritten as the text that people have: news, headlines, posts, lists and tables."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from random import Random
+
+import numpy as np
+
+from onomast.kb.base import KnowledgeBase
+from onomast.kb.types import ORGANISATION, PERSON
+from onomast.linking.candidates.generation import NIL
+from onomast.training.names import Kind, Piece, Sentence
+
+_WORD = re.compile(r"[^\W\d_]{2,}")
+_PLAIN_WORDS = re.compile(r"(?<= )[^\W\d_]{3,}(?: [^\W\d_]{3,})?(?=[ .,])")
+_VOWELS = re.compile(r"(?<=.)[aeiou]")
+
+# How often each change is made, to a name or to a sentence.
+_DATE, _ROLE, _SUFFIX, _SURNAME, _NEIGHBOUR = 0.012, 0.08, 0.12, 0.15, 0.012
+_OPENS, _OPENER, _EMPHASIS, _ALONE = 0.1, 0.03, 0.04, 0.12
+_HEADLINE, _SHOUTING, _LOWER_CASE = 0.3, 0.1, 0.15
+"""Of the sentences that stand alone."""
+
+
+class Writer:
+    """Each method makes one kind of change, by seeded draws."""
+
+    def __init__(self, kb: KnowledgeBase, articles: Sequence[list[Sentence]], seed: int) -> None:
+        self._random, self._language = Random(seed), kb.language
+        sentences = [sentence for article in articles for sentence in article]
+        names = [piece for sentence in sentences for piece in sentence if piece.linked]
+        entities = np.array([max(piece.entity, NIL) for piece in names], np.int64)
+        self._types = dict(zip(entities.tolist(), kb.types(entities).tolist(), strict=True))
+        self._names = [
+            name
+            for name, links in zip(names, kb.links(entities).tolist(), strict=True)
+            if links > 4e-6 * kb.total_links
+        ] or names
+        self._dates = sorted(word.title() for word in self._language.calendar if len(word) > 4)
+        words = Counter(
+            word
+            for sentence in sentences
+            for piece in sentence
+            if not piece.kind
+            for word in _WORD.findall(piece.text)
+        )
+        self._plain = [
+            word
+            for word, count in words.items()
+            if word.islower() and count > 2 and word not in self._language.stopwords
+        ]
+
+    def documents(self, article: list[Sentence]) -> Iterator[list[Piece]]:
+        """The article, and some of its sentences as documents of their own or as its headline."""
+        draw = self._random.random
+        sentences = [self._varied(sentence) for sentence in article]
+        named = [sentence for sentence in sentences if any(piece.kind == Kind.NAME for piece in sentence)]
+        if not named:
+            return
+        opening = (
+            [*self._headline(self._random.choice(named[:5])), Piece("\n\n")] if draw() < _HEADLINE else []
+        )
+        yield [*opening, *(piece for sentence in sentences for piece in sentence), *self._table(named)]
+        for sentence in (each for each in named if draw() < _ALONE):
+            style = draw()
+            if style < _HEADLINE:
+                yield self._headline(sentence)
+            elif style < _HEADLINE + _LOWER_CASE:
+                yield [piece._replace(text=piece.text.lower()) for piece in sentence]
+            else:
+                yield sentence
+
+    def _varied(self, sentence: Sentence) -> Sentence:
+        draw, choice = self._random.random, self._random.choice
+        places = [
+            at
+            for at, piece in enumerate(sentence)
+            if piece.kind == Kind.NAME
+            and at + 1 < len(sentence)
+            and sentence[at + 1].text[:2].strip().isalpha()
+        ]
+        if places and draw() < _OPENS + _OPENER:
+            sentence = sentence[choice(places) :]
+            if draw() < _OPENER / (_OPENS + _OPENER) and self._plain:
+                openers = choice([self._language.sample_greetings, self._plain]) or self._plain
+                sentence = [Piece(f"{choice(openers).capitalize()} "), *sentence]
+        varied = []
+        for piece in sentence:
+            varied += self._name(piece) if piece.kind == Kind.NAME else [piece]
+        if draw() < _EMPHASIS:
+            at = self._random.randrange(len(varied))
+            varied[at] = self._emphasised(varied[at])
+        if draw() < _EMPHASIS / 2 and self._plain:
+            words = " ".join(choice(self._plain) for _ in range(choice([1, 1, 2])))
+            varied.insert(
+                0,
+                Piece(
+                    choice([words.capitalize(), words.title(), words.upper()])
+                    + choice([": ", ", ", "! ", ". ", " - "])
+                ),
+            )
+        return varied
+
+    def _name(self, name: Piece) -> list[Piece]:
+        draw, choice, language = self._random.random, self._random.choice, self._language
+        kind, words = self._types.get(name.entity), name.text.split()
+        if kind == PERSON:
+            if draw() < _SURNAME and words[-1].istitle() and words[-1].isalpha():
+                name = name._replace(text=words[-1])
+            if draw() < _ROLE and language.sample_roles:
+                role = choice([choice(language.sample_roles), choice(sorted(language.roles)).title()])
+                return [Piece(f"{role} "), name]
+        elif kind == ORGANISATION and language.sample_suffixes and draw() < _SUFFIX:
+            if draw() < 0.5 and self._plain:
+                invented = [
+                    choice(self._plain).title(),
+                    choice(self._names).text.split()[0],
+                    choice(self._plain).title(),
+                ]
+                name = Piece(" ".join(self._random.sample(invented, choice([1, 2, 2, 3]))), Kind.NAME)
+            suffix = choice(language.sample_suffixes)
+            comma = "," if suffix.endswith(".") and draw() < 0.3 else ""
+            return [name._replace(text=f"{name.text}{comma} {suffix}")]
+        if self._dates and draw() < _DATE:
+            date = choice(self._dates)
+            return choice([[Piece(f"{date} "), name], [name, Piece(f" {date}")]])
+        if draw() < _NEIGHBOUR and name.linked:
+            return [choice(self._names), Piece(choice("  -")), name]
+        return [name]
+
+    def _emphasised(self, piece: Piece) -> Piece:
+        """Outside an encyclopaedia, capitals also stress a word."""
+        found = (
+            []
+            if piece.kind
+            else [
+                m
+                for m in _PLAIN_WORDS.finditer(piece.text)
+                if m[0].islower() and self._language.stopwords.isdisjoint(m[0].split())
+            ]
+        )
+        if not found:
+            return piece
+        words = self._random.choice(found)
+        stressed = self._random.choice([str.title, str.upper])(words[0])
+        return Piece(piece.text[: words.start()] + stressed + piece.text[words.end() :])
+
+    def _headline(self, sentence: Sentence) -> Sentence:
+        random, stopwords = self._random, self._language.stopwords
+        start = random.choice([0, *(at for at, piece in enumerate(sentence) if piece.kind == Kind.NAME)])
+        is_terse, keeps_small, shouts = (
+            random.random() < 0.6,
+            random.random() < 0.5,
+            random.random() < _SHOUTING / _HEADLINE,
+        )
+        left, headline = random.randint(4, 12), []
+        for piece in sentence[start:]:
+            if left <= 0:
+                break
+            text = piece.text
+            if not piece.kind:
+                words = [
+                    word for word in text.split(" ") if not (is_terse and word in stopwords and len(word) > 2)
+                ]
+                words = words[: left + 1]
+                text = " ".join(
+                    w if keeps_small and w in stopwords and len(w) < 4 else w[:1].upper() + w[1:]
+                    for w in words
+                )
+            left -= len(text.split())
+            headline.append(piece._replace(text=text.upper() if shouts else text))
+        headline[-1] = headline[-1]._replace(text=headline[-1].text.rstrip(" .,\n"))
+        return headline
+
+    def _table(self, sentences: Sequence[Sentence]) -> list[Piece]:
+        """Now and then a list of names, or rows of figures under clipped labels."""
+        random, style = self._random, self._random.random()
+        names = [piece for sentence in sentences for piece in sentence if piece.kind == Kind.NAME]
+        if style < 0.1:
+            return [piece for name in names[:6] for piece in (Piece(random.choice(["\n", "\n", "\t"])), name)]
+        if style > 0.2 or not self._plain:
+            return []
+        rows = []
+        for word in random.choices(self._plain, k=5):
+            label = random.choice([word, _VOWELS.sub("", word), word[: random.randint(3, 4)]]).title()
+            figures = (
+                f"{random.randint(1, 999)} {random.choice(['', random.choice(self._plain)])}"
+                for _ in range(2)
+            )
+            rows.append(
+                Piece(f"\n{label} {random.choice(['', random.choice(self._plain)])} {' '.join(figures)}")
+            )
+        return rows
