@@ -3,12 +3,13 @@
 from functools import cache
 from importlib.metadata import version
 
-BEHAVIOUR = 1
+BEHAVIOUR = 2
 """Raise it when the same input, KB and model can get other answers. Jobs and their queues go by it."""
 
 STORE_FORMAT = 2
 KB_FORMAT = 2
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
+"""Format 1 is the same without `boosted`."""
 NIL_PROFILE_FORMAT = 2
 
 

@@ -143,6 +143,14 @@ class KnowledgeBase:
             rows, count, pick(self._arrays["name_links"], names), pick(self._arrays["name_count"], names)
         )
 
+    def is_own_name(self, keys: Keys) -> Mask:
+        return self._own.knows(keys) if self._own else np.zeros(len(keys), bool)
+
+    def aliased(self, keys: Keys) -> EntityIds:
+        """The entity of Wikipedia to which the user gave each name by `same_as`, and to no other. Else -1."""
+        entities = self._own.only_entities(keys) if self._own else np.full(len(keys), -1)
+        return self._on_wikipedia(entities)
+
     def may_know(self, keys: Keys) -> Mask:
         """A quick test that passes every name with a sense."""
         known: Mask = self._names.find(keys) >= 0

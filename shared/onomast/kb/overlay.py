@@ -44,6 +44,11 @@ class Overlay:
     def knows(self, keys: Keys) -> Mask:
         return self._names.find(keys) >= 0
 
+    def only_entities(self, keys: Keys) -> EntityIds:
+        """Each name's entity, or -1 unless it has just one."""
+        senses = self._senses.take(self._names.find(keys))
+        return pick(senses.data["entity"], np.where(senses.lengths == 1, senses.ptr[:-1], -1), -1)
+
     def with_senses(self, keys: Keys, senses: Rows) -> Rows:
         """Own entities after Wikipedia's. A twin that Wikipedia already has under the name stands once."""
         both = senses.beside(self._senses.take(self._names.find(keys)))

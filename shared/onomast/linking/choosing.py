@@ -1,23 +1,30 @@
-"""Which ranker, model and kind of ids a job's settings mean, for a given KB."""
+"""Which ranker, models and kind of ids a job's settings mean, for a given KB."""
 
 from typing import get_args
 
 from onomast.errors import InputError, quoted
 from onomast.kb.base import KnowledgeBase
 from onomast.linking.features import CATALOGUE
-from onomast.linking.model import Model, load_model
+from onomast.linking.mentions.detection import Detector
+from onomast.linking.mentions.learned.detector import LearnedDetector
+from onomast.linking.mentions.rules import recognise
+from onomast.linking.mentions.types import Typer
+from onomast.linking.model import Model, decoded, load_model
 from onomast.linking.rankers import DEFAULT, UNTRAINED_DEFAULT, ranker_named
 from onomast.linking.rankers.base import Ranker
 from onomast.records import Ids
+
+DETECTOR, TYPER = "detector", "types"
+"""The names of a KB's models that are no rankers."""
 
 
 def _checked(content: bytes | memoryview, remedy: str) -> Model:
     model = load_model(content, remedy)
     ranker = ranker_named(model.ranker)
     if (
-        not model.forests
-        or set(model.forests) != set(ranker.forests)
-        or set(model.constants) != set(ranker.constants)
+        not model.trees
+        or set(model.trees) != set(ranker.forests)
+        or set(ranker.constants) - set(model.constants)
     ):
         raise InputError(f"The model does not have the forests and features of {ranker.name}. {remedy}")
     if unknown := sorted(model.features - CATALOGUE.keys() - ranker.own_features):
@@ -51,15 +58,39 @@ def choose_ranker(
             f"{kb.path} has no model for {ranker.name}: it was built with --no-train, or from too small "
             f"a dump. Run `onomast kb retrain`, or choose --ranker {UNTRAINED_DEFAULT}."
         )
-    model = _checked(kb.models[ranker.name].data, f"Run `onomast kb retrain {kb.path}`.")
+    model = _checked(kb.models[ranker.name].data, _retrain(kb))
     return ranker, model, f"{ranker.name}, trained on {model.trained_on}"
+
+
+def choose_detector(kb: KnowledgeBase, ranker: Ranker) -> Detector:
+    if ranker.expansion.by_rules or DETECTOR not in kb.models:
+        return recognise
+    detector = decoded(kb.models[DETECTOR].data, LearnedDetector, _retrain(kb))
+    if not detector.is_sound():
+        raise InputError(f"The KB's name detector is damaged. {_retrain(kb)}")
+    return detector
+
+
+def choose_typer(kb: KnowledgeBase) -> Typer | None:
+    if TYPER not in kb.models:
+        return None
+    typer = decoded(kb.models[TYPER].data, Typer, _retrain(kb))
+    if not typer.is_sound(kb.pages):
+        raise InputError(f"The KB's model of types is damaged. {_retrain(kb)}")
+    return typer
+
+
+def _retrain(kb: KnowledgeBase) -> str:
+    return f"Run `onomast kb retrain {kb.path}`."
 
 
 def resolve_ids(kb: KnowledgeBase, ids: Ids | None) -> Ids:
     if ids not in (None, *get_args(Ids)):
         raise InputError(f"{quoted(str(ids))} is no kind of ids. Choose wikipedia, wikidata or reference.")
     if ids == "wikidata" and not kb.has_wikidata:
-        raise InputError(f"{kb.path} has no Wikidata ids. Add them with `onomast kb wikidata`.")
+        raise InputError(
+            f"{kb.path} has no Wikidata ids. Add them with `onomast kb wikidata`, or use --ids wikipedia."
+        )
     if ids == "reference" and not kb.manifest.has_reference:
         raise InputError(
             f"{kb.path} was built without --reference-kb. Use --ids wikipedia, or build it with one."

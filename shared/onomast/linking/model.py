@@ -1,6 +1,7 @@
 """A trained ranker, and its file."""
 
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -8,11 +9,14 @@ from msgspec import Struct
 from onomast import wire
 from onomast.errors import InputError
 from onomast.linking import features
+from onomast.trees.boosted import Boosted
 from onomast.trees.forest import Forest
 from onomast.versions import MODEL_FORMAT
 
+_Stored = TypeVar("_Stored")
+
 LARGEST = 256 << 20
-"""Bytes. The default forest takes about a twentieth of it."""
+"""Bytes. A real one is far smaller."""
 
 
 class Model(Struct, frozen=True):
@@ -22,10 +26,15 @@ class Model(Struct, frozen=True):
     trained_on: str
     forests: dict[str, Forest]
     constants: dict[str, float]
+    boosted: dict[str, Boosted] = {}
+
+    @property
+    def trees(self) -> dict[str, Forest | Boosted]:
+        return {**self.forests, **self.boosted}
 
     @property
     def features(self) -> set[str]:
-        return {name for forest in self.forests.values() for name in forest.features}
+        return {name for trees in self.trees.values() for name in trees.features}
 
 
 class _Format(Struct):
@@ -43,21 +52,26 @@ def read_model_file(path: Path) -> bytes:
     return content
 
 
-def load_model(content: bytes | memoryview, remedy: str) -> Model:
+def decoded(content: bytes | memoryview, kind: type[_Stored], remedy: str) -> _Stored:
+    """A ranker's model, or any other that a KB holds."""
     try:
         version = msgspec.msgpack.decode(content, type=_Format).format
-        if version != MODEL_FORMAT:
+        if not 0 < version <= MODEL_FORMAT:
             raise InputError(
                 f"The model is of format {version}, and this Onomast reads format {MODEL_FORMAT}. Upgrade it."
             )
-        model = wire.decode(content, Model)
+        return wire.decode(content, kind)
     except (msgspec.DecodeError, ValueError, TypeError, RecursionError):
         raise InputError(f"The model is damaged, or is no Onomast model. {remedy}") from None
+
+
+def load_model(content: bytes | memoryview, remedy: str) -> Model:
+    model = decoded(content, Model, remedy)
     if model.feature_version != features.VERSION:
         raise InputError(
             f"The model was trained on features of version {model.feature_version}, "
             f"and this Onomast has version {features.VERSION}. {remedy}"
         )
-    if not all(forest.is_sound() for forest in model.forests.values()):
+    if not all(forest.is_sound() for forest in model.trees.values()):
         raise InputError(f"The model's trees are damaged. {remedy}")
     return model

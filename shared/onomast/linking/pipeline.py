@@ -5,12 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast, get_args
 
-import numpy as np
 from msgspec.structs import replace
 
 from onomast.errors import InputError, quoted
 from onomast.kb.base import KnowledgeBase
-from onomast.languages.folding import name_keys
 from onomast.linking import features
 from onomast.linking.answers.assembly import answers_of
 from onomast.linking.answers.confidence import confident
@@ -18,12 +16,12 @@ from onomast.linking.answers.explaining import explanation
 from onomast.linking.candidates import generation
 from onomast.linking.candidates.generation import Candidates
 from onomast.linking.candidates.variants import known
-from onomast.linking.choosing import choose_ranker, resolve_ids
+from onomast.linking.choosing import choose_detector, choose_ranker, choose_typer, resolve_ids
 from onomast.linking.features import Features
 from onomast.linking.mentions import expansion
 from onomast.linking.mentions.detection import Detector
 from onomast.linking.mentions.expansion import Expanded
-from onomast.linking.mentions.rules import recognise
+from onomast.linking.mentions.types import Typer
 from onomast.linking.rankers.base import Ranker
 from onomast.records import Answer, Clusterer, Explanation, Item, Miss, Settings
 
@@ -60,21 +58,23 @@ class Stages:
     kb: KnowledgeBase
     ranker: Ranker
     detector: Detector
+    typer: Typer | None
     has_reference: bool
     """Whether answers must be in the reference KB."""
+    features: tuple[str, ...]
 
     def expand(self, items: Sequence[Item]) -> Expanded:
-        return expansion.expand(
-            self.kb, items, self.detector, context=self.ranker.context, coreference=self.ranker.coreference
-        )
+        return expansion.expand(self.kb, items, self.detector, self.typer, self.ranker.expansion)
 
     def generate(self, expanded: Expanded, suggestions: Suggestions) -> Candidates:
         variants = self.ranker.lookup(self.kb, expanded.mentions, suggestions)
         restricted = self.ranker.reference_only and self.has_reference
-        return generation.generate(self.kb, expanded, variants, self.ranker.limits, reference_only=restricted)
+        return generation.generate(
+            self.kb, expanded, variants, self.ranker.limits, self.typer, reference_only=restricted
+        )
 
     def extract(self, candidates: Candidates) -> Features:
-        return features.extract(features.table_of(self.kb, candidates), self.ranker.features)
+        return features.extract(features.table_of(self.kb, candidates), self.features)
 
 
 class Pipeline(Stages):
@@ -85,27 +85,28 @@ class Pipeline(Stages):
         kb: KnowledgeBase,
         settings: Settings,
         model: bytes | None = None,
-        detector: Detector = recognise,
+        detector: Detector | None = None,
     ) -> None:
         if settings.clusterer not in get_args(Clusterer):
             raise InputError(f"There is no clusterer {quoted(settings.clusterer)}. Choose context or name.")
         ranker, self.model, self.description = choose_ranker(kb, settings.ranker, model)
         self.settings = replace(settings, ranker=ranker.name, ids=resolve_ids(kb, settings.ids))
-        super().__init__(kb, ranker, detector, self.settings.ids == "reference")
+        named = tuple(name for name in features.CATALOGUE if self.model and name in self.model.features)
+        detector, has_reference = detector or choose_detector(kb, ranker), self.settings.ids == "reference"
+        super().__init__(kb, ranker, detector, choose_typer(kb), has_reference, named or ranker.features)
 
     def misses(self, expanded: Expanded) -> list[Miss]:
         """The queries' names that the dictionary lacks, for the web's "Did you mean"."""
         mentions = expanded.mentions
-        missing = np.flatnonzero(
-            (mentions.query >= 0) & (mentions.keys != 0) & ~known(self.kb, mentions.keys)
-        )
+        missing = ((mentions.keys != 0) & ~known(self.kb, mentions.keys)).tolist()
+        pairs = zip(expanded.queries, expanded.mention_of.tolist(), strict=True)
         counts = Counter(
-            (expanded.queries[mentions.query[i]].doc_id, mentions.names[i]) for i in missing.tolist()
+            (query.doc_id, mentions.names[mention]) for query, mention in pairs if missing[mention]
         )
         return [Miss(doc_id, name, count) for (doc_id, name), count in counts.items()]
 
     def knows(self, name: str) -> bool:
-        return bool(self.kb.senses(name_keys([name]), 1).count[0])
+        return bool(self.kb.senses(self.kb.name_keys([name]), 1).count[0])
 
     def rank(self, extracted: Features, *, cut: bool = True) -> list[Answer]:
         """Without `cut`, the caller applies `confident`."""

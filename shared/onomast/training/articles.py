@@ -11,7 +11,7 @@ from onomast.kb.base import KnowledgeBase
 from onomast.kb.layout import TrainingArticle
 from onomast.kb.titles import split_title
 from onomast.kb.types import PERSON
-from onomast.languages.folding import name_keys, words_of
+from onomast.languages.folding import words_of
 from onomast.linking.candidates.generation import NIL
 from onomast.linking.mentions.analysis import Analysis
 from onomast.linking.mentions.rules import recognise
@@ -43,13 +43,13 @@ def _is_oblique(anchor: str, title: str) -> bool:
 def _links(kb: KnowledgeBase, article: TrainingArticle) -> Iterator[tuple[Mention, str]]:
     targets = np.array([entity for _, _, entity in article.links], np.int64)
     anchors = [article.text[start:end] for start, end, _ in article.links]
-    keys, titles = name_keys(anchors), kb.titles(targets)
+    keys, titles = kb.name_keys(anchors), kb.titles(targets)
     senses = kb.senses(keys, 12).rows
     meant, links = senses.data["entity"] == targets[senses.owners], senses.data["links"]
     usual = senses.where(meant & (links > 3)).lengths > 0
     # A link to a page without text, whose title mostly means something else, does not say what was meant.
     outweighed = senses.where(links > kb.links(targets)[senses.owners]).lengths > 0
-    vague = outweighed & (kb.terms("leads", targets)[1] == 0) & (keys == name_keys(titles))
+    vague = outweighed & (kb.terms("leads", targets)[1] == 0) & (keys == kb.name_keys(titles))
     columns = zip(article.links, anchors, titles, kb.types(targets) == PERSON, usual, vague, strict=True)
     for (start, end, entity), anchor, title, person, is_usual, is_vague in columns:
         is_name = anchor == anchor.strip() and anchor[:1].isalpha() and len(anchor) < 100
@@ -105,7 +105,7 @@ def mentions_of(kb: KnowledgeBase, articles: Sequence[TrainingArticle]) -> Itera
         text = Analysis.of(kb, [article.text for article in some])
         found = recognise(kb, text)
         first, last = found.first[found.proper], found.last[found.proper]
-        unknown = _seldom_a_name(kb, name_keys(text.spans(first, last)), last - first)
+        unknown = _seldom_a_name(kb, kb.name_keys(text.spans(first, last)), last - first)
         bounds = np.searchsorted(first, text.bounds)
         for index, article in enumerate(some):
             part, origin = slice(bounds[index], bounds[index + 1]), text.origins[index]

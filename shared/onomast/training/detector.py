@@ -5,19 +5,23 @@ from collections.abc import Sequence
 import numpy as np
 
 from onomast.arrays import Mask, offsets
+from onomast.kb.base import KnowledgeBase
 from onomast.kb.held_out import HeldOutKb
+from onomast.kb.layout import TrainingArticle
 from onomast.languages.language import THE
 from onomast.linking.mentions.analysis import Analysis, following, previous
 from onomast.linking.mentions.learned.detector import LearnedDetector
 from onomast.linking.mentions.learned.features import Reading
 from onomast.linking.mentions.learned.titles import TitleWords
 from onomast.training.genres import Writer
-from onomast.training.names import Kind, Piece, Sentence
+from onomast.training.names import Kind, Piece, Sentence, labelled
 from onomast.trees.bagging import Sample
 from onomast.trees.boosted import Boosting, fit_boosted
 from onomast.versions import MODEL_FORMAT
 
 RECIPE = Boosting(trees=160, leaves=40, depth=7, rate=0.12, least_leaf=40)
+LEAST_LINKS = 1000
+_MOST_ARTICLES = 1200
 _DOCUMENTS_AT_ONCE = 300
 _HIDDEN_LINKS, _HIDDEN_SHARES = (0, 1, 3, 10, 30, 100), (0.8, 0.5, 0.25, 0.1, 0.02, 0.0)
 """Other text has many more unknown names than Wikipedia's links have."""
@@ -65,13 +69,15 @@ def sample_of(
 
 
 def fit_detector(
-    kb: HeldOutKb, titles: TitleWords, articles: Sequence[list[Sentence]], workers: int, seed: int = 0
-) -> LearnedDetector:
-    sample, names = sample_of(kb, titles, articles, seed)
-    trees = fit_boosted(sample, names, RECIPE, workers, seed)
+    whole: KnowledgeBase, kb: HeldOutKb, articles: Sequence[TrainingArticle], workers: int, seed: int = 0
+) -> LearnedDetector | None:
+    """None if the articles have too few links. The labels draw on the `whole` KB, and the features do not."""
+    articles = articles[:_MOST_ARTICLES]
+    if sum(len(article.links) for article in articles) < LEAST_LINKS:
+        return None
+    titles = TitleWords.of(whole)
+    sample, names = sample_of(kb, titles, list(labelled(whole, titles, articles)), seed)
+    trained_on = f"{int(sample.labels.sum()):,} names in {len(articles):,} of the dump's articles"
     return LearnedDetector(
-        MODEL_FORMAT,
-        f"{int(sample.labels.sum()):,} names in {len(articles):,} of the dump's articles",
-        trees,
-        titles,
+        MODEL_FORMAT, trained_on, fit_boosted(sample, names, RECIPE, workers, seed), titles
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import compress
 from pathlib import Path
 
@@ -10,29 +11,35 @@ import numpy as np
 from onomast.arrays import Mask, pick
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.held_out import HeldOutKb
-from onomast.languages.folding import name_keys
 from onomast.linking.candidates.generation import NIL
 from onomast.linking.candidates.variants import known
+from onomast.linking.mentions.detection import Detector
+from onomast.linking.mentions.learned.detector import LearnedDetector
+from onomast.linking.mentions.types import Typer
 from onomast.training.articles import Mention, mentions_of
+from onomast.training.detector import fit_detector
 from onomast.training.examples import Example, Source
 from onomast.training.rewriting import examples_of
+from onomast.training.types import fit_typers
 
 DRAWS = 2
 """Each article is rewritten so many times, with other entities hidden, so that no one draw shapes a model."""
 _HIDDEN_LINKS = (0, 1, 3, 10, 30, 100)
 _HIDDEN_SHARES = (0.55, 0.3, 0.15, 0.06, 0.02, 0.0)
 """Unknown entities are obscure ones, so the fewer links an entity has, the likelier it is to be hidden."""
+_HIDING = (1.0, 0.3)
+"""By draw: a factor on those shares, since some corpora name far more unknown entities than others."""
 _OWN_SHARE, _OWN_RIVAL_SHARE = 0.06, 0.03
 """Of the entities that the articles mean, and of the rest. Else an own entity would always be right."""
 
 
-def _disguise(kb: HeldOutKb, meant: list[int], draw: int) -> Mask:
+def _disguise(kb: HeldOutKb, meant: list[int], hiding: float, seed: int) -> Mask:
     """Hide some of the entities that the articles mention, and strip others to a name and a description."""
     entities = np.unique(np.array([entity for entity in meant if entity >= 0], np.int64))
-    random = np.random.default_rng(draw)
+    random = np.random.default_rng(seed)
     chances, hidden = random.random((2, len(entities))), np.zeros(kb.pages, bool)
     stripped = (random.random(kb.pages) < _OWN_RIVAL_SHARE) & kb.has_lead(np.arange(kb.pages))
-    hidden[entities] = chances[0] < np.interp(kb.links(entities), _HIDDEN_LINKS, _HIDDEN_SHARES)
+    hidden[entities] = chances[0] < hiding * np.interp(kb.links(entities), _HIDDEN_LINKS, _HIDDEN_SHARES)
     stripped[entities] = (chances[1] < _OWN_SHARE) & kb.has_lead(entities) & ~hidden[entities]
     kb.disguise(hidden, stripped)
     return hidden
@@ -50,24 +57,43 @@ def _namesakes(kb: KnowledgeBase, mentions: Sequence[Sequence[Mention]]) -> list
         for a, b in pairs
         if parts[a][0] != parts[b][0] and parts[a][1] != parts[b][1]
     ]
-    return list(compress(names, known(kb, name_keys(names))))
+    return list(compress(names, known(kb, kb.name_keys(names))))
 
 
-def dump_sources(path: Path) -> list[Source]:
-    """One for each draw."""
-    views = [HeldOutKb(path) for _ in range(DRAWS)]
-    articles = views[0].articles()
-    mentions = list(mentions_of(KnowledgeBase(path, own=False), articles))
-    namesakes, sources = _namesakes(views[0], mentions), []
-    for draw, kb in enumerate(views):
-        examples: list[Example] = []
-        for group, article in enumerate(articles):
-            made = examples_of(article.text, mentions[group], namesakes, group, draw, kb.language)
-            examples += [example for example in made if example.gold]
-        hidden = _disguise(kb, [entity for example in examples for entity in example.gold], draw)
-        golds = (np.array(example.gold, np.int64) for example in examples)
-        seen = [np.where(pick(hidden, gold, True), NIL, gold).tolist() for gold in golds]
-        sources.append(
-            Source(kb, [replace(each, gold=gold) for each, gold in zip(examples, seen, strict=True)])
-        )
-    return sources
+class Dump:
+    """A KB's held-out articles, and the models that are learnt from them before any ranker."""
+
+    def __init__(self, path: Path, workers: int, seed: int = 0) -> None:
+        self._path, self._workers, self._seed = path, workers, seed
+        self._kb, self._articles = KnowledgeBase(path, own=False), HeldOutKb(path).articles()
+
+    @cached_property
+    def _mentions(self) -> list[list[Mention]]:
+        return list(mentions_of(self._kb, self._articles))
+
+    @cached_property
+    def detector(self) -> LearnedDetector | None:
+        return fit_detector(self._kb, HeldOutKb(self._path), self._articles, self._workers, self._seed)
+
+    @cached_property
+    def typers(self) -> Sequence[Typer | None]:
+        return fit_typers(self._kb, self._articles, self._mentions) or (None, None, None)
+
+    def sources(self, detector: Detector) -> list[list[Source]]:
+        """For each draw, the even articles and the odd ones."""
+        namesakes, draws = _namesakes(HeldOutKb(self._path), self._mentions), []
+        for draw in range(DRAWS):
+            kb, seed, examples = HeldOutKb(self._path), draw + DRAWS * self._seed, list[Example]()
+            for group, article in enumerate(self._articles):
+                made = examples_of(article.text, self._mentions[group], namesakes, group, seed, kb.language)
+                examples += [example for example in made if example.gold]
+            meant = [entity for example in examples for entity in example.gold]
+            hidden = _disguise(kb, meant, _HIDING[draw], seed)
+            golds = (np.array(example.gold, np.int64) for example in examples)
+            seen = [np.where(pick(hidden, gold, True), NIL, gold).tolist() for gold in golds]
+            examples = [replace(each, gold=gold) for each, gold in zip(examples, seen, strict=True)]
+            halves = ([example for example in examples if example.group % 2 == half] for half in (0, 1))
+            draws.append(
+                [Source(kb, some, detector, self.typers[1 + half]) for half, some in enumerate(halves)]
+            )
+        return draws

@@ -10,7 +10,9 @@ from onomast.kb.base import KnowledgeBase
 from onomast.linker import in_batches
 from onomast.linking.candidates.generation import NIL
 from onomast.linking.features import table_of
+from onomast.linking.mentions.detection import Detector
 from onomast.linking.mentions.rules import recognise
+from onomast.linking.mentions.types import Typer
 from onomast.linking.pipeline import Stages
 from onomast.linking.rankers.base import Ranker
 from onomast.linking.rankers.fitting import OUTSIDE_REFERENCE, Batch, is_right
@@ -30,6 +32,9 @@ class Example:
 class Source:
     kb: KnowledgeBase
     examples: Sequence[Example]
+    detector: Detector
+    typer: Typer | None
+    """One that has not learnt from these examples."""
     has_reference: bool = False
     weight: float = 1.0
 
@@ -46,17 +51,20 @@ def _batch(source: Source, stages: Stages, examples: Sequence[Example]) -> Batch
         golds += example.gold
     features = stages.extract(stages.generate(stages.expand(items), {}))
     t = table_of(source.kb, features.candidates)
-    of_query = np.array([*(golds[query.position] for query in t.text.queries), NIL], np.int64)
-    gold = of_query[t.mentions.query]
+    gold = np.array([golds[query.position] for query in t.text.queries], np.int64)
     if source.has_reference:
         gold[~source.kb.in_reference(np.maximum(gold, NIL))] = OUTSIDE_REFERENCE
-    right = is_right(source.kb, t.entity, t.each(gold))
+    # Where the queries of one mention disagree, the first counts.
+    by_mention = np.full(len(t.mentions), NIL)
+    by_mention[t.text.mention_of[::-1]] = gold[::-1]
+    right = is_right(source.kb, t.entity, t.each(by_mention))
     groups = np.array([example.group for example in examples], np.int64)
     return Batch(features, t, right, gold, groups[t.mentions.document], source.weight)
 
 
 def batches_of(source: Source, ranker: Ranker) -> Iterator[Batch]:
-    stages, done = Stages(source.kb, ranker, recognise, source.has_reference), 0
+    detector = recognise if ranker.expansion.by_rules else source.detector
+    stages, done = Stages(source.kb, ranker, detector, source.typer, source.has_reference, ranker.features), 0
     for items in in_batches(example.item for example in source.examples):
         yield _batch(source, stages, source.examples[done : done + len(items)])
         done += len(items)

@@ -20,13 +20,14 @@ from onomast.kb.base import WIKIDATA_ID, KnowledgeBase
 from onomast.kb.own import own_entities
 from onomast.linker import in_batches
 from onomast.linking.candidates.generation import NIL
+from onomast.linking.choosing import choose_detector, choose_typer
 from onomast.linking.pipeline import Pipeline
 from onomast.linking.rankers import DEFAULT, RANKERS, ranker_named
 from onomast.progress import usable_cores
 from onomast.records import Item, Query, Rejection, Settings
 from onomast.scoring.queries import uses_reference_ids
 from onomast.training import retrain
-from onomast.training.dump import dump_sources
+from onomast.training.dump import Dump
 from onomast.training.examples import Example, Source, batches_of
 
 LEAST_DOCUMENTS, LEAST_QUERIES = 5, 30
@@ -98,6 +99,10 @@ def _example(item: Item, gold: Sequence[int], groups: dict[str, int]) -> Example
     return Example(item, gold, groups.setdefault(item.document.text, len(groups)))
 
 
+def _source(kb: KnowledgeBase, examples: Sequence[Example], has_reference: bool) -> Source:
+    return Source(kb, examples, choose_detector(kb, RANKERS[DEFAULT]), choose_typer(kb), has_reference)
+
+
 def _read_corrections(
     kb: KnowledgeBase, files: LabelledSet, read: CorpusReader, groups: dict[str, int]
 ) -> tuple[Source, SetReport]:
@@ -126,7 +131,7 @@ def _read_corrections(
             f"{files.gold} corrects no name in {files.queries or files.docs}. "
             "Check that they belong together."
         )
-    source = Source(kb, examples)
+    source = _source(kb, examples, False)
     return source, SetReport(source.queries, 0.0, 0, 0, rejections)
 
 
@@ -152,7 +157,7 @@ def _read(
         raise InputError(
             f"{files.gold} answers no query of {files.queries}. Check that they belong together."
         )
-    source = Source(kb, examples, by_reference)
+    source = _source(kb, examples, by_reference)
     return source, SetReport(source.queries, 0.0, unlabelled, unknown, rejections)
 
 
@@ -185,7 +190,11 @@ def train(
     own = [source for source, _ in read]
     queries = sum(source.queries for source in own)
     trained_on = f"{queries:,} labelled queries in {len(groups):,} documents"
-    from_dump = _after(retrain.sources_for(chosen, dump_sources(kb)), len(groups)) if dump else []
+    workers, from_dump = workers or usable_cores(), []
+    if dump:
+        from_dump = _after(
+            retrain.sources_for(chosen, Dump(kb, workers).sources(own[0].detector)), len(groups)
+        )
     if mentions := sum(source.queries for source in from_dump):
         weight = min(max(mentions / queries / 2, 1), _MOST_WEIGHT)
         own = [replace(source, weight=weight) for source in own]
@@ -198,7 +207,7 @@ def train(
     on_start()
     sourced = [(source, batch) for source in (*own, *from_dump) for batch in batches_of(source, chosen)]
     batches = [batch for _, batch in sourced]
-    fitted = chosen.fitted(batches, workers or usable_cores())
+    fitted = chosen.fitted(batches, workers)
     reports = []
     for source, (_, report) in zip(own, read, strict=True):
         answers = zip(sourced, fitted.winners, strict=True)

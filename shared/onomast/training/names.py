@@ -15,7 +15,6 @@ from onomast.kb.base import KnowledgeBase
 from onomast.kb.layout import TrainingArticle
 from onomast.kb.titles import split_title
 from onomast.kb.types import ORGANISATION, PERSON
-from onomast.languages.folding import name_keys
 from onomast.languages.language import (
     ABBREVIATION,
     AND,
@@ -154,7 +153,7 @@ class _Labeller:
         for name, entity in meanings.copy():
             if entity in self.people and " " in name:
                 meanings += [(name.split()[-1], entity), (name.split()[0], entity)]
-        keys = name_keys([name for name, _ in meanings]).tolist()
+        keys = self._kb.name_keys([name for name, _ in meanings]).tolist()
         return {key: entity for key, (_, entity) in zip(keys[::-1], meanings[::-1], strict=True)}
 
     def _link(self, first: int, last: int, entity: int, title: str, kind: int) -> bool:

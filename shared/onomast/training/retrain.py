@@ -1,4 +1,4 @@
-"""Fitting every trained ranker to a KB's own held-out articles."""
+"""Fitting the detector, the typer and every trained ranker to a KB's own held-out articles."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,11 +7,13 @@ from pathlib import Path
 from onomast import wire
 from onomast.kb.base import MODEL_SUFFIX
 from onomast.kb.manifest import locked, read_manifest, revise
+from onomast.linking.choosing import DETECTOR, TYPER
+from onomast.linking.mentions.rules import recognise
 from onomast.linking.model import Model
 from onomast.linking.rankers import DEFAULT, RANKERS
 from onomast.linking.rankers.base import Ranker
 from onomast.progress import Progress, silent, usable_cores
-from onomast.training.dump import dump_sources
+from onomast.training.dump import Dump
 from onomast.training.examples import Source, batches_of
 
 LEAST_ARTICLES, LEAST_QUERIES = 12, 200
@@ -20,16 +22,18 @@ PAPER_ARTICLES = 600
 """The 500 and 100 of Nguyen et al. The forests of Barrena et al. get as many."""
 
 
-def sources_for(ranker: Ranker, draws: list[Source]) -> list[Source]:
+def sources_for(ranker: Ranker, draws: list[list[Source]]) -> list[Source]:
     if ranker.name == DEFAULT:
-        return draws
-    dump = draws[0]
-    examples = [example for example in dump.examples if example.group < PAPER_ARTICLES]
-    if not (ranker.reference_only and dump.kb.manifest.has_reference):
-        return [replace(dump, examples=examples)]
+        return [source for draw in draws for source in draw]
     # One model serves both kinds of ids, so half of its articles are read under each.
-    halves = ([example for example in examples if example.group % 2 == half] for half in (0, 1))
-    return [replace(dump, examples=half, has_reference=bool(index)) for index, half in enumerate(halves)]
+    return [
+        replace(
+            source,
+            examples=[example for example in source.examples if example.group < PAPER_ARTICLES],
+            has_reference=bool(half) and ranker.reference_only and source.kb.manifest.has_reference,
+        )
+        for half, source in enumerate(draws[0])
+    ]
 
 
 def described(sources: Sequence[Source]) -> str:
@@ -39,34 +43,40 @@ def described(sources: Sequence[Source]) -> str:
     )
 
 
-def is_enough(dump: Source) -> bool:
-    return (
-        len({example.group for example in dump.examples}) >= LEAST_ARTICLES and dump.queries >= LEAST_QUERIES
-    )
+def is_enough(sources: Sequence[Source]) -> bool:
+    articles = {example.group for source in sources for example in source.examples}
+    return len(articles) >= LEAST_ARTICLES and sum(source.queries for source in sources) >= LEAST_QUERIES
 
 
-def fit_to_dump(ranker: Ranker, draws: list[Source], workers: int) -> Model:
+def fit_to_dump(ranker: Ranker, draws: list[list[Source]], workers: int, seed: int = 0) -> Model:
     sources = sources_for(ranker, draws)
     batches = [batch for source in sources for batch in batches_of(source, ranker)]
-    return ranker.fitted(batches, workers).model(ranker.name, described(sources))
+    return ranker.fitted(batches, workers, seed).model(ranker.name, described(sources))
 
 
-def retrain(kb: Path, *, workers: int | None = None, progress: Progress | None = None) -> list[str]:
+def retrain(
+    kb: Path, *, workers: int | None = None, progress: Progress | None = None, seed: int = 0
+) -> list[str]:
     """Returns the names of the rankers that now have a model."""
     read_manifest(kb)
-    report = progress or silent
+    report, workers = progress or silent, workers or usable_cores()
     rankers = [ranker for ranker in RANKERS.values() if ranker.forests]
-    models: dict[str, bytes] = {}
+    models: dict[str, object] = {}
 
     def write(folder: Path) -> None:
-        for name, content in models.items():
-            (folder / f"{name}{MODEL_SUFFIX}").write_bytes(content)
+        for name, model in models.items():
+            if model is not None:
+                (folder / f"{name}{MODEL_SUFFIX}").write_bytes(wire.encode(model))
 
     with locked(kb):
-        report("Training", 0, len(rankers))
-        draws = dump_sources(kb)
+        steps = len(rankers) + 2
+        report("Training", 0, steps)
+        dump = Dump(kb, workers, seed)
+        models[DETECTOR], models[TYPER] = dump.detector, dump.typers[0]
+        report("Training", len(models), steps)
+        draws = dump.sources(dump.detector or recognise)
         for ranker in rankers if is_enough(draws[0]) else ():
-            models[ranker.name] = wire.encode(fit_to_dump(ranker, draws, workers or usable_cores()))
-            report("Training", len(models), len(rankers))
+            models[ranker.name] = fit_to_dump(ranker, draws, workers, seed)
+            report("Training", len(models), steps)
         revise(kb, "models", write)
-    return list(models)
+    return [name for name in models if name in RANKERS]

@@ -37,6 +37,9 @@ class Sample:
     def of(cls, values: Matrix, labels: Mask, groups: Indexes, weight: float) -> "Sample":
         return cls(values, labels, groups, np.full(len(labels), weight))
 
+    def take(self, rows: Mask) -> "Sample":
+        return Sample(self.values[rows], self.labels[rows], self.groups[rows], self.weights[rows])
+
     @classmethod
     def joined(cls, parts: Sequence["Sample"]) -> "Sample":
         return cls(*(np.concatenate([getattr(part, f) for part in parts]) for f in cls.__dataclass_fields__))

@@ -1,5 +1,6 @@
 """Gradient-boosted trees as flat arrays, and fitting them."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import cast
 
@@ -48,7 +49,7 @@ def _add_leaves(
                 count = kept
 
 
-class Boosted(Struct, frozen=True, tag="boosted"):
+class Boosted(Struct, frozen=True):
     """Complete binary trees of one depth, a row for each. Node i has the children 2i + 1 and 2i + 2."""
 
     features: tuple[str, ...]
@@ -146,3 +147,40 @@ def fit_boosted(
             else:
                 leaves[tree, place - inner] = node["value"]
     return Boosted(features, feature, threshold, leaves, float(learner._baseline_prediction[0, 0]))
+
+
+@dataclass(frozen=True)
+class Halves:
+    """Trees fitted to the even groups and trees fitted to the odd ones, so that each can score the other's fairly."""
+
+    even: Boosted
+    odd: Boosted
+
+    @classmethod
+    def fitted(
+        cls, sample: Sample, features: tuple[str, ...], recipe: Boosting, workers: int, seed: int
+    ) -> "Halves":
+        def fit(half: int) -> Boosted:
+            return fit_boosted(sample.take(sample.groups % 2 == half), features, recipe, 1, 2 * seed + half)
+
+        with ThreadPoolExecutor(workers) as pool:
+            return cls(*pool.map(fit, (0, 1)))
+
+    @property
+    def forest(self) -> Boosted:
+        """The mean of the two, in log-odds. Their trees alternate, so that the strongest still come first."""
+        order = np.argsort(
+            np.append(np.arange(len(self.even.leaves)), np.arange(len(self.odd.leaves))), kind="stable"
+        )
+        feature, threshold, leaves = (
+            np.vstack([getattr(self.even, name), getattr(self.odd, name)])[order]
+            for name in ("feature", "threshold", "leaves")
+        )
+        return Boosted(
+            self.even.features, feature, threshold, leaves / 2, (self.even.bias + self.odd.bias) / 2
+        )
+
+    def out_of_bag(self, values: Matrix, groups: Indexes) -> Scores:
+        scores, is_odd = np.empty(len(values)), groups % 2 == 1
+        scores[is_odd], scores[~is_odd] = self.even.predict(values[is_odd]), self.odd.predict(values[~is_odd])
+        return scores

@@ -5,10 +5,9 @@ from typing import cast
 import numpy as np
 
 from onomast.arrays import Indexes, Rows, pick
-from onomast.kb.types import TYPES
 from onomast.linking.answers.confidence import confidences_of
 from onomast.linking.answers.signatures import firmly_chained, nil_mentions
-from onomast.linking.answers.types import guessed_types
+from onomast.linking.answers.types import answer_types
 from onomast.linking.features.table import ByMention, Table
 from onomast.linking.rankers.base import Decision
 from onomast.records import Answer, Candidate, Settings
@@ -42,47 +41,49 @@ def _chains(t: Table) -> ByMention:
 
 
 def answers_of(t: Table, decision: Decision, settings: Settings) -> list[Answer]:
-    asked = np.flatnonzero(t.mentions.query >= 0)
-    asked = asked[np.argsort(t.mentions.query[asked])]
-    chosen, slots = np.unique(t.entity[decision.winner[asked]], return_inverse=True)
-    described = zip(chosen.tolist(), t.kb.describe(chosen, settings.ids), strict=True)
-    entities = [entity if number >= 0 else None for number, entity in described]
-    links = [entity and entity.link for entity in entities]
-    titles = [entity and entity.title for entity in entities]
-    types = guessed_types(t)
-    pairs = zip(asked.tolist(), slots.tolist(), strict=True)
-    unlinked = {mention: titles[slot] for mention, slot in pairs if links[slot] is None}
-    nils = nil_mentions(t, unlinked, types, settings.clusterer)
+    asked, slots = np.unique(t.text.mention_of, return_inverse=True)
+    winner = decision.winner[asked]
+    chosen, entity_slots = np.unique(t.entity[winner], return_inverse=True)
+    described = t.kb.describe(chosen, settings.ids)
+    entities = [described[slot] if chosen[slot] >= 0 else None for slot in entity_slots.tolist()]
+    types = answer_types(t, asked, winner)
+    titles = {
+        query: entity and entity.title
+        for query, slot in enumerate(slots.tolist())
+        if (entity := entities[slot]) is None or entity.link is None
+    }
+    nils = nil_mentions(t, titles, dict(zip(asked.tolist(), types, strict=True)), settings.clusterer)
+    columns = (entities, types, _listed(t, decision, t.mention[winner]), _chains(t)[asked].tolist())
+    by_mention = list(zip(*columns, strict=True))
+    confidences = confidences_of(t, decision, settings).tolist()
 
     answers = []
-    for query, mention, slot, confidence, candidates, kind, chain in zip(
-        t.text.queries,
-        asked.tolist(),
-        slots.tolist(),
-        confidences_of(t, decision, settings, asked).tolist(),
-        _listed(t, decision, t.mention[decision.winner[asked]]),
-        types[asked].tolist(),
-        _chains(t)[asked].tolist(),
-        strict=True,
-    ):
-        entity, link = entities[slot], links[slot]
-        common = (query.id, query.doc_id, query.name, query.start, query.end, query.position, confidence)
-        if entity and link:
+    for index, (query, slot) in enumerate(zip(t.text.queries, slots.tolist(), strict=True)):
+        entity, type, candidates, chain = by_mention[slot]
+        common = (
+            query.id,
+            query.doc_id,
+            query.name,
+            query.start,
+            query.end,
+            query.position,
+            confidences[index],
+        )
+        if entity and entity.link:
             answer = Answer(
                 *common,
-                link=link,
+                link=entity.link,
                 title=entity.title,
                 page_id=entity.page_id,
                 url=entity.url,
                 kb_id=entity.own_id or entity.reference_id,
-                type=entity.type,
+                type=type,
+                candidates=candidates,
                 wikidata_id=entity.wikidata_id,
                 description=entity.description,
-                candidates=candidates,
                 chain=chain,
             )
         else:
-            type = entity.type if entity and entity.type != "UKN" else TYPES[kind]
-            answer = Answer(*common, type=type, candidates=candidates, nil=nils[mention], chain=chain)
+            answer = Answer(*common, type=type, candidates=candidates, nil=nils[index], chain=chain)
         answers.append(answer)
     return answers + t.text.failed

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 from msgspec.structs import replace
 
-from onomast.arrays import Indexes, Scores
+from onomast.arrays import Scores
 from onomast.linking.features.table import Table
 from onomast.linking.rankers.base import Decision
 from onomast.records import LEAST_CONFIDENCE, Answer, Settings
@@ -14,8 +14,9 @@ _UNSEEN, _UNSEEN_INSIDE = 0.2, 0.7
 """The weight of entities that are no candidates, and the share of those that a reference KB holds."""
 
 
-def confidences_of(t: Table, decision: Decision, settings: Settings, asked: Indexes) -> Scores:
-    """An answer outside the reference KB is NIL, which is also right if another such entity is meant."""
+def confidences_of(t: Table, decision: Decision, settings: Settings) -> Scores:
+    """By query. An answer outside the reference KB is NIL, which is right for any other such entity too."""
+    asked = t.text.mention_of
     confidence, winner = decision.confidence[asked].astype(float), decision.winner[asked]
     if settings.ids == "reference":
         inside = t.kb.in_reference(t.entity)
@@ -23,7 +24,7 @@ def confidences_of(t: Table, decision: Decision, settings: Settings, asked: Inde
         rest = np.maximum(t.total(decision.scores)[source] - decision.scores[winner], 0) + _UNSEEN
         rest_inside = t.total(decision.scores * inside)[source] + _UNSEEN * _UNSEEN_INSIDE
         confidence += np.where(inside[winner], 0, (1 - confidence) * np.clip(1 - rest_inside / rest, 0, 1))
-    confidences: Scores = np.clip(np.round(confidence, 4), LEAST_CONFIDENCE, 1)
+    confidences: Scores = np.clip(np.round(confidence * t.text.chances, 4), LEAST_CONFIDENCE, 1)
     return confidences
 
 

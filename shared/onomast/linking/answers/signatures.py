@@ -5,11 +5,14 @@ from collections.abc import Mapping
 
 from onomast import clustering
 from onomast.arrays import Mask
-from onomast.kb.types import PERSON
-from onomast.linking.features.table import ByMention, Table
+from onomast.linking.features.table import Table
+from onomast.linking.features.types import likely_types
 from onomast.linking.mentions.cleaning import plain
 from onomast.linking.mentions.coreference import LAST_FIRM, Relation
-from onomast.records import Clusterer, NilMention
+from onomast.records import Clusterer, EntityType, NilMention
+
+_CLEAR_TYPE = 0.9
+"""The chance from which a type may keep two bearers of a name apart."""
 
 
 def firmly_chained(t: Table) -> Mask:
@@ -21,20 +24,27 @@ def firmly_chained(t: Table) -> Mask:
 
 
 def nil_mentions(
-    t: Table, titles: Mapping[int, str | None], types: ByMention, clusterer: Clusterer
+    t: Table, titles: Mapping[int, str | None], types: Mapping[int, EntityType], clusterer: Clusterer
 ) -> dict[int, NilMention]:
-    """By mention. `titles` has the mentions without a link, and the entity outside the ids that each got."""
+    """By query. `titles` has those without a link, and the entity outside the ids that each got."""
     mentions, chained = t.mentions, firmly_chained(t)
     by_document: dict[int, dict[int, clustering.NilInput]] = defaultdict(dict)
-    for mention, title in titles.items():
-        query, name = t.text.queries[mentions.query[mention]], mentions.names[mention]
-        by_document[mentions.document[mention]][mention] = clustering.NilInput(
+    is_clear = (t.once(likely_types).max(axis=1) > _CLEAR_TYPE).tolist()
+    mention_of, document_of, is_chained = (
+        t.text.mention_of.tolist(),
+        mentions.document.tolist(),
+        chained.tolist(),
+    )
+    for index, title in titles.items():
+        query, mention = t.text.queries[index], mention_of[index]
+        name = mentions.names[mention]
+        by_document[document_of[mention]][index] = clustering.NilInput(
             name=name if clusterer == "context" else plain(query.name),
-            full_name=mentions.expansions[mention] if chained[mention] else name,
+            full_name=mentions.expansions[mention] if is_chained[mention] else name,
             start=query.start or 0,
             end=query.end or 0,
             title=title,
-            type="PER" if types[mention] == PERSON else "UKN",
+            type=types[mention] if is_clear[mention] or types[mention] == "PER" else "UKN",
         )
     documents = [(t.text.texts[document], list(some.values())) for document, some in by_document.items()]
     described = clustering.describe(clusterer, documents, clustering.Vocabulary(t.kb))

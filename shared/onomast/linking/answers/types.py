@@ -1,14 +1,17 @@
-"""The type of a name that has no entity."""
+"""The type of each answer."""
 
 import numpy as np
 
-from onomast.kb.types import ORGANISATION, PERSON, PLACE
+from onomast.arrays import Indexes
+from onomast.kb.types import FINE_LABELS, ORGANISATION, PERSON, PLACE, UNTYPED
 from onomast.linking.features.table import ByMention, Table
+from onomast.linking.features.types import likely_types
 from onomast.linking.mentions import cues
+from onomast.records import EntityType
 
 
-def guessed_types(t: Table) -> ByMention:
-    """For a name with no entity, since TAC 2014 wants a type on every line."""
+def _by_rules(t: Table) -> ByMention:
+    """For a KB that is too small to learn types from."""
     mentions, shapes = t.mentions, t.mentions.shapes
     head = np.where(mentions.head >= 0, mentions.head, np.arange(len(mentions)))
     human_cue = mentions.cues & (cues.AFTER_ROLE | cues.BEFORE_SPEECH) > 0
@@ -19,3 +22,13 @@ def guessed_types(t: Table) -> ByMention:
         [PERSON, PLACE],
         ORGANISATION,
     )
+
+
+def answer_types(t: Table, mentions: Indexes, winner: Indexes) -> list[EntityType]:
+    """What the entity's page says, or else its title, or else the name that the mention follows."""
+    told, is_learnt = t.rows.fine_type[winner], t.mentions.name_types.any()
+    if is_learnt:
+        guessed = t.once(likely_types).argmax(axis=1)[t.mention[winner]]
+    else:
+        guessed = np.where(t.is_nil[winner], _by_rules(t)[mentions], t.kb.types(t.entity[winner]))
+    return [FINE_LABELS[code] for code in np.where(told == UNTYPED, guessed, told).tolist()]

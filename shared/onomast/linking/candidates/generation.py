@@ -19,8 +19,10 @@ from onomast.arrays import (
 )
 from onomast.kb import layout
 from onomast.kb.base import KnowledgeBase
+from onomast.kb.types import UNTYPED, TypeCodes
 from onomast.linking.candidates.variants import PAPER_SOURCES, Origin, Variants
 from onomast.linking.mentions.expansion import Expanded
+from onomast.linking.mentions.types import Sexes, Typer, entity_types
 
 NIL = -1
 _UNLINKED_WEIGHTS = {layout.EXACT: 0.6, layout.TITLE | layout.REDIRECT: 0.3, 0xFF: 0.1}
@@ -58,6 +60,8 @@ class Candidates(Struct, frozen=True, kw_only=True):
     prior: Scores
     """Smoothed, so that a title without links has some."""
     expansion_prior: Scores
+    fine_type: TypeCodes
+    sex: Sexes
 
     @property
     def mention(self) -> Indexes:
@@ -72,7 +76,13 @@ def sense_weights(entries: Array) -> Scores:
 
 
 def generate(
-    kb: KnowledgeBase, expanded: Expanded, variants: Variants, limits: Limits, *, reference_only: bool
+    kb: KnowledgeBase,
+    expanded: Expanded,
+    variants: Variants,
+    limits: Limits,
+    typer: Typer | None,
+    *,
+    reference_only: bool,
 ) -> Candidates:
     """The first variants are one for each mention, in order."""
     mentions, count = expanded.mentions, len(expanded.mentions)
@@ -84,7 +94,7 @@ def generate(
     prior = weight / total[variant]
 
     is_main = (variant < count) | (origin == Origin.NO_ROLE)
-    is_asked = (mentions.query >= 0)[mention]
+    is_asked = mentions.asked[mention]
     limit = np.where(is_main, np.where(is_asked, limits.query, limits.context), limits.other_form)
     limit[(origin >= Origin.SPELLER)] = min(2, limits.other_form)
     own = kb.is_own(entries["entity"]) & (origin < Origin.PART)
@@ -111,7 +121,10 @@ def generate(
     upper = np.fromiter(map(str.isupper, mentions.names), bool, count)[mention[best]]
     sense = entries[best]
     mixed = sense["links"] - sense["lower"] - sense["upper"]
+    types, sexes = entity_types(kb, typer, sense["entity"])
     return Candidates(
+        fine_type=column(types, UNTYPED),
+        sex=column(sexes),
         expanded=expanded,
         ptr=ptr,
         entity=column(sense["entity"], NIL),

@@ -9,7 +9,6 @@ import numpy as np
 from onomast.arrays import Array, Indexes, Keys, Mask
 from onomast.kb import layout
 from onomast.kb.base import KnowledgeBase
-from onomast.languages.folding import name_keys
 from onomast.linking.candidates.speller import respell
 from onomast.linking.mentions.coreference import LAST_FIRM, Relation
 from onomast.linking.mentions.expansion import Mentions
@@ -41,9 +40,9 @@ class Variants:
     key: Keys
 
     @classmethod
-    def of(cls, entries: Sequence[tuple[int, int, str]]) -> "Variants":
+    def of(cls, kb: KnowledgeBase, entries: Sequence[tuple[int, int, str]]) -> "Variants":
         mentions, origins, names = zip(*entries, strict=True) if entries else ((), (), ())
-        return cls(np.array(mentions, np.int64), np.array(origins, np.int64), name_keys(names))
+        return cls(np.array(mentions, np.int64), np.array(origins, np.int64), kb.name_keys(names))
 
     def __add__(self, other: "Variants") -> "Variants":
         return Variants(
@@ -65,9 +64,9 @@ def _one_each(
     mentions: Mentions, keys: Keys, origins: Array, kb: KnowledgeBase, web: Mapping[str, str]
 ) -> Variants:
     if web:
-        for index in np.flatnonzero(~known(kb, keys) & (mentions.query >= 0)).tolist():
+        for index in np.flatnonzero(~known(kb, keys) & mentions.asked).tolist():
             if suggestion := web.get(mentions.names[index]):
-                keys[index], origins[index] = name_keys([suggestion])[0], Origin.WEB
+                keys[index], origins[index] = kb.name_keys([suggestion])[0], Origin.WEB
     return Variants(np.arange(len(mentions)), origins, keys)
 
 
@@ -83,14 +82,14 @@ def _replaced(
 
 def expanded(kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str]) -> Variants:
     """Barrena et al., section 3: a longer name in the document replaces the query's, if it is known."""
-    longer = name_keys(mentions.expansions)
+    longer = kb.name_keys(mentions.expansions)
     return _replaced(kb, mentions, web, longer, known(kb, longer) & in_chain(mentions))
 
 
 def chain_head(kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str]) -> Variants:
     """Nguyen et al.: a chain is looked up by its longest name, even one that the dictionary lacks."""
-    longer = name_keys([kb.language.core(name) for name in mentions.expansions])
-    whole = name_keys(mentions.expansions)
+    longer = kb.name_keys([kb.language.core(name) for name in mentions.expansions])
+    whole = kb.name_keys(mentions.expansions)
     return _replaced(kb, mentions, web, np.where(known(kb, whole), whole, longer), in_chain(mentions))
 
 
@@ -131,8 +130,10 @@ def every_form(kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str]) ->
         ]
         shorter = kb.language.first_and_last(bare) if is_person else kb.language.reordered(bare)
         entries += [(index, Origin.TIDIED, form) for form in shorter]
-        if name in web:
+        if "," in name:
+            entries += [(index, Origin.TIDIED, form) for form in kb.language.inverted(name)]
+        if name in web and mentions.asked[index]:
             entries.append((index, Origin.WEB, web[name]))
     leads_chain = mentions.relation == Relation.SAME
-    misspelt = np.flatnonzero(missing & ((mentions.query >= 0) | leads_chain))
-    return as_written(kb, mentions, {}) + Variants.of(entries) + _respelled(kb, mentions, misspelt)
+    misspelt = np.flatnonzero(missing & (mentions.asked | leads_chain))
+    return as_written(kb, mentions, {}) + Variants.of(kb, entries) + _respelled(kb, mentions, misspelt)

@@ -16,6 +16,7 @@ from onomast.linking.features.relatedness import RELATEDNESS
 from onomast.linking.features.shared_names import SHARED_NAMES
 from onomast.linking.features.spelling import LETTERS, SPELLING
 from onomast.linking.features.table import Column, Table
+from onomast.linking.features.types import TYPE_FIT
 from onomast.linking.features.walk import WALK
 
 VERSION = 1
@@ -32,6 +33,7 @@ CATALOGUE = (
     | LETTERS
     | CONTEXT
     | HINTS
+    | TYPE_FIT
     | WALK
     | RELATEDNESS
 )

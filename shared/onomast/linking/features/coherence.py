@@ -11,6 +11,7 @@ from onomast.arrays import Indexes, Keys, Rows, Scores, pack, pick
 from onomast.linking.features.graph import chain_keys, graph_of
 from onomast.linking.features.relatedness import Related, mean_relatedness, relate
 from onomast.linking.features.table import Column, Table
+from onomast.linking.mentions.pooling import mixed
 
 SURE = 0.4
 """The first-pass score from which a context name's best candidate counts."""
@@ -89,6 +90,25 @@ class SecondPass:
         return np.where(head < 0, -1, np.where(keys[at] == sought, self.scores[at], 0))
 
 
+def _of_other_names(p: SecondPass, values: Column) -> Column:
+    """The mean over the passage's other names of their best candidate's value, or -1 if there are none."""
+    t, mentions = p.table, p.table.mentions
+    own = t.most(values)
+    sums, counts = (
+        np.bincount(mentions.passage, each * mentions.is_context) for each in (own, mentions.proper)
+    )
+    # A query that the detector found stands in the context too.
+    counted = mentions.is_context | np.isin(
+        t.once(name_in_passage), t.once(name_in_passage)[mentions.is_context]
+    )
+    others = counts[mentions.passage] - counted
+    return t.each(np.where(others > 0, (sums[mentions.passage] - own * counted) / np.maximum(others, 1), -1))
+
+
+def name_in_passage(t: Table) -> Keys:
+    return mixed(t.mentions.keys, t.mentions.passage)
+
+
 SecondFeature = Callable[[SecondPass], Column]
 
 FIRST_PASS: dict[str, SecondFeature] = {
@@ -115,4 +135,9 @@ NEIGHBOURS: dict[str, SecondFeature] = {
     "neighbours_lead": lambda p: p.table.lead(p.support.neighbours),
     "mutual_neighbours": lambda p: p.support.mutual,
 }
-SECOND_PASS = FIRST_PASS | CHAIN | RELATED | NEIGHBOURS
+OTHER_NAMES: dict[str, SecondFeature] = {
+    "others_known": lambda p: _of_other_names(p, p.scores),
+    "others_fame": lambda p: _of_other_names(p, p.scores * np.log1p(p.table.kb.links(p.table.entity))),
+    "others_unheard_of": lambda p: _of_other_names(p, p.table.each(np.diff(p.table.rows.ptr) == 1) * 1.0),
+}
+SECOND_PASS = FIRST_PASS | CHAIN | RELATED | NEIGHBOURS | OTHER_NAMES

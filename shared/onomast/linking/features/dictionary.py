@@ -97,6 +97,7 @@ MENTION: dict[str, Feature] = {
     "rarest_word": lambda t: t.each(np.maximum(t.mentions.shapes.rarest_count, 1)),
     "has_head_word": lambda t: t.each(t.mentions.shapes.has_head),
     "looks_human": lambda t: t.each(t.mentions.shapes.person),
+    "repeats": lambda t: t.each(t.mentions.repeats),
     "enclosed": lambda t: t.each(t.mentions.enclosed),
     "after_the": _cue(cues.AFTER_THE),
     "after_role": _cue(cues.AFTER_ROLE),

@@ -24,7 +24,7 @@ def _background_of_names(t: Table) -> ByMention:
         b if swap else a
         for a, b, swap in zip(mentions.names, mentions.expansions, replaced.tolist(), strict=True)
     ]
-    tokens = tokenize("\0".join(names))
+    tokens = tokenize("\0".join(names), t.kb.folding)
     owners = np.searchsorted(np.cumsum([len(name) + 1 for name in names]), tokens.start, "right")
     chance = (t.kb.words(tokens.key).count.astype(float) + 1) / (t.kb.total_words + len(t.kb.idf))
     return np.bincount(owners, np.log(chance), len(names))

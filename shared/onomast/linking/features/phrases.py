@@ -4,7 +4,7 @@ import numpy as np
 
 from onomast.arrays import Indexes, KeyIndex, Keys, Rows, distinct, pack
 from onomast.kb.layout import WINDOW, hint_values
-from onomast.languages.folding import MULTIPLIER, name_keys
+from onomast.languages.folding import MULTIPLIER
 from onomast.linking.features.table import Column, Feature, Table
 
 FAR = 100_000
@@ -22,7 +22,7 @@ def _distances(t: Table, phrases: Rows) -> Column:
     """Words between each row's mention and the nearest of its entity's phrases, outside the mention."""
     wanted = KeyIndex.of(distinct(_spread(phrases.data)))
     keys, powers, bounds, mentions = t.text.word_keys, t.text.word_powers, t.text.bounds, t.mentions
-    long = np.flatnonzero((mentions.query < 0) & (mentions.last - mentions.first > _PHRASE_WORDS))
+    long = np.flatnonzero(mentions.is_context & (mentions.last - mentions.first > _PHRASE_WORDS))
     ids = wanted.find(_spread(hint_values(mentions.keys[long])))
     places = [pack(ids, mentions.first[long])[ids >= 0]]
     grams = keys
@@ -52,7 +52,7 @@ def hints(t: Table) -> Rows:
 
 
 def _nearest(t: Table) -> tuple[Column, Column]:
-    titles = Rows(np.arange(len(t.entities) + 1), hint_values(name_keys(t.titles)))
+    titles = Rows(np.arange(len(t.entities) + 1), hint_values(t.kb.name_keys(t.titles)))
     return _distances(t, t.once(hints)), _distances(t, titles)
 
 

@@ -114,7 +114,7 @@ def mean_relatedness(t: Table, related: Related, weights: Column) -> Column:
 def _to_unambiguous(t: Table) -> Column:
     sure = (t["commonness"] >= UNAMBIGUOUS) | t.each(np.diff(t.rows.ptr) == 2)
     weights = sure * 1.0
-    rows = np.flatnonzero(t.each(t.mentions.query >= 0) & ~t.is_nil)
+    rows = np.flatnonzero(t.each(t.mentions.asked) & ~t.is_nil)
     return mean_relatedness(t, relate(t, rows, weights), weights)
 
 

@@ -62,7 +62,7 @@ class Table:
 
     @cached_property
     def is_context(self) -> Mask:
-        by_row: Mask = self.each(self.mentions.query < 0) & ~self.is_nil
+        by_row: Mask = self.each(self.mentions.is_context) & ~self.is_nil
         return by_row
 
     def each(self, by_mention: ByMention) -> Column:

@@ -75,7 +75,7 @@ def _walk(nodes: Offsets, neighbours: Csr, walkers: _Walkers, restart: Column, o
 def ranked(t: Table) -> Mask:
     """By mention: the queries, and the context mentions that head their chains."""
     mentions = t.mentions
-    wanted: Mask = mentions.query >= 0
+    wanted: Mask = mentions.asked.copy()
     wanted[mentions.head[wanted & (mentions.head >= 0)]] = True
     return wanted
 

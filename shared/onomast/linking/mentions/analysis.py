@@ -50,7 +50,7 @@ class Analysis:
     def of(cls, kb: KnowledgeBase, documents: Sequence[str]) -> "Analysis":
         text = "".join([f"{document}\0" for document in documents])
         origins = offsets([len(document) + 1 for document in documents])
-        tokens = tokenize(text)
+        tokens = tokenize(text, kb.folding)
         bounds = np.searchsorted(tokens.start, origins)
         gap, classes = tokens.gap, kb.language.word_classes(tokens.key)
         gap[bounds[bounds < len(gap)]] = STOP

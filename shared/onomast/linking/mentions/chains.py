@@ -1,7 +1,7 @@
 """Coreference chains over a batch: each span's head, the longest name that it stands for."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -29,13 +29,18 @@ class Spans:
         columns = (np.append(getattr(self, f), getattr(other, f)) for f in ("document", "first", "last"))
         return Spans(self.names + other.names, *columns)
 
+    def take(self, spans: Indexes) -> "Spans":
+        names = [self.names[span] for span in spans.tolist()]
+        return Spans(names, self.document[spans], self.first[spans], self.last[spans])
+
 
 def find_heads(
     text: Analysis,
     spans: Spans,
     recognised: int,
-    cores: Mapping[str, str],
+    cores: Sequence[str],
     shapes: Shapes,
+    sexes: Array,
     proper: Mask,
     same: Indexes,
 ) -> tuple[Indexes, Array]:
@@ -43,11 +48,9 @@ def find_heads(
 
     Heads are among the first `recognised` spans. `same` is each name's first span in its document.
     """
-    parsed: dict[str, Name] = {}
-    for name, is_person in zip(spans.names, shapes.person.tolist(), strict=True):
-        if name not in parsed:
-            parsed[name] = Name.of(cores[name], is_person, text.language)
-    names, documents = [parsed[name] for name in spans.names], spans.document.tolist()
+    described = list(zip(cores, shapes.person.tolist(), sexes.tolist(), strict=True))
+    parsed = {each: Name.of(each[0], each[1], text.language, each[2]) for each in set(described)}
+    names, documents = [parsed[each] for each in described], spans.document.tolist()
     antecedents: dict[int, Antecedents] = defaultdict(partial(Antecedents, text.language))
     for span in np.flatnonzero(proper[:recognised]).tolist():
         antecedents[documents[span]].add(span, names[span])

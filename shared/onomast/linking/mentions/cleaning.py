@@ -8,7 +8,6 @@ from unicodedata import normalize
 import numpy as np
 
 from onomast.kb.base import KnowledgeBase
-from onomast.languages.folding import name_keys
 from onomast.text.markup import FILLER, unescape
 
 _WIDEST_WRAP = 100
@@ -102,8 +101,8 @@ def _whole_words(kb: KnowledgeBase, text: str, wrapped: str) -> str:
     ]
     if not cuts:
         return text
-    whole = kb.words(name_keys([start + cut[2] for cut, start in cuts])).count
-    half = kb.words(name_keys([cut[2] for cut, _ in cuts])).count
+    whole = kb.words(kb.name_keys([start + cut[2] for cut, start in cuts])).count
+    half = kb.words(kb.name_keys([cut[2] for cut, _ in cuts])).count
     is_one_word = (whole > 0) | (half < 1e-6 * kb.total_words)
     parts, done = [], 0
     for (cut, start), joins in zip(cuts, is_one_word.tolist(), strict=True):
@@ -134,7 +133,7 @@ def prose(kb: KnowledgeBase, text: str) -> str:
 
 def _without_tags(kb: KnowledgeBase, text: str) -> str:
     tags = list(_TAG.finditer(text))
-    senses = kb.senses(name_keys([tag[0][1:] for tag in tags]), 1)
+    senses = kb.senses(kb.name_keys([tag[0][1:] for tag in tags]), 1)
     top, owners = senses.rows.data, senses.rows.owners
     is_name = np.zeros(len(tags), bool)
     is_name[owners] = (top["links"] > 2 * top["lower"]) | kb.is_own(top["entity"])

@@ -47,14 +47,17 @@ class Name(NamedTuple):
     """Its letters, if it is written in capitals."""
     initials: frozenset[str]
     """The acronyms that could stand for it."""
+    sex: int
+    """1 and -1 are opposites, and 0 is not known."""
 
     @classmethod
-    def of(cls, core: str, person: bool, language: Language) -> "Name":
+    def of(cls, core: str, person: bool, language: Language, sex: int = 0) -> "Name":
         words = words_of(core)
         if len(words) > 2 and words[-1] in language.person_suffixes:
             words.pop()
         is_acronym = core.isupper() and (len(words) == 1 or all(len(word) == 1 for word in words))
-        return cls(tuple(words), person, "".join(words) if is_acronym else "", _initials(words, language))
+        acronym = "".join(words) if is_acronym else ""
+        return cls(tuple(words), person, acronym, _initials(words, language), sex)
 
 
 def _initials(words: list[str], language: Language) -> frozenset[str]:
@@ -69,7 +72,8 @@ def _initials(words: list[str], language: Language) -> frozenset[str]:
     return frozenset("".join([word[0] for word in form]) for form in forms if len(form) > 1)
 
 
-def _within(short: tuple[str, ...] | str, long: tuple[str, ...] | str) -> bool:
+def is_within(short: tuple[str, ...] | str, long: tuple[str, ...] | str) -> bool:
+    """Whether `long` has all of `short`, in order."""
     rest = iter(long)
     return all(item in rest for item in short)
 
@@ -92,7 +96,7 @@ def _organisations(short: tuple[str, ...], long: tuple[str, ...], language: Lang
     of = next((at for at, word in enumerate(long) if word in language.genitives), None)
     if of is not None and short == (*long[of + 1 :], *long[:of]):
         return Relation.REORDERED
-    if len(short) > 1 and len(long) == len(short) + 1 and _within(short, long):
+    if len(short) > 1 and len(long) == len(short) + 1 and is_within(short, long):
         return Relation.ALL_BUT_ONE
     return Relation.ENDING if short == long[-len(short) :] else Relation.NONE
 
@@ -106,7 +110,7 @@ def relation(short: Name, long: Name, language: Language) -> Relation:
     ):
         return Relation.NONE
     if long.person:
-        return _people(short.words, long.words)
+        return Relation.NONE if short.sex * long.sex < 0 else _people(short.words, long.words)
     return _organisations(short.words, long.words, language)
 
 
@@ -132,7 +136,7 @@ class Antecedents:
     def define(self, acronym: Name, place: int) -> None:
         """The acronym stands in brackets after the name at `place`, as in "Mount Sinai (MtS)"."""
         letters, long = "".join(acronym.words), "".join(self._names[place].words)
-        if len(self._names[place].words) > 1 and letters[:1] == long[:1] and _within(letters, long):
+        if len(self._names[place].words) > 1 and letters[:1] == long[:1] and is_within(letters, long):
             self._defined.setdefault(letters, place)
 
     def find(self, name: Name, place: int) -> tuple[int, Relation]:
@@ -141,7 +145,7 @@ class Antecedents:
             return -1, Relation.NONE
         if len(name.words) == 1 and name.words[0] in self._defined:
             return self._defined[name.words[0]], Relation.DEFINED
-        best = (len(Relation), False, 0, -1)
+        best = (len(Relation), 0, False, 0, -1)
         for handle in {name.acronym or name.words[0], name.words[-1]}:
             if places := self._places.get(handle):
                 at = bisect_left(places, place + 1)
@@ -149,5 +153,7 @@ class Antecedents:
                     if found := relation(name, self._names[other], self._language):
                         # A surname stays with its first bearer, though relatives are named later.
                         far = other if found == Relation.SURNAME else abs(other - place)
-                        best = min(best, (found, other > place, far, other))
-        return (best[3], Relation(best[0])) if best[3] >= 0 else (-1, Relation.NONE)
+                        best = min(
+                            best, (found, -name.sex * self._names[other].sex, other > place, far, other)
+                        )
+        return (best[-1], Relation(best[0])) if best[-1] >= 0 else (-1, Relation.NONE)

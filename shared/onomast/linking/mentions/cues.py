@@ -1,20 +1,24 @@
 """What the words just before and after a mention say of it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from onomast.arrays import Flags, Indexes, pick
-from onomast.languages.language import LOCATIVE, ROLE, SPEECH, STOPWORD, THE
+from onomast.arrays import Flags, pick
+from onomast.languages.language import LOCATIVE, ROLE, SPEECH, STOPWORD, THE, Language
 from onomast.linking.mentions.analysis import Analysis
 from onomast.linking.mentions.chains import Spans
-from onomast.linking.mentions.detection import Found
-from onomast.text.tokens import CAPITAL, COMMA, SPACE
+from onomast.linking.mentions.places import datelines
+from onomast.linking.mentions.types import FEMALE, MALE, Sexes
+from onomast.text.tokens import CAPITAL
 
-AFTER_THE, AFTER_ROLE, AFTER_PLACE_WORD, AFTER_CAPITAL, BEFORE_CAPITAL, BEFORE_SPEECH = (
-    1 << bit for bit in range(6)
+AFTER_THE, AFTER_ROLE, AFTER_PLACE_WORD, AFTER_CAPITAL, BEFORE_CAPITAL, BEFORE_SPEECH, DATELINE = (
+    1 << bit for bit in range(7)
 )
 
 
-def cues_of(text: Analysis, document: Indexes, first: Indexes, last: Indexes) -> Flags:
+def cues_of(text: Analysis, spans: Spans) -> Flags:
+    document, first, last = spans.document, spans.first, spans.last
     has_words = last > first
     at = np.where(has_words, first, -1)
     before = np.where(pick(text.tight, at, False), first - 1, -1)
@@ -29,15 +33,26 @@ def cues_of(text: Analysis, document: Indexes, first: Indexes, last: Indexes) ->
         AFTER_CAPITAL: pick(capital, before, False),
         BEFORE_CAPITAL: pick(capital, after, False),
         BEFORE_SPEECH: class_after & SPEECH,
+        DATELINE: datelines(text, first, last),
     }
     return np.asarray(sum(bit * (passed > 0) for bit, passed in tests.items()), np.int32)
 
 
-def qualified_names(text: Analysis, found: Found, spans: Spans, wanted: Indexes) -> list[str]:
-    last = spans.last[wanted]
-    onward = np.searchsorted(found.first, last)
-    onward[onward == len(found.first)] = -1
-    adjoins = (pick(found.first, onward, -1) == last) & pick(found.proper, onward, False)
-    adjoins[adjoins] = text.tokens.gap[last[adjoins]] == COMMA | SPACE
-    pairs = zip(wanted.tolist(), np.where(adjoins, onward, -1).tolist(), strict=True)
-    return [f"{spans.names[span]}, {spans.names[other]}" if other >= 0 else "" for span, other in pairs]
+def _sex_of_role(language: Language, role: str) -> int:
+    role = role.lower()
+    return MALE * (role in language.male_roles) + FEMALE * (role in language.female_roles)
+
+
+def addressed_sexes(text: Analysis, spans: Spans, cues: Flags, cores: Sequence[str]) -> Sexes:
+    """By span: what a title such as "Mrs" says, whether it stands before the span or opens it."""
+    sexes = np.zeros(len(cues), np.int8)
+    opening = np.where(spans.last > spans.first + 1, spans.first, -1)
+    role = np.where(
+        pick(text.classes, opening) & ROLE > 0, opening, np.where(cues & AFTER_ROLE, spans.first - 1, -1)
+    )
+    at = np.flatnonzero(role >= 0)
+    for span, written in zip(at.tolist(), text.spans(role[at], role[at] + 1), strict=True):
+        # "King" is no title in "King Street".
+        if role[span] < spans.first[span] or not cores[span].startswith(written):
+            sexes[span] = _sex_of_role(text.language, written)
+    return sexes

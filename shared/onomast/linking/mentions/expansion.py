@@ -1,24 +1,42 @@
 """The first stage: analyse each document once, and tie every name to the longest one that it stands for."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from msgspec import Struct
 
-from onomast.arrays import Array, Flags, Indexes, Keys, Mask, Offsets, TermIds, pick
+from onomast.arrays import Array, Counts, Flags, Indexes, Keys, Mask, Offsets, Scores, TermIds, distinct, pick
 from onomast.kb.base import KnowledgeBase
-from onomast.languages.folding import name_keys
+from onomast.kb.types import FineType
+from onomast.linking.mentions import pooling
 from onomast.linking.mentions.analysis import Analysis
 from onomast.linking.mentions.chains import Spans, find_heads
 from onomast.linking.mentions.cleaning import plain, prose, unwrapped
-from onomast.linking.mentions.coreference import Relation
-from onomast.linking.mentions.cues import cues_of, qualified_names
-from onomast.linking.mentions.detection import Detector
+from onomast.linking.mentions.coreference import LAST_FIRM, Relation
+from onomast.linking.mentions.cues import DATELINE, addressed_sexes, cues_of
+from onomast.linking.mentions.detection import Detector, Found
+from onomast.linking.mentions.places import qualified_names
 from onomast.linking.mentions.shapes import Shapes, shapes_of
 from onomast.linking.mentions.spotting import spot
+from onomast.linking.mentions.types import ByType, Sexes, Typer, context_cues
 from onomast.records import Answer, Item, Query
 from onomast.text.markup import readable
 from onomast.text.spans import locate_queries
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """What a ranker wants of this stage."""
+
+    context: bool = False
+    """Whether the document's other names are looked up too."""
+    coreference: bool = True
+    pooling: bool = False
+    """Whether a document's queries of one name are ranked once, as one mention."""
+    by_rules: bool = False
+    """Whether names are found by the rules, though the KB has a trained detector."""
 
 
 class Mentions(Struct, frozen=True, kw_only=True):
@@ -31,8 +49,10 @@ class Mentions(Struct, frozen=True, kw_only=True):
     first: Indexes
     last: Indexes
     """Tokens, with `last` exclusive."""
-    query: Indexes
-    """The index of the query, or -1 for context."""
+    asked: Mask
+    """Some query takes its answer."""
+    is_context: Mask
+    """The other names' candidates are weighed against its own. In raw text, a mention can be both."""
     proper: Mask
     expansions: list[str]
     """The longest name that each stands for, or ""."""
@@ -43,9 +63,17 @@ class Mentions(Struct, frozen=True, kw_only=True):
     enclosed: Mask
     """The mention is part of a longer name at that place."""
     qualified: list[str]
-    """The name with the one after its comma, as in "Paris, Texas", or ""."""
+    """The name with its region, as in "Paris, Texas", or ""."""
     cues: Flags
     shapes: Shapes
+    repeats: Counts
+    """How many spans it stands for."""
+    name_types: ByType
+    """The log-odds of each type, by the words of its longest name."""
+    context_types: ByType
+    """What the words around its spans add to those."""
+    sex: Sexes
+    """By a title such as "Mrs"."""
 
     def __len__(self) -> int:
         return len(self.names)
@@ -56,6 +84,9 @@ class Expanded(Struct, frozen=True, kw_only=True):
     raw: list[str]
     """The ids of the documents whose names were found, and not given."""
     queries: list[Query]
+    mention_of: Indexes
+    chances: Scores
+    """By query: its mention, and the chance that it is a name."""
     failed: list[Answer]
     mentions: Mentions
     bounds: Offsets
@@ -79,94 +110,185 @@ def _query_spans(text: Analysis, whole: Sequence[str], documents: Indexes, queri
     return Spans(names, documents, first, np.maximum(first, np.searchsorted(text.tokens.start, ends)))
 
 
-def firsts_by_key(groups: Indexes, keys: Keys) -> Indexes:
-    """For each entry, the first one of its group that has its key."""
-    order = np.lexsort((keys, groups))
-    new = np.ones(len(order), bool)
-    new[1:] = (groups[order][1:] != groups[order][:-1]) | (keys[order][1:] != keys[order][:-1])
-    firsts = np.empty(len(order), np.int64)
-    firsts[order] = order[new][np.cumsum(new) - 1]
-    return firsts
+class _Names:
+    """A batch's spans: the `count` that the detector found, and then the queries that it did not."""
+
+    def __init__(
+        self,
+        kb: KnowledgeBase,
+        text: Analysis,
+        found: Found,
+        spans: Spans,
+        typer: Typer | None,
+        wanted: Expansion,
+    ) -> None:
+        self._kb, self._text, self._found, self._spans, self._wanted = kb, text, found, spans, wanted
+        self._count = count = len(found.first)
+        number = {name: index for index, name in enumerate(dict.fromkeys(spans.names))}
+        cores = [kb.language.core(name) for name in number]
+        name = np.array([number[name] for name in spans.names], np.int64)
+        self._cores = [cores[index] for index in name.tolist()]
+        self._shapes, self._keys = shapes_of(kb, cores).take(name), kb.name_keys(list(number))[name]
+        self._proper = np.append(found.proper, np.ones(len(name) - count, bool))
+        passages, first_passages = text.passages
+        passage = np.searchsorted(passages, spans.first, "right") - 1
+        self._passage = np.clip(
+            passage, first_passages[spans.document], first_passages[spans.document + 1] - 1
+        )
+        self._in_document = pooling.mixed(self._keys, spans.document)
+        self._cues, self._qualified = cues_of(text, spans), qualified_names(kb, text, found, spans)
+        self._sex = addressed_sexes(text, spans, self._cues, self._cores)
+        self._name_types = self._context_types = np.zeros((len(name), len(FineType)), np.float32)
+        sexes = self._sex
+        if typer:
+            types, by_given_name = typer.of_names(kb, cores)
+            self._name_types = types[name]
+            cues = context_cues(text, spans.document, spans.first, spans.last)
+            self._context_types = typer.by_context.log_odds(cues)
+            sexes = np.where(sexes, sexes, by_given_name[name] * self._shapes.person)
+        self._head, self._relation, self._enclosed = self._chains(sexes)
+
+    def _chains(self, sexes: Sexes) -> tuple[Indexes, Array, Mask]:
+        """Each span's head, its `Relation` to that, and whether it lies inside a longer name."""
+        found, spans, same = self._found, self._spans, pooling.representatives(self._in_document)
+        around = np.searchsorted(found.first, spans.first, "right") - 1
+        enclosed = (pick(found.last, around) >= spans.last) & (spans.last > spans.first)
+        enclosed &= pick(found.proper, around, False)
+        enclosed &= pick(found.last - found.first, around) > spans.last - spans.first
+        if not self._wanted.coreference:
+            return np.full(len(same), -1), np.zeros(len(same), np.uint8), enclosed
+        head, relation = find_heads(
+            self._text, spans, self._count, self._cores, self._shapes, sexes, self._proper, same
+        )
+        inside = enclosed & ((relation == Relation.NONE) | (relation >= Relation.REORDERED))
+        relation[inside & (pick(same, head, -1) != pick(same, around, -1))] = Relation.INSIDE
+        return pick(same, np.where(inside, around, head), -1), relation, enclosed
+
+    @cached_property
+    def _groups(self) -> Keys:
+        """By span. A query that the detector missed is alone, so that it changes no other query's answer."""
+        alone = np.maximum(np.arange(len(self._keys)) - self._count + 1, 0)
+        name = pooling.mixed(self._in_document, alone)
+        if not self._wanted.pooling:
+            return name
+        is_firm = (self._relation > Relation.SAME) & (self._relation <= LAST_FIRM)
+        regions = np.zeros(len(name), np.uint64)
+        regions[list(self._qualified)] = self._kb.name_keys(list(self._qualified.values()))
+        name = pooling.mixed(name, self._capitals == 0, self._cues & DATELINE)
+        clear = pooling.clear_types(self._context_types, self._shapes.word_count == 1)
+        traits = (
+            pooling.inherited(name, trait)
+            for trait in (self._head * is_firm + is_firm, regions, self._sex, clear)
+        )
+        return pooling.mixed(name, *traits)
+
+    @cached_property
+    def _capitals(self) -> Counts:
+        """By span: 0 in lower case, 1 in upper case, and 2 in mixed case, which tells most."""
+        return np.array([2 - name.isupper() - 2 * name.islower() for name in self._spans.names], np.int64)
+
+    def _chosen(self, groups: Keys) -> Indexes:
+        if not self._wanted.pooling:
+            return pooling.representatives(groups)
+        preferred = self._capitals + 3 * (self._relation > Relation.NONE) + 6 * (self._sex != 0)
+        preferred[list(self._qualified)] += 12
+        return pooling.representatives(groups, preferred)
+
+    def mentions(self, queries: Indexes, raw: Mask) -> tuple[Mentions, Indexes]:
+        """The mentions, and that of each query. `queries` are spans, and `raw` is by document."""
+        spans, chosen = self._spans, self._chosen(self._groups)
+        context = distinct(self._chosen(pooling.mixed(self._groups, self._passage))[: self._count])
+        context = context if self._wanted.context else context[:0]
+        asked, is_shared = queries, np.zeros(len(queries), bool)
+        slot = np.arange(len(queries))
+        if self._wanted.pooling:
+            asked, slot = np.unique(chosen[queries], return_inverse=True)
+            # A given query has a mention of its own, so that the context is the same whatever is asked.
+            is_shared = raw[spans.document[asked]] & self._wanted.context
+        kept = np.append(context, asked[~is_shared])
+        order = np.argsort(self._passage[kept], kind="stable")
+        place, kept = np.argsort(order), kept[order]
+        of_context = np.full(len(chosen), -1)
+        of_context[context] = place[: len(context)]
+        of_asked = of_context[asked]
+        of_asked[~is_shared] = place[len(context) :]
+        head, relation = self._head[kept], self._relation[kept]
+        longer = np.where(relation > Relation.SAME, head, -1).tolist()
+        is_firm = (relation > Relation.SAME) & (relation <= LAST_FIRM)
+        context_types, repeats = pooling.pooled_types(self._context_types, chosen)
+        mentions = Mentions(
+            names=[spans.names[index] for index in kept.tolist()],
+            keys=self._keys[kept],
+            document=spans.document[kept],
+            passage=self._passage[kept],
+            first=spans.first[kept],
+            last=spans.last[kept],
+            asked=np.bincount(of_asked, minlength=len(kept)) > 0,
+            is_context=order < len(context),
+            proper=self._proper[kept],
+            expansions=[spans.names[index] if index >= 0 else "" for index in longer],
+            relation=relation,
+            head=pick(of_context, pick(chosen, head, -1), -1),
+            enclosed=self._enclosed[kept],
+            qualified=[self._qualified.get(index, "") for index in kept.tolist()],
+            cues=self._cues[kept],
+            shapes=self._shapes.take(kept),
+            repeats=repeats[kept],
+            name_types=self._name_types[np.where(is_firm, head, kept)],
+            context_types=context_types[kept],
+            sex=self._sex[kept],
+        )
+        return mentions, of_asked[slot]
+
+
+def _same_spans(found: Found, seen: Spans, given: Spans) -> Indexes:
+    """For each given span, the found one that has its place and its letters, or -1."""
+    at = np.searchsorted(found.first, given.first, "right") - 1
+    is_same = (pick(found.first, at, -1) == given.first) & (pick(found.last, at, -1) == given.last)
+    is_same &= pick(found.proper, at, False)
+    pairs = zip(at.tolist(), is_same.tolist(), given.names, strict=True)
+    return np.array(
+        [span if same and seen.names[span] == name.rstrip(".") else -1 for span, same, name in pairs],
+        np.int64,
+    )
 
 
 def expand(
-    kb: KnowledgeBase, items: Sequence[Item], detector: Detector, *, context: bool, coreference: bool
+    kb: KnowledgeBase, items: Sequence[Item], detector: Detector, typer: Typer | None, wanted: Expansion
 ) -> Expanded:
     located = [locate_queries(item) for item in items]
-    failed = [Answer.failed(r.query, r.reason) for found in located for r in found.rejected if r.query]
     texts = [readable(item.document) for item in items]
     whole = [unwrapped(kb, each) for each in texts]
     text = Analysis.of(kb, [prose(kb, each) for each in whole])
     found = detector(kb, text)
     names = [plain(name) for name in text.spans(found.first, found.last)]
     seen = Spans(names, np.searchsorted(text.bounds, found.first, "right") - 1, found.first, found.last)
-    spotted = spot(text, found, seen, items)
-    by_item = [
-        spotted[i] if each.item.queries is None else each.item.queries for i, each in enumerate(located)
-    ]
+    raw = np.array([item.queries is None for item in items], bool)
+    spotted = np.flatnonzero(raw[seen.document] & (found.chance > 0))
+
+    by_item = [each.item.queries or () for each in located]
     queries = [query for some in by_item for query in some]
-    asked = _query_spans(
-        text, whole, np.repeat(np.arange(len(items)), [len(some) for some in by_item]), queries
-    )
+    documents = np.repeat(np.arange(len(items)), [len(some) for some in by_item])
+    given = _query_spans(text, whole, documents, queries)
+    span_of = _same_spans(found, seen, given)
+    missed = np.flatnonzero(span_of < 0)
+    span_of[missed] = len(names) + np.arange(len(missed))
 
-    # From here on, the recognised names and then the queries are one list of spans.
-    spans, count = seen + asked, len(seen.names)
-    cores = {name: kb.language.core(name) for name in spans.names}
-    number = {name: index for index, name in enumerate(cores)}
-    shapes = shapes_of(kb, list(cores.values())).take(
-        np.array([number[name] for name in spans.names], np.int64)
+    mentions, mention_of = _Names(kb, text, found, seen + given.take(missed), typer, wanted).mentions(
+        np.append(span_of, spotted), raw
     )
-    keys = name_keys(spans.names)
-    proper = np.append(found.proper, np.ones(len(queries), bool))
-    passages, first_passages = text.passages
-    passage = np.searchsorted(passages, spans.first, "right") - 1
-    passage = np.clip(passage, first_passages[spans.document], first_passages[spans.document + 1] - 1)
-    in_document = firsts_by_key(spans.document, keys)
-    is_context = (firsts_by_key(passage[:count], keys[:count]) == np.arange(count)) & context
-    kept = np.flatnonzero(np.append(is_context, np.ones(len(queries), bool)))
-    kept = kept[np.argsort(passage[kept], kind="stable")]
-
-    head, relation = np.full(len(keys), -1), np.zeros(len(keys), np.uint8)
-    around = np.searchsorted(found.first, spans.first, "right") - 1
-    enclosed = (
-        (pick(found.last, around) >= spans.last)
-        & (spans.last > spans.first)
-        & pick(found.proper, around, False)
-    )
-    enclosed &= pick(found.last - found.first, around) > spans.last - spans.first
-    if coreference:
-        head, relation = find_heads(text, spans, count, cores, shapes, proper, in_document)
-        inside = enclosed & ((relation == Relation.NONE) | (relation >= Relation.REORDERED))
-        relation[inside & (pick(in_document, head, -1) != pick(in_document, around, -1))] = Relation.INSIDE
-        head = pick(in_document, np.where(inside, around, head), -1)
-    place = np.full(len(keys), -1)
-    place[kept] = np.arange(len(kept))
-    longer = np.where(relation > Relation.SAME, head, -1)[kept].tolist()
-    mentions = Mentions(
-        names=[spans.names[index] for index in kept.tolist()],
-        keys=keys[kept],
-        document=spans.document[kept],
-        passage=passage[kept],
-        first=spans.first[kept],
-        last=spans.last[kept],
-        query=np.maximum(kept - count, -1),
-        proper=proper[kept],
-        expansions=[spans.names[index] if index >= 0 else "" for index in longer],
-        relation=relation[kept],
-        head=pick(place, head[kept], -1),
-        enclosed=enclosed[kept],
-        qualified=qualified_names(text, found, spans, kept),
-        cues=cues_of(text, spans.document[kept], spans.first[kept], spans.last[kept]),
-        shapes=shapes.take(kept),
-    )
+    order = np.argsort(np.append(documents, seen.document[spotted]), kind="stable")
+    queries += spot(text, seen, spotted, items)
     return Expanded(
         texts=texts,
         raw=[item.document.id for item in items if item.queries is None],
-        queries=queries,
-        failed=failed,
+        queries=[queries[index] for index in order.tolist()],
+        mention_of=mention_of[order],
+        chances=np.append(np.ones(len(span_of), np.float32), found.chance[spotted])[order],
+        failed=[Answer.failed(r.query, r.reason) for each in located for r in each.rejected if r.query],
         mentions=mentions,
         bounds=text.bounds,
-        passages=passages,
+        passages=text.passages[0],
         terms=text.words.term,
         word_keys=text.tokens.key,
         word_powers=text.tokens.power,

@@ -8,7 +8,6 @@ import numpy as np
 from onomast.arrays import Indexes, Keys, Mask, pick
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.types import PERSON
-from onomast.languages.folding import name_keys
 from onomast.languages.language import (
     ABBREVIATION,
     AND,
@@ -132,7 +131,7 @@ def _matches(kb: KnowledgeBase, text: Analysis, cues: _Cues) -> tuple[Indexes, M
     # "McDonald's" is a name and "Obama's" is not, by which form Wikipedia links more.
     possessive = np.flatnonzero((text.classes[last] & POSSESSIVE > 0) & (last > first))
     bare = (
-        kb.senses(name_keys(text.spans(first[possessive], last[possessive])), 1).links
+        kb.senses(kb.name_keys(text.spans(first[possessive], last[possessive])), 1).links
         if len(possessive)
         else 0
     )
@@ -158,7 +157,7 @@ def _matches(kb: KnowledgeBase, text: Analysis, cues: _Cues) -> tuple[Indexes, M
 def _are_names(kb: KnowledgeBase, text: Analysis, first: Indexes, last: Indexes) -> Mask:
     """The rules also gather context, so they let through dates, labels and sentences' first words."""
     tokens, names = text.tokens, [plain(name) for name in text.spans(first, last)]
-    senses = kb.senses(name_keys(names), 1)
+    senses = kb.senses(kb.name_keys(names), 1)
     vouched = senses.links > _VOUCHED * senses.occurrences
     has_capital = tokens.shape & CAPITAL > 0
     document = np.searchsorted(text.bounds, np.arange(len(tokens)), "right").astype(np.uint64)

@@ -8,7 +8,6 @@ from msgspec import Struct
 from onomast.arrays import Counts, Indexes, Mask, Rows, Scores, offsets, pick
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.types import PERSON, UNTYPED
-from onomast.languages.folding import name_keys
 from onomast.languages.language import AND, HEAD, PARTICLE
 from onomast.text.tokens import tokenize
 
@@ -45,7 +44,7 @@ def _least(rows: Rows, default: float) -> Scores:
 
 
 def shapes_of(kb: KnowledgeBase, names: Sequence[str]) -> Shapes:
-    tokens = tokenize("\0".join(names))
+    tokens = tokenize("\0".join(names), kb.folding)
     ptr = np.searchsorted(tokens.start, offsets([len(name) + 1 for name in names]))
     words, classes, lengths = kb.words(tokens.key), kb.language.word_classes(tokens.key), np.diff(ptr)
     first, last = np.where(lengths > 0, ptr[:-1], -1), np.where(lengths > 0, ptr[1:] - 1, -1)
@@ -54,7 +53,7 @@ def shapes_of(kb: KnowledgeBase, names: Sequence[str]) -> Shapes:
     capitalised = _least(Rows(ptr, np.where(inner, 1, words.capitalised)), 1)
     has_head = _least(Rows(ptr, classes & HEAD == 0), 1) == 0
 
-    found = kb.senses(name_keys(names), 2)
+    found = kb.senses(kb.name_keys(names), 2)
     senses, kinds = found.rows, kb.types(found.rows.data["entity"])
     kind = pick(kinds, np.where(senses.lengths > 0, senses.ptr[:-1], -1), UNTYPED)
     links = np.bincount(senses.owners, senses.data["links"] * (kinds != PERSON), len(names))

@@ -8,6 +8,7 @@ from onomast.linking.candidates.generation import Limits
 from onomast.linking.candidates.variants import Lookup
 from onomast.linking.features import Features
 from onomast.linking.features.table import ByMention, Column, Table
+from onomast.linking.mentions.expansion import Expansion
 from onomast.linking.model import Model
 from onomast.linking.rankers.fitting import Batch, Fit, Fitter
 
@@ -49,11 +50,9 @@ class Ranker:
     """Those that its decision rule computes, beside the catalogue's."""
     constants: tuple[str, ...] = ()
     limits: Limits = PAPER_LIMITS
-    context: bool = False
-    """Whether the document's other names are looked up too."""
-    coreference: bool = True
+    expansion: Expansion = Expansion()  # noqa: RUF009 (it is frozen)
     reference_only: bool = False
 
-    def fitted(self, batches: Sequence[Batch], workers: int) -> Fit:
+    def fitted(self, batches: Sequence[Batch], workers: int, seed: int = 0) -> Fit:
         assert self.fit is not None
-        return self.fit(Fitter(self.forests, batches, workers))
+        return self.fit(Fitter(self.forests, batches, workers, seed))

@@ -12,6 +12,7 @@ from onomast.linking.features import VERSION, Features
 from onomast.linking.features.table import Column, Table
 from onomast.linking.model import Model
 from onomast.trees.bagging import Bagged, Recipe, Sample, fit_forest
+from onomast.trees.boosted import Boosted, Boosting, Halves
 from onomast.trees.forest import Forest
 from onomast.versions import MODEL_FORMAT
 
@@ -28,6 +29,7 @@ class Batch:
     right: Mask
     """By row: whether choosing it answers the query rightly."""
     gold: EntityIds
+    """By query."""
     group: Indexes
     """By mention."""
     weight: float
@@ -35,12 +37,11 @@ class Batch:
     @property
     def asked(self) -> Mask:
         """By row: whether it is a query's."""
-        return self.table.each(self.table.mentions.query >= 0)
+        return self.table.each(self.table.mentions.asked)
 
     def judge(self, winner: Indexes) -> Mask:
         """Whether each query is answered rightly, even by a row of another mention."""
-        asked = np.flatnonzero(self.table.mentions.query >= 0)
-        return is_right(self.table.kb, self.table.entity[winner[asked]], self.gold[asked])
+        return is_right(self.table.kb, self.table.entity[winner[self.table.text.mention_of]], self.gold)
 
 
 def is_right(kb: KnowledgeBase, entities: EntityIds, gold: EntityIds) -> Mask:
@@ -49,13 +50,22 @@ def is_right(kb: KnowledgeBase, entities: EntityIds, gold: EntityIds) -> Mask:
 
 @dataclass(frozen=True)
 class Fit:
-    forests: dict[str, Forest]
+    forests: Mapping[str, Forest | Boosted]
     constants: dict[str, float]
     winners: list[Indexes]
     """For each batch: each mention's answer, from trees that did not see its group."""
 
     def model(self, ranker: str, trained_on: str) -> Model:
-        return Model(MODEL_FORMAT, VERSION, ranker, trained_on, self.forests, self.constants)
+        bagged = {name: trees for name, trees in self.forests.items() if isinstance(trees, Forest)}
+        boosted = {name: trees for name, trees in self.forests.items() if isinstance(trees, Boosted)}
+        return Model(MODEL_FORMAT, VERSION, ranker, trained_on, bagged, self.constants, boosted)
+
+
+def _joined(parts: Sequence[Sample]) -> Sample:
+    sample = Sample.joined(parts)
+    if not len(sample.labels):
+        raise InputError("No query has a candidate in this KB, so there is nothing to learn from.")
+    return sample
 
 
 @dataclass(frozen=True)
@@ -64,11 +74,13 @@ class Fitter:
     """Of each forest."""
     batches: Sequence[Batch]
     workers: int
+    seed: int
+
+    def boost(self, name: str, recipe: Boosting, parts: Sequence[Sample]) -> Halves:
+        return Halves.fitted(_joined(parts), self.features[name], recipe, self.workers, self.seed)
 
     def fit(self, name: str, recipe: Recipe, parts: Sequence[Sample]) -> Bagged:
-        sample = Sample.joined(parts)
-        if not len(sample.labels):
-            raise InputError("No query has a candidate in this KB, so there is nothing to learn from.")
+        sample = _joined(parts)
         groups = 1 + max(int(batch.group.max(initial=0)) for batch in self.batches)
         return fit_forest(sample, self.features[name], recipe, groups, self.workers)
 
@@ -79,7 +91,7 @@ class Fitter:
     def sample(self, batch: Batch, rows: Indexes, values: Matrix) -> Sample:
         return Sample.of(values, batch.right[rows], batch.group[batch.table.mention[rows]], batch.weight)
 
-    def scores(self, name: str, bagged: Bagged, batch: Batch, rows: Indexes) -> Column:
+    def scores(self, name: str, bagged: Bagged | Halves, batch: Batch, rows: Indexes) -> Column:
         sample, scores = self.rows(name, batch, rows), np.zeros(len(batch.table))
         scores[rows] = bagged.out_of_bag(sample.values, sample.groups)
         return scores

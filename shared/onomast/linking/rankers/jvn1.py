@@ -6,6 +6,7 @@ from onomast.arrays import Indexes
 from onomast.linking.candidates import variants
 from onomast.linking.features import Features
 from onomast.linking.features.table import Column, Table
+from onomast.linking.mentions.expansion import Expansion
 from onomast.linking.model import Model
 from onomast.linking.rankers.base import Decision, Ranker
 from onomast.linking.rankers.fitting import Fit, Fitter
@@ -27,7 +28,7 @@ def above(t: Table, scores: Column, threshold: float) -> Decision:
 
 def _decide(t: Table, features: Features, model: Model | None) -> Decision:
     assert model is not None
-    forest, rows, scores = model.forests["bagged"], t.each(t.mentions.query >= 0), np.zeros(len(t))
+    forest, rows, scores = model.trees["bagged"], t.each(t.mentions.asked), np.zeros(len(t))
     scores[rows] = forest.predict(features.values[rows][:, features.columns(forest.features)])
     return above(t, scores, model.constants["threshold"])
 
@@ -56,7 +57,7 @@ def _ranker(name: str, features: tuple[str, ...], coreference: bool) -> Ranker:
     lookup = variants.chain_head if coreference else variants.as_written
     return Ranker(
         name, lookup, features, _decide, _fit, {"bagged": features}, constants=("threshold",),
-        context="relatedness" in features, coreference=coreference,
+        expansion=Expansion(context="relatedness" in features, coreference=coreference, by_rules=True),
     )  # fmt: skip
 
 

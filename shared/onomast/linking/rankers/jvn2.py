@@ -11,6 +11,7 @@ from onomast.linking.candidates import variants
 from onomast.linking.features import Features, overlap, phrases
 from onomast.linking.features.graph import chain_keys, graph_of
 from onomast.linking.features.table import Column, Table
+from onomast.linking.mentions.expansion import Expansion
 from onomast.linking.mentions.shapes import shapes_of
 from onomast.linking.model import Model
 from onomast.linking.rankers.base import PAPER_LIMITS, Decision, Ranker
@@ -46,7 +47,7 @@ class _Progress:
     @property
     def identified(self) -> Indexes:
         """The rows of the context's identified entities."""
-        return self.winner[(self.winner >= 0) & (self.t.mentions.query < 0)]
+        return self.winner[(self.winner >= 0) & self.t.mentions.is_context]
 
 
 def _linked_to_hinter(t: Table, identified: Indexes) -> Mask:
@@ -62,7 +63,7 @@ def _linked_to_hinter(t: Table, identified: Indexes) -> Mask:
 def _follow_first(t: Table, progress: _Progress, chains: Keys) -> None:
     """Heuristic 3: follow the chain's first name, if that is its longest or the main alias of its entity."""
     mentions = t.mentions
-    context = np.flatnonzero(mentions.query < 0)
+    context = np.flatnonzero(mentions.is_context)
     first: dict[tuple[int, int], int] = {}
     keys = list(zip(mentions.document.tolist(), chains.tolist(), strict=True))
     for mention in context.tolist():
@@ -79,7 +80,7 @@ def _follow_first(t: Table, progress: _Progress, chains: Keys) -> None:
 def _similarities(t: Table, identified: Indexes, chains: Keys) -> Column:
     """TF-IDF cosine of an entity's labels with all names, the chain's windows and the identified titles."""
     mentions, count = t.mentions, len(t.mentions)
-    context = np.flatnonzero(mentions.query < 0)
+    context = np.flatnonzero(mentions.is_context)
     titles = shapes_of(t.kb, [t.titles[slot] for slot in t.slot[identified].tolist()]).terms
     names = mentions.shapes.terms.take(context)
     passages = np.append(mentions.passage[context][names.owners], t.passage[identified][titles.owners])
@@ -94,7 +95,7 @@ def _similarities(t: Table, identified: Indexes, chains: Keys) -> Column:
     ]
     windows = t.once(overlap.windows).terms.take(np.array([m for some in mates for m in some], np.int64))
     around = Rows(windows.ptr[offsets([len(some) for some in mates])], windows.data)
-    bags = around.beside(common.take(np.where(mentions.query >= 0, mentions.passage, -1)))
+    bags = around.beside(common.take(np.where(mentions.asked, mentions.passage, -1)))
     return overlap.compare(t, overlap.Bags(bags, np.arange(count), overlap.nothing(count)), "labels").cosine
 
 
@@ -122,6 +123,6 @@ RANKERS = (
         ("hint_distance",),
         _decide,
         limits=replace(PAPER_LIMITS, context=100),
-        context=True,
+        expansion=Expansion(context=True, by_rules=True),
     ),
 )

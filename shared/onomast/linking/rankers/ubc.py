@@ -7,6 +7,7 @@ from onomast.linking.features import MCNAMEE, Features
 from onomast.linking.features.generative import GENERATIVE
 from onomast.linking.features.table import Table
 from onomast.linking.features.walk import WALK
+from onomast.linking.mentions.expansion import Expansion
 from onomast.linking.model import Model
 from onomast.linking.rankers.base import Decision, Ranker
 from onomast.linking.rankers.fitting import Fit, Fitter
@@ -30,7 +31,7 @@ def _most_probable(t: Table, features: Features, _: Model | None) -> Decision:
 def _classified(t: Table, features: Features, model: Model | None) -> Decision:
     """Section 5.2: the best of a query's instances, of which NIL is one."""
     assert model is not None
-    forest, rows, scores = model.forests["instances"], t.each(t.mentions.query >= 0), np.zeros(len(t))
+    forest, rows, scores = model.trees["instances"], t.each(t.mentions.asked), np.zeros(len(t))
     scores[rows] = forest.predict(features.values[rows][:, features.columns(forest.features)])
     return Decision.by_scores(t, scores)
 
@@ -44,7 +45,14 @@ def _fit(f: Fitter) -> Fit:
 def _supervised(name: str, features: tuple[str, ...]) -> Ranker:
     forests = {"instances": features}
     return Ranker(
-        name, variants.expanded, features, _classified, _fit, forests, context=True, reference_only=True
+        name,
+        variants.expanded,
+        features,
+        _classified,
+        _fit,
+        forests,
+        expansion=Expansion(context=True),
+        reference_only=True,
     )
 
 
@@ -52,7 +60,13 @@ _IXA = ("p_joint_percentage", "p_entity", "p_name", "p_context")
 _RF = (*(name for name in GENERATIVE if name.startswith("p_")), *MCNAMEE, "is_nil")
 
 RANKERS = (
-    Ranker("dict", variants.as_written, ("prior", "commonness", "links"), _most_frequent, coreference=False),
+    Ranker(
+        "dict",
+        variants.as_written,
+        ("prior", "commonness", "links"),
+        _most_frequent,
+        expansion=Expansion(coreference=False),
+    ),
     Ranker("ixa", variants.expanded, _IXA, _most_probable),
     Ranker("ixa-kb", variants.expanded, _IXA, _most_probable, reference_only=True),
     _supervised("ixa-rf", _RF),

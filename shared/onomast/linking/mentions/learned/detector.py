@@ -9,12 +9,13 @@ from onomast.kernels import kernel
 from onomast.linking.mentions.analysis import Analysis
 from onomast.linking.mentions.detection import Found
 from onomast.linking.mentions.learned.features import Reading
-from onomast.linking.mentions.learned.titles import TitleWords
+from onomast.linking.mentions.learned.titles import TRAITS, TitleWords
+from onomast.text.tokens import CAPITAL
 from onomast.trees.boosted import Boosted
 
-NAME = "detector"
-"""Of its file among a KB's models."""
-LEAST_CHANCE = 0.35
+LEAST_CHANCE = 0.25
+_OWN_CHANCE = 0.75
+"""The least that one of the user's own names gets, where it has a capital that its place does not explain."""
 _HOPELESS = 0.01
 
 
@@ -37,11 +38,18 @@ class LearnedDetector(Struct, frozen=True):
     trees: Boosted
     titles: TitleWords
 
+    def is_sound(self) -> bool:
+        return self.trees.is_sound() and self.titles.traits.shape == (len(self.titles.words) + 1, len(TRAITS))
+
     def __call__(self, kb: KnowledgeBase, text: Analysis) -> Found:
         reading = Reading(kb, text, self.titles)
         chances = np.concatenate([self.scores(reading.names, values) for values in reading.values()])
+        first, last = reading.spans.first, reading.spans.last
+        telling = (last - first > 1) | ~text.opening[first] | (text.words.capitalised[first] > 0.5)
+        is_own = kb.is_own_name(reading.spans.keys) & (text.tokens.shape[first] & CAPITAL > 0) & telling
+        chances = np.maximum(chances, _OWN_CHANCE * is_own)
         likely = np.flatnonzero(chances > LEAST_CHANCE)
-        first, last, chances = reading.spans.first[likely], reading.spans.last[likely], chances[likely]
+        first, last, chances = first[likely], last[likely], chances[likely]
         chosen = np.zeros(len(first), bool)
         # Whole numbers add up exactly, so that a choice cannot depend on the batch's other documents.
         gain = np.round((chances - LEAST_CHANCE) * np.sqrt(last - first) * 1e6) + 1

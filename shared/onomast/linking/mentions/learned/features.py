@@ -174,7 +174,7 @@ class Reading:
         )
 
     def _of_spans(self) -> dict[str, Scores]:
-        text, spans, first, last = self._text, self.spans, self.spans.first, self.spans.last
+        text, first, last = self._text, self.spans.first, self.spans.last
         shape, gap, capital = text.tokens.shape, text.tokens.gap, self._capital
 
         def total(values: Scores, start: int = 0) -> Scores:

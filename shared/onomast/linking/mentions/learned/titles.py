@@ -26,7 +26,7 @@ class TitleWords(Struct, frozen=True):
     def of(cls, kb: KnowledgeBase) -> "TitleWords":
         sample = np.arange(min(kb.pages, _MOST_TITLES))
         titles = [split_title(title)[0] for title in kb.titles(sample)]
-        tokens = tokenize("\0".join(titles))
+        tokens = tokenize("\0".join(titles), kb.folding)
         first, capital = tokens.gap & STOP > 0, tokens.shape & CAPITAL > 0
         last = following(first, True)
         inside = ~capital & ~first & following(capital & ~first)

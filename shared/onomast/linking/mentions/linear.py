@@ -1,0 +1,85 @@
+"""Multinomial logistic regression over cues, which are hashed words and shapes."""
+
+from typing import cast
+
+import numpy as np
+from msgspec import Struct
+
+from onomast.arrays import Indexes, KeyIndex, Keys, Matrix
+from onomast.kernels import kernel
+from onomast.languages.folding import MULTIPLIER
+
+Cues = Keys
+"""A row for each instance and a column for each kind of cue. 0 is none."""
+
+_LEAST_USES = 3
+_EPOCHS, _RATE, _DROPOUT = 3, 0.25, 0.15
+
+
+def cues_of(*columns: tuple[int, Keys]) -> Cues:
+    """Each column comes with its kind. One word is one cue in all the columns of a kind."""
+    kinds = np.array([kind for kind, _ in columns], np.uint64)
+    values = np.array([column.astype(np.uint64, copy=False) for _, column in columns]).T
+    return np.where(values > 0, (values + kinds) * MULTIPLIER, np.uint64(0))
+
+
+def chances(log_odds: Matrix) -> Matrix:
+    """The softmax of each row."""
+    odds = np.exp(log_odds - log_odds.max(axis=1, keepdims=True))
+    return cast(Matrix, odds / odds.sum(axis=1, keepdims=True))
+
+
+class Linear(Struct, frozen=True):
+    cues: KeyIndex
+    weights: Matrix
+    """A row for each cue and a last one, of zeros, for any other. A column for each class."""
+
+    def log_odds(self, cues: Cues) -> Matrix:
+        """What the cues add to each class's log prior."""
+        rows = self.cues.find(cues.T.ravel()).reshape(cues.T.shape)
+        return cast(Matrix, self.weights.take(rows, axis=0).sum(axis=0))
+
+    def is_sound(self, classes: int) -> bool:
+        return self.weights.shape == (len(self.cues) + 1, classes) and bool(np.isfinite(self.weights).all())
+
+
+@kernel
+def _descend(rows: Indexes, labels: Indexes, prior: Matrix, weights: Matrix, squares: Matrix) -> None:
+    """One epoch of AdaGrad (Duchi et al., 2011), which updates `weights` and `squares`, their gradients' sums.
+
+    `rows` has each instance's rows of `weights`, or -1.
+    """
+    error = np.empty(len(prior))
+    for instance in range(len(labels)):
+        for label in range(len(prior)):
+            error[label] = prior[label]
+            for row in rows[instance]:
+                error[label] += weights[row, label]
+        total = 0.0
+        for label in range(len(prior)):
+            error[label] = np.exp(error[label])
+            total += error[label]
+        for label in range(len(prior)):
+            gradient = error[label] / total - (label == labels[instance])
+            for row in rows[instance]:
+                if row >= 0:
+                    squares[row, label] += gradient * gradient
+                    weights[row, label] -= _RATE * gradient / np.sqrt(squares[row, label])
+
+
+def log_prior(labels: Indexes, classes: int) -> Matrix:
+    counts = np.bincount(labels, minlength=classes) + 1e-3
+    return cast(Matrix, np.log(counts / counts.sum()).astype(np.float32))
+
+
+def fit_linear(cues: Cues, labels: Indexes, classes: int) -> Linear:
+    keys, uses = np.unique(cues[cues > 0], return_counts=True)
+    index, random = KeyIndex.of(keys[uses >= _LEAST_USES]), np.random.default_rng(0)
+    rows, prior = index.find(cues.ravel()).reshape(cues.shape), log_prior(labels, classes)
+    weights = np.zeros((len(index) + 1, classes), np.float32)
+    squares = np.ones_like(weights)
+    for _ in range(_EPOCHS):
+        order = random.permutation(len(labels))
+        kept = np.where(random.random(rows.shape, np.float32) < _DROPOUT, -1, rows[order])
+        _descend(kept, labels[order].astype(np.int64), prior, weights, squares)
+    return Linear(index, weights * np.float32(1 - _DROPOUT))

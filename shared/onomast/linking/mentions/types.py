@@ -1,0 +1,125 @@
+"""What kind of thing a name stands for, by its own words and by the words around it."""
+
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+from msgspec import Struct
+
+from onomast.arrays import Array, EntityIds, Indexes, Keys, Matrix, offsets, pick
+from onomast.kb.base import KnowledgeBase
+from onomast.kb.types import UNTYPED, FineType, TypeCodes
+from onomast.linking.mentions.analysis import Analysis
+from onomast.linking.mentions.linear import Cues, Linear, chances, cues_of
+from onomast.text.tokens import CAPITAL, NUMBER, SPACE, STOP, tokenize
+
+ByType = Matrix
+"""A column for each `FineType`."""
+Sexes = Array
+"""int8: MALE, FEMALE, or 0 where it is not known."""
+MALE, FEMALE = -1, 1
+
+_SURE_OF_SEX = 0.85
+_NEAR = 5
+"""Words on each side that count, wherever they stand."""
+
+
+def name_cues(kb: KnowledgeBase, names: Sequence[str]) -> tuple[Cues, Cues]:
+    """Those that tell a name's type, and those that tell a person's sex."""
+    joined = "\0".join([*names, ""])
+    tokens = tokenize(joined, kb.folding)
+    ptr = np.searchsorted(tokens.start, offsets([len(name) + 1 for name in names]))
+    count = np.diff(ptr)
+    letters = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32).astype(np.uint64)
+    letters |= np.uint64(ord("a") - ord("A"))
+    first, last = np.where(count > 0, ptr[:-1], -1), np.where(count > 0, ptr[1:] - 1, -1)
+    second, before_last = np.where(count > 2, first + 1, -1), np.where(count > 3, last - 1, -1)
+
+    def ending(token: Indexes, size: int) -> Keys:
+        end = np.where(pick(tokens.end - tokens.start, token) > size, pick(tokens.end, token), 0)
+        parts = (pick(letters, end - back) << np.uint64(16 * back - 16) for back in range(1, size + 1))
+        return cast(Keys, sum(parts))
+
+    opening, closing = pick(tokens.key, first), pick(tokens.key, last)
+    shape = 1 + np.minimum(count, 5) + 8 * pick(tokens.shape, first) + 128 * pick(tokens.shape, last)
+    of_type = cues_of(
+        (0, opening),
+        (0, pick(tokens.key, second)),
+        (0, pick(tokens.key, before_last)),
+        (0, closing * (count > 1)),
+        (1, opening * (count > 1)),
+        (2, closing * (count > 1)),
+        (3, ending(last, 2)),
+        (4, ending(last, 3)),
+        (5, ending(last, 4)),
+        (6, ending(first, 2) * (count > 1)),
+        (7, shape),
+    )
+    return of_type, cues_of((0, opening), (1, ending(first, 1)), (2, ending(first, 3)))
+
+
+def context_cues(text: Analysis, document: Indexes, first: Indexes, last: Indexes) -> Cues:
+    tokens = text.tokens
+    # A row for each distance from the name: the tokens before it, and then those after.
+    steps = np.arange(_NEAR)[:, None]
+    at = np.vstack([first - 1 - steps, last + steps])
+    at = np.where((at >= text.bounds[document]) & (at < text.bounds[document + 1]), at, -1)
+    keys = np.append(np.where(tokens.shape & NUMBER > 0, np.uint64(1), tokens.key), np.uint64(0))[at]
+    before, after = keys[:_NEAR], keys[_NEAR:]
+    gap_before = pick(tokens.gap, np.where(last > first, first, -1), STOP).astype(np.uint64)
+    gap_after = pick(tokens.gap, at[_NEAR], STOP).astype(np.uint64)
+    left, right = before[0] + gap_before, after[0] + gap_after
+    capitals = pick(tokens.shape, at[0]) & CAPITAL, pick(tokens.shape, at[_NEAR]) & CAPITAL
+    return cues_of(
+        (0, left),
+        (1, right),
+        (2, left * np.uint64(3) + before[1]),
+        (3, right * np.uint64(3) + after[1]),
+        (4, left * np.uint64(3) + right),
+        (5, before[1] * (gap_before == SPACE)),
+        (6, after[1]),
+        (7, gap_before * np.uint64(2) + capitals[0].astype(np.uint64)),
+        (8, gap_after * np.uint64(2) + capitals[1].astype(np.uint64)),
+        *((9, words) for words in before[1:]),
+        *((10, words) for words in after[1:]),
+    )
+
+
+class Typer(Struct, frozen=True):
+    format: int
+    prior: Matrix
+    """The log share of each `FineType` among names."""
+    by_name: Linear
+    by_context: Linear
+    sex: Linear
+    """Its classes are male and female, and weigh the same."""
+    entity_types: TypeCodes
+    """By entity: what its title suggests."""
+    entity_sexes: Sexes
+
+    def is_sound(self, pages: int) -> bool:
+        return (
+            self.prior.shape == (len(FineType),)
+            and self.by_name.is_sound(len(FineType))
+            and self.by_context.is_sound(len(FineType))
+            and self.sex.is_sound(2)
+            and self.entity_types.shape == self.entity_sexes.shape == (pages,)
+            and self.entity_types.max(initial=0) < len(FineType)
+        )
+
+    def of_names(self, kb: KnowledgeBase, names: Sequence[str]) -> tuple[ByType, Sexes]:
+        """Each name's log-odds, and the sex of a person whose full name it is."""
+        of_type, of_sex = name_cues(kb, names)
+        female = chances(self.sex.log_odds(of_sex))[:, 1]
+        sexes = FEMALE * (female > _SURE_OF_SEX) + MALE * (female < 1 - _SURE_OF_SEX)
+        return self.prior + self.by_name.log_odds(of_type), sexes.astype(np.int8)
+
+
+def entity_types(kb: KnowledgeBase, typer: Typer | None, entities: EntityIds) -> tuple[TypeCodes, Sexes]:
+    """What each entity's page says, or else what its title suggests."""
+    told = kb.fine_types(entities)
+    if typer is None:
+        return told, np.zeros(len(entities), np.int8)
+    pages = np.where(entities < kb.pages, entities, -1)
+    types = np.where(told == UNTYPED, pick(typer.entity_types, pages, UNTYPED), told)
+    return types, pick(typer.entity_sexes, pages) * (types == FineType.PER)

@@ -1,0 +1,60 @@
+"""Fitting the default ranker. Each forest learns from scores that the one before gave to unseen articles."""
+
+from onomast.arrays import Indexes, Mask, Scores
+from onomast.linking.features import table_of
+from onomast.linking.rankers.fitting import Batch, Fit, Fitter
+from onomast.linking.rankers.forest.passes import Evidence
+from onomast.linking.rankers.forest.statements import leaders
+from onomast.trees.bagging import Sample
+from onomast.trees.boosted import Boosting, Halves
+
+FIRST = Boosting(trees=40, leaves=32, depth=6, rate=0.2, least_leaf=60)
+SECOND = Boosting(trees=100, leaves=32, depth=6, rate=0.08, least_leaf=40, features=0.2)
+JUDGE = Boosting(trees=40, leaves=16, depth=4, rate=0.15, least_leaf=60)
+CALIBRATOR = Boosting(trees=25, leaves=16, depth=4, rate=0.2, least_leaf=100, features=0.5)
+
+
+def _learnable(batch: Batch) -> Mask:
+    """Where the gold says only "outside the reference KB", a candidate outside it may be right or wrong."""
+    t = batch.table
+    rows: Mask = batch.asked & ~t.is_nil & ~(batch.right & t.each(batch.right[t.nil_rows]))
+    return rows
+
+
+def fit(f: Fitter) -> Fit:
+    first = f.boost("first", FIRST, [f.rows("first", b, _learnable(b)) for b in f.batches])
+    seen = []
+    for b in f.batches:
+        # A table of its own lets go of the link graph afterwards.
+        table, early = (
+            table_of(b.table.kb, b.features.candidates),
+            f.scores("first", first, b, ~b.table.is_nil),
+        )
+        seen.append((b, Evidence(table, b.features, early, f.features["second"])))
+
+    def sample(
+        name: str, b: Batch, evidence: Evidence, shown: Indexes, judged: Indexes, kept: Mask
+    ) -> Sample:
+        return f.sample(b, judged[kept], evidence.values(f.features[name], shown[kept]))
+
+    def unseen(name: str, halves: Halves, b: Batch, evidence: Evidence, rows: Indexes) -> Scores:
+        return halves.out_of_bag(evidence.values(f.features[name], rows), b.group[b.table.mention[rows]])
+
+    parts = [sample("second", b, e, e.finalists, e.finalists, _learnable(b)[e.finalists]) for b, e in seen]
+    second = f.boost("second", SECOND, parts)
+    scored = [(b, e, *e.add_scores(b.table, unseen("second", second, b, e, e.finalists))) for b, e in seen]
+    parts = [sample("nil", b, e, best, b.table.nil_rows, b.table.mentions.asked) for b, e, _, best in scored]
+    judge = f.boost("nil", JUDGE, parts)
+    parts, winners = [], []
+    for b, e, scores, best in scored:
+        winner = e.add_nil_scores(b.table, scores, best, unseen("nil", judge, b, e, best))
+        winners.append(winner[leaders(b.table, scores, winner)])
+        parts.append(sample("calibrator", b, e, best, winner, b.table.mentions.asked))
+    calibrator = f.boost("calibrator", CALIBRATOR, parts)
+    forests = {
+        "first": first.even,
+        "second": second.forest,
+        "nil": judge.forest,
+        "calibrator": calibrator.forest,
+    }
+    return Fit(forests, {}, winners)

@@ -1,0 +1,72 @@
+"""What each of the default ranker's forests is shown. Deciding and fitting both go through these steps."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from onomast.arrays import Indexes, Matrix
+from onomast.linking.features import Features
+from onomast.linking.features.coherence import SECOND_PASS, SecondPass
+from onomast.linking.features.table import ByMention, Column, Table
+from onomast.linking.features.walk import ranked
+
+FINALISTS = 4
+_HOPELESS = 0.01
+"""A first-pass score under which a candidate is no finalist, unless it is the best."""
+MARGINS = ("best_score", "second_score", "total_score")
+VERDICT = ("nil_score", "linked")
+
+
+def finalists(t: Table, scores: Column) -> Indexes:
+    rows = np.flatnonzero(t.each(ranked(t)) & ~t.is_nil)
+    rows = rows[np.lexsort((-scores[rows], t.mention[rows]))]
+    place = np.arange(len(rows)) - np.searchsorted(t.mention[rows], t.mention[rows])
+    return np.sort(rows[(place == 0) | ((place < FINALISTS) & (scores[rows] >= _HOPELESS))])
+
+
+class Evidence:
+    """A batch's features: the third stage's, and those that follow from the forests' scores, step by step."""
+
+    def __init__(self, t: Table, features: Features, first_scores: Column, names: Sequence[str]) -> None:
+        """`names` holds all the second pass's features that will be asked for."""
+        self._features, self.finalists = features, finalists(t, first_scores)
+        second = SecondPass(t, first_scores, self.finalists)
+        self.columns = {
+            name: SECOND_PASS[name](second).astype(np.float32) for name in SECOND_PASS if name in names
+        }
+
+    def values(self, names: Sequence[str], rows: Indexes) -> Matrix:
+        extracted = [0 if name in self.columns else self._features.names.index(name) for name in names]
+        values = self._features.values[rows].take(extracted, axis=1)
+        for index, name in enumerate(names):
+            if name in self.columns:
+                values[:, index] = self.columns[name][rows]
+        return values
+
+    def add_scores(self, t: Table, of_finalists: Column) -> tuple[Column, Indexes]:
+        """Returns the scores by row, and each mention's best entity's row, or NIL's if it has none."""
+        scores = np.zeros(len(t))
+        scores[self.finalists] = of_finalists
+        total = t.each(t.total(scores))
+        scores /= np.maximum(total, 1)
+        self.columns |= zip(MARGINS, (scores, t.rival(scores), total), strict=True)
+        return scores, t.best(np.where(t.is_nil, -1, scores))
+
+    def add_nil_scores(self, t: Table, scores: Column, best: Indexes, nil_scores: ByMention) -> Indexes:
+        """Returns each mention's winner. What the candidates leave is not all NIL's, so NIL has its own score."""
+        linked = scores[best] > nil_scores
+        scores[t.nil_rows] = np.minimum(nil_scores, 1)
+        self.columns |= zip(VERDICT, (t.each(nil_scores), t.each(linked)), strict=True)
+        return np.where(linked, best, t.nil_rows)
+
+
+def nil_weights(t: Table, weights: Mapping[str, float]) -> ByMention:
+    """A model of format 1 weighs NIL's score by the kind of name. A later one has no such constants."""
+    if not weights:
+        return np.ones(len(t.mentions))
+    shapes, names = t.mentions.shapes, t.mentions.names
+    lower, upper = (np.fromiter(map(test, names), bool, len(names)) for test in (str.islower, str.isupper))
+    one_word = shapes.word_count == 1
+    plain = one_word & ~upper & ((shapes.given_name > 0.5) | (shapes.least_capitalised < 0.5))
+    kinds = {"lower_case": lower, "plain_word": plain, "one_word": one_word}
+    return np.select(list(kinds.values()), [weights.get(kind, 1) for kind in kinds], weights.get("other", 1))
