@@ -10,7 +10,7 @@ from onomast import clustering
 from onomast.clustering.mentions import BY_NAME
 from onomast.corrections.rows import LABEL, nil_number
 from onomast.kb.base import Entity
-from onomast.linking.mentions.analysis import plain
+from onomast.linking.mentions.cleaning import plain
 from onomast.linking.pipeline import Pipeline
 from onomast.records import Answer, NilMention
 
