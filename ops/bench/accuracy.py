@@ -15,7 +15,7 @@ from onomast.progress import usable_cores
 from onomast.records import Answer, Ids
 from onomast.scoring.queries import Scores, score
 from onomast.training import labelled
-from onomast.training.dump import dump_sources
+from onomast.training.dump import Dump
 from onomast.training.retrain import fit_to_dump
 from ops.bench import inputs
 from ops.bench.clustering import kb_with_reference, labels
@@ -104,7 +104,8 @@ def _change(name: str, better: Sequence[float], worse: Sequence[float]) -> Figur
 def ablations(bench: Bench) -> Iterator[Figure]:
     """Each forest is fitted anew without the part."""
     kb: Path = kb_with_reference(bench)
-    linker, dump = Linker(kb, ids="wikipedia"), dump_sources(kb)
+    linker = Linker(kb, ids="wikipedia")
+    dump = Dump(kb, usable_cores()).sources(linker.pipeline.detector)
     whole = _accuracies(bench, linker)
     lesser = {
         "expansion, with the coreference that rests on it": forest.ranker(expansion=False),

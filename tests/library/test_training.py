@@ -13,10 +13,11 @@ from onomast.formats.corpus import Corpus
 from onomast.formats.entities import read_entities
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.own import add_entities
+from onomast.linking.mentions.rules import recognise
 from onomast.linking.model import Model
 from onomast.linking.pipeline import Pipeline
 from onomast.records import Settings
-from onomast.training.dump import dump_sources
+from onomast.training.dump import Dump
 from onomast.training.labelled import LabelledSet, train
 from onomast.training.retrain import retrain
 from onomast.trees.bagging import Recipe, Sample, fit_forest
@@ -54,7 +55,7 @@ def test_out_of_bag_scores_know_nothing_of_their_own_group():
 
 
 def test_the_dumps_examples_have_nils_and_short_and_lower_case_names(example_kb):
-    source = dump_sources(example_kb)[0]
+    source = Dump(example_kb, 1).sources(recognise)[0][0]
     pairs = [pair for each in source.examples for pair in zip(each.item.queries, each.gold, strict=True)]
     assert all(
         x.item.document.text[q.start : q.end] == q.name for x in source.examples for q in x.item.queries

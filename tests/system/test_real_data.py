@@ -4,15 +4,12 @@ from statistics import mean
 
 import pytest
 
-from onomast import Linker, wire
+from onomast import Linker
 from onomast.formats.corpus import Corpus
 from onomast.formats.gold import read_gold, read_run
 from onomast.kb.build import build_kb
-from onomast.linking.rankers import RANKERS
-from onomast.progress import usable_cores
 from onomast.scoring.queries import score
-from onomast.training.dump import dump_sources
-from onomast.training.retrain import fit_to_dump
+from onomast.training.retrain import retrain
 
 MOST_FREQUENT = {"gum-dev": 0.615, "rss-500": 0.717, "reddit-posts": 0.822}
 """What an independent implementation of the most frequent entity scores."""
@@ -20,13 +17,12 @@ MOST_FREQUENT = {"gum-dev": 0.615, "rss-500": 0.717, "reddit-posts": 0.822}
 
 @pytest.fixture(scope="module")
 def real(data, tmp_path_factory):
-    """The KB, and the default ranker's model. The papers' rankers would take as long again to train."""
+    """The KB with the default ranker. The papers' rankers would take as long again to train."""
     folder = tmp_path_factory.mktemp("real")
     shards = sorted((data / "wikipedia").glob("*.bz2"))
     build_kb(shards, folder / "kb", reference_kb=data / "bench" / "reference-kb.xml.gz", train=False)
-    model = fit_to_dump(RANKERS["forest"], dump_sources(folder / "kb"), usable_cores())
-    (folder / "model").write_bytes(wire.encode(model))
-    return folder / "kb", folder / "model"
+    retrain(folder / "kb", names=["forest"])
+    return folder / "kb"
 
 
 def links(linker, folder):
@@ -42,21 +38,21 @@ def accuracies(linker, data):
 
 
 def test_the_dictionary_scores_what_the_most_frequent_entity_should(real, data):
-    assert accuracies(Linker(real[0], "dict", ids="wikipedia"), data) == pytest.approx(
+    assert accuracies(Linker(real, "dict", ids="wikipedia"), data) == pytest.approx(
         MOST_FREQUENT, abs=0.03
     )
 
 
 def test_the_forest_is_far_ahead_and_behind_on_no_set(real, data):
-    found = accuracies(Linker(real[0], model=real[1], ids="wikipedia"), data)
+    found = accuracies(Linker(real, ids="wikipedia"), data)
     # Another release of scikit-learn grows other trees, which moves the mean by some tenths of a point.
     assert mean(found.values()) > 0.79
     assert all(found[name] > MOST_FREQUENT[name] - 0.01 for name in found)
 
 
 def test_the_queues_give_the_linkers_answers(real, data, operator, tmp_path):
-    folder, (kb, model) = data / "bench" / "gum-dev", real
+    folder, kb = data / "bench" / "gum-dev", real
     corpus = folder / "queries.xml", "--docs", folder / "docs.sgml"
-    operator.run("link", *corpus, "--kb", kb, "--model", model, "--batch-size", "60", "-o", "out.tab")
+    operator.run("link", *corpus, "--kb", kb, "--batch-size", "60", "-o", "out.tab")
     queued = {id: label.link for id, label in read_run(tmp_path / "out.tab").items()}
-    assert queued == links(Linker(kb, model=model), folder)
+    assert queued == links(Linker(kb), folder)

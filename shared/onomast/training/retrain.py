@@ -1,6 +1,6 @@
 """Fitting the detector, the typer and every trained ranker to a KB's own held-out articles."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -55,12 +55,17 @@ def fit_to_dump(ranker: Ranker, draws: list[list[Source]], workers: int, seed: i
 
 
 def retrain(
-    kb: Path, *, workers: int | None = None, progress: Progress | None = None, seed: int = 0
+    kb: Path,
+    *,
+    workers: int | None = None,
+    progress: Progress | None = None,
+    names: Collection[str] = RANKERS,
+    seed: int = 0,
 ) -> list[str]:
     """Returns the names of the rankers that now have a model."""
     read_manifest(kb)
     report, workers = progress or silent, workers or usable_cores()
-    rankers = [ranker for ranker in RANKERS.values() if ranker.forests]
+    rankers = [ranker for ranker in RANKERS.values() if ranker.forests and ranker.name in names]
     models: dict[str, object] = {}
 
     def write(folder: Path) -> None:

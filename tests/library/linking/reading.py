@@ -36,11 +36,11 @@ def table(kb, marked, ranker):
     from onomast.linking.rankers import RANKERS
 
     base = Linker(kb, "dict").pipeline.kb
-    stages = Stages(base, RANKERS[ranker], recognise, base.manifest.has_reference)
+    stages = Stages(base, RANKERS[ranker], recognise, None, base.manifest.has_reference, ())
     return table_of(base, stages.generate(stages.expand([item(marked)]), {}))
 
 
 def feature(t, name, query=0):
     """By the candidate's title, with None for NIL."""
-    rows = np.flatnonzero(t.each(t.mentions.query) == query)
+    rows = np.flatnonzero(t.mention == t.text.mention_of[query])
     return {None if t.is_nil[row] else t.titles[t.slot[row]]: t[name][row].item() for row in rows}

@@ -114,7 +114,7 @@ def test_an_explanation_says_why_the_winner_won_or_nil_was_chosen(linker):
     won, lost = (linker.explain(item(text), id) for id in ("d-0", "d-1"))
     assert [each.title for each in won.candidates[:1]] == [won.answer.title] == ["Tom Varley (footballer)"]
     assert "Tom Varley (politician)" in won.verdict
-    assert "prior" in won.candidates[0].features
+    assert "share of the name's links" in won.candidates[0].features
     assert lost.verdict.startswith("NIL")
 
 
