@@ -222,7 +222,10 @@ def test_moving_out_moves_one_mention(link):
     linked = link()
     [id] = set(linked.says("Oswin Drobarwick") + linked.says("Drobarwick"))
     assert linked.post(move_out=linked.of("Oswin Drobarwick")[0].position)["mentions"] == 1
-    assert linked.says("Drobarwick") == [id] != linked.says("Oswin Drobarwick")
+    assert linked.says("Drobarwick") == [id] != (moved := linked.says("Oswin Drobarwick"))
+    for scope in ("mention", "everywhere"):
+        linked.correct("Oswin Drobarwick", "NIL", scope)
+        assert linked.says("Oswin Drobarwick") == moved
 
 
 @pytest.mark.parametrize("collected", [False, True])

@@ -10,6 +10,8 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from onomast.clustering import nil_id
+from onomast.clustering.mentions import BY_NAME
+from onomast.corrections.answering import LABEL_BLOCK
 from onomast.corrections.entities import as_title, resolved, unknown_entity
 from onomast.corrections.matching import Matcher, in_field
 from onomast.corrections.rows import IGNORE, LABEL, NIL, Correction, correction_of, nil_number
@@ -89,6 +91,11 @@ class Editor:
         general = self._checked({"name": answer.name, "link": link})
         field, start = in_field(document, answer.start)
         exact = replace(general, doc_id=document.id, start=start, field=field)
+        if exact.link == NIL:
+            # To confirm a NIL does not take it out of a cluster that a correction put it in.
+            block = answer.nil.block if answer.nil else ""
+            label = block.removeprefix(BY_NAME) if block.startswith(LABEL_BLOCK) else None
+            exact = replace(exact, link=answer.nil_cluster or label or NIL)
         row = {"mention": exact, "document": replace(general, doc_id=document.id)}.get(scope, general)
         with self._store.read() as connection:
             rivals = corrections.rows_of(corrections.entries_of(connection, self._job.key))
