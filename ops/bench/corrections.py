@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 from onomast import Linker
 from onomast_workers.store import indexing
 from onomast_workers.store.database import Store
+from onomast_workers.store.jobs import change_job
 from ops.bench import inputs
 from ops.bench.entities import DOCUMENTS, PAGE_MS, generated_job
 from ops.bench.figures import Bench, Figure
@@ -74,14 +75,17 @@ def _on(database: str, bench: Bench, url: str, size: int) -> Iterator[Figure]:
                 making.append(taken)
                 undoing.append(_timed(client.send, "DELETE", f"{path}/corrections/{made['id']}")[0])
             detail = (
-                f"{made['mentions']:,} mentions in {made['documents']:,} documents; undo "
+                f"{made['mentions']:,} mentions in {made['documents']:,} documents; "
+                f"slowest {max(making):.0f} ms; undo "
                 f"{statistics.median(undoing):.0f} ms; "
                 f"server's CPU for each {500 * (client.cpu() - cpu) / repeats:.0f} ms"
             )
             return Figure(f"{where}, {name}", statistics.median(making), "ms", detail=detail)
 
-        yield measured("the first correction, which loads the index", {"name": "Name 9", "link": "NIL"}, 1)
+        rare = {"name": f"Name {size // 30 * 3}", "link": "NIL"}
+        yield measured("the first correction, which loads the linker and the index", rare, 1)
         yield measured("one mention", {"position": (size // 2) << 32, "link": "Paris"})
+        yield measured("a name becomes NIL", rare)
         # By Zipf's law, entity n is in about size / 2n documents. Those of 3n + 2 are NIL.
         for documents in (5, 50, 500):
             entity = size // documents // 6 * 3
@@ -91,6 +95,9 @@ def _on(database: str, bench: Bench, url: str, size: int) -> Iterator[Figure]:
         yield measured("a merge", {"merge": [f"NIL{small + 1}", f"NIL{large + 1}"]})
         times = [_timed(client.send, "GET", f"{path}/kb?search={text}")[0] for text in ("Barack+Ob", "Pari")]
         yield Figure(f"{where}, a search of the KB", max(times), "ms", at_most=PAGE_MS)
+        with Store.open(url) as store, store.write() as connection:
+            change_job(connection, job.key, collection=None)
+        yield measured("a name becomes NIL, outside a collection", {**rare, "name": f"{rare['name']} Junior"})
 
 
 def one_text(bench: Bench) -> Iterator[Figure]:

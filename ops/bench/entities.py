@@ -160,7 +160,9 @@ def _answers(doc_id: str, document: int, drawn: list[int], chance: random.Random
         common = (f"{doc_id}:{start}-{end}", doc_id, name, start, end, position, confidence)
         candidates = tuple(Candidate(f"{title} ({n})", None, 0.1) for n in range(5))
         if entity % 3 == 2:
-            yield Answer(*common, type=kind, candidates=candidates, nil=NilMention(name, bytes(100)))
+            yield Answer(
+                *common, type=kind, candidates=candidates, nil=NilMention(name, bytes(100)), chain=place
+            )
         else:
             link = title.replace(" ", "_")
             url = f"https://en.wikipedia.org/wiki/{link}"
@@ -174,6 +176,7 @@ def _answers(doc_id: str, document: int, drawn: list[int], chance: random.Random
                 kind,
                 candidates,
                 wikidata_id=f"Q{entity}",
+                chain=place,
                 description=f"A short description of entity {entity}",
             )
         start = end + len(_FILLER)

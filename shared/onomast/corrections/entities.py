@@ -74,7 +74,7 @@ def search(pipeline: Pipeline, text: str, limit: int) -> list[int]:
         return matcher.ratio()
 
     scores = [
-        max(likeness(title), likeness(split_title(title)[0]))
+        max(likeness(title), likeness(split_title(title)[0]), 0.95 * (entity in begun))
         + 0.2 * (entity in meant or entity in begun)
         + 0.03 * np.log1p(links)
         for entity, title, links in zip(

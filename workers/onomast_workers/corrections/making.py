@@ -135,7 +135,8 @@ class Editor:
             meaning = "a NIL cluster of its own"
         else:
             meaning = "not a name" if row.link == IGNORE else row.link
-        where = f"in {row.doc_id}" if row.doc_id else "" if row.near else "everywhere"
+        everywhere = "anywhere" if row.link == IGNORE else "everywhere"
+        where = f"in {row.doc_id}" if row.doc_id else "" if row.near else everywhere
         at = "" if row.start is None else f"at character {row.start:,}"
         near = f"near {' or '.join(row.near)}" if row.near else ""
         return " ".join(filter(None, (f"“{row.name}” is {meaning}", at, where, near))) + "."
