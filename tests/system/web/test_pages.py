@@ -108,6 +108,107 @@ def test_wikidata_ids_and_descriptions_are_shown(page, desk, client, stories, tm
     expect(region(page, "Explanation")).to_contain_text(MARKUP)
 
 
+def links_of(desk, job, name):
+    return [a.link or a.nil_cluster for a in desk.answers(job).values() if a.name == name]
+
+
+def test_a_correction_shows_at_once_and_the_next_job_inherits_it(page, desk, client, stories, tmp_path):
+    first = newsroom.link(desk, stories[:8], collection="news")
+    assert links_of(desk, first, "Ashby") == ["Helen_Ashby"]
+    page.goto(f"{client.url}/#/collections/news/entities/Helen_Ashby")
+    page.locator(".source mark").click()
+    expect(page.locator(".heading .kept")).to_contain_text(MARKUP)
+    page.get_by_label("Everywhere").check()
+    page.get_by_label("Search the KB").fill("Ruth Cal")
+    button(page, "Ruth Calder").click()
+    expect(region(page, "Explanation")).to_contain_text("Ashby → Ruth Calder Corrected")
+    expect(region(page, "Explanation")).to_be_focused()
+    assert links_of(desk, first, "Ashby") == ["Ruth_Calder"]
+
+    second = newsroom.link(desk, stories[8:], collection="news", label="Later")
+    page.goto(f"{client.url}/#/jobs/{second.id}/entities/Ruth_Calder")
+    expect(page.locator(".source mark")).to_have_text(["Ashby"] * 2)
+    expect(page.locator(".source .kept").first).to_contain_text(MARKUP)
+    link(page, "Later").click()
+    link(page, "Corrections").click()
+    expect(page.locator(".corrected")).to_contain_text("Inherited from the collection")
+    assert "Ashby,Ruth" in downloaded(page, "Corrections as CSV", tmp_path).read_text()
+    button(page.locator("tbody"), "Undo").click()
+    expect(page.get_by_text("No corrections yet")).to_be_visible()
+    assert links_of(desk, first, "Ashby") + links_of(desk, second, "Ashby") == ["Helen_Ashby"] * 3
+    assert page.locator("main img").count() == 0
+
+
+def test_each_scope_reaches_as_far_as_it_says(page, desk, client):
+    text = "The Thornby bus left. Thornby is a town with a factory."
+    items = [
+        Item(
+            Document(id, f"{text} {id}."),
+            tuple(Query(f"{id}{at}", "Thornby", id, at, at + 7) for at in (4, 22)),
+        )
+        for id in "ab"
+    ]
+    job = newsroom.link(desk, items)
+    page.goto(f"{client.url}/#/jobs/{job.id}/documents/0?query=a4")
+    for scope, nils, said in (
+        ("This mention", 1, "1 mention in 1 document"),
+        ("This document", 2, "2 mentions in 1 document"),
+        ("Everywhere", 4, "4 mentions in 2 documents"),
+    ):
+        page.get_by_label(scope).check()
+        button(page, "NIL: not in the KB").press("Enter")
+        expect(region(page, "Explanation")).to_contain_text("Thornby → NIL")
+        assert sum(a.link is None for a in desk.answers(job).values()) == nils
+        expect(notice(page)).to_contain_text(said)
+        button(notice(page), "Undo").press("Enter")
+        expect(region(page, "Explanation")).to_contain_text("Thornby → Thornby")
+        expect(page.locator("body")).not_to_have_attribute("aria-busy", "true")
+
+
+def test_unknown_entities_are_merged_and_a_mention_is_moved_out(page, desk, client, stories):
+    job = newsroom.link(desk, stories[:8])
+    nyland, voltara = (links_of(desk, job, name)[0] for name in ("Casper Nyland", "Voltara Cells"))
+    page.goto(f"{client.url}/#/jobs/{job.id}/entities/{voltara}")
+    page.get_by_label("Search the unknown entities").fill("Nyland")
+    button(page, f"Merge with {nyland}").click()
+    expect(page.locator("h1")).to_have_text("Casper Nyland")
+    expect(region(page, "Written as")).to_contain_text("Voltara Cells2")
+    assert links_of(desk, job, "Voltara Cells") == [nyland] * 2
+    button(page.locator(".context", has=page.locator("mark", has_text="Voltara")).first, "Move out").click()
+    expect(region(page, "Written as")).to_contain_text("Voltara Cells1")
+    assert sorted(each == nyland for each in links_of(desk, job, "Voltara Cells")) == [False, True]
+
+
+def test_doubtful_names_are_reviewed_by_keyboard(page, desk, client, stories, monkeypatch):
+    monkeypatch.setattr("onomast_workers.entities.census.DOUBTFUL_PERCENT", 100)
+    job = newsroom.link(desk, stories[:8])
+    before = desk.answers(job)
+    names = [each["name"] for each in client.get(f"/api/jobs/{job.id}/review")["names"]]
+    page.goto(f"{client.url}/#/jobs/{job.id}/review")
+
+    def press(key, then):
+        page.keyboard.press(key)
+        expect(page.locator(".decision > bdi").first).to_have_text(then)
+        expect(page.locator("body")).not_to_have_attribute("aria-busy", "true")
+
+    expect(page.locator(".decision")).to_contain_text(names[0])
+    press("j", then=names[1])
+    press("n", then=names[2])
+    assert all(each.startswith("NIL") for each in links_of(desk, job, names[1]))
+    press("u", then=names[1])
+    assert desk.answers(job) == before
+    page.keyboard.press("/")
+    page.keyboard.type("Lake Merrow")
+    page.keyboard.press("Enter")
+    expect(page.locator(".option").first).to_be_focused()
+    press("Enter", then=names[2])
+    assert set(links_of(desk, job, names[1])) == {"Lake_Merrow"}
+    press("k", then=names[0])
+    press("y", then=names[2])
+    press("x", then=names[3])
+    assert client.get(f"/api/jobs/{job.id}/corrections")["total"] == 3
+
+
 def test_the_reader_keeps_their_place_and_the_focus(page, desk, client, stories):
     job = newsroom.link(desk, stories)
     page.goto(f"{client.url}/#/jobs/{job.id}")

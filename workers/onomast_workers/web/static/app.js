@@ -27,7 +27,7 @@ const ROUTES = [
 
 const main = document.querySelector("main");
 const pulse = document.querySelector("#pulse");
-let current, shownHash, lastClick, returning, acting;
+let current, shownHash, lastClick, returning;
 
 /**
  * What a page is given. It returns {load, render}: load fetches, and render draws what was fetched.
@@ -63,7 +63,7 @@ class Visit {
   }
 
   get busy() {
-    return Boolean(acting);
+    return document.body.ariaBusy === "true";
   }
 
   draw() {
@@ -110,16 +110,13 @@ class Visit {
 
   /** Runs a button's work, one at a time. It returns what to tell the user, or that and a button. */
   async act(work) {
-    if (acting) return;
-    acting = true;
-    try {
-      const [message, button] = [await work()].flat();
-      tell(message, "good", button);
-    } catch (error) {
-      tell(error.message, "bad");
-    }
+    if (this.busy) return;
+    document.body.ariaBusy = "true";
+    const [message, button] = [await work().catch((error) => tell(error.message, "bad"))].flat();
     await current.refresh();
-    acting = false;
+    document.body.ariaBusy = null;
+    // Only now, since its button would do nothing before.
+    if (message) tell(message, "good", button);
     if (document.activeElement === document.body) (main.querySelector("[data-home]") ?? main).focus({ preventScroll: true });
   }
 }

@@ -98,10 +98,11 @@ export class Corrector {
         typePill(type),
         score >= 0 && score <= 1 && h("span.muted", score.toFixed(2)));
     const field = searchBox("Search the KB", `Search the KB${this.keyed ? " (/)" : ""}`, this.search, (text) => this.find(text));
-    field.onkeydown = (event) => {
+    field.onkeydown = async (event) => {
       if (event.key !== "ArrowDown" && event.key !== "Enter") return;
       event.preventDefault();
-      if (this.found && this.search === event.target.value) document.querySelector(".corrector .option")?.focus();
+      if (!this.found || this.search !== event.target.value) await this.find(event.target.value);
+      document.querySelector(".corrector .option")?.focus();
     };
     return h("div.corrector",
       h("div.scopes", { role: "radiogroup", "aria-label": "Where the correction holds" },
@@ -141,12 +142,13 @@ export function correctionList(visit, base) {
       page = await get(`${base}/corrections`, { after: pager.after, limit: 25 }, signal);
     },
     render() {
-      if (!page.corrections.length && !pager.after) return empty("No corrections yet. Open a mention in its document, or review the doubtful names.");
+      if (!page.total && !page.from_file) return empty("No corrections yet. Open a mention in its document, or review the doubtful names.");
       return h("div.corrected.paged", { tabindex: -1 },
         h("div.filters",
           h("p.lead.muted", sentence("The file is for `--corrections` and `onomast train`.")),
           save("csv", "Corrections as CSV"), save("jsonl", "Corrections as JSON Lines")),
-        table(["Correction", ["Mentions changed", "number"], ["Made", "number"], ["", "buttons"]], page.corrections.map(row)),
+        page.from_file > 0 && h("p.muted", sentence(`The job was given ${plural(page.from_file, "row")} by \`--corrections\`. The download has them too.`)),
+        page.corrections.length > 0 && table(["Correction", ["Mentions changed", "number"], ["Made", "number"], ["", "buttons"]], page.corrections.map(row)),
         pager.render(page.next));
     },
   };
