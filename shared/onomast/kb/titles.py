@@ -8,6 +8,7 @@ from urllib.parse import quote, unquote
 
 _REFERENCE = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,30});")
 _QUALIFIER = re.compile(r"\(([^()]+)\)$")
+_CONTROL = re.compile(r"[\x00-\x08]")
 _DESCRIPTION_CHARACTERS = 250
 
 
@@ -23,7 +24,9 @@ def _character(reference: re.Match[str]) -> str:
 
 def normal_title(title: str, capital: bool = True) -> str:
     """The title that MediaWiki would store for a link's target. Some wikis give titles no `capital`."""
-    title = unescaped(unquote(title) if "%" in title else title)
+    if "%" in title:
+        title = _CONTROL.sub("", unquote(title))
+    title = unescaped(title)
     if not title.isascii():
         title = unicodedata.normalize("NFC", title.replace("\u200e", "").replace("\u200f", ""))
     return stored_title(" ".join(title.partition("#")[0].replace("_", " ").split()).lstrip(" :"), capital)
@@ -32,7 +35,7 @@ def normal_title(title: str, capital: bool = True) -> str:
 def stored_title(title: str, capital: bool = True) -> str:
     """Upper-case the first letter, unless that would make it two ("ß")."""
     first = title[:1].upper()
-    return first + title[1:] if capital and len(first) == 1 else title
+    return first + title[1:] if capital and len(first) == 1 and first != title[0] else title
 
 
 def split_title(title: str) -> tuple[str, list[str]]:

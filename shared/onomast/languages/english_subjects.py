@@ -2,198 +2,236 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+from onomast.languages.english_nouns import COLLECTIVES, NAME_HEADS, NAME_OPENINGS, NOUNS, VAGUE_NOUNS
 from onomast.languages.subjects import PageFacts, Subjects
 from onomast.records import EntityType
 
-_BASIC: dict[EntityType, str] = {
-    "GPE": """borough capital city commune country county district hamlet municipality neighborhood
-        neighbourhood parish place province region republic settlement state suburb territory town township
-        village""",
-    "ORG": """agency airline association band bank broadcaster club college company conglomerate corporation
-        federation firm foundation franchise group institute institution league manufacturer museum network
-        newspaper organisation organization party publisher retailer school society team union university""",
-    "PER": """actor actress architect artist athlete author businessman coach composer cricketer economist
-        footballer historian journalist lawyer mathematician musician novelist painter philosopher physicist
-        player poet politician scientist singer songwriter writer""",
-}
-"""The nouns that decide the coarse type from a first sentence or a category."""
-_MORE: dict[EntityType, str] = {
-    "GPE": """arrondissement canton census-designated_place city-state civil_parish colony comune
-        dependency duchy emirate empire governorate island_country kingdom locality metropolis nation oblast
-        prefecture principality raion subdivision unincorporated_community voivodeship""",
-    "ORG": """academy administration alliance army authority automaker battalion board body
-        brewery brigade bureau business carrier chain channel charity choir coalition commission committee
-        conservatory consortium cooperative corps council court denomination department duo enterprise
-        ensemble faculty fleet force fraternity governing_body government hospital infantry_division
-        inc laboratory legislature library militia military_unit ministry navy orchestra parliament
-        political_party provider quartet radio_station record_label regiment seminary squadron studio
-        subsidiary supplier television_station think_tank trio website""",
-    "PER": """activist admiral ambassador archbishop astronaut attorney aviator baron bassist biography
-        bishop boxer businessperson businesswoman cartoonist catcher chef chemist
-        choreographer cleric comedian commentator conductor cornerback critic cyclist dancer defenceman
-        defender designer diplomat director dramatist driver drummer duke editor educator emperor empress
-        engineer entertainer entrepreneur executive explorer fencer filmmaker financier general goalkeeper
-        golfer governor guitarist gymnast illustrator industrialist infielder inventor investor jockey judge
-        jurist king leader legislator linebacker linguist lyricist manager mayor midfielder minister
-        missionary monarch monk nobleman officeholder officer official outfielder people performer person
-        personality philanthropist photographer physician pianist pitcher playwright pope presenter
-        president priest prince princess producer professor quarterback queen rabbi racer rapper referee
-        rower royalty ruler runner saint scholar screenwriter sculptor senator singer-songwriter skater
-        skier soldier sportsperson sportsman sportswoman sprinter statesman surgeon swimmer teacher
-        theologian translator violinist vocalist wrestler""",
-    "LOC": """abbey airfield airport archipelago arena atoll avenue ballpark basilica basin bay beach
-        boulevard bridge building campus canal canyon cape castle cathedral cave cemetery
-        chapel church_building circuit coast continent crater creek dam desert estuary expressway fjord
-        forest fort fortress freeway garden glacier gulf harbor harbour highway hill historic_district
-        historic_site hotel house inlet island lagoon lake landmark lighthouse mall mansion monastery monument
-        mosque motorway mountain mountain_range nature_reserve nrhp ocean palace park peak peninsula plateau
-        power_station protected_area railway_line railway_station reservoir resort river road sea skyscraper
-        square stadium station strait stratovolcano stream street subregion temple tower trail tributary
-        tunnel valley velodrome venue volcano waterfall""",
-    "WORK": """album anime anthem anthology artwork autobiography ballad ballet board_game book cartoon
-        comedy comic comic_strip compilation concerto documentary drama ep episode essay film game_show hymn
-        journal magazine manga memoir miniseries mixtape movie musical novel novella opera painting play poem
-        radio_program sculpture serial show single sitcom song soundtrack story symphony telenovela
-        television television_program television_programme television_season television_series thriller
-        tragedy treatise tv_series animated_series drama_series comedy_series film_series book_series
-        video_game role-playing_game adventure_game action_game computer_game""",
-    "EVENT": """accident attack battle bombing campaign ceremony championship competition conflict contest
-        coup crisis cup cyclone disaster earthquake edition election eruption event expedition festival
-        football_game football_match games hurricane incident invasion marathon massacre olympics pandemic
-        prix protest race rebellion referendum revolt revolution riot scandal season siege tour tournament
-        typhoon uprising war""",
-    "UKN": """acid aircraft airliner algorithm alphabet animal asteroid automobile award battleship beverage
-        bird branch breed calendar car chembox compound concept condition constellation cruiser currency day
-        destroyer device dialect discipline disease dish disorder drug drugbox element enzyme ethnic_group
-        family fish flag food form format frigate fruit function gene genre genus given_name helicopter
-        instrument insect kind language letter list locomotive mammal material measure medal medication
-        metal method mineral molecule month moth number operating_system philosophy plant practice principle
-        prize process protein protocol religion rifle ship software species speciesbox sport standard study
-        style submarine substance surname syndrome taxobox technique term theorem theory tool tree type unit
-        vehicle virus weapon word year""",
-}
-"""An underscore joins two words that say more than the second alone."""
-
-
-def _by_noun(groups: dict[EntityType, str]) -> dict[str, EntityType]:
-    return {noun.replace("_", " "): kind for kind, nouns in groups.items() for noun in nouns.split()}
-
-
-_BASIC_NOUNS = _by_noun(_BASIC)
-_NOUNS = _BASIC_NOUNS | _by_noun(_MORE)
-_PROFESSION = re.compile(r"[a-z]+(?:ologist|onomer)")
+_OPENING_CHARACTERS = 600
 _PERSON_CATEGORY = re.compile(r"Living people|\d+s? (?:BC )?(?:births|deaths)")
-_LIFE_DATES = re.compile(r"\([^()]{0,120}?(?:\bborn\b|\b\d{4} ?[-–—] ?(?:\w+ \w+ ?,? )?\d{4} ?\))")
-_DEFINITION = re.compile(r"\b(?:is|was|are|were) (?:an?|the) ([^.,;()]{1,120})")
-_LONG_DEFINITION = re.compile(
-    r"\b(?:is|was|are|were) (?:an?|(?:one of )?the) ((?:[^.;(]|(?<=[A-Z])\.){1,160})"
-)
+_BIRTH = re.compile(r"\([^()]{0,120}?\b(?:born|died)\b")
+_TWO_YEARS = re.compile(r"\d{4}\s?[-–—]\s?(?:\w+\s\w+ ?,?\s)?\d{4} ?\)")
+_BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
+_VERB = re.compile(r" (is|was|are|were|represents|represented|took place) ")
+_PREDICATE = re.compile(r"(?:\w+ly |now |also |both )?(?:(an?|the) |(?=one of |[A-Z][\w ]{0,30}['’]s ))")
+_PHRASE = re.compile(r"[^.;:]{0,160}+(?:(?:(?<=[A-Z])\.|\.(?=\d))[^.;:]{0,80}+){0,3}")
 _COMMON_NOUN = re.compile(r"(?:In [^,.]{1,40}, an?|An?) [a-z]")
-_PHRASE_END = re.compile(
-    r" (?:in|of|on|from|for|by|at|with|to|that|which|who|and"
-    r"|based|located|founded|established|headquartered)\b"
+_PHRASE_ENDS = frozenset(
+    """about across after against along among appearing approximately as at based before between built by
+    consisting created designed developed directed during established for found founded from given
+    headquartered held in into known located made native near of off on operated over owned published
+    released responsible serving since situated spoken that through to under used when where which who whose
+    with within written""".split()  # noqa: SIM905
 )
-_WORD = re.compile(r"[\w-]+|,")
-_LINK_MARKS = {1: None, 2: None}
-_PREPOSITIONS = frozenset(
-    "about across after against along among as at between by during for from in into near of off on over "  # noqa: SIM905
-    "since that through to under when where which who whose with within".split()
+_AFTER_NOUN = re.compile(r"best|first|now|set|sung|\w+(?:ed|ing|ly)")
+_JOINERS = (",", "and", "or")
+_OVERRIDING: dict[EntityType | None, tuple[EntityType, ...]] = {
+    **dict.fromkeys(("WORK", "LOC", "EVENT"), ("PER", "ORG")),
+    "UKN": ("PER", "ORG", "LOC"),
+}
+_NAME_WORDS = frozenset(
+    [
+        *(f"{noun.split()[-1]}{stop}" for noun in NAME_HEADS for stop in ("", ".")),
+        *(x.split()[0] for x in NAME_OPENINGS),
+    ]
 )
-_AFTER_HEAD = re.compile(r",|and|or|best|built|first|held|known|made|now|sung|written|\w+(?:ed|ing|ly)")
+"""A quick test: a name with none of these says nothing."""
+_BY_VERB: dict[str, EntityType] = {
+    "held": "EVENT", "fought": "EVENT", "contested": "EVENT", "located": "LOC", "situated": "LOC",
+    "born": "PER",
+}  # fmt: skip
+
+_Head = tuple[str, EntityType | None]
+"""A noun in the singular, and its type."""
+_NO_HEAD: _Head = ("", None)
 
 
+@lru_cache(50_000)
 def _singular(word: str) -> str:
     if word.endswith("ies"):
-        return word[:-1] if word[:-1] in _NOUNS else f"{word[:-3]}y"
+        return word[:-1] if word[:-1] in NOUNS else f"{word[:-3]}y"
     return word[:-2] if word.endswith(("ches", "sses", "shes")) else word.removesuffix("s")
 
 
-def _noun_type(before: str, word: str) -> EntityType | None:
+@lru_cache(200_000)
+def _noun(before: str, word: str) -> _Head:
     single = _singular(word)
     for noun in (f"{before} {word}", f"{before} {single}", word, single):
-        if noun in _NOUNS:
-            return _NOUNS[noun]
-    return "PER" if _PROFESSION.fullmatch(single) else None
+        if noun in NOUNS:
+            return noun, NOUNS[noun]
+    return single, "PER" if single.endswith(("ologist", "onomer")) else None
 
 
-def _head(phrase: str) -> tuple[str, EntityType | None]:
-    """The noun that heads a phrase, and its type: "film" in "2004 drama film directed by a painter"."""
-    before, word = "", ""
-    for following in _WORD.findall(phrase.translate(_LINK_MARKS).lower()):
-        if following in _PREPOSITIONS:
+def _head(phrase: str) -> _Head:
+    """The noun that heads a phrase: "film" in "2004 drama film directed by a painter"."""
+    words = phrase.lower().replace(",", " , ").replace("/", " ").split()
+    heads, before, word = [], "", ""
+    for place, following in enumerate(words):
+        if following in _PHRASE_ENDS:
+            if following == "of" and word in COLLECTIVES:
+                rest = words[place + 1 :]
+                return ("sea", "LOC") if rest[:1] == ["water"] else _head(" ".join(rest))
             break
-        if _AFTER_HEAD.fullmatch(following) and following not in _NOUNS and _noun_type(before, word):
+        if following in _JOINERS:
+            heads.append(_noun(before, word))
+        elif _follows_a_noun(following) and _noun(before, word)[1]:
             break
         before, word = word, following
-    return word, _noun_type(before, word)
+    first, *others = [head for head in (*heads, _noun(before, word)) if head[1]] or [(_singular(word), None)]
+    # In "film and television actor", and in "day and boarding school", the first noun is no head.
+    overriding = _OVERRIDING.get(first[1], ())
+    return next((head for head in others if head[1] in overriding), first) if others else first
+
+
+@lru_cache(50_000)
+def _follows_a_noun(word: str) -> bool:
+    return word not in NOUNS and _AFTER_NOUN.fullmatch(word) is not None
+
+
+@lru_cache(100_000)
+def _label_type(label: str) -> EntityType | None:
+    """Of a short description, an infobox's name or a title's qualifier."""
+    noun, kind = _head(label)
+    return None if noun in VAGUE_NOUNS else kind
+
+
+def _by_qualifier(qualifier: str) -> EntityType | None:
+    """In "Labour Party (United Kingdom)" it says where the thing is, and not what."""
+    return _label_type(qualifier) if qualifier.rpartition(" ")[2].islower() else None
 
 
 @lru_cache(100_000)
 def _category_type(category: str) -> EntityType | None:
     """Only a plural lists things of a kind: "Rivers of Orvany", but not "Kel River"."""
-    word, kind = _head(category.partition("(")[0])
-    return kind if word.endswith("s") or word == "people" else None
+    noun, kind = _head(category.partition("(")[0])
+    plural = noun == "people" or not re.search(rf"\b{re.escape(noun)}\b", category.lower())
+    return kind if plural and noun not in VAGUE_NOUNS else None
 
 
 def _by_categories(categories: Sequence[str]) -> EntityType | None:
+    if not categories:
+        return None
     if any(map(_PERSON_CATEGORY.fullmatch, categories)):
         return "PER"
     votes = Counter(filter(None, map(_category_type, categories)))
     for best, count in votes.most_common(1):
-        if 2 * count > votes.total() and 4 * count >= len(categories):
+        # The page "Pitcher" is in a category of players too. A person's has the years of a life.
+        if 2 * count > votes.total() and 4 * count >= len(categories) and (best != "PER" or count > 1):
             return best
     return None
 
 
-def _by_first_sentence(lead: str) -> EntityType | None:
-    if _COMMON_NOUN.match(lead.translate(_LINK_MARKS)):
-        return "UKN"
-    definition = _LONG_DEFINITION.search(lead, 0, 500)
-    if not definition:
+def _by_name(name: str) -> EntityType | None:
+    """By the noun in "Kel River", "University of Orvany" or "Battle of Saltby"."""
+    words = name.partition(",")[0].split()
+    if len(words) < 2 or _NAME_WORDS.isdisjoint(map(str.lower, words)):
         return None
-    kind = _head(definition[1])[1]
-    return "PER" if kind in (None, "UKN") and _LIFE_DATES.search(lead, 0, definition.start()) else kind
+    first, second = words[0].lower(), words[1].lower()
+    if opening := NAME_OPENINGS.get(f"{first} {second}") or (words[0].isupper() and NAME_OPENINGS.get(first)):
+        return opening
+    end = words.index("of") if "of" in words[1:] else len(words)
+    before, head = words[end - 2].lower(), words[end - 1]
+    pair = NAME_HEADS.get(f"{before} {head.lower()}")
+    # "Political party" names no one party.
+    is_proper = len(words) > 2 if pair else first[0].isdigit() or "national" in words[1:]
+    if not (is_proper or head[0].isupper()) or not _PHRASE_ENDS.isdisjoint(words[:end]):
+        return None
+    if head == "League" and first[0].isdigit():
+        return "EVENT"  # One season of it.
+    kind = pair or NAME_HEADS.get(head.lower().rstrip("."))
+    return kind or (NAME_OPENINGS.get(first) if len(words) <= 3 else None)
 
 
-def _basic_type(phrase: str) -> EntityType:
-    words = _PHRASE_END.split(phrase, maxsplit=1)[0].lower().split()
-    head = words[-1].strip("\x01\x02") if words else ""
-    return _BASIC_NOUNS.get(head) or _BASIC_NOUNS.get(_singular(head), "UKN")
+def _is_concept(name: str, lead: str) -> bool:
+    """The lead writes the title as a common noun."""
+    lower = name[:1].lower() + name[1:]
+    if _COMMON_NOUN.match(lead):
+        return True
+    if not lower.islower() or lower not in lead:
+        return False
+    return f" a {lower} " in lead or f"he {lower} " in lead or lead.count(f" {lower} ") > 1
 
 
-def _coarse_type(lead: str, categories: Sequence[str]) -> EntityType | None:
-    definition = _DEFINITION.search(lead, 0, 400)
-    kind = _basic_type(definition[1]) if definition else None
-    if kind not in (None, "UKN"):
-        return kind
-    if definition and _LIFE_DATES.search(lead, 0, definition.start()):
-        return "PER"
-    votes = [vote for vote in map(_basic_type, categories) if vote != "UKN"]
-    if 3 * len(votes) > len(categories):
-        return Counter(sorted(votes, reverse=True)).most_common(1)[0][0]
-    return "UKN" if categories else kind
+def _statements(name: str, lead: str) -> Iterator[tuple[str, str, str]]:
+    """The subject, the verb and the rest of the first sentences that speak of the page's own subject."""
+    is_first = True
+    for verb in _VERB.finditer(lead):
+        subject = lead[: verb.start()]
+        if subject.rfind("(") > subject.rfind(")"):
+            continue
+        if not is_first:
+            subject = subject.rpartition(". ")[2]
+            if subject not in ("It", "He", "She") and name not in subject[-len(name) - 10 :]:
+                continue
+        is_first = False
+        yield subject, verb[1], lead[verb.end() :]
+
+
+def _definition(name: str, lead: str) -> _Head:
+    """The first noun that the lead calls its subject, as "river" in "The Kel is a river of Orvany"."""
+    vague = _NO_HEAD
+    for subject, verb, rest in _statements(name, lead):
+        if verb == "took place":
+            return "event", "EVENT"
+        if verb.startswith("represent"):
+            head = _head(_BRACKETS.sub("", subject).replace(" program", " team"))
+            head = head if head[1] == "ORG" else _NO_HEAD
+        elif (predicate := _PREDICATE.match(rest)) or verb in ("are", "were"):
+            phrase = _PHRASE.match(rest, predicate.end() if predicate else 0)
+            head = _head(_BRACKETS.sub("", phrase[0]) if phrase else "")
+        else:
+            head = ("site", _BY_VERB.get(rest.partition(" ")[0]))
+        if head[1] == "PER" and (verb in ("are", "were") or subject.startswith(("The ", "Her ", "His "))):
+            return "office", "UKN"  # Or a people: no one person.
+        if head[1] and head[0] not in VAGUE_NOUNS:
+            return head
+        vague = vague if vague[1] else head
+    return vague
+
+
+def _by_lead(page: PageFacts, lead: str) -> EntityType | None:
+    noun, kind = _definition(page.name, lead)
+    verb = _VERB.search(lead)
+    before = lead[: verb.start() if verb else 150]
+    if "(" in before and not before.startswith("The "):
+        is_vague = kind is None or noun in VAGUE_NOUNS
+        if (_BIRTH.search(before) and noun not in ("horse", "racehorse")) or (
+            is_vague and _TWO_YEARS.search(before) and not _by_name(page.name)
+        ):
+            return "PER"
+    if kind and noun not in VAGUE_NOUNS:
+        # A league is often called a competition, and a warship a carrier.
+        is_misleading = noun in ("competition", "carrier")
+        return (is_misleading and _by_name(page.name)) or kind
+    if stated := _by_name(page.name) or _by_categories(page.categories):
+        return stated
+    if " " not in page.name or not page.name.rpartition(" ")[2][:1].isupper():
+        return None
+    # "The Orvany Senate" is a senate, but "Ann Church" no church.
+    named = _label_type(page.name) if f"he {page.name}" in before and " of " not in page.name else None
+    return kind or (named if named != "PER" else None)
 
 
 class EnglishSubjects(Subjects):
-    def types(self, page: PageFacts) -> tuple[EntityType | None, EntityType | None]:
-        if any(map(_PERSON_CATEGORY.fullmatch, page.categories)):
-            return "PER", "PER"
+    def type_of(self, page: PageFacts) -> EntityType | None:
         if page.name.startswith(("List of ", "Lists of ")):
-            return "UKN" if page.lead else None, "UKN"
-        if page.lead or page.categories or page.description or page.infobox:
-            infobox = page.infobox.lower().replace("infobox", "")
-            stated = _head(page.description.partition("(")[0])[1] or _head(infobox)[1]
-            # The description of "River" is "Natural flowing stream", and names no one place.
-            if stated and not _COMMON_NOUN.match(page.lead):
-                return stated if stated in _BASIC else "UKN", stated
-        fine = _head(page.qualifier)[1] if page.qualifier else None
-        if not (page.lead or page.categories):
-            return None, fine
-        fine = fine or _by_first_sentence(page.lead) or _by_categories(page.categories)
-        return _coarse_type(page.lead, page.categories), fine
+            return "UKN"
+        if not (page.lead or page.categories or page.description or page.infobox):
+            return (_by_qualifier(page.qualifier) if page.qualifier else None) or _by_name(page.name)
+        if any(map(_PERSON_CATEGORY.fullmatch, page.categories)):
+            return "PER"
+        lead = page.lead[:_OPENING_CHARACTERS].replace("\x01", "").replace("\x02", "")
+        # The description of "River" is "Natural flowing stream", and names no one place.
+        if _is_concept(page.name, lead) and not _by_qualifier(page.qualifier):
+            return "UKN"
+        return (
+            _label_type(page.description.partition("(")[0].rstrip(". "))
+            or _label_type(page.infobox.replace("infobox", ""))
+            or _by_qualifier(page.qualifier)
+            or _by_lead(page, lead)
+        )
 
     def stored_type(self, qualifier: str, categories: Sequence[str]) -> EntityType | None:
-        return _head(qualifier)[1] or _by_categories(categories)
+        return _by_qualifier(qualifier) or _by_categories(categories)

@@ -54,6 +54,6 @@ class EnglishWikiHabits(WikiHabits):
     def says_disambiguation(self, qualifier: str, templates: Collection[str], opening: str) -> bool:
         return (
             qualifier == "disambiguation"
-            or _REFERS.search(opening) is not None
+            or ("refer to" in opening and _REFERS.search(opening) is not None)
             or any(map(_DISAMBIGUATION.fullmatch, templates))
         )

@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from onomast.arrays import Array, CodePoints, Keys, Offsets, distinct, offsets
+from onomast.arrays import Array, CodePoints, Indexes, Keys, Offsets, distinct, frozen, offsets
 from onomast.kernels import kernel
 
 MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
@@ -39,6 +39,7 @@ _OPTIONAL_MARKS = re.compile(
 _CYRILLIC_LETTERS = "йїўѓќӂӑӓӗӣӧӯӱӹ"
 """Unicode decomposes them, but their alphabets hold them as letters of their own."""
 _DECOMPOSED_CYRILLIC = re.compile("[\u0400-\u04ff][\u0301\u0304\u0306\u0308]")
+_FIRST_MARK, _LAST_MARK = 0x301, 0x308
 _SILENT_FILLER = "\u034f"
 
 
@@ -100,8 +101,10 @@ class Folding:
         """The text's code points, and a table that classes and folds each of them."""
         if text.isascii():
             return _code_points(text), self._table
-        codes = _code_points(_composed(text))
-        wide = distinct(codes[codes > 127])
+        codes = _code_points(text)
+        places = np.flatnonzero(codes > 127)
+        codes = _composed_codes(codes, places, text)
+        wide = distinct(codes[places])
         self._learn(wide[self._table[wide, 0] == 0].tolist())
         return codes, self._table
 
@@ -110,7 +113,7 @@ class Folding:
 
     def name_keys(self, names: Sequence[str]) -> Keys:
         """The dictionary key of each name; 0 for a name without a letter or digit."""
-        bare = [without_parentheses(name) for name in names]
+        bare = [without_parentheses(name) if "(" in name else name for name in names]
         # The space keeps a mark that opens one name off the letter that ends another.
         codes, table = self.code_points(" ".join([*bare, ""]))
         keys = np.zeros(len(bare), np.uint64)
@@ -129,6 +132,19 @@ def _composed(text: str) -> str:
             lambda pair: unicodedata.normalize("NFC", pair[0]).ljust(2, _SILENT_FILLER), text
         )
     return text
+
+
+def _composed_codes(codes: CodePoints, wide: Indexes, text: str) -> CodePoints:
+    """The code points of `_composed(text)`, from the text's own. `wide` has the places of all but ASCII."""
+    marks = wide[(codes[wide] >= _FIRST_MARK) & (codes[wide] <= _LAST_MARK) & (wide > 0)]
+    starts = marks[codes[marks - 1] > 127] - 1
+    if not len(starts):
+        return codes
+    composed = codes.copy()
+    for start in starts.tolist():
+        if _DECOMPOSED_CYRILLIC.match(text, start):
+            composed[start : start + 2] = _code_points(_composed(text[start : start + 2]))
+    return frozen(composed)
 
 
 def without_parentheses(name: str) -> str:

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
+
+from msgspec import Struct
 
 from onomast.records import EntityType
 
@@ -16,8 +17,7 @@ _TEMPLATE_CHARACTERS = 4000
 _LIFE_YEARS = range(18, 111)
 
 
-@dataclass(frozen=True, slots=True)
-class PageFacts:
+class PageFacts(Struct, frozen=True):
     """What a page says of its subject. Any part may be empty."""
 
     name: str
@@ -36,12 +36,8 @@ class PageFacts:
 class Subjects:
     """None is "unknown", and UKN is "none of the types"."""
 
-    def types(self, page: PageFacts) -> tuple[EntityType | None, EntityType | None]:
-        """The page's type among PER, ORG, GPE and UKN, and its type among all."""
-        if page.surname_apart or _has_life_dates(page):
-            return "PER", "PER"
-        # Given names are learnt against the pages that show no sign of a person.
-        return "UKN" if page.lead else None, None
+    def type_of(self, page: PageFacts) -> EntityType | None:
+        return "PER" if page.surname_apart or _has_life_dates(page) else None
 
     def stored_type(self, qualifier: str, categories: Sequence[str]) -> EntityType | None:
         """From the little that an older KB has kept of a page."""

@@ -21,7 +21,7 @@ PAGES = {
 EXPECTED = [
     (1, "Vexmoor", PAGES["Vexmoor"], None),
     (3, "Vexmoor: The Film", "A film.", None),
-    (4, "Vex", PAGES["Vex"], "Vexmoor"),
+    (4, "Vex", "", "Vexmoor"),
     (5, "Ōrvany", "", None),
 ]
 PACKINGS = {

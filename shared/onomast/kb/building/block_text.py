@@ -1,6 +1,5 @@
 """The words of a block of pages, as arrays."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,7 +11,7 @@ from onomast.kernels import kernel
 from onomast.languages.folding import exact_keys, words_of
 from onomast.languages.language import Language
 from onomast.languages.stemming import stem_words, stemmer_for
-from onomast.text.tokens import CAPITAL, HYPHEN, LINK_END, LINK_START, NUMBER, SPACE, Tokens, tokenize
+from onomast.text.tokens import CAPITAL, HYPHEN, LINK_END, NUMBER, SPACE, Tokens, tokenize
 
 StoredTokens = Array
 """uint32: each token's word, as its number in the block, shifted past the two bits below."""
@@ -23,9 +22,10 @@ STOP_WORD_SHARE = 0.001
 _USES_PER_LINK = 30
 """A link on the word alone cancels so many plain uses. That keeps out names in scripts without capitals."""
 
-_stem_keys: dict[str, dict[int, int]] = defaultdict(dict)
-"""By stemmer: the key of each word's stem, by the word's key."""
-_STEM_CACHE = 1_000_000
+_NO_STEMS = (np.empty(0, np.uint64), np.empty(0, np.uint64))
+_stem_keys: dict[str, tuple[Keys, Keys]] = {}
+"""By stemmer: the keys of the words that this process has stemmed, ascending, and those of their stems."""
+_STEM_CACHE = 3_000_000
 
 
 def text_arrays(
@@ -38,13 +38,16 @@ def text_arrays(
     """
     parts = []
     for page, article in zip(pages, articles, strict=True):
-        lead = article.lead
-        parts += ["|".join([page.title, *article.labels, ""]), lead, article.text[len(lead) :] + "|"]
+        labels, lead = "|".join([page.title, *article.labels]), article.lead
+        parts += (f"{labels}|", lead, f"{article.text[len(lead) :]}|")
     text = "".join(parts)
     tokens = tokenize(text)
-    codes = np.frombuffer(text.encode("utf-32-le"), np.uint32)
-    link_start = np.searchsorted(tokens.start, np.flatnonzero(codes == ord(LINK_START)))
-    link_end = np.searchsorted(tokens.start, np.flatnonzero(codes == ord(LINK_END)))
+    # The marks alternate, and Latin-1 keeps a byte for each character.
+    marks = np.flatnonzero(np.frombuffer(text.encode("latin-1", "replace"), np.uint8) <= ord(LINK_END))
+    link_start, link_end = (
+        np.searchsorted(tokens.start, marks[0::2]),
+        np.searchsorted(tokens.start, marks[1::2]),
+    )
 
     words, firsts = np.empty(len(tokens), np.uint32), np.empty(len(tokens), np.int32)
     firsts = firsts[: _number_words(tokens.key, np.full(len(tokens) + 1, -1, np.int32), words, firsts)]
@@ -59,7 +62,7 @@ def text_arrays(
         "word_stems": _stems(text, tokens, firsts, stemmer_for(language.code)),
         "word_counts": np.bincount(words, minlength=len(firsts)),
         "word_plain": plain,
-        "parts": np.searchsorted(tokens.start, offsets([len(part) for part in parts])),
+        "parts": np.searchsorted(tokens.start, offsets(list(map(len, parts)))),
         "link_start": link_start,
         "link_end": link_end,
     }
@@ -98,10 +101,15 @@ def _folded(text: str, tokens: Tokens, chosen: Indexes) -> list[str]:
 
 
 def _stems(text: str, tokens: Tokens, chosen: Indexes, stemmer: str) -> Keys:
-    keys, known = tokens.key[chosen].tolist(), _stem_keys[stemmer]
+    order = np.argsort(tokens.key[chosen])
+    keys, (known, stems) = tokens.key[chosen[order]], _stem_keys.get(stemmer, _NO_STEMS)
     if len(known) > _STEM_CACHE:
-        known.clear()
-    new = chosen[[i for i, key in enumerate(keys) if key not in known]]
-    stems = stem_words(stemmer, _folded(text, tokens, new))
-    known.update(zip(tokens.key[new].tolist(), exact_keys(stems).tolist(), strict=True))
-    return np.array([known[key] for key in keys], np.uint64)
+        known, stems = _NO_STEMS
+    places = np.searchsorted(known, keys)
+    is_new = np.searchsorted(known, keys, "right") == places
+    new_stems = exact_keys(stem_words(stemmer, _folded(text, tokens, chosen[order[is_new]])))
+    known, stems = np.insert(known, places[is_new], keys[is_new]), np.insert(stems, places[is_new], new_stems)
+    _stem_keys[stemmer] = known, stems
+    found = np.empty(len(keys), np.uint64)
+    found[order] = stems[np.searchsorted(known, keys)]
+    return found

@@ -12,6 +12,7 @@ from typing import IO, cast
 
 import indexed_bzip2
 from lxml import etree
+from msgspec import Struct
 
 from onomast.errors import InputError
 from onomast.languages.known import language_code
@@ -56,11 +57,11 @@ class Block:
     """How many of the file's own bytes have been read."""
 
 
-@dataclass(slots=True)
-class Page:
+class Page(Struct):
     id: int
     title: str
     text: str
+    """Empty for a redirect."""
     redirect: str | None
 
 
@@ -173,18 +174,30 @@ def read_blocks(path: Path, site: Site) -> Iterator[Block]:
 def read_pages(block: Block) -> Iterator[Page]:
     """The block's articles and redirects. It lacks the dump's namespace declaration, so tags are bare."""
     for element in _parse(b"<pages>" + block.xml + b"</pages>", block.path, block.line).iterchildren("page"):
-        fields = {child.tag: child for child in element}
-        title = " ".join((fields["title"].text or "").split()) if "title" in fields else ""
-        page_id = (fields["id"].text or "").strip() if "id" in fields else ""
+        title, page_id, namespace, revision, mark = "", "", None, None, None
+        for child in element:
+            if (tag := child.tag) == "title":
+                title = " ".join((child.text or "").split())
+            elif tag == "ns":
+                namespace = (child.text or "").strip()
+            elif tag == "id":
+                page_id = (child.text or "").strip()
+            elif tag == "revision":
+                revision = child
+            elif tag == "redirect":
+                mark = child
         if not title or not page_id.isdecimal() or len(page_id) > 18:
             line = block.line + cast(int, element.sourceline) - 1
             raise _damaged(block.path, line, "a page lacks its title or id")
-        if (fields["ns"].text or "").strip() != "0" if "ns" in fields else block.site.namespace(title):
+        if block.site.namespace(title) if namespace is None else namespace != "0":
             continue
-        body = next(fields["revision"].iterchildren("text"), None) if "revision" in fields else None
-        text = (body.text or "") if body is not None else ""
-        redirect = fields["redirect"].get("title") if "redirect" in fields else None
+        redirect, text = None if mark is None else mark.get("title"), ""
+        # The text is among a revision's last fields.
+        for child in reversed(revision) if redirect is None and revision is not None else ():
+            if child.tag == "text":
+                text = child.text or ""
+                break
         # Before schema 0.6 the target is only in the text, and before 0.4 so is the mark.
-        if redirect is None and ("redirect" in fields or _REDIRECT.match(text)):
+        if redirect is None and (mark is not None or (text and _REDIRECT.match(text))):
             redirect = target[1] if (target := _FIRST_TARGET.search(text)) else ""
-        yield Page(int(page_id), title, text, redirect)
+        yield Page(int(page_id), title, text if redirect is None else "", redirect)

@@ -1,6 +1,8 @@
 """The one pass over the dump's text: a block of pages becomes a file of arrays that later phases read."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +17,7 @@ from onomast.kb.building.page_marks import PageMarks
 from onomast.kb.building.prose import Prose, prose_of
 from onomast.kb.building.wikitext import Article
 from onomast.kb.titles import normal_title, qualifier_of, split_title, stored_title
-from onomast.kb.types import PERSON, UNTYPED, TypeCodes, type_code
+from onomast.kb.types import OTHER, PERSON, UNTYPED, TypeCodes, coarse, type_code
 from onomast.languages.folding import exact_keys, name_keys, without_parentheses
 from onomast.languages.known import language_of
 from onomast.languages.language import Language
@@ -55,7 +57,8 @@ def _name_arrays(pages: Sequence[Page], articles: Sequence[Article]) -> dict[str
             if ", " in page.title and page.redirect is None:
                 names.append((index, short, layout.SHORT_TITLE))
         names.append((index, page.title, source if page.title[-1] == ")" else source | layout.EXACT))
-        names += [(index, name, layout.BOLD) for name in article.bold]
+        if article.bold:
+            names += [(index, name, layout.BOLD) for name in article.bold]
     return {
         "name_page": np.array([name[0] for name in names], np.int32),
         "name_key": name_keys([name[1] for name in names]),
@@ -67,31 +70,31 @@ def _name_arrays(pages: Sequence[Page], articles: Sequence[Article]) -> dict[str
 
 def _edge_words(pages: Sequence[Page], types: TypeCodes, language: Language) -> tuple[Keys, Keys]:
     """The first and last word of each title that is shaped like a person's name, else 0."""
-    first, last = [], []
-    for page, kind in zip(pages, types.tolist(), strict=True):
-        words = split_title(page.title)[0].split() if page.redirect is None else []
+    named, first, last = [], [], []
+    for index, (page, kind) in enumerate(zip(pages, types.tolist(), strict=True)):
+        if page.redirect is not None:
+            continue
+        words = (split_title(page.title)[0] if "(" in page.title or "," in page.title else page.title).split()
         if len(words) == 1 and kind == PERSON and language.is_learnt:
             # Some wikis title a person "Quill, Ann".
             words = [*without_parentheses(page.title).partition(", ")[2].split(), *words]
-        fits = 2 <= len(words) <= 4 and words[-1][0].isalpha() and not words[-1][0].islower()
-        has_suffix = fits and len(words) > 2 and words[-1] in language.generations
-        first.append(words[0] if fits else "")
-        last.append(words[-2 if has_suffix else -1] if fits else "")
-    return name_keys(first), name_keys(last)
+        if 2 <= len(words) <= 4 and words[-1][0].isalpha() and not words[-1][0].islower():
+            named.append(index)
+            first.append(words[0])
+            last.append(words[-2 if len(words) > 2 and words[-1] in language.generations else -1])
+    keys = np.zeros((2, len(pages)), np.uint64)
+    keys[:, named] = name_keys(first), name_keys(last)
+    return keys[0], keys[1]
 
 
-def _types(page: Page, article: Article, language: Language) -> tuple[int, int]:
-    """The coarse type and the fine one."""
+def _type_of(page: Page, article: Article, language: Language) -> int:
     qualifier = qualifier_of(page.title)
-    if not (page.text or qualifier):
-        return UNTYPED, UNTYPED
-    name = page.title.removesuffix(f" ({qualifier})")
+    name = page.title.removesuffix(f" ({qualifier})") if qualifier else page.title
     surname_apart = language.is_learnt and gives_surname_apart(name, page.text)
     facts = PageFacts(
         name, qualifier, article.lead, article.categories, article.description, article.infobox, surname_apart
     )
-    coarse, fine = language.subjects.types(facts)
-    return type_code(coarse), type_code(fine)
+    return type_code(language.subjects.type_of(facts))
 
 
 def _string_arrays(**columns: Sequence[str]) -> dict[str, Array]:
@@ -99,12 +102,25 @@ def _string_arrays(**columns: Sequence[str]) -> dict[str, Array]:
     return {f"{name}_{part}": getattr(rows[name], part) for name in rows for part in ("ptr", "data")}
 
 
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """A block makes millions of objects and no cycle. Python would search them for one again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_cycle_collection()
 def scan_block(block: Block, path: Path, bound: int, marks: PageMarks) -> Scanned:
     """Write the block's arrays to `path`. An article whose title's key is under `bound` joins the sample."""
     pages, site = list(read_pages(block)), block.site
     language, page_ids = language_of(site.language), np.array([page.id for page in pages], np.int64)
     title_keys = exact_keys([stored_title(page.title, site.capital_titles) for page in pages])
-    kinds, types = np.full(len(pages), ARTICLE, np.uint8), np.full((len(pages), 2), UNTYPED, np.uint8)
+    kinds, types = [ARTICLE] * len(pages), [UNTYPED] * len(pages)
     articles, prose = [_EMPTY] * len(pages), []
     listed: list[tuple[int, str]] = []
     for index, (page, marked) in enumerate(zip(pages, marks.of(page_ids), strict=True)):
@@ -116,15 +132,18 @@ def scan_block(block: Block, path: Path, bound: int, marks: PageMarks) -> Scanne
             kinds[index] = DISAMBIGUATION
             listed += [(index, target) for target in article.listed_targets()]
             continue
-        articles[index], types[index] = article, _types(page, article, language)
-        key = int(title_keys[index])
-        if article.targets and key < bound and (found := prose_of(key, article, language)):
-            prose.append(found)
+        articles[index], types[index] = article, _type_of(page, article, language)
+        if article.targets and (key := int(title_keys[index])) < bound:
+            prose += filter(None, [prose_of(key, article, language)])
 
+    fine_types = np.array(types, np.uint8)
+    has_text = np.array([article is not _EMPTY for article in articles], bool)
+    # Given names are learnt against the pages that have text and show no sign of a person.
+    coarse_types = np.where(has_text & (fine_types == UNTYPED), OTHER, coarse(fine_types)).astype(np.uint8)
     anchors = [anchor for article in articles for anchor in article.anchors]
     categories = [category for article in articles for category in article.categories]
     redirects = [normal_title(page.redirect, site.capital_titles) if page.redirect else "" for page in pages]
-    first_words, last_words = _edge_words(pages, types[:, 0], language)
+    first_words, last_words = _edge_words(pages, coarse_types, language)
     arrays, frequent_words = text_arrays(pages, articles, language)
     arrays |= _name_arrays(pages, articles)
     arrays |= _string_arrays(
@@ -135,9 +154,9 @@ def scan_block(block: Block, path: Path, bound: int, marks: PageMarks) -> Scanne
     arrays |= {
         "page_id": page_ids,
         "title_key": title_keys,
-        "kind": kinds,
-        "type": types[:, 0],
-        "fine_type": types[:, 1],
+        "kind": np.array(kinds, np.uint8),
+        "type": coarse_types,
+        "fine_type": fine_types,
         "first_word": first_words,
         "last_word": last_words,
         "redirect_key": exact_keys(redirects),
@@ -151,7 +170,7 @@ def scan_block(block: Block, path: Path, bound: int, marks: PageMarks) -> Scanne
         "category_key": exact_keys(categories),
     }
     np.savez(path, allow_pickle=False, **arrays)
-    texts = sum(article is not _EMPTY for article in articles)
+    texts = int(has_text.sum())
     return Scanned(
         prose, frequent_words, len(arrays["tokens"]), len(arrays["word_keys"]), len(anchors), texts
     )

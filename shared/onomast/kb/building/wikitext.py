@@ -7,7 +7,10 @@ in time linear in the page.
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
+from itertools import chain
+
+from msgspec import Struct
 
 from onomast.kb.building.dump import Site
 from onomast.kb.building.templates import Templates, without_templates
@@ -36,6 +39,8 @@ _INTERWIKI = re.compile(
 )
 _LISTED = re.compile(rf"^[*#:][^\n{LINK_START}]*{LINK_START}", re.MULTILINE)
 _RUNNING_TEXT = re.compile(r"^[^*#:;=|\s][^\n]*", re.MULTILINE)
+_target = lru_cache(200_000)(normal_title)
+_EMPTY_LINK = LINK_START + LINK_END
 _LEAD_CHARACTERS = 900
 _LONGEST_LISTING, _LONGEST_INTRODUCTION = 8000, 300
 
@@ -62,8 +67,7 @@ def _patterns(picture_namespaces: tuple[str, ...], link_trail: str) -> _Patterns
     )
 
 
-@dataclass(frozen=True, slots=True)
-class Article:
+class Article(Struct, frozen=True):
     text: str
     """Each anchor stands between LINK_START and LINK_END. Those of templates come last, a line each."""
     targets: list[str]
@@ -74,15 +78,15 @@ class Article:
     templates: Sequence[str] = ()
     description: str = ""
     infobox: str = ""
+    lead: str = ""
+    """The start of `text`, up to the first heading."""
 
     @property
     def labels(self) -> list[str]:
         """The few words that say what the subject is."""
+        if not (self.description or self.infobox):
+            return self.categories
         return [*self.categories, *filter(None, [self.description, self.infobox.replace("infobox", "")])]
-
-    @property
-    def lead(self) -> str:
-        return ("\n" + self.text[:_LEAD_CHARACTERS]).partition("\n==")[0][1:]
 
     def listed_targets(self) -> list[str]:
         """The first link of each list line, which is what a disambiguation page points to."""
@@ -156,43 +160,50 @@ def parse(wikitext: str, site: Site, title: str = "") -> Article:
     text, templates = _visible(wikitext) if "<" in wikitext else wikitext, Templates()
     if "{{" in text:
         text = without_templates(text.replace("{{PAGENAME}}", title), habits, templates)
-    links = [
-        link[0] for hidden in templates.hidden if "[[" in hidden for link in patterns.link.finditer(hidden)
-    ]
-    text = "\n| ".join([_prose_first(text, patterns), *links])
+    text = _prose_first(text, patterns)
+    if hidden := [template for template in templates.hidden if "[[" in template]:
+        text = "\n| ".join([text, *(link[0] for each in hidden for link in patterns.link.finditer(each))])
     if "://" in text:
         text = _EXTERNAL.sub("", text.replace("[http", "http"))
-    bold = _bold_names(text)
+    bold = _bold_names(text) if "'''" in text else []
     targets: list[str] = []
     anchors: list[str] = []
     categories: list[str] = []
 
-    def mark(link: re.Match[str]) -> str:
-        written, label, trail = link.groups()
-        target = normal_title(written, capital)
+    def mark(written: str, label: str | None, trail: str) -> str:
+        target = _target(written, capital)
         if ":" in target:
-            namespace = site.namespace(target) or (6 if patterns.picture.match(link[0]) else 0)
+            namespace = site.namespace(target) or (6 if patterns.picture.match(f"[[{written}]") else 0)
             if namespace == 14 and not written.startswith(":"):
                 categories.extend(filter(None, [normal_title(target.partition(":")[2], capital)]))
                 return trail
             if namespace or _INTERWIKI.match(written.lstrip(": ")):
                 return trail if namespace == 6 else (label or "") + trail
-        anchor = _plain((label or written.lstrip(":").replace("_", " ")) + trail)
+        anchor = (label or written.lstrip(":").replace("_", " ")) + trail
+        if "<" in anchor or "''" in anchor or "&" in anchor:
+            anchor = _plain(anchor)
         if not target or not anchor.strip():
             return anchor
         targets.append(target)
         anchors.append(anchor)
-        return LINK_START + LINK_END
+        return _EMPTY_LINK
 
     if "[[" in text:
         # Anchors are put back last, so that no later cleaning can cut one in half.
-        text = patterns.picture.sub("\n| ", patterns.link.sub(mark, text)).replace("]]", "\n")
+        parts = patterns.link.split(text)
+        marked = map(mark, parts[1::4], parts[2::4], parts[3::4])
+        text = "".join([*chain.from_iterable(zip(parts[::4], marked, strict=False)), parts[-1]])
+        if "[[" in text:
+            text = patterns.picture.sub("\n| ", text)
+        text = text.replace("]]", "\n")
     if "{|" in text:
         text = _ATTRIBUTE.sub(lambda match: match[0][0] + _marks_only(match), text)
-    pieces = _plain(text).lstrip().split(LINK_END)
-    text = "".join([f"{piece}{anchor}{LINK_END}" for piece, anchor in zip(pieces, anchors, strict=False)])
+    text = _plain(text).lstrip()
+    if anchors:
+        pieces = text.split(LINK_END)
+        text = LINK_END.join(map(str.__add__, pieces, [*anchors, ""]))
     return Article(
-        text + pieces[-1],
+        text,
         targets,
         anchors,
         categories,
@@ -200,6 +211,7 @@ def parse(wikitext: str, site: Site, title: str = "") -> Article:
         templates.names,
         templates.description and short_description(_plain(patterns.link.sub(_label, templates.description))),
         next(filter(habits.is_infobox, templates.names), ""),
+        ("\n" + text[:_LEAD_CHARACTERS]).partition("\n==")[0][1:],
     )
 
 
@@ -208,4 +220,4 @@ def _label(link: re.Match[str]) -> str:
 
 
 def _marks_only(match: re.Match[str]) -> str:
-    return " " + (LINK_START + LINK_END) * match[0].count(LINK_START)
+    return " " + _EMPTY_LINK * match[0].count(LINK_START)
