@@ -21,6 +21,7 @@ from onomast.kb.building.dump import read_blocks, read_pages, read_site
 from onomast.kb.titles import normal_title
 from onomast.records import Document, Item, Query
 from onomast.text.tokens import LINK_END, LINK_START
+from onomast.training.retrain import retrain
 from onomast.versions import code_version
 from ops.bench import inputs
 from ops.bench.figures import Bench
@@ -202,6 +203,7 @@ def _write_dump(bench: Bench, folder: Path) -> Iterator[Path]:
 def kb(bench: Bench) -> Path:
     def make(folder: Path) -> None:
         with bench.scratch() as scratch:
-            build_kb(list(_write_dump(bench, scratch)), folder / "kb")
+            build_kb(list(_write_dump(bench, scratch)), folder / "kb", train=False)
+        retrain(folder / "kb", names=["forest"])
 
     return bench.cached(f"kb-unseen-{code_version()}", make) / "kb"
