@@ -6,7 +6,7 @@ from onomast.clustering import Cluster
 from onomast.errors import InputError
 from onomast.linking.pipeline import Pipeline
 from onomast_workers.jobs import clustering
-from onomast_workers.store import collections, controls, housekeeping, schema
+from onomast_workers.store import collections, controls, housekeeping, schema, unknowns
 from onomast_workers.store.jobs import list_jobs
 from tests.system import corpora
 
@@ -47,7 +47,7 @@ def test_when_clusters_merge_the_older_id_stays_and_the_other_is_its_alias(desk,
     assert day("wednesday", "Ulric Barwick") == [older] != [newer]
     assert list(collections.aliases(desk.store, "news")) == [(newer, older)]
     assert day("tuesday", "Ulric Barwick") == [newer]
-    [entity] = collections.largest_clusters(desk.store, "news", 10)
+    [entity] = unknowns.largest_clusters(desk.store, "news", 10)
     assert (entity.id, entity.size, entity.aliases) == (older, 3, [newer])
 
 
@@ -84,12 +84,12 @@ def test_a_collection_keeps_one_clusterer(day):
 
 def test_deleting_old_jobs_takes_their_text_and_keeps_the_collections_ids(desk, day):
     ids = day("monday", "Ulric Barwick", "Wenna Quoyle")
-    assert "battery factory" in collections.largest_clusters(desk.store, "news", 1)[0].examples[0].context
+    assert "battery factory" in unknowns.largest_clusters(desk.store, "news", 1)[0].examples[0].context
     assert housekeeping.delete_older_than(desk.store, 1) == []
     assert len(housekeeping.delete_older_than(desk.store, 0)) == 1
     assert not [t.name for t in schema.metadata.tables.values() if "job" in t.c and desk.rows(t)]
     assert desk.rows(schema.texts) == 0
-    assert collections.largest_clusters(desk.store, "news", 1)[0].examples[0].context == ""
+    assert unknowns.largest_clusters(desk.store, "news", 1)[0].examples[0].context == ""
     assert day("tuesday", "Wenna Quoyle", "Ulric Barwick") == ids[::-1]
 
 

@@ -1,5 +1,7 @@
 """A collection that is fed the same documents again, on both databases."""
 
+import csv
+import io
 import json
 import random
 import shutil
@@ -7,14 +9,21 @@ import shutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from sqlalchemy import text as sql
 
 from onomast.errors import InputError
-from onomast.formats.entities import OwnEntity
-from onomast.kb.own import add_entities, remove_entities
+from onomast.formats.corpus import Corpus
+from onomast.formats.entities import OwnEntity, read_entities
+from onomast.formats.fields import Choices
+from onomast.kb import layout
+from onomast.kb.own import add_entities, own_entities, remove_entities
 from onomast.linking.pipeline import Pipeline
+from onomast_workers.cli.collection import export
+from onomast_workers.jobs import producer
 from onomast_workers.jobs.clustering import as_own_entity
-from onomast_workers.store import clusters, collections, controls, housekeeping, upgrading
+from onomast_workers.jobs.exporting import answers_writer
+from onomast_workers.store import clusters, collections, controls, housekeeping, unknowns, upgrading
 from onomast_workers.store.sketches import is_edit, sketch
 from tests.system import corpora
 from tests.system.desk import Desk
@@ -44,9 +53,18 @@ class Feeder:
     def ids(self, job):
         return {(a.doc_id, a.name): a.nil_cluster for a in self.desk.answers(job).values() if not a.link}
 
+    def is_as_if_linked_afresh(self, **texts):
+        """Whether the last job has the answers and counts of one outside a collection, but for NIL ids."""
+
+        def outcome(job):
+            counts = job.queries, job.linked, job.nil, job.clusters, job.histogram, job.documents_done
+            return [replace(each, nil_cluster=None) for each in self.desk.answers(job).values()], counts
+
+        return outcome(self.job) == outcome(self.desk.finish(self.submit(collection=None, **texts)))
+
     @property
     def sizes(self):
-        found = collections.largest_clusters(self.desk.store, "news", 100)
+        found = unknowns.largest_clusters(self.desk.store, "news", 100)
         return {entity.names[0]: entity.size for entity in found}
 
     @property
@@ -94,15 +112,7 @@ def test_a_grown_corpus_links_and_counts_only_its_new_documents(feed):
     assert monday.items() < tuesday.items()
     assert feed.sizes == {"Ulric Barwick": 2, "Wenna Quoyle": 1, "Ysolde Fenmarch": 1}
     assert feed.totals == (4, 3)
-
-    def lines(job):
-        answers = feed.desk.answers(job).values()
-        counts = job.queries, job.linked, job.nil, job.clusters, job.histogram, job.documents_done
-        return [
-            (a.query_id, a.position, a.start, a.link, a.confidence, a.candidates) for a in answers
-        ], counts
-
-    assert lines(feed.job) == lines(feed.desk.finish(feed.submit(collection=None, **grown)))
+    assert feed.is_as_if_linked_afresh(**grown)
 
 
 def test_a_document_counts_once_after_its_job_is_deleted(feed):
@@ -110,7 +120,7 @@ def test_a_document_counts_once_after_its_job_is_deleted(feed):
     gone = feed.job
     assert feed(a=ULRIC, b=WENNA, c=YSOLDE).items() > monday.items()
     housekeeping.delete_jobs(feed.desk.store, [gone.id])
-    examples = [each.examples[0].context for each in collections.largest_clusters(feed.desk.store, "news", 9)]
+    examples = [each.examples[0].context for each in unknowns.largest_clusters(feed.desk.store, "news", 9)]
     assert sorted(examples) == sorted([ULRIC, WENNA, YSOLDE])
     housekeeping.delete_jobs(feed.desk.store, [feed.job.id])
     assert feed(a=ULRIC, b=WENNA) == monday
@@ -139,7 +149,10 @@ def test_a_feed_that_uses_the_same_ids_each_day_loses_nothing(feed):
 
 def test_a_renamed_document_counts_once_and_a_copy_beside_it_counts_too(feed):
     feed(row1=ULRIC, row2=WENNA)
-    feed(row1=YSOLDE, row2=ULRIC, row3=WENNA, row4=WENNA)
+    shifted = {"row1": YSOLDE, "row2": ULRIC, "row3": WENNA, "row4": WENNA}
+    feed(**shifted)
+    assert feed.linked == ["row1"]
+    assert feed.is_as_if_linked_afresh(**shifted)
     assert feed.sizes == {"Ulric Barwick": 1, "Wenna Quoyle": 2, "Ysolde Fenmarch": 1}
 
 
@@ -165,7 +178,7 @@ def test_an_added_entity_is_no_longer_unknown(feed):
     monday = feed(a=ULRIC, b=WENNA, c=YSOLDE)
     rows = {
         each.names[0]: as_own_entity("news", each)
-        for each in collections.largest_clusters(feed.desk.store, "news", 9)
+        for each in unknowns.largest_clusters(feed.desk.store, "news", 9)
     }
     add(feed, rows["Ulric Barwick"], OwnEntity("singer-1", "Wenna Quoyle", description=WENNA))
     assert feed.sizes == {"Ysolde Fenmarch": 1}
@@ -180,11 +193,72 @@ def test_an_added_entity_is_no_longer_unknown(feed):
 
 
 @pytest.mark.parametrize("kind", [("sqlite", False)])
+def test_no_download_undoes_an_edited_description(feed, store_url, tmp_path):
+    def download(name):
+        export("news", tmp_path / name, store_url=store_url)
+        return list(read_entities(tmp_path / name))
+
+    def descriptions():
+        return {each.name: each.description for each in own_entities(feed.desk.kb)}
+
+    feed(a=ULRIC, b=WENNA)
+    first = download("first.csv")
+    add(feed, *(replace(each, description="A chemist.") for each in first if each.name == "Ulric Barwick"))
+    second = download("second.csv")
+    assert [each.name for each in second] == ["Wenna Quoyle"]
+    add(feed, *second)
+    add(feed, *first, replace(second[0], description="", exported=""))
+    assert descriptions() == {"Ulric Barwick": "A chemist.", "Wenna Quoyle": WENNA}
+
+
+@pytest.mark.parametrize("kind", [("sqlite", True), ("postgresql", True)])
+def test_copied_answers_have_the_new_jobs_kept_fields(feed, tmp_path):
+    def link(month):
+        row = {"id": "a", "title": "Ysolde Fenmarch is fined", "body": ULRIC, "month": month}
+        (tmp_path / "rows.json").write_text(json.dumps([row]))
+        choices = Choices(text_fields=("title", "body"), keep=("month",))
+        with Corpus.read(None, tmp_path / "rows.json", choices=choices) as corpus:
+            options = producer.JobOptions(collection="news")
+            job = producer.submit(feed.desk.store, corpus, feed.desk.kb, options, broker="desk", label="test")
+        answers_writer(feed.desk.store, feed.desk.finish(job), "csv")(written := io.BytesIO())
+        return list(csv.DictReader(io.StringIO(written.getvalue().decode("utf-8-sig"))))
+
+    before, after = link("May"), link("June")
+    assert feed.linked == ["a"]
+    assert after == [row | {"month": "June"} for row in before]
+    ulric = next(row for row in after if row["name"] == "Ulric Barwick")
+    assert (ulric["field"], int(ulric["start"]), ulric["type"]) == ("body", ULRIC.index("Ulric"), "PER")
+
+
+@pytest.mark.parametrize("kind", [("sqlite", False)])
+@pytest.mark.parametrize("stage", ["candidates", "ranking"])
+def test_nothing_that_a_damaged_kb_gave_is_stored_or_passed_on(feed, stage):
+    table = feed.desk.kb / layout.TABLES / "titles.data.npy"
+    whole = table.read_bytes()
+
+    def write(content):
+        with table.open("r+b") as file:
+            file.write(content)
+
+    job = feed.submit(b=WENNA)
+    message = feed.desk.next_for(stage)
+    write(whole[:-64] + whole[-64:].swapcase())
+    feed.desk.deliver(message)
+    job = feed.desk.fresh(job)
+    assert (job.state, job.answered, list(feed.desk.messages)) == ("failed", 0, [])
+    assert "does not match its digest" in job.error
+    write(whole)
+    feed(b=WENNA)
+    assert feed.job.id == job.id
+    assert feed.is_as_if_linked_afresh(b=WENNA)
+
+
+@pytest.mark.parametrize("kind", [("sqlite", False)])
 def test_further_queries_on_a_document_add_to_its_mentions(desk):
     text = f"{ULRIC} {YSOLDE}"
     for names in (["Ulric Barwick"], ["Ysolde Fenmarch"], ["Ysolde Fenmarch", "Ulric Barwick"]):
         desk.link(corpora.write(desk.folder, {"a": (text, names)}), collection="news")
-    assert [each.size for each in collections.largest_clusters(desk.store, "news", 9)] == [1, 1]
+    assert [each.size for each in unknowns.largest_clusters(desk.store, "news", 9)] == [1, 1]
 
 
 @pytest.mark.parametrize("kind", [("sqlite", False)])

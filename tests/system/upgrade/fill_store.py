@@ -12,6 +12,8 @@ from unittest.mock import patch
 
 from onomast.linking.nil import Cluster
 
+from onomast.formats.entities import OwnEntity
+from onomast.kb.own import add_entities
 from onomast.linking.pipeline import Pipeline
 from onomast_workers import cli, clustering
 from onomast_workers.store import clusters, controls, housekeeping
@@ -49,8 +51,12 @@ def main(url, kb, model, lookup_url, corpora):
         for job in finished.values()
     }
     listings = {" ".join(each): _printed("collection", *each, "--store", url) for each in LISTINGS}
+    # As `kb add` would with one row of the download.
+    rows = map(json.loads, listings["export news --format jsonl"].splitlines())
+    row = next(row for row in rows if row["name"].startswith("Ulric"))
+    add_entities(Path(kb), [OwnEntity(row["id"], row["name"], description="A reporter.")])
     ids = {name: job.id for name, job in finished.items()} | {"clustering": stopped.id}
-    print(json.dumps({"jobs": ids, "exports": exports, "collection": listings}))
+    print(json.dumps({"jobs": ids, "exports": exports, "collection": listings, "added": row["id"]}))
 
 
 FORMATS = ("tac2012", "tac2013", "tac2014", "jsonl")

@@ -11,7 +11,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
-import tarfile
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
@@ -22,52 +22,20 @@ from onomast.errors import InputError
 from onomast.formats.answers import write_answers
 from onomast.kb.own import own_entities
 from onomast_workers.jobs import explaining, reopening
-from onomast_workers.store import collections, controls, migrating
+from onomast_workers.store import collections, controls, migrating, unknowns
 from onomast_workers.store.answers import export
 from onomast_workers.store.database import Store, parse_url
 from onomast_workers.store.jobs import get_job, list_jobs
-from tests.needs import lacking
 from tests.system import corpora
 from tests.system.desk import Desk
 from tests.system.operator import Operator, until
+from tests.system.upgrade.killing import upgrade_until
+from tests.system.web import newsroom
 from tests.system.wiki import Wiki
 
-RELEASE = "00b01bd"
 HERE = Path(__file__).parent
 GARBLED = "Korrwyn Obzervatoree"
-OWN = "id,name,description\nacme-1,Thrumley Ironworks,A foundry that casts bells and anchors\n"
 FOUNDRY = ("The foundry Thrumley Ironworks has cast a new bell.", ["Thrumley Ironworks"])
-KILLED_BEFORE_COMMIT = """
-import os, signal
-from onomast_workers import cli
-from onomast_workers.store import upgrading
-upgrading.convert = lambda connection, convert=upgrading.convert: (
-    convert(connection), os.kill(os.getpid(), signal.SIGKILL)
-)
-cli.main()
-"""
-
-
-@pytest.fixture(scope="module")
-def release(tmp_path_factory, example):
-    """Its installation, and a KB with an own entity and a model that it made."""
-    folder = tmp_path_factory.mktemp("release")
-    archive = subprocess.run(["git", "archive", RELEASE], cwd=HERE.parents[2], capture_output=True)
-    if archive.returncode:
-        lacking(f"the repository's history lacks {RELEASE}")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(tree := folder / "tree", filter="data")
-    # It needs no dependency that this tree lacks, and a wheel of pure Python is installed by unpacking it.
-    subprocess.run([sys.executable, "-m", "hatchling", "build", "--target", "wheel"], cwd=tree, check=True)
-    shutil.unpack_archive(next(tree.glob("dist/*.whl")), folder / "site", "zip")
-    path = f"{folder / 'site'}:{tree}:{tree / 'tests/system/sabotage'}"
-    (folder / "own.csv").write_text(OWN)
-    with Operator(folder, PYTHONPATH=path) as old:
-        assert old.run("--version").stdout.startswith("onomast 0.1.0+")
-        old.run("kb", "build", example.dump, "--out", "kb", "--workers", 1)
-        old.run("kb", "add", "kb", "own.csv")
-        old.run("train", "--kb", "kb", "--set", example.queries, example.docs, example.gold, "-o", "my.model")
-    return SimpleNamespace(path=path, kb=folder / "kb", model=folder / "my.model")
 
 
 def _corpora(folder, example):
@@ -96,6 +64,9 @@ def before(request, release, example, tmp_path_factory):
     if request.param == "postgresql":
         url = env["ONOMAST_STORE"] = request.getfixturevalue("postgres").new_database()
     kb = shutil.copytree(release.kb, folder / "kb")
+    if request.param == "postgresql":
+        # A cluster's hosts may have their copies without it, and then keep the release's models.
+        shutil.rmtree(kb / "training")
     files = _corpora(folder, example)
     with (
         Wiki() as wiki,
@@ -144,8 +115,7 @@ def after(before):
     seen.status = before.new.run("status", status=2).stderr
     if not before.url.startswith("sqlite"):
         seen.write = before.new.run("resume", before.jobs["killed"], status=2).stderr
-    command = [sys.executable, "-c", KILLED_BEFORE_COMMIT, "upgrade"]
-    seen.killed = subprocess.run(command, cwd=before.folder, env=before.new.env).returncode
+    upgrade_until(before.new, "onomast_workers.store.upgrading", "convert")
     seen.meanwhile = before.old.run("export", before.jobs["raw"], "--format", "tac2014").stdout
     seen.said = before.new.run("upgrade", "--kb", "kb", "--workers", 1).stderr
     with Store.open(before.url) as seen.store:
@@ -163,9 +133,9 @@ def test_the_old_formats_name_the_step_and_stay_whole_until_it_has_ended(after):
     assert "An older Onomast is using the store" in after.refusal
     assert "`onomast upgrade" in after.status
     assert after.store.path or "`onomast upgrade --store URL`" in after.write
-    assert after.killed == -signal.SIGKILL
     assert after.meanwhile == after.exports[after.jobs["raw"]]["tac2014"]
     assert f"`onomast resume {after.jobs['killed']}`" in after.said
+    assert ("Trained" if after.store.path else "keeps its old models") in after.said
     assert migrating.migrate(after.store) == []
 
 
@@ -187,6 +157,27 @@ def test_a_finished_job_is_explained_from_what_it_stored(after):
     assert "Onomast 0.1.0" in found.verdict
 
 
+def test_a_finished_job_has_its_entities_and_takes_corrections(after):
+    path = f"/api/jobs/{after.jobs['raw']}"
+    then = corpora.records(after.exports[after.jobs["raw"]]["jsonl"]).values()
+    [(title, mentions)] = Counter(each["title"] for each in then if each["title"]).most_common(1)
+    job = get_job(after.store, after.jobs["raw"])
+    position = next(each.position for each in export(after.store, job) if each.title == title)
+    with newsroom.served(after.desk) as client:
+
+        def counted():
+            rows = client.every("/api/entities", "entities", job=job.id)
+            return {each["title"]: each["mentions"] for each in rows}
+
+        assert counted()[title] == mentions
+        made = client.post(
+            f"{path}/corrections", {"position": str(position), "link": "NIL", "scope": "everywhere"}
+        )
+        assert counted().get(title, 0) < mentions
+        assert client.send("DELETE", f"{path}/corrections/{made['id']}").status == 200
+    assert exported(after, "raw", "tac2014") == after.exports[after.jobs["raw"]]["tac2014"]
+
+
 def test_a_killed_job_is_finished_as_a_new_one_would_be(after):
     done = after.new.run("resume", after.jobs["killed"], "-o", "resumed.jsonl", "--workers", 1)
     assert "linked afresh" in done.stderr
@@ -205,7 +196,7 @@ def test_a_retry_links_all_of_an_old_job_and_keeps_its_export_meanwhile(after):
 
 
 def test_the_same_corpus_is_linked_anew_with_the_own_entities_and_the_model(after, release):
-    assert [each.id for each in own_entities(after.kb)] == ["acme-1"]
+    assert [each.id for each in own_entities(after.kb)] == ["acme-1", after.added]
     for options in ({}, {"model": release.model.read_bytes()}):
         job = after.desk.submit(after.files["queries"], **options)
         assert job.id not in after.jobs.values()
@@ -225,8 +216,8 @@ def test_a_collection_keeps_its_ids_and_counts_its_old_documents_once(after):
     aliases = dict(collections.aliases(after.store, "news"))
     assert "".join(f"{a}\t{b}\n" for a, b in aliases.items()) == after.collection["aliases news"] != ""
     rows = map(json.loads, after.collection["export news --format jsonl"].splitlines())
-    unknown = collections.largest_clusters(after.store, "news", 100)
-    assert [f"news-{each.id}" for each in unknown] == [row["id"] for row in rows]
+    unknown = unknowns.largest_clusters(after.store, "news", 100)
+    assert [f"news-{each.id}" for each in unknown] == [x["id"] for x in rows if x["id"] != after.added]
 
     month = after.desk.answers(after.desk.finish(reopening.resume(after.store, after.jobs["clustering"])))
     aliases = dict(collections.aliases(after.store, "news"))

@@ -46,8 +46,8 @@ def export(
     """Write the largest unknown entities, in the form that `onomast kb add` reads."""
     from onomast.formats.entities import write_entities
     from onomast_workers.jobs.clustering import as_own_entity
-    from onomast_workers.store.collections import largest_clusters
     from onomast_workers.store.database import Store
+    from onomast_workers.store.unknowns import largest_clusters
 
     destination = Destination(out)
     with Store.open(store_url, create=False, read_only=True) as store:

@@ -65,5 +65,5 @@ def _kb_problem(path: Path) -> str | None:
         if (path / MANIFEST).exists():
             read_manifest(path)
     except (InputError, OSError) as error:
-        return f"Jobs of this store used another KB. {error}"
+        return f"A KB that this store's jobs used was left as it is. {error}"
     return None

@@ -14,11 +14,11 @@ from onomast_workers.store.collections import (
     Known,
     Sighting,
     Summary,
-    UnknownEntity,
     by_frequency,
     usual_name,
 )
 from onomast_workers.store.sql import storable
+from onomast_workers.store.unknowns import UnknownEntity
 
 _SIGHTINGS_KEPT = 3
 

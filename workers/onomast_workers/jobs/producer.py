@@ -18,6 +18,7 @@ from onomast_workers.batching import BATCH_QUERIES
 from onomast_workers.corrections import running
 from onomast_workers.jobs import identity
 from onomast_workers.lookups.protocol import DEFAULT_URL, Endpoint
+from onomast_workers.store.adopted import note_kb
 from onomast_workers.store.collections import prepare_collection
 from onomast_workers.store.controls import resume
 from onomast_workers.store.database import Store
@@ -98,9 +99,8 @@ class Plan:
         if self.options.collection:
             if self.options.corrections:
                 running.check_nil_ids(store, self.options.collection, self.options.corrections)
-            prepare_collection(
-                store, self.options.collection, self.settings.clusterer, self.kb_path, self.fingerprint
-            )
+            prepare_collection(store, self.options.collection, self.settings.clusterer)
+            note_kb(store, self.options.collection, self.kb_path, self.fingerprint)
         fixed = {
             "broker": broker,
             "kb_fingerprint": self.fingerprint,

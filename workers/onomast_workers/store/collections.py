@@ -1,41 +1,29 @@
 """Collections: NIL clusters that outlive jobs, under ids that never change their meaning."""
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache, partial
-from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, select, update
 
 from onomast.clustering import analysis_digest, nil_id, reanalysed
 from onomast.errors import InputError, quoted
-from onomast.kb.manifest import MANIFEST
-from onomast.text.markup import FILLER, readable
-from onomast_workers.store.adopted import Additions, additions, folded
 from onomast_workers.store.corrections import with_merges
 from onomast_workers.store.database import Store
-from onomast_workers.store.documents import items
 from onomast_workers.store.migrating import upgrade_command
 from onomast_workers.store.schema import (
     collection_aliases,
     collection_clusters,
-    collection_documents,
-    collection_entities,
     collection_mentions,
     collections,
-    documents,
 )
 from onomast_workers.store.sql import bulk_insert, in_parts, now, storable, upsert
 
-_AROUND = 120
 _NAMES_KEPT = 20
 _CLUSTERS_A_PAGE = 5000
-_SEARCHED_BY_NAME = 20_000
 _REPLACE = "(collection, number) DO UPDATE SET " + ", ".join(
     f"{column} = excluded.{column}" for column in ("block", "profile", "size", "summary", "untraced")
 )
@@ -104,30 +92,12 @@ class Change(Struct):
     counted: list[Counted] = msgspec.field(default_factory=list)
 
 
-class Example(Struct, frozen=True):
-    doc_id: str
-    name: str
-    start: int | None
-    end: int | None
-    context: str
-    """The words around it. Empty once its job is deleted."""
-
-
-class UnknownEntity(Struct, frozen=True):
-    id: str
-    size: int
-    names: list[str]
-    examples: list[Example]
-    aliases: list[str]
-    """Ids of the clusters that were merged into it."""
-
-
 _COLLECTIONS = select(*(collections.c[name] for name in Collection.__struct_fields__))
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Summary).decode
 
 
-def prepare_collection(store: Store, name: str, clusterer: str, kb: Path, fingerprint: str) -> None:
+def prepare_collection(store: Store, name: str, clusterer: str) -> None:
     """Make the collection, or get it ready for another job."""
     with store.write() as connection:
         values = {"name": name, "clusterer": clusterer, "created_at": now(), "analysis": analysis_digest()}
@@ -141,14 +111,6 @@ def prepare_collection(store: Store, name: str, clusterer: str, kb: Path, finger
         if store.path:
             reanalyse(connection, name)
         _check_analysis(store, connection, name)
-        if row.kb_fingerprint != fingerprint:
-            # Which entities are new can be told only until the collection has been fed with them.
-            adopted = _adopted(connection, name, additions(name, kb, row.kb_fingerprint))
-            connection.execute(delete(collection_entities).filter_by(collection=name))
-            bulk_insert(connection, collection_entities, [(name, *each) for each in adopted.items()])
-        connection.execute(
-            update(collections).filter_by(name=name).values(kb_path=str(kb), kb_fingerprint=fingerprint)
-        )
 
 
 def reanalyse(connection: Connection, name: str) -> bool:
@@ -183,12 +145,12 @@ def list_collections(store: Store) -> list[Collection]:
     with store.read() as connection:
         found = [Collection(*row) for row in connection.execute(_COLLECTIONS.order_by(collections.c.name))]
         for each in found:
-            merged = _merged_by_user(connection, each.name).values()
+            merged = merged_by_user(connection, each.name).values()
             each.clusters -= sum(len(parts) - 1 for parts in merged if parts)
         return found
 
 
-def _merged_by_user(connection: Connection, name: str) -> dict[int, list[Known]]:
+def merged_by_user(connection: Connection, name: str) -> dict[int, list[Known]]:
     """By the number that stands for them, the clusters with mentions that corrections make one."""
     into = with_merges(connection, name)
     merged: dict[int, list[Known]] = {number: [] for number in into.values()}
@@ -223,6 +185,16 @@ def read_clusters(connection: Connection, name: str, which: ColumnElement[bool])
     ]
 
 
+def largest(connection: Connection, name: str, limit: int) -> list[tuple[int, int, Summary]]:
+    """The numbers, sizes and summaries of the clusters with the most mentions."""
+    table = collection_clusters
+    query = select(table.c.number, table.c.size, table.c.summary).where(
+        table.c.collection == name, table.c.size > 0
+    )
+    rows = connection.execute(query.order_by(table.c.size.desc(), table.c.number).limit(limit))
+    return [(number, size, _decode(summary)) for number, size, summary in rows]
+
+
 def write_clusters(connection: Connection, name: str, clusters: Iterable[Known]) -> None:
     rows = [(name, k.number, k.block, k.profile, k.size, _encode(k.summary), k.untraced) for k in clusters]
     bulk_insert(connection, collection_clusters, rows, on_conflict=_REPLACE)
@@ -249,6 +221,11 @@ def by_frequency(names: Mapping[str, int]) -> dict[str, int]:
     """What a summary keeps of them. A name that no mention has any more stays only for want of another."""
     usual = sorted(names.items(), key=lambda pair: (-pair[1], -len(pair[0]), pair[0]))[:_NAMES_KEPT]
     return {name: count for name, count in usual if count > 0} or {name: 0 for name, _ in usual}
+
+
+def usual_name(names: Sequence[str]) -> str:
+    """The longest of a cluster's most frequent names."""
+    return max(names[:3], key=len)
 
 
 def resize(connection: Connection, name: str, changes: Mapping[tuple[int, str], int]) -> None:
@@ -313,108 +290,6 @@ def aliases(store: Store, name: str) -> Iterator[tuple[str, str]]:
         get_collection(connection, name)
         found = with_merges(connection, name, dict(connection.execute(query).all()))
     return ((nil_id(number), nil_id(found[number])) for number in sorted(found))
-
-
-def largest_clusters(store: Store, name: str, limit: int, kb: Path | None = None) -> list[UnknownEntity]:
-    """But for those that have become entities of the KB, by default the one of the collection's last job."""
-    merged = collection_aliases
-    with store.snapshot() as connection:
-        get_collection(connection, name)
-        numbers = _adopted(connection, name, _additions(connection, name, kb)).values()
-        adopted = set(survivors(connection, name, numbers).values())
-        text_of = lru_cache(maxsize=32)(partial(_text_of, connection, name))
-        entities: list[UnknownEntity] = []
-        for number, size, summary, parts in _largest_merged(connection, name, limit + len(adopted)):
-            if number in adopted or len(entities) == limit:
-                continue
-            examples = [
-                _example(each, text_of(each.job, each.document, each.doc_id)) for each in summary.sightings
-            ]
-            absorbed = select(merged.c.number).where(
-                merged.c.collection == name, merged.c.survivor.in_(parts)
-            )
-            other_ids = [nil_id(each) for each in sorted({*parts, *connection.scalars(absorbed)} - {number})]
-            entities.append(UnknownEntity(nil_id(number), size, list(summary.names), examples, other_ids))
-        return entities
-
-
-def _largest_merged(
-    connection: Connection, name: str, limit: int
-) -> list[tuple[int, int, Summary, set[int]]]:
-    """With the user's merges made: each one's number, size and summary, and the numbers of its parts."""
-    found = []
-    for number, parts in _merged_by_user(connection, name).items():
-        names = sum((Counter(each.summary.names) for each in parts), Counter[str]())
-        summary = Summary(
-            by_frequency(names), [seen for each in parts for seen in each.summary.sightings[:2]]
-        )
-        found.append(
-            (number, sum(each.size for each in parts), summary, {number, *(p.number for p in parts)})
-        )
-    merged = {part for *_, parts in found for part in parts}
-    others = (row for row in _largest(connection, name, limit + len(merged)) if row.number not in merged)
-    found += ((number, size, _decode(summary), {number}) for number, size, summary in others)
-    return sorted((each for each in found if each[1]), key=lambda each: (-each[1], each[0]))[:limit]
-
-
-def _largest(connection: Connection, name: str, limit: int) -> Sequence[Row[int, int, bytes]]:
-    table = collection_clusters
-    query = select(table.c.number, table.c.size, table.c.summary).where(
-        table.c.collection == name, table.c.size > 0
-    )
-    return connection.execute(query.order_by(table.c.size.desc(), table.c.number).limit(limit)).all()
-
-
-def _additions(connection: Connection, name: str, kb: Path | None) -> Additions | None:
-    """None if the last job's KB is not on this host."""
-    query = select(collections.c.kb_path, collections.c.kb_fingerprint).filter_by(name=name)
-    path, fingerprint = connection.execute(query).one()
-    if kb is None and not (path and os.access(Path(path) / MANIFEST, os.R_OK)):
-        return None
-    return additions(name, kb or Path(path), fingerprint)
-
-
-def _adopted(connection: Connection, name: str, added: Additions | None) -> dict[str, int]:
-    """The cluster that each of the KB's own entities was made from, by the entity's id."""
-    table = collection_entities
-    noted = connection.execute(select(table.c.entity, table.c.number).where(table.c.collection == name))
-    adopted = {entity: number for entity, number in noted if added is None or entity in added.ids}
-    if added is None:
-        return adopted
-    last_number = get_collection(connection, name).last_number
-    adopted |= {entity: number for entity, number in added.numbers.items() if number <= last_number}
-    for number, _, summary in _largest(connection, name, _SEARCHED_BY_NAME) if added.renamed else ():
-        if entity := added.renamed.get(folded(usual_name(list(_decode(summary).names)))):
-            adopted.setdefault(entity, number)
-    return adopted
-
-
-def usual_name(names: Sequence[str]) -> str:
-    """The longest of a cluster's most frequent names."""
-    return max(names[:3], key=len)
-
-
-def _text_of(connection: Connection, name: str, job: int, document: int | None, doc_id: str) -> str:
-    """Once a mention's job is deleted, a later one may have its document."""
-    entries = collection_documents
-    latest = select(entries.c.holder, entries.c.document).filter_by(doc_id=storable(doc_id), collection=name)
-    places = [
-        (job, document),
-        *connection.execute(latest.order_by(entries.c.holder.desc()).limit(1)),
-    ]
-    for key, number in places:
-        if found := items(connection, (documents.c.job == key) & (documents.c.number == number)):
-            return readable(found[0][1].document)
-    return ""
-
-
-def _example(sighting: Sighting, text: str) -> Example:
-    if text[sighting.start : sighting.end] != sighting.name and (at := text.find(sighting.name)) >= 0:
-        sighting = replace(sighting, start=at, end=at + len(sighting.name))
-    start, end = max((sighting.start or 0) - _AROUND, 0), (sighting.end or 0) + _AROUND
-    words = text[start:end].replace(FILLER, "").split()
-    whole = words[start > 0 : len(words) - (end < len(text))]
-    return Example(sighting.doc_id, sighting.name, sighting.start, sighting.end, " ".join(whole))
 
 
 def get_collection(connection: Connection, name: str) -> Collection:

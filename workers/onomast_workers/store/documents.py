@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Connection, insert, select, update
 
 from onomast.records import Item
+from onomast_workers import queues
 from onomast_workers.batching import Size
 from onomast_workers.store.database import Store
 from onomast_workers.store.jobs import Job, UnknownJob
@@ -98,7 +99,7 @@ def _add_batch(connection: Connection, job: int, group: Sequence[Size]) -> int:
         "job": job,
         "kind": "link",
         "state": "waiting",
-        "stage": "expansion",
+        "stage": queues.LINK_STAGES[0],
         "documents": len(group),
         "queries": sum(size.queries for size in group),
         "characters": sum(size.characters for size in group),

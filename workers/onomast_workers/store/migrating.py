@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Connection, inspect, select, text
 
 from onomast.errors import InputError
+from onomast.versions import BEHAVIOUR
 from onomast_workers.home import HOME
 from onomast_workers.outages import DiskFull
 from onomast_workers.store.schema import REVISION, processes
@@ -110,21 +111,22 @@ def _problem(store: "Store", found: str | None) -> str | None:
 
 
 def check_upgradable(store: "Store") -> None:
-    """Refuse a store of a later release, and one that processes of an earlier release are using.
+    """Refuse a store of a later release, and one that processes with another behaviour are using.
 
     A killed process's heartbeat stands until its lease ends, so only one that is renewed shows life.
     """
-    if (found := revision(store)) not in (None, REVISION, *_OLDER):
+    if (found := revision(store)) is None:
+        return
+    if found not in (REVISION, *_OLDER):
         raise InputError(_problem(store, found))
+    other = ~processes.c.code_version.endswith(f"+{BEHAVIOUR}")
     alive = select(
         processes.c.id, processes.c.role, processes.c.host, processes.c.pid, processes.c.alive_until
     )
     first_seen: dict[str, float] = {}
     while True:
         with store.read() as connection:
-            if _revision(connection) not in _OLDER:
-                return
-            rows = connection.execute(alive.where(processes.c.alive_until > now())).all()
+            rows = connection.execute(alive.where(processes.c.alive_until > now(), other)).all()
         if not (rows := [row for row in rows if not _has_ended(row.host, row.pid)]):
             return
         for row in rows:

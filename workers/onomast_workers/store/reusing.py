@@ -1,13 +1,13 @@
-"""Copying the answers that an earlier job of the collection has for the very same documents."""
+"""Copying the answers that an earlier job of the collection has for the very same texts, under any id."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Connection, exists, func, select
 
 from onomast.corrections.applying import Corrector
 from onomast.linking.answers.confidence import confident
@@ -24,15 +24,12 @@ _OF_MISS = (lookups.c.job == misses.c.job) & (lookups.c.name == misses.c.name)
 
 
 class _Pair(NamedTuple):
-    """One document, as an earlier job and the new job have it."""
+    """One document, as an earlier job and the new job have it, with its number in each."""
 
+    earlier_number: int
     earlier: Item
     number: int
     item: Item
-
-
-_Pairs = dict[int, _Pair]
-"""By the document's number in the earlier job."""
 
 
 def reuse(
@@ -47,16 +44,17 @@ def reuse(
     rows: list[AnswerRow] = []
     taken: list[_Pair] = []
     for part in in_parts(numbered):
-        for source, same in _same_documents(connection, earlier, part):
-            originals = original_answers(connection, source, list(same))
+        for source, pairs in _same_documents(connection, earlier, part):
+            originals = original_answers(connection, source, list({each.earlier_number for each in pairs}))
             if corrector and job.settings.min_confidence:
                 # A correction may carry to a name that was too doubtful to be stored.
-                pairs = {n: p for n, p in same.items() if n in originals or not corrector.may_change(p.item)}
-            else:
-                pairs = same
-            pairs = _with_lookups(connection, job, source, pairs) if job.contact else pairs
+                pairs = [
+                    p for p in pairs if p.earlier_number in originals or not corrector.may_change(p.item)
+                ]
+            if job.contact:
+                pairs = _with_lookups(connection, job, source, pairs)
             rows += _corrected(connection, job, corrector, _copies(connection, source, pairs, originals))
-            taken += pairs.values()
+            taken += pairs
     if taken:
         _, counts = put_answers(connection, job, rows, replacing=())
         change_job(
@@ -82,43 +80,42 @@ def _earlier_jobs(connection: Connection, job: Job) -> set[int]:
     return set(connection.scalars(query))
 
 
-def _essence(item: Item) -> tuple[Any, ...]:
+def _essence(item: Item) -> Hashable:
     """What decides an item's answers, besides its text."""
-    queries = item.queries and [(query.name, query.start, query.end) for query in item.queries]
-    return replace(item.document, text="", fields={}), queries
+    queries = tuple((query.name, query.start, query.end) for query in item.queries or ())
+    return replace(item.document, id="", text="", fields={}), item.queries is None, queries
 
 
 def _same_documents(
     connection: Connection, earlier: set[int], numbered: Iterable[tuple[int, Item]]
-) -> Iterator[tuple[int, _Pairs]]:
-    """By the latest job that answered each of them without a fault."""
-    wanted = {
-        (sha256(item.document.text.encode()).digest(), item.document.id): (n, item) for n, item in numbered
-    }
-    query = select(documents.c.job, documents.c.number, documents.c.text, documents.c.doc_id).where(
-        documents.c.text.in_({text for text, _ in wanted}), documents.c.doc_id.in_({id for _, id in wanted})
-    )
-    offers: dict[int, dict[int, tuple[bytes, str]]] = defaultdict(dict)
-    for source, number, text, doc_id in connection.execute(query):
-        offers[source][number] = text, doc_id
-    for source in sorted(earlier & offers.keys(), reverse=True):
-        keys = {number: key for number, key in offers[source].items() if key in wanted}
-        if not keys or not _hold(connection, source):
+) -> Iterator[tuple[int, list[_Pair]]]:
+    """By the latest job that has each text, those that it answered without a fault."""
+    wanted = defaultdict(list)
+    for number, item in numbered:
+        wanted[sha256(item.document.text.encode()).digest()].append((number, item))
+    # `+ 0` keeps both searches on the index of texts.
+    latest = select(documents.c.text, func.max(documents.c.job)).group_by(documents.c.text)
+    latest = latest.where(documents.c.text.in_(wanted), (documents.c.job + 0).in_(earlier))
+    texts_of = defaultdict(list)
+    for text, source in connection.execute(latest):
+        texts_of[source].append(text)
+    for source, texts in sorted(texts_of.items()):
+        if not _hold(connection, source):
             continue
-        sound = select(documents.c.number, documents.c.item).where(
-            documents.c.job == source,
-            documents.c.number.in_(keys),
+        sound = select(documents.c.text, documents.c.number, documents.c.item).where(
+            documents.c.text.in_(texts),
+            documents.c.job + 0 == source,
             ~exists().where(dead_letters.c.job == source, dead_letters.c.document == documents.c.number),
         )
-        items = {number: _decode_item(bare) for number, bare in connection.execute(sound)}
-        yield (
-            source,
-            {
-                number: _Pair(item, *wanted.pop(keys[number]))
-                for number, item in items.items()
-                if _essence(item) == _essence(wanted[keys[number]][1])
-            },
-        )
+        stored = [(text, number, _decode_item(bare)) for text, number, bare in connection.execute(sound)]
+        offers = {(text, _essence(item)): (number, item) for text, number, item in stored}
+        pairs = [
+            _Pair(*offer, number, item)
+            for text in texts
+            for number, item in wanted[text]
+            if (offer := offers.get((text, _essence(item))))
+        ]
+        yield source, pairs
 
 
 def _hold(connection: Connection, source: int) -> bool:
@@ -127,54 +124,65 @@ def _hold(connection: Connection, source: int) -> bool:
     return connection.scalar(query.with_for_update(read=True)) is not None
 
 
-def _with_lookups(connection: Connection, job: Job, source: int, pairs: _Pairs) -> _Pairs:
+def _with_lookups(connection: Connection, job: Job, source: int, pairs: list[_Pair]) -> list[_Pair]:
     """The documents whose lookups were all answered. The new job gets those lookups too."""
     query = select(misses.c.doc_id, misses.c.name, misses.c.lacking, lookups.c.state, lookups.c.suggestion)
     query = query.join_from(misses, lookups, _OF_MISS).where(
-        misses.c.job == source,
-        misses.c.doc_id.in_([storable(item.document.id) for *_, item in pairs.values()]),
+        misses.c.job == source, misses.c.doc_id.in_({storable(each.earlier.document.id) for each in pairs})
     )
-    rows = connection.execute(query).all()
-    unsettled = {
-        row.doc_id
-        for row in rows
-        if row.state != "no_suggestion" and (row.state != "suggested" or row.lacking)
-    }
-    settled = [row for row in rows if row.doc_id not in unsettled]
-    bulk_insert(connection, misses, [(job.key, row.doc_id, row.name, row.lacking) for row in settled])
-    bulk_insert(
-        connection,
-        lookups,
-        list({row.name: (job.key, row.name, row.state, row.suggestion) for row in settled}.values()),
-        columns=("job", "name", "state", "suggestion"),
-        on_conflict="DO NOTHING",
-    )
-    return {n: pair for n, pair in pairs.items() if storable(pair.item.document.id) not in unsettled}
+    missed = defaultdict(list)
+    for row in connection.execute(query):
+        missed[row.doc_id].append(row)
+    settled, new_misses = [], []
+    replies: dict[str, tuple[int, str, str, str | None]] = {}
+    for pair in pairs:
+        rows = missed[storable(pair.earlier.document.id)]
+        if all(
+            row.state == "no_suggestion" or (row.state == "suggested" and not row.lacking) for row in rows
+        ):
+            settled.append(pair)
+            new_misses += [(job.key, storable(pair.item.document.id), row.name, row.lacking) for row in rows]
+            replies |= {row.name: (job.key, row.name, row.state, row.suggestion) for row in rows}
+    bulk_insert(connection, misses, new_misses)
+    columns = ("job", "name", "state", "suggestion")
+    bulk_insert(connection, lookups, list(replies.values()), columns=columns, on_conflict="DO NOTHING")
+    return settled
 
 
 def _copies(
-    connection: Connection, source: int, pairs: _Pairs, originals: dict[int, list[Answer]]
+    connection: Connection, source: int, pairs: list[_Pair], originals: dict[int, list[Answer]]
 ) -> Iterator[tuple[_Pair, list[Answer]]]:
-    """The ranker's answers under the new job's positions and query ids."""
-    queries = {
-        old.position: new
-        for earlier, _, item in pairs.values()
-        for old, new in zip(earlier.queries or (), item.queries or (), strict=True)
-    }
+    """The ranker's answers, as if it had given them in the new job."""
     stored = select(answers.c.document, answers.c.body).where(
-        answers.c.job == source, answers.c.document.in_(pairs), answers.c.retired.is_(None)
+        answers.c.job == source,
+        answers.c.document.in_({each.earlier_number for each in pairs}),
+        answers.c.retired.is_(None),
     )
     found = defaultdict(list)
     for document, body in connection.execute(stored):
         found[document].append(_decode_answer(body))
-    for document, pair in pairs.items():
-        ranked = originals.get(document, found[document])
-        if pair.item.queries is None:
-            shift = pair.item.query_position(0) - pair.earlier.query_position(0)
-            yield pair, [replace(answer, position=answer.position + shift) for answer in ranked]
-        else:
-            asked = [(answer, queries[answer.position]) for answer in ranked]
-            yield pair, [replace(answer, query_id=new.id, position=new.position) for answer, new in asked]
+    for pair in pairs:
+        yield (
+            pair,
+            _moved(originals.get(pair.earlier_number, found[pair.earlier_number]), pair.earlier, pair.item),
+        )
+
+
+def _moved(ranked: list[Answer], old: Item, new: Item) -> list[Answer]:
+    """With the new item's ids and positions. A found name's id starts with that of its document."""
+    doc_id = new.document.id
+    if old.queries is None or new.queries is None:
+        shift = new.query_position(0) - old.query_position(0)
+        places = [(doc_id + a.query_id.removeprefix(a.doc_id), a.position + shift) for a in ranked]
+    else:
+        asked = {
+            was.position: (now.id, now.position) for was, now in zip(old.queries, new.queries, strict=True)
+        }
+        places = [asked[answer.position] for answer in ranked]
+    return [
+        replace(answer, doc_id=doc_id, query_id=query_id, position=position)
+        for answer, (query_id, position) in zip(ranked, places, strict=True)
+    ]
 
 
 def _corrected(
@@ -184,7 +192,7 @@ def _corrected(
     copies: Iterable[tuple[_Pair, list[Answer]]],
 ) -> list[AnswerRow]:
     rows, originals = list[AnswerRow](), list[Original]()
-    for (_, number, item), ranked in copies:
+    for (*_, number, item), ranked in copies:
         if corrector:
             final, outcomes = corrector.correct([item], ranked)
             originals += (Original.of(number, each) for each in outcomes)

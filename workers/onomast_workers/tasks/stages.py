@@ -48,6 +48,8 @@ def run(
     if is_last:
         store_answers(runner, claim, output, numbers, seconds, corrector)
         return None
+    # The next stage may run on another host, whose copy of the KB is whole.
+    runner.check_kb(claim.job)
     following = NextTask(LINK_STAGES[index + 1], claim.job.route, (encode(output), numbers, seconds))
     runner.retrying(pass_on, runner.store, claim, following.queue, claim.queries)
     return following

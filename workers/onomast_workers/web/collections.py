@@ -4,7 +4,8 @@ from typing import Any
 
 import msgspec
 
-from onomast_workers.store.collections import largest_clusters, list_collections
+from onomast_workers.store.collections import list_collections
+from onomast_workers.store.unknowns import largest_clusters
 from onomast_workers.web.site import Limit, Parameters, Site
 
 

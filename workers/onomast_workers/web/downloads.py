@@ -16,8 +16,8 @@ from onomast.formats.limits import MOST_CONTEXT
 from onomast.formats.tabular import as_utf8
 from onomast_workers.jobs.clustering import as_own_entity
 from onomast_workers.jobs.exporting import answers_writer, texts_writer
-from onomast_workers.store.collections import largest_clusters
 from onomast_workers.store.jobs import get_job
+from onomast_workers.store.unknowns import largest_clusters
 from onomast_workers.web.collections import OfCollection
 from onomast_workers.web.lanes import Lane
 from onomast_workers.web.site import OfJob, Site
