@@ -1,8 +1,9 @@
-"""Worker processes for building a KB and reading a corpus, and the progress that they make."""
+"""Pools of processes that share out one command's work, and the progress that they make."""
 
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,13 +19,24 @@ from onomast.progress import Progress
 _Result = TypeVar("_Result")
 
 
+PARENT_WATCH = "parent watch"
+"""The name of a thread that only waits for its process's parent to die. It holds no lock."""
+
+
+def can_fork() -> bool:
+    """A fork starts at once, with its code loaded. But a lock that another thread held stays locked in it."""
+    others = [each for each in threading.enumerate() if each is not threading.current_thread()]
+    return sys.platform == "linux" and all(each.name == PARENT_WATCH for each in others)
+
+
 def _die_with_parent() -> None:
     def watch() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
             os._exit(1)
 
-    threading.Thread(target=watch, daemon=True).start()
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # A fork has its parent's handler.
+    threading.Thread(target=watch, name=PARENT_WATCH, daemon=True).start()
 
 
 @dataclass(frozen=True)
@@ -67,16 +79,17 @@ class Pool:
 
 
 @contextmanager
-def open_pool(workers: int, progress: Progress) -> Iterator[Pool]:
+def open_pool(workers: int, progress: Progress, *, fork: bool = False) -> Iterator[Pool]:
+    """With `fork`, its processes are copies of this one as it is now, where that is safe."""
     if workers == 1:
         yield Pool(None, 1, progress)
         return
-    pool = Pool(
-        ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _die_with_parent),
-        workers,
-        progress,
-    )
+    fork = fork and can_fork()
+    context = multiprocessing.get_context("fork" if fork else "spawn")
+    pool = Pool(ProcessPoolExecutor(workers, context, _die_with_parent), workers, progress)
     try:
+        if fork:
+            list(pool.stream([os.getpid]))  # The first task starts them all.
         yield pool
     except BrokenProcessPool:
         raise InputError(

@@ -52,7 +52,7 @@ def _in_processes(batches: Iterable[list[T | Step[T]]], workers: int) -> Iterato
             sent.append(batch)
             yield partial(_work, [step.work for step in batch if isinstance(step, Step)])
 
-    with open_pool(workers, silent) as pool:
+    with open_pool(workers, silent, fork=True) as pool:
         for results in map(iter, pool.stream(tasks())):
             for step in sent.popleft():
                 yield step.finish(next(results)) if isinstance(step, Step) else step

@@ -151,7 +151,7 @@ def link(
                 plan.fill(store, job, corpus)
                 corpus.close()
                 job = follower.to_the_end(job)
-        output.write(store, job)
+        output.write(store, job, workers=workers)
         status = conclude(store, job, output)
     raise typer.Exit(status)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from onomast.errors import InputError
+from onomast.progress import usable_cores
 from onomast_workers.cli.destination import Destination
 
 if TYPE_CHECKING:
@@ -33,11 +34,13 @@ class Output(Destination):
                 "Write .jsonl, .csv or .parquet, or give --format."
             )
 
-    def write(self, store: "Store", job: "Job", context: int | None = None) -> None:
+    def write(
+        self, store: "Store", job: "Job", context: int | None = None, workers: int | None = None
+    ) -> None:
         from onomast_workers.jobs.exporting import answers_writer
 
         self.keep_clear_of_jobs(store, job)
-        write = answers_writer(store, job, self.format(job.raw), context)
+        write = answers_writer(store, job, self.format(job.raw), context, workers or usable_cores())
         with self.open() as stream:
             write(stream)
 

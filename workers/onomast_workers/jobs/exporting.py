@@ -1,34 +1,86 @@
 """A job's answers or texts as a file, for the command line and for downloads alike."""
 
-from collections.abc import Callable, Iterator
+import io
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import tee
 from typing import Any, BinaryIO
 
 from msgspec.structs import replace
+from sqlalchemy import Connection
 
 from onomast.errors import InputError
 from onomast.formats.answers import needs_documents, write_sourced
 from onomast.formats.tabular import TABLE_FORMATS, write_table
-from onomast.records import FieldKind
-from onomast_workers.store.answers import export
+from onomast.records import Answer, FieldKind
+from onomast_workers.store.answers import answers_in, check_exportable, export, exported_generation, pages
 from onomast_workers.store.database import Store
+from onomast_workers.store.indexing import edition
 from onomast_workers.store.jobs import Job
+from onomast_workers.store.parallel import open_readers
 from onomast_workers.store.sources import documents_of, with_documents
+
+ANSWERS_WORTH_SHARING = 40_000
+_MOST_CORES = 8
+"""Each holds a connection or two to the store."""
 
 Writer = Callable[[BinaryIO], None]
 """It streams, and runs on one thread. What can be refused has been by the time that it is made."""
 
 
-def answers_writer(store: Store, job: Job, format: str, context: int | None = None) -> Writer:
-    """`context` overrides the job's own."""
-    reading = job.reading if context is None else replace(job.reading, context=context)
-    answers = export(store, job)
+def answers_writer(store: Store, job: Job, format: str, context: int | None = None, cores: int = 1) -> Writer:
+    """`context` overrides the job's own. A large job is formatted by `cores` processes, unless as Parquet."""
+    check_exportable(job)
+    if context is not None:
+        job = replace(job, reading=replace(job.reading, context=context))
+    if cores > 1 and format != "parquet" and job.queries >= ANSWERS_WORTH_SHARING:
+        return partial(_write_in_parallel, store, job, format, min(cores, _MOST_CORES))
+    return partial(_write, store, job, format, export(store, job))
+
+
+def _write(store: Store, job: Job, format: str, answers: Iterable[Answer], stream: BinaryIO) -> None:
     sourced = (
-        with_documents(store, job, answers, with_text=reading.context > 0)
-        if needs_documents(reading, format)
+        with_documents(store, job, answers, with_text=job.reading.context > 0)
+        if needs_documents(job.reading, format)
         else ((answer, None) for answer in answers)
     )
-    return partial(write_sourced, sourced, reading, format=format)
+    write_sourced(sourced, job.reading, stream, format)
+
+
+def _write_in_parallel(store: Store, job: Job, format: str, cores: int, stream: BinaryIO) -> None:
+    """The file shows this process's snapshot. It formats a page itself if the job has changed since."""
+    with open_readers(store, cores) as readers, store.snapshot() as connection:
+        version = _version(connection, job)
+        stream.write(_header(job, format))
+        ours, theirs = tee(pages(connection, job))
+        formatted = readers.map(_page_if_unchanged, ((job, format, version, page) for page in theirs))
+        for content, page in zip(formatted, ours, strict=True):
+            stream.write(_page(store, connection, job, format, page) if content is None else content)
+
+
+def _page_if_unchanged(
+    store: Store, job: Job, format: str, version: tuple[int, int], page: range
+) -> bytes | None:
+    with store.snapshot() as connection:
+        return _page(store, connection, job, format, page) if _version(connection, job) == version else None
+
+
+def _version(connection: Connection, job: Job) -> tuple[int, int]:
+    return exported_generation(connection, job), edition(connection, job)
+
+
+def _page(store: Store, connection: Connection, job: Job, format: str, page: range) -> bytes:
+    content = io.BytesIO()
+    answers = answers_in(connection, job, exported_generation(connection, job), page)
+    _write(store, job, format, answers, content)
+    return content.getvalue().removeprefix(_header(job, format))
+
+
+def _header(job: Job, format: str) -> bytes:
+    """What a file with no answers holds."""
+    content = io.BytesIO()
+    write_sourced((), job.reading, content, format)
+    return content.getvalue()
 
 
 def texts_writer(store: Store, job: Job, format: str) -> Writer:

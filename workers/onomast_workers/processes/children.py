@@ -4,7 +4,6 @@ import gc
 import os
 import signal
 import sys
-import threading
 import time
 import traceback
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 import msgspec
 
+from onomast.pool import can_fork
 from onomast.progress import usable_cores
 from onomast_workers.queues import Ticket
 
@@ -104,7 +104,7 @@ def spare_children(number: int | None) -> Iterator[list[Child]]:
     On Linux they are forks, which saves each of them over a second of loading code. So call this before the
     process opens a store or starts a thread.
     """
-    forked = sys.platform == "linux" and threading.active_count() == 1
+    forked = can_fork()
     if forked:
         os.environ.update(_ONE_THREAD | os.environ)  # NumPy reads them as it is imported.
         from onomast_workers.processes import worker

@@ -16,3 +16,5 @@ class WorkerConfig(msgspec.Struct, frozen=True, kw_only=True):
     kb: str
     timing: Timing
     log_level: str
+    cores: int
+    """How many workers its supervisor runs. A task that can be shared out may use as many processes."""

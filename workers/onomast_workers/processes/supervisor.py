@@ -116,6 +116,7 @@ class Supervisor:
                 kb=str(self._kb),
                 timing=self._timing,
                 log_level=self._log_level,
+                cores=self._workers,
             )
             child.configure(config)
             self._children.append(child)

@@ -13,6 +13,7 @@ from celery.signals import setup_logging
 
 from onomast.kb.base import KnowledgeBase
 from onomast.languages.folding import name_keys
+from onomast.pool import PARENT_WATCH
 from onomast_workers import logs
 from onomast_workers.brokers.opening import open_broker
 from onomast_workers.outages import keep_secret
@@ -38,7 +39,7 @@ def main() -> NoReturn:
         line = stdin.readline()
     if line:
         config = msgspec.json.decode(line, type=WorkerConfig)
-        threading.Thread(target=_end_with_supervisor, daemon=True).start()
+        threading.Thread(target=_end_with_supervisor, name=PARENT_WATCH, daemon=True).start()
         keep_secret(config.store_url)
         logs.configure(config.log_level)
         _work(config, reports)
@@ -57,7 +58,7 @@ def _work(config: WorkerConfig, reports: int) -> None:
     store = Store(parse_url(config.store_url))
     broker = open_broker(Path(config.broker) if is_embedded(me.broker) else config.broker, config.store_token)
     kbs = {fingerprint: KnowledgeBase(Path(config.kb), fingerprint) for fingerprint in me.kb_fingerprints}
-    runner = TaskRunner(me.id, store, broker, kbs, config.timing)
+    runner = TaskRunner(me.id, store, broker, kbs, config.timing, queues=me.queues, cores=config.cores)
 
     def report(ticket: list[Any] | None) -> None:
         """Tell the supervisor which batch to blame if this process dies now."""

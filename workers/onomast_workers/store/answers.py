@@ -21,6 +21,10 @@ AnswerRow = tuple[int, int, int, None, int | None, str, str, str | None, float, 
 GIVEN_ID = ""
 """The block of the NILs that a correction gives an id, which clustering passes over."""
 
+ANSWERS_A_PAGE = 5_000
+_BEYOND = 2**63 - 1
+"""No position is as far from 0."""
+
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Answer).decode
 
@@ -109,26 +113,49 @@ def decode(row: Sequence[Any]) -> Answer:
 
 def export(store: Store, job: Job) -> Iterator[Answer]:
     """The last complete generation, in the queries' order. Consume it on one thread."""
-    if job.complete_generation is None or job.state == "deleting":
-        raise _incomplete(job)
+    check_exportable(job)
     return _stream(store, job)
 
 
 def _stream(store: Store, job: Job) -> Iterator[Answer]:
     with store.snapshot() as connection:
-        kept = (jobs.c.key == job.key) & (jobs.c.state != "deleting")
-        if (generation := connection.scalar(select(jobs.c.complete_generation).where(kept))) is None:
-            raise InputError(f"Job {job.id} has been deleted.")
-        keep_index_order(connection)
-        query = with_clusters(job, generation).order_by(answers.c.position)
-        for rows in connection.execute(query.execution_options(yield_per=2000)).partitions():
-            yield from map(decode, rows)
+        generation = exported_generation(connection, job)
+        for page in pages(connection, job):
+            yield from answers_in(connection, job, generation, page)
 
 
-def _incomplete(job: Job) -> InputError:
+def exported_generation(connection: Connection, job: Job) -> int:
+    kept = (jobs.c.key == job.key) & (jobs.c.state != "deleting")
+    generation: int | None = connection.scalar(select(jobs.c.complete_generation).where(kept))
+    if generation is None:
+        raise InputError(f"Job {job.id} has been deleted.")
+    return generation
+
+
+def pages(connection: Connection, job: Job) -> Iterator[range]:
+    """Ranges of positions that hold all the job's answers, with about ANSWERS_A_PAGE in each."""
+    keep_index_order(connection)
+    positions = select(answers.c.position).where(answers.c.job == job.key).order_by(answers.c.position)
+    start = -_BEYOND
+    while start < _BEYOND:
+        later = positions.where(answers.c.position > start)
+        stop = connection.scalar(later.offset(ANSWERS_A_PAGE).limit(1)) or _BEYOND
+        yield range(start, stop)
+        start = stop
+
+
+def answers_in(connection: Connection, job: Job, generation: int, page: range) -> Iterator[Answer]:
+    keep_index_order(connection)
+    query = with_clusters(job, generation).where(answers.c.position.between(page.start, page.stop - 1))
+    query = query.order_by(answers.c.position).execution_options(binary=True)
+    return map(decode, connection.execute(query).all())
+
+
+def check_exportable(job: Job) -> None:
     if job.state == "deleting":
-        return InputError(f"Job {job.id} is being deleted.")
-    return InputError(f"Job {job.id} has not finished. Wait for it with `onomast status {job.id} --wait`.")
+        raise InputError(f"Job {job.id} is being deleted.")
+    if job.complete_generation is None:
+        raise InputError(f"Job {job.id} has not finished. Wait for it with `onomast status {job.id} --wait`.")
 
 
 def find_answer(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 from sqlalchemy import Connection, bindparam, delete, select, update
 
 from onomast_workers import pace
@@ -35,12 +36,12 @@ class Claim(Struct, frozen=True):
 
 
 # Built once: building a statement costs more than running it.
-_SENDING = (
+_TICKET = (
     (batches.c.id == bindparam("batch"))
     & (batches.c.epoch == bindparam("its_epoch"))
     & (batches.c.sent_at == bindparam("sent"))
-    & (batches.c.stage == bindparam("its_stage"))
 )
+_SENDING = _TICKET & (batches.c.stage == bindparam("its_stage"))
 _MINE = (batches.c.state == "running") & (batches.c.owner == bindparam("me"))
 # A task that never heard whether its claim was committed may claim again.
 _CLAIM = (
@@ -54,6 +55,15 @@ _CLAIM = (
 _JOB = select(jobs).where(jobs.c.key == bindparam("key"))
 _LET_GO = update(batches).where(_SENDING, _MINE).values(owner=None, lease_until=None, queued_at=now())
 _PASS_ON = _LET_GO.values(state="queued", stage=bindparam("next")).returning(now())
+# A task that never heard whether this was committed may do it again.
+_CARRY_ON = (
+    update(batches)
+    .where(
+        _TICKET, _MINE, (batches.c.stage == bindparam("its_stage")) | (batches.c.stage == bindparam("next"))
+    )
+    .values(stage=bindparam("next"), queued_at=now(), claimed_at=now())
+    .returning(now())
+)
 _PUT_BACK = _LET_GO.values(state="waiting", blame=0).returning(now())
 _FINISH = delete(batches).where(_SENDING, _MINE).returning(now())
 _HOLD = select(now()).where(_SENDING, _MINE).with_for_update()
@@ -68,10 +78,18 @@ def claim(store: Store, ticket: Ticket, stage: str, owner: str, lease: float) ->
     return Claim(ticket, stage, owner, job, *row)
 
 
-def pass_on(store: Store, claim: Claim, stage: str, queries: int) -> None:
+def pass_on(store: Store, claim: Claim, stage: str) -> None:
     """Queue the batch for its next stage. The caller then publishes the message."""
     with store.write() as connection:
-        _count(connection, claim, _fenced(connection, _PASS_ON, claim, next=stage), queries, {})
+        _count(connection, claim, _fenced(connection, _PASS_ON, claim, next=stage), claim.queries, {})
+
+
+def carry_on(store: Store, claim: Claim, stage: str) -> Claim:
+    """Keep the batch, and claim it for its next stage."""
+    with store.write() as connection:
+        at = _fenced(connection, _CARRY_ON, claim, next=stage)
+        _count(connection, claim, at, claim.queries, {})
+    return replace(claim, stage=stage, queued_at=at, claimed_at=at)
 
 
 def commit_answers(

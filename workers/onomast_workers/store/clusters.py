@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import Connection, select, update
+from sqlalchemy import ColumnElement, Connection, select, update
 
 from onomast.records import NilMention
 from onomast_workers.store import claims, corrections, ledger
@@ -51,6 +51,17 @@ class Group(NamedTuple):
     number: int | None = None
 
 
+class Page(NamedTuple):
+    """The blocks after one key, up to and with another."""
+
+    after: str
+    last: str
+
+
+Outline = tuple[list[int], int | None, str]
+"""What is stored of a Group: its mentions' positions, its number and its commonest name."""
+
+
 class Overtaken(Exception):
     """What a step read has changed since, so it must read again."""
 
@@ -70,17 +81,30 @@ def next_blocks(store: Store, key: int) -> tuple[Job, list[Block]]:
             raise Stale
         if (job := Job.of(row)).is_being_admitted:
             return job, []
-        keep_index_order(connection)
-        nils = select(answers.c.block, answers.c.document, answers.c.body).where(
-            answers.c.job == key, answers.c.block.is_not(None), answers.c.retired.is_(None)
-        )
-        later = nils.where(answers.c.block > (job.last_block or GIVEN_ID))
-        rows = list(connection.execute(later.order_by(answers.c.block).limit(MENTIONS_A_COMMIT)).all())
-        if len(rows) == MENTIONS_A_COMMIT:
-            cut = rows[-1].block
-            while rows and rows[-1].block == cut:
-                rows.pop()
-            rows += connection.execute(nils.where(answers.c.block == cut).order_by(answers.c.block)).all()
+        page = page_after(connection, key, job.last_block)
+        return job, blocks_in(connection, key, page) if page else []
+
+
+def page_after(connection: Connection, key: int, last_block: str | None) -> Page | None:
+    """The next whole blocks, with about MENTIONS_A_COMMIT mentions. None after the last."""
+    keep_index_order(connection)
+    after = last_block or GIVEN_ID
+    later = select(answers.c.block).where(*_current_nils(key), answers.c.block > after).limit(1)
+    last = connection.scalar(later.order_by(answers.c.block).offset(MENTIONS_A_COMMIT - 1))
+    last = last or connection.scalar(later.order_by(answers.c.block.desc()))
+    return Page(after, last) if last else None
+
+
+def _current_nils(key: int) -> tuple[ColumnElement[bool], ...]:
+    return answers.c.job == key, answers.c.block.is_not(None), answers.c.retired.is_(None)
+
+
+def blocks_in(connection: Connection, key: int, page: Page) -> list[Block]:
+    keep_index_order(connection)
+    query = select(answers.c.block, answers.c.document, answers.c.body).where(
+        *_current_nils(key), answers.c.block > page.after, answers.c.block <= page.last
+    )
+    rows = connection.execute(query.order_by(answers.c.block).execution_options(binary=True)).all()
     blocks = []
     for block, members in groupby(rows, key=itemgetter(0)):
         mentions = []
@@ -88,7 +112,7 @@ def next_blocks(store: Store, key: int) -> tuple[Job, list[Block]]:
             mentions.append(mention := _decode(body))
             mention.document = document
         blocks.append(Block(block, sorted(mentions, key=attrgetter("position"))))
-    return job, blocks
+    return blocks
 
 
 def exported_numbers(store: Store, job: Job, blocks: Sequence[Block]) -> dict[int, int]:
@@ -144,36 +168,37 @@ def _relinked(connection: Connection, job: Job, numbers: Sequence[int]) -> list[
     return sorted(set(connection.scalars(query)))
 
 
-def _fence(connection: Connection, claim: Claim, read: Job) -> None:
+def _fence(connection: Connection, claim: Claim, read: Job) -> Job:
     """Go on only if the claim stands and the job is where it was when `read`."""
     job = lock_job(connection, read.key)
     claims.hold(connection, claim)
     if _progress(job) != _progress(read):
         raise Overtaken
+    return job
 
 
-def _add_groups(connection: Connection, job: Job, groups: Sequence[Group], last_block: str) -> None:
+def outlines_of(groups: Sequence[Group]) -> list[Outline]:
+    return [
+        ([each.position for each in mentions], number, commonest_name([each.name for each in mentions]))
+        for mentions, number in _one_a_number(groups)
+    ]
+
+
+def _add_outlines(connection: Connection, job: Job, outlines: Sequence[Outline], last_block: str) -> None:
     clusters: list[_ClusterRow] = []
     grown: list[_ClusterRow] = []
     members = []
-    groups = _one_a_number(groups)
-    stored = _stored_clusters(connection, job, [number for _, number in groups if number is not None])
-    for mentions, number in groups:
-        first = stored[number] if number in stored else min(mention.position for mention in mentions)
-        row = (
-            job.key,
-            first,
-            job.generation,
-            number,
-            len(mentions),
-            commonest_name([m.name for m in mentions]),
-        )
+    numbers = [number for _, number, _ in outlines if number is not None]
+    stored = _stored_clusters(connection, job, numbers)
+    for positions, number, name in outlines:
+        first = stored[number] if number in stored else min(positions)
+        row = (job.key, first, job.generation, number, len(positions), name)
         (grown if number in stored else clusters).append(row)
-        members += [(job.key, mention.position, job.generation, first) for mention in mentions]
+        members += [(job.key, position, job.generation, first) for position in positions]
     bulk_insert(connection, nil_clusters, sorted(clusters))
     bulk_insert(connection, nil_clusters, grown, on_conflict=_ADD_SIZE)
     bulk_insert(connection, nil_members, sorted(members))
-    numbered = job.clusters + sum(number is not None and number not in stored for _, number in groups)
+    numbered = job.clusters + sum(number not in stored for number in numbers)
     change_job(connection, job.key, last_block=last_block, clusters=numbered, progress_at=now())
 
 
@@ -207,11 +232,22 @@ def put_groups(
     last_block: str,
     change: Change | None = None,
 ) -> None:
+    put_outlines(store, claim, job, outlines_of(groups), last_block, change)
+
+
+def put_outlines(
+    store: Store,
+    claim: Claim,
+    job: Job,
+    outlines: Sequence[Outline],
+    last_block: str,
+    change: Change | None = None,
+) -> None:
     with store.write() as connection:
-        _fence(connection, claim, job)
+        job = _fence(connection, claim, job)
         if change and not extend(connection, change):
             raise Overtaken
-        _add_groups(connection, job, groups, last_block)
+        _add_outlines(connection, job, outlines, last_block)
         # Only failures with no progress between them count against the job.
         connection.execute(update(batches).where(batches.c.id == claim.ticket.batch).values(blame=0))
 

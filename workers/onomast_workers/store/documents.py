@@ -74,7 +74,7 @@ def items(connection: Connection, where: ColumnElement[bool]) -> list[tuple[int,
     content = select(texts.c.content).where(texts.c.hash == documents.c.text).scalar_subquery()
     found = []
     for number, bare, text in connection.execute(
-        select(documents.c.number, documents.c.item, content).where(where)
+        select(documents.c.number, documents.c.item, content).where(where).execution_options(binary=True)
     ):
         item = _decode(bare)
         found.append((number, replace(item, document=replace(item.document, text=text.decode()))))

@@ -93,6 +93,12 @@ def make_engine(url: URL, silence: float) -> Engine:
         driver: Any = connection.connection.driver_connection
         driver.execute(settings).close()
 
+    @event.listens_for(engine, "before_cursor_execute")
+    def choose_format(_connection: Any, cursor: Any, _sql: str, _values: Any, context: Any, _: bool) -> None:
+        """For a query with the execution option `binary`. Otherwise blobs travel as hexadecimal text."""
+        if context and context.execution_options.get("binary"):
+            cursor.format = psycopg.pq.Format.BINARY
+
     return engine
 
 

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
@@ -11,6 +11,7 @@ import structlog
 from onomast.errors import InputError
 from onomast.kb.base import KnowledgeBase
 from onomast.linking.pipeline import Pipeline
+from onomast.wire import encode
 from onomast_workers.brokers.base import Broker
 from onomast_workers.outages import EXIT_DAMAGED, EXIT_DISK_FULL, Damaged, DiskFull, Outage
 from onomast_workers.queues import LINK_STAGES, Ticket, is_embedded
@@ -19,8 +20,9 @@ from onomast_workers.store.blame import blame_sending, fail_job
 from onomast_workers.store.claims import Claim, Stale
 from onomast_workers.store.database import Store
 from onomast_workers.store.jobs import Job, UnknownJob, load_model
+from onomast_workers.store.processes import Process, live_processes
 from onomast_workers.tasks.deadlines import deadline
-from onomast_workers.timing import Timing
+from onomast_workers.timing import Every, Timing
 
 log = structlog.get_logger()
 
@@ -32,11 +34,11 @@ _MOST_SENDINGS_BY_BROKER = 2
 
 
 class NextTask(NamedTuple):
-    """The store has the batch queued for it already."""
-
     queue: str
-    route: str
-    payload: tuple[bytes, dict[str, int], float]
+    output: Any
+    """Of the stage that has just run."""
+    notes: tuple[Any, ...]
+    """The rest of the next task's payload, in plain values."""
 
 
 Task = Callable[..., NextTask | None]
@@ -51,26 +53,55 @@ class TaskRunner:
     """One for each worker process."""
 
     def __init__(
-        self, owner: str, store: Store, broker: Broker, kbs: Mapping[str, KnowledgeBase], timing: Timing
+        self,
+        owner: str,
+        store: Store,
+        broker: Broker,
+        kbs: Mapping[str, KnowledgeBase],
+        timing: Timing,
+        *,
+        queues: Collection[str] = (),
+        cores: int = 1,
     ) -> None:
+        """`queues` are those that this worker serves, and `cores` is how many processes a task may use."""
         self.store = store
+        self.timing = timing
+        self.cores = cores
         self._owner = owner
         self._broker = broker
         self._kbs = kbs
-        self._timing = timing
+        self._queues = queues
         self._pipelines: dict[Any, Pipeline] = {}
+        self._peers: list[Process] = []
+        self._peer_check = Every(timing.heartbeat)
 
     def run(self, task: Task, queue: str, ticket: Ticket, *payload: Any) -> None:
-        """Run a message's task, and queue the next stage.
-
-        Where the broker will not carry the batch, or has lost it twice, the remaining stages run here.
-        Sending it again would meet the same fate for ever.
-        """
-        by_broker = ticket.epoch <= _MOST_SENDINGS_BY_BROKER
-        while following := self._run_one(task, queue, ticket, payload):
-            if by_broker and self._publish(following, ticket):
-                return
-            by_broker, queue, payload = False, following.queue, following.payload
+        """Run a message's task, and then the batch's next stages until one is better sent to its queue."""
+        bound = log.bind(batch=ticket.batch, epoch=ticket.epoch)
+        try:
+            claim: Claim | None = self._claim(ticket, queue)
+            while claim:
+                queue, started = claim.stage, time.monotonic()
+                bound = bound.bind(job=claim.job.id, documents=claim.documents)
+                following = task(self, claim, *payload)
+                done = bound.bind(stage=queue, seconds=round(time.monotonic() - started, 3))
+                if queue == LINK_STAGES[-1]:
+                    done.info("batch.ranked")
+                else:
+                    done.debug("task.done")
+                if following is None:
+                    break
+                claim, payload = self._hand_on(claim, following), (following.output, *following.notes)
+        except (Stale, UnknownJob):
+            bound.debug("message.stale", stage=queue)
+        except JobFailure as error:
+            self.retrying(fail_job, self.store, ticket.job, str(error))
+            bound.error("job.failed", stage=queue, error=str(error))
+        except Exception as error:
+            said = f"{type(error).__name__} in {queue}: {error}".encode(errors="replace").decode()
+            outcome = self.retrying(blame_sending, self.store, ticket, queue, said)
+            final = outcome in ("dead", "job failed")
+            bound.warning("batch.failed", stage=queue, error=said, outcome=outcome, exc_info=final)
 
     @contextmanager
     def linking(self, claim: Claim) -> Iterator[Pipeline]:
@@ -80,7 +111,7 @@ class TaskRunner:
             yield pipeline
 
     def deadline(self, *, queries: int, characters: int = 0) -> AbstractContextManager[None]:
-        return deadline(self._timing.deadline_for(queries=queries, characters=characters))
+        return deadline(self.timing.deadline_for(queries=queries, characters=characters))
 
     def retrying(self, call: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
         """Outlast an outage of the store. The supervisor keeps the lease meanwhile, if it can."""
@@ -91,7 +122,7 @@ class TaskRunner:
             except Outage as error:
                 self._report(error, "store.unavailable")
             time.sleep(pause)
-            pause = min(pause * 2, self._timing.heartbeat)
+            pause = min(pause * 2, self.timing.heartbeat)
 
     def pipeline(self, job: Job) -> Pipeline:
         key = (job.kb_fingerprint, job.settings, job.model)
@@ -113,41 +144,41 @@ class TaskRunner:
         except InputError as error:
             raise JobFailure(str(error)) from None
 
-    def _run_one(self, task: Task, queue: str, ticket: Ticket, payload: tuple[Any, ...]) -> NextTask | None:
-        bound = log.bind(batch=ticket.batch, epoch=ticket.epoch, stage=queue)
-        started = time.monotonic()
-        try:
-            claim = self.retrying(claims.claim, self.store, ticket, queue, self._owner, self._timing.lease)
-            bound = bound.bind(job=claim.job.id)
-            following = task(self, claim, *payload)
-        except (Stale, UnknownJob):
-            bound.debug("message.stale")
-        except JobFailure as error:
-            self.retrying(fail_job, self.store, ticket.job, str(error))
-            bound.error("job.failed", error=str(error))
-        except Exception as error:
-            said = f"{type(error).__name__} in {queue}: {error}".encode(errors="replace").decode()
-            outcome = self.retrying(blame_sending, self.store, ticket, queue, said)
-            final = outcome in ("dead", "job failed")
-            bound.warning("batch.failed", error=said, outcome=outcome, exc_info=final)
-        else:
-            bound = bound.bind(documents=claim.documents, seconds=round(time.monotonic() - started, 3))
-            if queue == LINK_STAGES[-1]:
-                bound.info("batch.ranked")
-            else:
-                bound.debug("task.done")
-            return following
-        return None
+    def _claim(self, ticket: Ticket, queue: str) -> Claim:
+        return self.retrying(claims.claim, self.store, ticket, queue, self._owner, self.timing.lease)
 
-    def _publish(self, following: NextTask, ticket: Ticket) -> bool:
-        if len(following.payload[0]) > _LARGEST_MESSAGE:
-            return False
+    def _hand_on(self, claim: Claim, following: NextTask) -> Claim | None:
+        """Send the batch to its next queue. Or keep it, and return the claim for that stage.
+
+        A batch that the broker refuses, or has lost twice, is kept whichever queues this worker serves.
+        Sending it again would meet the same fate for ever.
+        """
+        ticket, queue = claim.ticket, following.queue
+        keeps = ticket.epoch > _MOST_SENDINGS_BY_BROKER or not self._is_worth_sending(claim, queue)
+        if keeps or len(content := encode(following.output)) > _LARGEST_MESSAGE:
+            return self.retrying(claims.carry_on, self.store, claim, queue)
+        self.retrying(claims.pass_on, self.store, claim, queue)
         try:
-            self._broker.send_batch(following.queue, following.route, ticket, *following.payload)
+            self._broker.send_batch(queue, claim.job.route, ticket, content, *following.notes)
         except Outage as error:
             self._report(error, "broker.unavailable")
-            return False
-        return True
+            return self._claim(ticket, queue)
+        return None
+
+    def _is_worth_sending(self, claim: Claim, queue: str) -> bool:
+        """A message costs kilobytes for each query. It is needed if this worker does not serve the queue,
+        or if a worker that does would otherwise be left without work.
+        """
+        if queue not in self._queues:
+            return True
+        if self._peer_check.due():
+            self._peers = self.retrying(live_processes, self.store)
+        near = (each for each in self._peers if each.broker == self._broker.name)
+        return any(
+            queue in each.queues and LINK_STAGES[0] not in each.queues
+            for each in near
+            if claim.job.route in each.routes
+        )
 
     def _report(self, error: Outage, event: str) -> None:
         if isinstance(error, Damaged):

@@ -4,11 +4,11 @@ import time
 from typing import Any
 
 from onomast.linking.pipeline import STAGES, Expanded
-from onomast.wire import decode, encode
+from onomast.wire import decode
 from onomast_workers.corrections.running import corrector_of
 from onomast_workers.lookups import asking
 from onomast_workers.queues import LINK_STAGES
-from onomast_workers.store.claims import Claim, pass_on
+from onomast_workers.store.claims import Claim
 from onomast_workers.store.documents import load_batch
 from onomast_workers.tasks.answers import store_answers
 from onomast_workers.tasks.lookups import endpoint_of
@@ -18,18 +18,18 @@ from onomast_workers.tasks.runner import NextTask, TaskRunner
 def run(
     runner: TaskRunner,
     claim: Claim,
-    content: bytes = b"",
+    batch: Any = None,
     numbers: dict[str, int] | None = None,
     seconds: float = 0.0,
 ) -> NextTask | None:
     """The first stage reads its documents from the store. The others get three things from the one before:
-    its output, the numbers of the batch's documents by id, and the seconds of work so far.
+    its output, the numbers of the batch's documents by id, and the seconds of work so far. The output is
+    bytes if it has come through the broker.
     """
     pipeline = runner.pipeline(claim.job)
     began = time.monotonic()
     index = LINK_STAGES.index(claim.stage)
     stage = STAGES[index]
-    batch: Any
     if numbers is None:
         numbered = runner.retrying(load_batch, runner.store, claim.ticket.batch)
         if len(numbered) != claim.documents:
@@ -37,8 +37,8 @@ def run(
             raise LookupError(f"The batch has {len(numbered)} of its {claim.documents} documents.")
         numbers = {item.document.id: number for number, item in numbered}
         batch = [item for _, item in numbered]
-    else:
-        batch = decode(content, STAGES[index - 1].output)
+    elif isinstance(batch, bytes):
+        batch = decode(batch, STAGES[index - 1].output)
     suggestions = _suggestions(runner, claim, batch) if stage.uses_suggestions else {}
     is_last = stage is STAGES[-1]
     corrector = runner.retrying(corrector_of, runner.store, claim.job, pipeline) if is_last else None
@@ -50,9 +50,7 @@ def run(
         return None
     # The next stage may run on another host, whose copy of the KB is whole.
     runner.check_kb(claim.job)
-    following = NextTask(LINK_STAGES[index + 1], claim.job.route, (encode(output), numbers, seconds))
-    runner.retrying(pass_on, runner.store, claim, following.queue, claim.queries)
-    return following
+    return NextTask(LINK_STAGES[index + 1], output, (numbers, seconds))
 
 
 def _suggestions(runner: TaskRunner, claim: Claim, expanded: Expanded) -> dict[str, str]:
