@@ -236,6 +236,10 @@ class KnowledgeBase:
             return rows.beside(self._own.terms.take(described)), totals + pick(self._own.totals, described)
         return rows, totals
 
+    def term_counts(self, table: TermTable, entities: EntityIds) -> Counts:
+        """How many distinct terms Wikipedia gives each."""
+        return self._rows[table].sizes(self._on_wikipedia(entities))
+
     def in_reference(self, entities: EntityIds) -> Mask:
         """Own entities count as part of the reference KB."""
         listed: Mask = self._rows["reference_ids"].sizes(self._on_wikipedia(entities)) > 0

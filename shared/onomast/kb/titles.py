@@ -48,6 +48,10 @@ def split_title(title: str) -> tuple[str, list[str]]:
     return name, places + hints
 
 
+def bare_title(title: str) -> str:
+    return split_title(title)[0] if "(" in title or "," in title else title
+
+
 def qualifier_of(title: str) -> str:
     """What stands in brackets at the title's end."""
     qualifier = _QUALIFIER.search(title) if title.endswith(")") else None

@@ -12,9 +12,10 @@ from onomast.linking.mentions.types import Typer
 from onomast.linking.model import Model, decoded, load_model
 from onomast.linking.rankers import DEFAULT, UNTRAINED_DEFAULT, ranker_named
 from onomast.linking.rankers.base import Ranker
+from onomast.linking.topics import Topics
 from onomast.records import Ids
 
-DETECTOR, TYPER = "detector", "types"
+DETECTOR, TYPER, TOPIC_MODEL = "detector", "types", "topics"
 """The names of a KB's models that are no rankers."""
 
 
@@ -78,6 +79,15 @@ def choose_typer(kb: KnowledgeBase) -> Typer | None:
     if not typer.is_sound(kb.pages):
         raise InputError(f"The KB's model of types is damaged. {_retrain(kb)}")
     return typer
+
+
+def choose_topics(kb: KnowledgeBase) -> Topics | None:
+    if TOPIC_MODEL not in kb.models:
+        return None
+    topics = decoded(kb.models[TOPIC_MODEL].data, Topics, _retrain(kb))
+    if not topics.is_sound(kb.pages):
+        raise InputError(f"The KB's model of topics is damaged. {_retrain(kb)}")
+    return topics
 
 
 def _retrain(kb: KnowledgeBase) -> str:

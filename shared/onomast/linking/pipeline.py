@@ -16,13 +16,14 @@ from onomast.linking.answers.explaining import explanation
 from onomast.linking.candidates import generation
 from onomast.linking.candidates.generation import Candidates
 from onomast.linking.candidates.variants import known
-from onomast.linking.choosing import choose_detector, choose_ranker, choose_typer, resolve_ids
+from onomast.linking.choosing import choose_detector, choose_ranker, choose_topics, choose_typer, resolve_ids
 from onomast.linking.features import Features
 from onomast.linking.mentions import expansion
 from onomast.linking.mentions.detection import Detector
 from onomast.linking.mentions.expansion import Expanded
 from onomast.linking.mentions.types import Typer
 from onomast.linking.rankers.base import Ranker
+from onomast.linking.topics import Topics
 from onomast.records import Answer, Clusterer, Explanation, Item, Miss, Settings
 
 __all__ = ["STAGES", "Candidates", "Expanded", "Features", "Pipeline", "Stage", "Stages"]
@@ -59,6 +60,7 @@ class Stages:
     ranker: Ranker
     detector: Detector
     typer: Typer | None
+    topics: Topics | None
     has_reference: bool
     """Whether answers must be in the reference KB."""
     features: tuple[str, ...]
@@ -74,7 +76,7 @@ class Stages:
         )
 
     def extract(self, candidates: Candidates) -> Features:
-        return features.extract(features.table_of(self.kb, candidates), self.features)
+        return features.extract(features.table_of(self.kb, candidates, self.topics), self.features)
 
 
 class Pipeline(Stages):
@@ -93,7 +95,8 @@ class Pipeline(Stages):
         self.settings = replace(settings, ranker=ranker.name, ids=resolve_ids(kb, settings.ids))
         named = tuple(name for name in features.CATALOGUE if self.model and name in self.model.features)
         detector, has_reference = detector or choose_detector(kb, ranker), self.settings.ids == "reference"
-        super().__init__(kb, ranker, detector, choose_typer(kb), has_reference, named or ranker.features)
+        typer, topics = choose_typer(kb), choose_topics(kb)
+        super().__init__(kb, ranker, detector, typer, topics, has_reference, named or ranker.features)
 
     def misses(self, expanded: Expanded) -> list[Miss]:
         """The queries' names that the dictionary lacks, for the web's "Did you mean"."""

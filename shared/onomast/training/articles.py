@@ -9,8 +9,8 @@ import numpy as np
 from onomast.arrays import Counts, Keys, Mask
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.layout import TrainingArticle
-from onomast.kb.titles import split_title
-from onomast.kb.types import PERSON
+from onomast.kb.titles import qualifier_of, split_title
+from onomast.kb.types import PERSON, UNTYPED
 from onomast.languages.folding import words_of
 from onomast.linking.candidates.generation import NIL
 from onomast.linking.mentions.analysis import Analysis
@@ -32,6 +32,10 @@ class Mention:
     linked: bool
     fame: float = 0.0
     """From 0 to 1, by the entity's links."""
+    type: int = UNTYPED
+    """A `FineType`."""
+    qualifier: str = ""
+    """What the entity's title has in brackets."""
 
 
 def _is_oblique(anchor: str, title: str) -> bool:
@@ -84,9 +88,13 @@ def _mentions(
             mentions.append(Mention(article.text[start:end], start, end, *meaning, False))
         elif unknown:
             mentions.append(Mention(article.text[start:end], start, end, NIL, False, False))
-    links = kb.links(np.array([mention.entity for mention in mentions], np.int64))
-    fames = np.minimum(np.log1p(links) / np.log(max(_FAMOUS_SHARE * kb.total_links, 3)), 1).tolist()
-    famed = [replace(mention, fame=fame) for mention, fame in zip(mentions, fames, strict=True)]
+    entities = np.array([mention.entity for mention in mentions], np.int64)
+    fames = np.minimum(np.log1p(kb.links(entities)) / np.log(max(_FAMOUS_SHARE * kb.total_links, 3)), 1)
+    columns = zip(mentions, fames.tolist(), kb.fine_types(entities).tolist(), kb.titles(entities), strict=True)
+    famed = [
+        replace(mention, fame=fame, type=kind, qualifier=qualifier_of(title))
+        for mention, fame, kind, title in columns
+    ]
     return sorted(famed, key=lambda mention: mention.start)
 
 

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from onomast.arrays import Mask, pick
+from onomast.arrays import Array, Mask, pick
+from onomast.linking.topics import Topics
+from onomast.training.topics import fit_terms, topics_of
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.held_out import HeldOutKb
 from onomast.linking.candidates.generation import NIL
@@ -79,9 +81,18 @@ class Dump:
     def typers(self) -> Sequence[Typer | None]:
         return fit_typers(self._kb, self._articles, self._mentions) or (None, None, None)
 
+    @cached_property
+    def _term_topics(self) -> Array | None:
+        return fit_terms(HeldOutKb(self._path))
+
+    def topics(self, kb: KnowledgeBase | None = None) -> Topics | None:
+        """Of the entities as that view of the KB has them. By default, the whole."""
+        return None if self._term_topics is None else topics_of(kb or self._kb, self._term_topics)
+
     def sources(self, detector: Detector) -> list[list[Source]]:
         """For each draw, the even articles and the odd ones."""
         namesakes, draws = _namesakes(HeldOutKb(self._path), self._mentions), []
+        topics = self.topics(HeldOutKb(self._path))
         for draw in range(DRAWS):
             kb, seed, examples = HeldOutKb(self._path), draw + DRAWS * self._seed, list[Example]()
             for group, article in enumerate(self._articles):
@@ -94,6 +105,6 @@ class Dump:
             examples = [replace(each, gold=gold) for each, gold in zip(examples, seen, strict=True)]
             halves = ([example for example in examples if example.group % 2 == half] for half in (0, 1))
             draws.append(
-                [Source(kb, some, detector, self.typers[1 + half]) for half, some in enumerate(halves)]
+                [Source(kb, some, detector, self.typers[1 + half], topics) for half, some in enumerate(halves)]
             )
         return draws

@@ -16,6 +16,7 @@ from onomast.linking.mentions.types import Typer
 from onomast.linking.pipeline import Stages
 from onomast.linking.rankers.base import Ranker
 from onomast.linking.rankers.fitting import OUTSIDE_REFERENCE, Batch, is_right
+from onomast.linking.topics import Topics
 from onomast.records import Item
 
 
@@ -34,7 +35,8 @@ class Source:
     examples: Sequence[Example]
     detector: Detector
     typer: Typer | None
-    """One that has not learnt from these examples."""
+    topics: Topics | None
+    """These two have not learnt from these examples."""
     has_reference: bool = False
     weight: float = 1.0
 
@@ -64,7 +66,10 @@ def _batch(source: Source, stages: Stages, examples: Sequence[Example]) -> Batch
 
 def batches_of(source: Source, ranker: Ranker) -> Iterator[Batch]:
     detector = recognise if ranker.expansion.by_rules else source.detector
-    stages, done = Stages(source.kb, ranker, detector, source.typer, source.has_reference, ranker.features), 0
+    stages = Stages(
+        source.kb, ranker, detector, source.typer, source.topics, source.has_reference, ranker.features
+    )
+    done = 0
     for items in in_batches(example.item for example in source.examples):
         yield _batch(source, stages, source.examples[done : done + len(items)])
         done += len(items)

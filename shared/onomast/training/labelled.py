@@ -20,7 +20,7 @@ from onomast.kb.base import WIKIDATA_ID, KnowledgeBase
 from onomast.kb.own import own_entities
 from onomast.linker import in_batches
 from onomast.linking.candidates.generation import NIL
-from onomast.linking.choosing import choose_detector, choose_typer
+from onomast.linking.choosing import choose_detector, choose_topics, choose_typer
 from onomast.linking.pipeline import Pipeline
 from onomast.linking.rankers import DEFAULT, RANKERS, ranker_named
 from onomast.progress import usable_cores
@@ -100,7 +100,8 @@ def _example(item: Item, gold: Sequence[int], groups: dict[str, int]) -> Example
 
 
 def _source(kb: KnowledgeBase, examples: Sequence[Example], has_reference: bool) -> Source:
-    return Source(kb, examples, choose_detector(kb, RANKERS[DEFAULT]), choose_typer(kb), has_reference)
+    detector = choose_detector(kb, RANKERS[DEFAULT])
+    return Source(kb, examples, detector, choose_typer(kb), choose_topics(kb), has_reference)
 
 
 def _read_corrections(

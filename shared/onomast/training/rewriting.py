@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from random import Random
 
+from onomast.kb.types import FineType
 from onomast.languages.language import Language
 from onomast.linking.candidates.generation import NIL
 from onomast.records import Document, Item, Query
@@ -13,6 +14,7 @@ from onomast.training.articles import Mention
 from onomast.training.examples import Example
 
 _SENTENCE = re.compile(r"[^\n]{30,}?(?:[a-z)]{2}[.!?](?= [A-Z])|\n)")
+_WORD_BEFORE = re.compile(r"(?<=\s)(\w+) $")
 _MOST_REPEATS = 2
 _MOST_QUERIES = 70
 _SENTENCES = 3
@@ -25,6 +27,14 @@ _NAMESAKE = 0.1
 """Of obscure people, the share that give way to an unknown one who has a known name."""
 _OBSCURE = 0.5
 """Of the least known entities, the share that are not asked for. Other text names the famous more often."""
+_SUFFIX, _SHORTENED = 0.08, 0.15
+"""Of organisations, the shares that gain an ending such as "Corp", and that lose one such as "University"."""
+_QUALIFIER = 0.03
+"""As in "Slate Magazine"."""
+_REGION_APART = 0.6
+"""Of links such as "Paris, Texas", the share where only the town is asked for."""
+_ARTICLE, _POSSESSIVE, _MODIFIER = 0.1, 0.3, 0.3
+"""Of names that have one beside them, the share whose query takes it in."""
 _SLIP = 0.015
 _SHOUT = 0.01
 _LOWER_CASE = 0.3
@@ -43,14 +53,36 @@ def _slip(name: str, random: Random) -> str:
     )
 
 
-def _rewritten(mention: Mention, roles: Sequence[str], random: Random) -> tuple[str, str]:
+def _respanned(text: str, mention: Mention, language: Language, random: Random) -> Mention:
+    """People who mark names disagree on where they end."""
+    start, end, draw = mention.start, mention.end, random.random()
+    before = _WORD_BEFORE.search(text, max(start - 20, 0), start)
+    if mention.type == FineType.GPE and ", " in mention.name and draw < _REGION_APART:
+        end = start + mention.name.index(", ")
+    elif before and draw < (_ARTICLE if before[1] in language.articles else _MODIFIER * before[1].istitle()):
+        start = before.start()
+    elif draw < _POSSESSIVE and language.without_possessive(text[start : end + 2]) == mention.name:
+        end += 2
+    else:
+        return mention
+    is_unchanged = text[mention.start : mention.end] == mention.name
+    return replace(mention, name=text[start:end], start=start, end=end) if is_unchanged else mention
+
+
+def _rewritten(mention: Mention, language: Language, random: Random) -> tuple[str, str]:
     """Words to put before the name, and the name."""
-    name, words, before = mention.name, mention.name.split(), ""
+    name, words, before, draw = mention.name, mention.name.split(), "", random.random()
     if mention.person and mention.linked and len(words) > 1:
-        draw, by_surname = random.random(), _SURNAME + _FAMOUS_SURNAME * mention.fame**2
+        by_surname = _SURNAME + _FAMOUS_SURNAME * mention.fame**2
         name = words[-1] if draw < by_surname else words[0] if draw < by_surname + _GIVEN_NAME else name
-    if mention.person and roles and random.random() < _ROLE:
-        role = f"{random.choice(roles)} "
+    elif mention.type == FineType.ORG and words[-1].lower().rstrip(".") in language.organisations:
+        name = " ".join(words[:-1]).rstrip(",") if 1 < len(words) < 4 and draw < _SHORTENED else name
+    elif mention.type == FineType.ORG and language.sample_suffixes and draw < _SUFFIX:
+        name = f"{name} {random.choice(language.sample_suffixes)}"
+    elif mention.qualifier.isalpha() and mention.qualifier not in name and draw > 1 - _QUALIFIER:
+        name = f"{name} {mention.qualifier.title()}"
+    if mention.person and language.sample_roles and random.random() < _ROLE:
+        role = f"{random.choice(language.sample_roles)} "
         before, name = (role, name) if random.random() < 0.5 else ("", role + name)
     draw = random.random()
     if draw < _SLIP and len(name) > 6:
@@ -64,7 +96,7 @@ def _example(
     end: int,
     mentions: Sequence[Mention],
     group: int,
-    roles: Sequence[str],
+    language: Language,
     random: Random,
     lower: bool,
 ) -> Example:
@@ -72,10 +104,11 @@ def _example(
     asked: list[tuple[Query, int]] = []
     repeats: Counter[tuple[str, int]] = Counter()
     length, done = 0, start
-    for mention in mentions:
+    for linked in mentions:
+        mention = _respanned(text, linked, language, random) if start <= linked.start < end else linked
         if mention.start < done or mention.end > end:
             continue
-        before, name = _rewritten(mention, roles, random)
+        before, name = _rewritten(mention, language, random)
         before = text[done : mention.start] + before
         if lower:
             before, name = before.lower(), name.lower()
@@ -116,8 +149,8 @@ def examples_of(
     mentions = [_or_namesake(m, namesakes, random) if uses[m.entity] == 1 else m for m in mentions]
     sentences = [match.span() for match in _SENTENCE.finditer(text)]
     linked = [(a, b) for a, b in sentences if any(m.linked and a <= m.start < b for m in mentions)]
-    yield _example(text, 0, len(text), mentions, group, language.sample_roles, random, False)
+    yield _example(text, 0, len(text), mentions, group, language, random, False)
     for start, end in random.sample(linked, min(len(linked), _SENTENCES)):
         lower = random.random() < _LOWER_CASE
         sure = [m for m in mentions if m.linked or m.entity >= 0] if lower else mentions
-        yield _example(text, start, end, sure, group, language.sample_roles, random, lower)
+        yield _example(text, start, end, sure, group, language, random, lower)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from onomast.arrays import EntityIds, Indexes, Mask
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.layout import COUNT_BITS, TrainingArticle
-from onomast.kb.titles import split_title
+from onomast.kb.titles import bare_title
 from onomast.kb.types import UNTYPED, FineType
 from onomast.linking.mentions.analysis import Analysis
 from onomast.linking.mentions.linear import Cues, Linear, chances, fit_linear, log_prior
@@ -25,7 +25,7 @@ _SURE_OF_TITLE = 0.6
 
 
 def _bare_titles(kb: KnowledgeBase, entities: EntityIds) -> list[str]:
-    return [split_title(title)[0] if "(" in title or "," in title else title for title in kb.titles(entities)]
+    return list(map(bare_title, kb.titles(entities)))
 
 
 def _says(kb: KnowledgeBase, people: EntityIds, nouns: frozenset[str]) -> Mask:

@@ -18,6 +18,8 @@ from onomast.linking.features.spelling import LETTERS, SPELLING
 from onomast.linking.features.table import Column, Table
 from onomast.linking.features.types import TYPE_FIT
 from onomast.linking.features.walk import WALK
+from onomast.linking.topics import Topics
+from onomast.linking.features.topics import TOPIC
 
 VERSION = 1
 """Raise it when a feature's meaning changes. Adding a feature needs no new version."""
@@ -32,6 +34,7 @@ CATALOGUE = (
     | MCNAMEE
     | LETTERS
     | CONTEXT
+    | TOPIC
     | HINTS
     | TYPE_FIT
     | WALK
@@ -52,8 +55,8 @@ class Features(Struct, frozen=True):
         return [self.names.index(name) for name in names]
 
 
-def table_of(kb: KnowledgeBase, candidates: Candidates) -> Table:
-    return Table(kb, candidates, CATALOGUE)
+def table_of(kb: KnowledgeBase, candidates: Candidates, topics: Topics | None = None) -> Table:
+    return Table(kb, candidates, CATALOGUE, topics)
 
 
 def extract(table: Table, names: tuple[str, ...]) -> Features:

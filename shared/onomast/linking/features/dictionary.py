@@ -50,6 +50,15 @@ def _entity_links(t: Table) -> Column:
     return t.kb.links(t.entity)
 
 
+def _title_uses(t: Table) -> Column:
+    """How often text names the entity by its title, linked or not. Links alone are few in a small dump."""
+    senses = t.kb.senses(t.kb.name_keys(t.bare_titles), 4)
+    owners, entries = senses.rows.owners, senses.rows.data
+    links = np.bincount(owners, entries["links"] * (entries["entity"] == t.entities[owners]), len(t.entities))
+    uses: Column = (senses.occurrences * links / np.maximum(senses.links, 1))[t.slot]
+    return uses
+
+
 ENTRY: dict[str, Feature] = {
     "is_nil": lambda t: t.is_nil,
     "commonness": commonness,
@@ -77,6 +86,8 @@ ENTITY: dict[str, Feature] = {
     "entity_links": _entity_links,
     "entity_links_lead": lambda t: t.lead(np.log1p(t["entity_links"])),
     "share_of_entity_links": lambda t: (t.rows.links + 0.1) / (t["entity_links"] + 1),
+    "title_uses": _title_uses,
+    "title_uses_lead": lambda t: t.lead(np.log1p(t["title_uses"])),
     "entity_names": lambda t: t.kb.name_counts(t.entity),
     "linking_pages": lambda t: t.kb.id_counts("in_links", t.entity),
     "linking_pages_lead": lambda t: t.lead(np.log1p(t["linking_pages"])),

@@ -8,7 +8,6 @@ import numpy as np
 
 from onomast.arrays import Counts, Csr, Indexes, Mask, offsets
 from onomast.kb import layout
-from onomast.kb.titles import split_title
 from onomast.kernels import kernel
 from onomast.languages.folding import words_of
 from onomast.linking.candidates.variants import Origin
@@ -95,13 +94,9 @@ class _Likeness:
         return dice
 
 
-def _bare_titles(t: Table) -> list[str]:
-    return [split_title(title)[0] if "(" in title or "," in title else title for title in t.titles]
-
-
 def _likeness(t: Table) -> _Likeness:
     names = {name: index for index, name in enumerate(dict.fromkeys(t.mentions.names))}
-    titles = t.once(_bare_titles)
+    titles = t.bare_titles
     words = [words_of(text) for text in (*names, *titles)]
     strings = [" ".join(some).encode()[:_LONGEST] for some in words]
     name = t.each(np.array([names[name] for name in t.mentions.names], np.int64))
@@ -142,8 +137,8 @@ def _is_alias(t: Table) -> Column:
 
 def _same_letters(t: Table) -> Column:
     """Whether the name is the title to the letter, with its accents and all its capitals but the first."""
-    numbers = {title: number for number, title in enumerate(t.once(_bare_titles))}
-    titles = np.array([numbers[title] for title in t.once(_bare_titles)], np.int64)
+    numbers = {title: number for number, title in enumerate(t.bare_titles)}
+    titles = np.array([numbers[title] for title in t.bare_titles], np.int64)
     names = np.array([numbers.get(name[:1].upper() + name[1:], -1) for name in t.mentions.names], np.int64)
     same: Column = titles[t.slot] == t.each(names)
     return same
@@ -151,7 +146,7 @@ def _same_letters(t: Table) -> Column:
 
 def _title_case(t: Table) -> Column:
     """1 for a title in capitals, and -1 for one that reads as a common noun, such as "Urban decay"."""
-    cases = [title.isupper() - (" " in title and title[1:].islower()) for title in t.once(_bare_titles)]
+    cases = [title.isupper() - (" " in title and title[1:].islower()) for title in t.bare_titles]
     case: Column = np.array(cases, np.int8)[t.slot]
     return case
 

@@ -8,7 +8,9 @@ import numpy as np
 
 from onomast.arrays import Array, EntityIds, Indexes, Mask
 from onomast.kb.base import KnowledgeBase
+from onomast.kb.titles import bare_title
 from onomast.linking.candidates.generation import NIL, Candidates
+from onomast.linking.topics import Topics
 
 _Value = TypeVar("_Value")
 Column = Array
@@ -18,8 +20,10 @@ Feature = Callable[["Table"], Column]
 
 
 class Table:
-    def __init__(self, kb: KnowledgeBase, candidates: Candidates, catalogue: Mapping[str, Feature]) -> None:
-        self.kb, self.rows = kb, candidates
+    def __init__(
+        self, kb: KnowledgeBase, candidates: Candidates, catalogue: Mapping[str, Feature], topics: Topics | None
+    ) -> None:
+        self.kb, self.rows, self.topics = kb, candidates, topics
         self.text, self.mentions = candidates.expanded, candidates.expanded.mentions
         self.entity, self.mention = candidates.entity.astype(np.int64), candidates.mention
         self.is_nil = self.entity == NIL
@@ -55,6 +59,10 @@ class Table:
     @cached_property
     def titles(self) -> list[str]:
         return self.kb.titles(self.entities)
+
+    @cached_property
+    def bare_titles(self) -> list[str]:
+        return list(map(bare_title, self.titles))
 
     @cached_property
     def passage(self) -> Indexes:

@@ -18,7 +18,8 @@ _TRAITS = (
     "origin", "links", "prior", "entity_links", "name_link_probability", "written_links", "written_senses",
     "source_strength", "enclosed", "passage_words", "has_head_word", "is_person", "is_own", "relation",
     "after_the", "text_size", "text_cosine", "passage_cosine", "type_fit", "likely_person",
-    "likely_organisation", "likely_place", "repeats", *OTHER_NAMES,
+    "likely_organisation", "likely_place", "repeats", "title_uses", "window_topic", "passage_topic",
+    "names_topic", *OTHER_NAMES,
 )  # fmt: skip
 """What the NIL decision knows of the mention, its document and its best candidate."""
 
