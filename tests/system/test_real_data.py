@@ -38,9 +38,7 @@ def accuracies(linker, data):
 
 
 def test_the_dictionary_scores_what_the_most_frequent_entity_should(real, data):
-    assert accuracies(Linker(real, "dict", ids="wikipedia"), data) == pytest.approx(
-        MOST_FREQUENT, abs=0.03
-    )
+    assert accuracies(Linker(real, "dict", ids="wikipedia"), data) == pytest.approx(MOST_FREQUENT, abs=0.03)
 
 
 def test_the_forest_is_far_ahead_and_behind_on_no_set(real, data):

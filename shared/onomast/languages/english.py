@@ -65,7 +65,8 @@ class English(Language):
     """)
     calendar = _words("""
         monday tuesday wednesday thursday friday saturday sunday january february march april may june july
-        august september october november december feb apr jun jul aug sep sept oct nov dec
+        august september october november december feb apr jun jul aug sep sept oct nov dec yesterday
+        today tonight tomorrow
     """)
     locatives = _words("across around at from in into near outside throughout")
     verbs_of_speech = _words(
@@ -97,6 +98,17 @@ class English(Language):
     female_nouns = female_roles | _words("""
         actress countess daughter duchess female feminist girl heiress mother niece nun soprano wife woman
         women
+    """)
+    occupations = _words("""
+        accountant actor actress architect artist attorney author baker banker barber barista bartender
+        beekeeper bookkeeper bricklayer builder butcher carer caretaker carpenter cashier chef chemist cleaner
+        clerk consultant contractor cook courier dentist designer dietitian doctor driver electrician engineer
+        farmer firefighter fisherman florist footballer gardener grocer hairdresser handyman janitor
+        journalist landlady landlord lawyer lecturer librarian locksmith mechanic midwife musician nanny
+        neighbor neighbour nurse optician painter paramedic pastor pharmacist photographer physician
+        physiotherapist pilot plasterer plumber policeman postman professor programmer realtor receptionist
+        roofer salesman scientist shopkeeper singer solicitor student surgeon surveyor tailor teacher
+        technician therapist tutor vet veterinarian waiter waitress welder
     """)
     settlements = _words("capital city metropolis town village")
     numerals = MappingProxyType(

@@ -17,7 +17,7 @@ from onomast.languages.wiki_habits import WikiHabits
 STOPWORD, ROLE, PARTICLE, ABBREVIATION, HEAD, DATE, THE, OF, POSSESSIVE, LOCATIVE, SPEECH, FOR, BODY, AND = (
     1 << bit for bit in range(14)
 )
-SUFFIX = 1 << 14
+SUFFIX, DETERMINER, COPULA, OCCUPATION = (1 << bit for bit in range(14, 18))
 
 _MOST_PARTS = 6
 
@@ -65,6 +65,8 @@ class Language:
     male_nouns = frozenset[str]()
     female_nouns = frozenset[str]()
     """Nouns in a lead that tell its subject's sex. Training learns given names from them."""
+    occupations = frozenset[str]()
+    """What a text may say that a person is, as in "Ann Quill, our dentist"."""
     settlements = frozenset[str]()
     """Nouns for the kind of place that a dateline names."""
     numerals: Mapping[str, str] = MappingProxyType({})
@@ -116,12 +118,15 @@ class Language:
             BODY: self.organisations,
             AND: self.conjunctions,
             SUFFIX: self.suffixes,
+            DETERMINER: self.determiners,
+            COPULA: self.copulas,
+            OCCUPATION: self.occupations,
         }
         words = sorted(set().union(*groups.values()))
         keys = name_keys(words)
         classes = [sum(bit for bit, group in groups.items() if word in group) for word in words]
         order = np.argsort(keys)
-        return KeyIndex.of(keys[order]), np.array(classes, np.int16)[order]
+        return KeyIndex.of(keys[order]), np.array(classes, np.int32)[order]
 
     def without_possessive(self, name: str) -> str:
         return name

@@ -16,7 +16,7 @@ from onomast.linking.candidates.generation import NIL
 from onomast.linking.mentions.analysis import Analysis
 from onomast.linking.mentions.rules import recognise
 
-_RARELY_LINKED = 0.1
+_RARELY_LINKED = 0.2
 _FAMOUS_SHARE = 4e-5
 """The share of all links at which fame is 1."""
 _ARTICLES_AT_ONCE = 100
@@ -90,7 +90,9 @@ def _mentions(
             mentions.append(Mention(article.text[start:end], start, end, NIL, False, False))
     entities = np.array([mention.entity for mention in mentions], np.int64)
     fames = np.minimum(np.log1p(kb.links(entities)) / np.log(max(_FAMOUS_SHARE * kb.total_links, 3)), 1)
-    columns = zip(mentions, fames.tolist(), kb.fine_types(entities).tolist(), kb.titles(entities), strict=True)
+    columns = zip(
+        mentions, fames.tolist(), kb.fine_types(entities).tolist(), kb.titles(entities), strict=True
+    )
     famed = [
         replace(mention, fame=fame, type=kind, qualifier=qualifier_of(title))
         for mention, fame, kind, title in columns
@@ -100,9 +102,11 @@ def _mentions(
 
 def _seldom_a_name(kb: KnowledgeBase, keys: Keys, words: Counts) -> Mask:
     """A single word that Wikipedia leaves unlinked here and nearly everywhere, such as a first name."""
-    senses = kb.senses(keys, 1)
+    senses, traits = kb.senses(keys, 1), kb.words(keys)
     linked_to_first = np.bincount(senses.rows.owners, senses.rows.data["links"], len(keys))
     seldom: Mask = (words == 1) & (linked_to_first < _RARELY_LINKED * senses.occurrences) & (senses.links < 8)
+    # A rare name that nobody linked here may well be its only bearer's.
+    seldom &= (traits.given_name > 0.5) | (traits.capitalised < 0.8) | (senses.count > 3)
     return seldom
 
 

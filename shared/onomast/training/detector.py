@@ -48,15 +48,12 @@ def sample_of(
     kb: HeldOutKb, titles: TitleWords, articles: Sequence[list[Sentence]], seed: int
 ) -> tuple[Sample, tuple[str, ...]]:
     random = np.random.default_rng(seed)
-    meant = np.array(
-        [p.entity for article in articles for sentence in article for p in sentence if p.entity >= 0],
-        np.int64,
-    )
+    writer = Writer(kb, articles, seed)
+    documents = [document for article in articles for document in writer.documents(article)]
+    meant = np.array([piece.entity for each in documents for piece in each if piece.entity >= 0], np.int64)
     hidden = np.zeros(kb.pages, bool)
     hidden[meant] = random.random(kb.pages)[meant] < np.interp(kb.links(meant), _HIDDEN_LINKS, _HIDDEN_SHARES)
     kb.disguise(hidden, np.zeros(kb.pages, bool))
-    writer = Writer(kb, articles, seed)
-    documents = [document for article in articles for document in writer.documents(article)]
     parts = []
     for start in range(0, len(documents), _DOCUMENTS_AT_ONCE):
         some = documents[start : start + _DOCUMENTS_AT_ONCE]

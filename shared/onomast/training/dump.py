@@ -9,8 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from onomast.arrays import Array, Mask, pick
-from onomast.linking.topics import Topics
-from onomast.training.topics import fit_terms, topics_of
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.held_out import HeldOutKb
 from onomast.linking.candidates.generation import NIL
@@ -18,10 +16,12 @@ from onomast.linking.candidates.variants import known
 from onomast.linking.mentions.detection import Detector
 from onomast.linking.mentions.learned.detector import LearnedDetector
 from onomast.linking.mentions.types import Typer
+from onomast.linking.topics import Topics
 from onomast.training.articles import Mention, mentions_of
 from onomast.training.detector import fit_detector
 from onomast.training.examples import Example, Source
 from onomast.training.rewriting import examples_of
+from onomast.training.topics import fit_terms, topics_of
 from onomast.training.types import fit_typers
 
 DRAWS = 2
@@ -105,6 +105,9 @@ class Dump:
             examples = [replace(each, gold=gold) for each, gold in zip(examples, seen, strict=True)]
             halves = ([example for example in examples if example.group % 2 == half] for half in (0, 1))
             draws.append(
-                [Source(kb, some, detector, self.typers[1 + half], topics) for half, some in enumerate(halves)]
+                [
+                    Source(kb, some, detector, self.typers[1 + half], topics)
+                    for half, some in enumerate(halves)
+                ]
             )
         return draws

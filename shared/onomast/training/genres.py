@@ -8,17 +8,21 @@ from random import Random
 import numpy as np
 
 from onomast.kb.base import KnowledgeBase
-from onomast.kb.types import ORGANISATION, PERSON
+from onomast.kb.types import ORGANISATION, PERSON, FineType
 from onomast.linking.candidates.generation import NIL
 from onomast.training.names import Kind, Piece, Sentence
+from onomast.training.titles import TitleNames
 
 _WORD = re.compile(r"[^\W\d_]{2,}")
-_PLAIN_WORDS = re.compile(r"(?<= )[^\W\d_]{3,}(?: [^\W\d_]{3,})?(?=[ .,])")
+_PLAIN_WORDS = re.compile(r"(?<= )(?=([^\W\d_]{3,}(?: [^\W\d_]{3,})?)[ .,])")
 _VOWELS = re.compile(r"(?<=.)[aeiou]")
 
 # How often each change is made, to a name or to a sentence.
-_DATE, _ROLE, _SUFFIX, _SURNAME, _NEIGHBOUR = 0.012, 0.08, 0.12, 0.15, 0.012
-_OPENS, _OPENER, _EMPHASIS, _ALONE = 0.1, 0.03, 0.04, 0.12
+_DATE, _ROLE, _SUFFIX, _SURNAME, _NEIGHBOUR = 0.012, 0.08, 0.12, 0.15, 0.03
+_OPENS, _OPENER, _EMPHASIS, _ALONE = 0.1, 0.04, 0.06, 0.2
+_TITLE, _IN_QUOTES = 0.15, 0.5
+"""Of an article's names, the share that give way to some title. Of works among those, the share in quotes."""
+_CASUAL, _SPOKEN, _FIGURES = 0.3, 0.015, 0.5
 _HEADLINE, _SHOUTING, _LOWER_CASE = 0.3, 0.1, 0.15
 """Of the sentences that stand alone."""
 
@@ -37,6 +41,8 @@ class Writer:
             for name, links in zip(names, kb.links(entities).tolist(), strict=True)
             if links > 4e-6 * kb.total_links
         ] or names
+        self._titles = TitleNames(kb, self._random)
+        self._famous = [self._short(name) for name in self._names if name.text.count(" ") < 2]
         self._dates = sorted(word.title() for word in self._language.calendar if len(word) > 4)
         words = Counter(
             word
@@ -54,22 +60,67 @@ class Writer:
     def documents(self, article: list[Sentence]) -> Iterator[list[Piece]]:
         """The article, and some of its sentences as documents of their own or as its headline."""
         draw = self._random.random
-        sentences = [self._varied(sentence) for sentence in article]
+        sentences = [self._varied(sentence) for sentence in self._renamed(article)]
         named = [sentence for sentence in sentences if any(piece.kind == Kind.NAME for piece in sentence)]
         if not named:
             return
         opening = (
             [*self._headline(self._random.choice(named[:5])), Piece("\n\n")] if draw() < _HEADLINE else []
         )
-        yield [*opening, *(piece for sentence in sentences for piece in sentence), *self._table(named)]
+        closing = self._random.choices([self._list(named), self._figures(named), []], [1, 1, 8])[0]
+        yield [*opening, *(piece for sentence in sentences for piece in sentence), *closing]
         for sentence in (each for each in named if draw() < _ALONE):
             style = draw()
             if style < _HEADLINE:
                 yield self._headline(sentence)
             elif style < _HEADLINE + _LOWER_CASE:
                 yield [piece._replace(text=piece.text.lower()) for piece in sentence]
+            elif style < _HEADLINE + _LOWER_CASE + _CASUAL:
+                yield self._casual(
+                    [self._emphasised(piece) for piece in sentence[: self._random.randint(2, 6)]]
+                )
             else:
                 yield sentence
+        for sentence in (each for each in named if draw() < _SPOKEN):
+            yield [*self._exclamation(self._random.choice(sentences)), *sentence]
+        if draw() < _FIGURES:
+            yield [*self._headline(self._random.choice(named)), *self._figures(named)]
+
+    def _renamed(self, article: list[Sentence]) -> list[Sentence]:
+        """With titles in the place of some names, at their every use."""
+        draw, new = self._random.random, dict[str, list[Piece]]()
+        for name in dict.fromkeys(p.text for sentence in article for p in sentence if p.kind == Kind.NAME):
+            if self._titles and " " in name and draw() < _TITLE:
+                title, kind = self._titles.draw()
+                quote = [Piece('"')] * (kind == FineType.WORK and draw() < _IN_QUOTES)
+                new[name] = [*quote, title, *quote]
+        return [
+            [part for piece in sentence for part in (piece.kind and new.get(piece.text)) or [piece]]
+            for sentence in article
+        ]
+
+    def _short(self, name: Piece) -> Piece:
+        """A person by surname alone."""
+        surname = name.text.split()[-1]
+        is_person = self._types.get(name.entity) == PERSON and surname.istitle() and surname.isalpha()
+        return name._replace(text=surname) if is_person else name
+
+    def _casual(self, sentence: Sentence) -> Sentence:
+        """After a label, a greeting or a cry, in capitals."""
+        if not self._plain:
+            return sentence
+        choice = self._random.choice
+        words = " ".join(choice(self._plain) for _ in range(choice([1, 1, 2])))
+        words = choice([words.capitalize(), words.title(), words.upper()])
+        return [Piece(words + choice([": ", ", ", "! ", ". ", " - "])), *sentence]
+
+    def _exclamation(self, sentence: Sentence) -> Sentence:
+        """A few plain words in quotes, as direct speech has them."""
+        random = self._random
+        words = [word for piece in sentence if not piece.kind for word in _WORD.findall(piece.text)]
+        start = random.randint(0, len(words))
+        said = " ".join(words[start : start + random.randint(1, 3)]).capitalize()
+        return [Piece(f'"{said}{random.choice(",,.!?")}" ')] if said else []
 
     def _varied(self, sentence: Sentence) -> Sentence:
         draw, choice = self._random.random, self._random.choice
@@ -91,23 +142,13 @@ class Writer:
         if draw() < _EMPHASIS:
             at = self._random.randrange(len(varied))
             varied[at] = self._emphasised(varied[at])
-        if draw() < _EMPHASIS / 2 and self._plain:
-            words = " ".join(choice(self._plain) for _ in range(choice([1, 1, 2])))
-            varied.insert(
-                0,
-                Piece(
-                    choice([words.capitalize(), words.title(), words.upper()])
-                    + choice([": ", ", ", "! ", ". ", " - "])
-                ),
-            )
-        return varied
+        return self._casual(varied) if draw() < _EMPHASIS / 2 else varied
 
     def _name(self, name: Piece) -> list[Piece]:
         draw, choice, language = self._random.random, self._random.choice, self._language
-        kind, words = self._types.get(name.entity), name.text.split()
+        kind = self._types.get(name.entity)
         if kind == PERSON:
-            if draw() < _SURNAME and words[-1].istitle() and words[-1].isalpha():
-                name = name._replace(text=words[-1])
+            name = self._short(name) if draw() < _SURNAME else name
             if draw() < _ROLE and language.sample_roles:
                 role = choice([choice(language.sample_roles), choice(sorted(language.roles)).title()])
                 return [Piece(f"{role} "), name]
@@ -125,26 +166,20 @@ class Writer:
         if self._dates and draw() < _DATE:
             date = choice(self._dates)
             return choice([[Piece(f"{date} "), name], [name, Piece(f" {date}")]])
-        if draw() < _NEIGHBOUR and name.linked:
-            return [choice(self._names), Piece(choice("  -")), name]
+        if draw() < _NEIGHBOUR and name.linked and self._famous:
+            return [choice(self._famous), Piece(choice("   -")), choice([name, choice(self._famous)])]
         return [name]
 
     def _emphasised(self, piece: Piece) -> Piece:
         """Outside an encyclopaedia, capitals also stress a word."""
-        found = (
-            []
-            if piece.kind
-            else [
-                m
-                for m in _PLAIN_WORDS.finditer(piece.text)
-                if m[0].islower() and self._language.stopwords.isdisjoint(m[0].split())
-            ]
-        )
+        stopwords = self._language.stopwords
+        phrases = () if piece.kind else _PLAIN_WORDS.finditer(piece.text)
+        found = [each for each in phrases if each[1].islower() and stopwords.isdisjoint(each[1].split())]
         if not found:
             return piece
-        words = self._random.choice(found)
-        stressed = self._random.choice([str.title, str.upper])(words[0])
-        return Piece(piece.text[: words.start()] + stressed + piece.text[words.end() :])
+        words = self._random.choices(found, [1 + 3 * each[1].count(" ") for each in found])[0]
+        stressed = self._random.choice([str.title, str.title, str.upper])(words[1])
+        return Piece(piece.text[: words.start()] + stressed + piece.text[words.end(1) :])
 
     def _headline(self, sentence: Sentence) -> Sentence:
         random, stopwords = self._random, self._language.stopwords
@@ -173,22 +208,23 @@ class Writer:
         headline[-1] = headline[-1]._replace(text=headline[-1].text.rstrip(" .,\n"))
         return headline
 
-    def _table(self, sentences: Sequence[Sentence]) -> list[Piece]:
-        """Now and then a list of names, or rows of figures under clipped labels."""
-        random, style = self._random, self._random.random()
+    def _list(self, sentences: Sequence[Sentence]) -> list[Piece]:
         names = [piece for sentence in sentences for piece in sentence if piece.kind == Kind.NAME]
-        if style < 0.1:
-            return [piece for name in names[:6] for piece in (Piece(random.choice(["\n", "\n", "\t"])), name)]
-        if style > 0.2 or not self._plain:
-            return []
-        rows = []
-        for word in random.choices(self._plain, k=5):
-            label = random.choice([word, _VOWELS.sub("", word), word[: random.randint(3, 4)]]).title()
-            figures = (
-                f"{random.randint(1, 999)} {random.choice(['', random.choice(self._plain)])}"
-                for _ in range(2)
-            )
-            rows.append(
-                Piece(f"\n{label} {random.choice(['', random.choice(self._plain)])} {' '.join(figures)}")
-            )
+        return [piece for name in names[:6] for piece in (Piece(self._random.choice("\n\n\t")), name)]
+
+    def _figures(self, sentences: Sequence[Sentence]) -> list[Piece]:
+        """Rows of figures and units, under clipped labels or now and then under names."""
+        random = self._random
+        names = [piece for sentence in sentences for piece in sentence if piece.kind == Kind.NAME]
+
+        def clipped() -> str:
+            word = random.choice(self._plain or ["-"])
+            return random.choice([word, _VOWELS.sub("", word)[:4], word[: random.randint(3, 4)]])
+
+        labels = [Piece(clipped().title()) for _ in range(4)] if random.random() < 0.85 else names
+        unit, rows = random.choice([clipped(), clipped().title(), ""]), []
+        for label in random.choices(labels, k=random.randint(2, 7)):
+            figures = [f"{random.randint(1, 999)} {unit}" for _ in range(2)]
+            words = [clipped() for _ in range(random.choice([0, 0, 1, 2]))]
+            rows += [Piece(random.choice("\n\n\n ")), label, Piece(" ".join(["", *words, *figures]))]
         return rows

@@ -1,7 +1,7 @@
 """Labelling every name of a held-out article, though its editors linked only some.
 
-Links give the hard cases: long names and their exact ends. The rest of an article is clean prose, where a run of
-capitals that stands apart is a name. What neither settles is marked as doubtful, and nothing is learnt from it.
+Links give the hard cases: long names and their exact ends. The rest of an article is clean prose, where a run
+of capitals that stands apart is a name. What neither settles is doubtful, and nothing is learnt from it.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -128,6 +128,16 @@ class _Labeller:
         for first, last in runs:
             if self.owner[first] < 0:
                 self._run(first, last, start, end)
+        self._with_initials(start, end)
+
+    def _with_initials(self, start: int, end: int) -> None:
+        """Initials after a comma belong to the name before, where Wikipedia has the two as one."""
+        for token in range(start + 1, end - 1):
+            if self.gap[token] & COMMA and self.single[token] and self.single[token + 1]:
+                first = self.owner[token - 1]
+                whole = self.text.spans(np.array([first]), np.array([token + 2])) if first >= 0 else []
+                if self._kb.may_know(self._kb.name_keys(whole)).any():
+                    self.mark(first, token + 2, Kind.NAME, *self.names[first][2:])
 
     def _links(self, index: int) -> dict[int, int]:
         """Mark the links that are names. Returns the entity of every name that the article may repeat."""
@@ -164,7 +174,7 @@ class _Labeller:
         if all(self.date[t] or self.number[t] for t in tokens) or not any(self.capital[first:last]):
             return False
         if not any(self.capital[t] and not (self.opener[t] and self.common[t]) for t in tokens):
-            # Only the start of the sentence gives it a capital. A title's qualifier or type may still show a name.
+            # Only the start of the sentence gives it a capital. Its type or its quotes may show a name.
             if kind < OTHER or self.quoted[first]:
                 self.mark(first, last, Kind.DOUBTFUL)
             return False
@@ -355,8 +365,8 @@ class _Labeller:
             if token in cuts:
                 sentences.append([])
             if token in self.names:
-                last, *label = self.names[token]
-                sentences[-1].append(Piece(text.text[done : tokens.end[last - 1]], *label))
+                last, kind, entity, linked = self.names[token]
+                sentences[-1].append(Piece(text.text[done : tokens.end[last - 1]], kind, entity, linked))
                 done = int(tokens.end[last - 1])
         sentences[-1].append(Piece(text.text[done : text.origins[index + 1] - 1]))
         return [kept for sentence in sentences if (kept := [piece for piece in sentence if piece.text])]

@@ -20,8 +20,8 @@ _MOST_QUERIES = 70
 _SENTENCES = 3
 
 # How often each change is made.
-_SURNAME, _FAMOUS_SURNAME = 0.07, 0.6
-_GIVEN_NAME = 0.06
+_SURNAME, _FAMOUS_SURNAME = 0.15, 0.6
+_GIVEN_NAME = 0.04
 _ROLE = 0.05
 _NAMESAKE = 0.1
 """Of obscure people, the share that give way to an unknown one who has a known name."""

@@ -12,6 +12,7 @@ from onomast.kb.base import KnowledgeBase
 from onomast.linking.candidates.speller import respell
 from onomast.linking.mentions.coreference import LAST_FIRM, Relation
 from onomast.linking.mentions.expansion import Mentions
+from onomast.linking.mentions.shapes import owning_possessive
 
 PAPER_SOURCES = layout.TITLE | layout.REDIRECT | layout.DISAMBIGUATION
 """With anchors, what the dictionary of Barrena et al. is made of."""
@@ -110,9 +111,11 @@ def every_form(kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str]) ->
     """The name as written, and beside it every other form that may lead to its entity."""
     missing = ~known(kb, mentions.keys) & mentions.proper
     entries: list[tuple[int, int, str]] = []
+    whole = owning_possessive(kb, mentions.names)
     for index in np.flatnonzero(mentions.proper).tolist():
         name, longer = mentions.names[index], mentions.expansions[index]
-        entries += [(index, Origin.TIDIED, form) for form in kb.language.tidied(name)]
+        if name not in whole:
+            entries += [(index, Origin.TIDIED, form) for form in kb.language.tidied(name)]
         if " " in name and (bare := kb.language.without_role(name)) != name:
             entries += [(index, Origin.NO_ROLE, form) for form in (bare, *kb.language.tidied(bare)[1:])]
         if longer:
@@ -130,8 +133,6 @@ def every_form(kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str]) ->
         ]
         shorter = kb.language.first_and_last(bare) if is_person else kb.language.reordered(bare)
         entries += [(index, Origin.TIDIED, form) for form in shorter]
-        if "," in name:
-            entries += [(index, Origin.TIDIED, form) for form in kb.language.inverted(name)]
         if name in web and mentions.asked[index]:
             entries.append((index, Origin.WEB, web[name]))
     leads_chain = mentions.relation == Relation.SAME

@@ -16,10 +16,10 @@ from onomast.linking.features.relatedness import RELATEDNESS
 from onomast.linking.features.shared_names import SHARED_NAMES
 from onomast.linking.features.spelling import LETTERS, SPELLING
 from onomast.linking.features.table import Column, Table
+from onomast.linking.features.topics import TOPIC
 from onomast.linking.features.types import TYPE_FIT
 from onomast.linking.features.walk import WALK
 from onomast.linking.topics import Topics
-from onomast.linking.features.topics import TOPIC
 
 VERSION = 1
 """Raise it when a feature's meaning changes. Adding a feature needs no new version."""

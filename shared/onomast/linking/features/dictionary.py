@@ -115,6 +115,7 @@ MENTION: dict[str, Feature] = {
     "after_place_word": _cue(cues.AFTER_PLACE_WORD),
     "after_capital": _cue(cues.AFTER_CAPITAL),
     "before_capital": _cue(cues.BEFORE_CAPITAL),
+    "before_word": _cue(cues.BEFORE_WORD),
     "before_speech": _cue(cues.BEFORE_SPEECH),
 }
 EXPANSION: dict[str, Feature] = {

@@ -21,7 +21,11 @@ Feature = Callable[["Table"], Column]
 
 class Table:
     def __init__(
-        self, kb: KnowledgeBase, candidates: Candidates, catalogue: Mapping[str, Feature], topics: Topics | None
+        self,
+        kb: KnowledgeBase,
+        candidates: Candidates,
+        catalogue: Mapping[str, Feature],
+        topics: Topics | None,
     ) -> None:
         self.kb, self.rows, self.topics = kb, candidates, topics
         self.text, self.mentions = candidates.expanded, candidates.expanded.mentions

@@ -8,6 +8,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from onomast.arrays import Csr, Indexes, Matrix, Rows
+from onomast.kb.layout import COUNT_BITS
 from onomast.kernels import kernel
 from onomast.linking.features import overlap
 from onomast.linking.features.table import Column, Feature, Table
@@ -64,6 +65,18 @@ def _other_names(t: Table) -> Column:
     return _fit(t, cast(Matrix, whole[t.mentions.passage] - own[names.of_mention]))
 
 
+def _occupation(t: Table) -> Column:
+    """1 if the entity's words have the occupation that the text gives. Else how near it is. 2 if none is given."""
+    said, fit = t.mentions.occupation, np.full(len(t), 2.0)
+    if (said >= 0).any():
+        rows = np.flatnonzero(t.each(said >= 0))
+        fit[rows] = _fit(t, _of_terms(t, Rows(np.arange(len(said) + 1), said)))[rows] if t.topics else 0
+        for table in ("leads", "labels"):
+            terms = t.kb.terms(table, t.entity[rows])[0]
+            fit[rows[terms.owners[terms.data >> COUNT_BITS == t.each(said)[rows][terms.owners]]]] = 1
+    return fit
+
+
 class _Groups(NamedTuple):
     of_mention: Indexes
     members: Rows
@@ -72,6 +85,7 @@ class _Groups(NamedTuple):
 def name_groups(t: Table) -> _Groups:
     from onomast.linking.features.graph import chain_keys
     from onomast.linking.mentions.pooling import mixed
+
     keys, group = np.unique(mixed(chain_keys(t), t.mentions.passage), return_inverse=True)
     return _Groups(group, Rows.grouped(group, np.arange(len(group)), len(keys)))
 
@@ -85,6 +99,7 @@ TOPIC: dict[str, Feature] = {
     "window_topic_lead": lambda t: t.lead(t["window_topic"]),
     "passage_topic": _if_learnt(_passage),
     "passage_topic_lead": lambda t: t.lead(t["passage_topic"]),
+    "occupation_fit": _occupation,
     "names_topic": _if_learnt(_other_names),
     "names_topic_lead": lambda t: t.lead(t["names_topic"]),
 }

@@ -32,6 +32,7 @@ _NOT_PROSE = re.compile(
     r"|[A-Za-z0-9+/]{40}|(?:\d[A-Za-z]{1,12}){3}"
 )
 _ADDRESS_START = re.compile(r"(?:https?|ftp)://|www\.")
+_REPOST = re.compile(r"\b[RM]T(?=:? @)")
 _TAG = re.compile(r"(?<![\w&])[#@]\w*[^\W\d]\w*")
 _CUT_WORD = re.compile(r"([-‐\u00ad]) *\n *(?=([^\W\d_]+))")
 _LAST_WORD = re.compile(r"[^\W\d_]+$")
@@ -132,6 +133,7 @@ def prose(kb: KnowledgeBase, text: str) -> str:
 
 
 def _without_tags(kb: KnowledgeBase, text: str) -> str:
+    text = _REPOST.sub(_BREAK * 2, text)
     tags = list(_TAG.finditer(text))
     senses = kb.senses(kb.name_keys([tag[0][1:] for tag in tags]), 1)
     top, owners = senses.rows.data, senses.rows.owners

@@ -4,17 +4,30 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from onomast.arrays import Flags, pick
-from onomast.languages.language import LOCATIVE, ROLE, SPEECH, STOPWORD, THE, Language
+from onomast.arrays import Flags, TermIds, pick
+from onomast.languages.language import (
+    COPULA,
+    DETERMINER,
+    LOCATIVE,
+    OCCUPATION,
+    ROLE,
+    SPEECH,
+    STOPWORD,
+    THE,
+    Language,
+)
 from onomast.linking.mentions.analysis import Analysis
 from onomast.linking.mentions.chains import Spans
 from onomast.linking.mentions.places import datelines
 from onomast.linking.mentions.types import FEMALE, MALE, Sexes
-from onomast.text.tokens import CAPITAL
+from onomast.text.tokens import CAPITAL, COMMA, HYPHEN, NUMBER, SPACE
 
 AFTER_THE, AFTER_ROLE, AFTER_PLACE_WORD, AFTER_CAPITAL, BEFORE_CAPITAL, BEFORE_SPEECH, DATELINE = (
     1 << bit for bit in range(7)
 )
+BEFORE_WORD = 1 << 7
+"""A word in lower case that is no stop word follows, as in "Turkish border"."""
+_DESCRIPTION_WORDS = 3
 
 
 def cues_of(text: Analysis, spans: Spans) -> Flags:
@@ -33,6 +46,9 @@ def cues_of(text: Analysis, spans: Spans) -> Flags:
         AFTER_CAPITAL: pick(capital, before, False),
         BEFORE_CAPITAL: pick(capital, after, False),
         BEFORE_SPEECH: class_after & SPEECH,
+        BEFORE_WORD: pick(
+            (text.tokens.shape & (CAPITAL | NUMBER) == 0) & (text.classes & STOPWORD == 0), after
+        ),
         DATELINE: datelines(text, first, last),
     }
     return np.asarray(sum(bit * (passed > 0) for bit, passed in tests.items()), np.int32)
@@ -56,3 +72,20 @@ def addressed_sexes(text: Analysis, spans: Spans, cues: Flags, cores: Sequence[s
         if role[span] < spans.first[span] or not cores[span].startswith(written):
             sexes[span] = _sex_of_role(text.language, written)
     return sexes
+
+
+def occupations(text: Analysis, spans: Spans) -> TermIds:
+    """By span: the term of "dentist" in "Quill, our old dentist" or "Quill is a dentist". Else -1."""
+    at = spans.last + np.arange(_DESCRIPTION_WORDS + 2)[:, None]
+    at = np.where(at < text.bounds[spans.document + 1], at, -1)
+    classes, gaps = (pick(values, at.ravel()).reshape(at.shape) for values in (text.classes, text.tokens.gap))
+    in_apposition = (gaps[0] == COMMA | SPACE) & (classes[0] & DETERMINER > 0)
+    is_said_to_be = (gaps[0] == SPACE) & (classes[0] & COPULA > 0) & (classes[1] & DETERMINER > 0)
+    terms = np.full(len(spans.last), -1, np.int32)
+    for span in np.flatnonzero(in_apposition | is_said_to_be).tolist():
+        for step in range(1 + is_said_to_be[span], len(at)):
+            if gaps[step, span] not in (SPACE, HYPHEN) or classes[step, span] & STOPWORD:
+                break
+            if classes[step, span] & OCCUPATION:
+                terms[span] = text.words.term[at[step, span]]
+    return terms

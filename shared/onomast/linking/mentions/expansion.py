@@ -9,16 +9,16 @@ from msgspec import Struct
 
 from onomast.arrays import Array, Counts, Flags, Indexes, Keys, Mask, Offsets, Scores, TermIds, distinct, pick
 from onomast.kb.base import KnowledgeBase
-from onomast.kb.types import FineType
+from onomast.kb.types import PERSON, FineType
 from onomast.linking.mentions import pooling
 from onomast.linking.mentions.analysis import Analysis
 from onomast.linking.mentions.chains import Spans, find_heads
 from onomast.linking.mentions.cleaning import plain, prose, unwrapped
 from onomast.linking.mentions.coreference import LAST_FIRM, Relation
-from onomast.linking.mentions.cues import DATELINE, addressed_sexes, cues_of
+from onomast.linking.mentions.cues import DATELINE, addressed_sexes, cues_of, occupations
 from onomast.linking.mentions.detection import Detector, Found
 from onomast.linking.mentions.places import qualified_names
-from onomast.linking.mentions.shapes import Shapes, shapes_of
+from onomast.linking.mentions.shapes import Shapes, cores_of, shapes_of
 from onomast.linking.mentions.spotting import spot
 from onomast.linking.mentions.types import ByType, Sexes, Typer, context_cues
 from onomast.records import Answer, Item, Query
@@ -74,6 +74,8 @@ class Mentions(Struct, frozen=True, kw_only=True):
     """What the words around its spans add to those."""
     sex: Sexes
     """By a title such as "Mrs"."""
+    occupation: TermIds
+    """What the text says that it is, as in "Ann Quill, our dentist". Negative if nothing."""
 
     def __len__(self) -> int:
         return len(self.names)
@@ -97,6 +99,15 @@ class Expanded(Struct, frozen=True, kw_only=True):
     word_keys: Keys
     word_powers: Keys
     """These three are by token."""
+
+
+def _in_natural_order(kb: KnowledgeBase, name: str) -> str:
+    """ "Darwin, Charles" is Charles Darwin, if the KB knows that person and no place of the first name."""
+    if turned := kb.language.inverted(name):
+        written, person = (kb.senses(kb.name_keys(form), 1).rows.data["entity"] for form in ([name], turned))
+        if not len(written) and (kb.types(person) == PERSON).any():
+            return turned[0]
+    return name
 
 
 def _query_spans(text: Analysis, whole: Sequence[str], documents: Indexes, queries: Sequence[Query]) -> Spans:
@@ -125,7 +136,7 @@ class _Names:
         self._kb, self._text, self._found, self._spans, self._wanted = kb, text, found, spans, wanted
         self._count = count = len(found.first)
         number = {name: index for index, name in enumerate(dict.fromkeys(spans.names))}
-        cores = [kb.language.core(name) for name in number]
+        cores = cores_of(kb, list(number))
         name = np.array([number[name] for name in spans.names], np.int64)
         self._cores = [cores[index] for index in name.tolist()]
         self._shapes, self._keys = shapes_of(kb, cores).take(name), kb.name_keys(list(number))[name]
@@ -137,6 +148,7 @@ class _Names:
         )
         self._in_document = pooling.mixed(self._keys, spans.document)
         self._cues, self._qualified = cues_of(text, spans), qualified_names(kb, text, found, spans)
+        self._occupation = np.maximum(occupations(text, spans), -1)
         self._sex = addressed_sexes(text, spans, self._cues, self._cores)
         self._name_types = self._context_types = np.zeros((len(name), len(FineType)), np.float32)
         sexes = self._sex
@@ -237,6 +249,7 @@ class _Names:
             name_types=self._name_types[np.where(is_firm, head, kept)],
             context_types=context_types[kept],
             sex=self._sex[kept],
+            occupation=pooling.inherited(chosen, self._occupation + 1)[kept] - 1,
         )
         return mentions, of_asked[slot]
 
@@ -270,6 +283,8 @@ def expand(
     queries = [query for some in by_item for query in some]
     documents = np.repeat(np.arange(len(items)), [len(some) for some in by_item])
     given = _query_spans(text, whole, documents, queries)
+    if wanted.pooling:
+        given.names[:] = [_in_natural_order(kb, name) if "," in name else name for name in given.names]
     span_of = _same_spans(found, seen, given)
     missed = np.flatnonzero(span_of < 0)
     span_of[missed] = len(names) + np.arange(len(missed))

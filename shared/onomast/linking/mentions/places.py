@@ -13,6 +13,9 @@ from onomast.linking.mentions.detection import Found
 from onomast.text.tokens import ALL_CAPITALS, CAPITAL, COMMA, LINE, SPACE, STOP
 
 _SHORT_REGION = re.compile(r"(?:[^\W\d]\.){2}|[^\W\d]{2,5}\.|[A-Z]{2}\b")
+_MORE_NAMES = re.compile(
+    r"(?:,(?: [A-Z][\w.]*){1,3}){0,8},? (?P<word>[a-z]+)(?: [A-Z]\w*){1,3}(?P<region>, [A-Z])?"
+)
 _MOST_NAMESAKES = 80
 _AFTER_DATELINE = re.compile(r"(?:, [^\n,()]{2,20}){0,2} *(?:(\([^\n()]{2,30}\)) *[-–—:_]|[-–—]+ |—)")
 
@@ -27,6 +30,12 @@ def _abbreviated(kb: KnowledgeBase, names: list[str], regions: list[str]) -> lis
             region, short = "".join(kb.folding.words_of(title.rpartition(", ")[2])), shorts[index]
             found[index] = title if region[:1] == short[:1] and is_within(short, region) else ""
     return found
+
+
+def _is_in_list(text: Analysis, end: int) -> bool:
+    """Whether what ends there is one of several, as Georgia is in "Washington, Georgia and Ohio"."""
+    more = _MORE_NAMES.match(text.text, end)
+    return more is not None and more["word"] in text.language.conjunctions and not more["region"]
 
 
 def qualified_names(kb: KnowledgeBase, text: Analysis, found: Found, spans: Spans) -> dict[int, str]:
@@ -46,12 +55,14 @@ def qualified_names(kb: KnowledgeBase, text: Analysis, found: Found, spans: Span
     )
     names = [spans.names[span] for span in wanted.tolist()]
     forms = [f"{name}, {region}" for name, region in zip(names, regions, strict=True)]
-    known = kb.may_know(kb.name_keys(forms))
+    ends = text.tokens.start[after] + [len(region) for region in regions]
+    in_list = [_is_in_list(text, end) for end in ends.tolist()]
+    known = kb.may_know(kb.name_keys(forms)) & ~np.array(in_list)
     qualified = {int(wanted[index]): forms[index] for index in np.flatnonzero(known).tolist()}
     shorts = {
         index: short[0]
         for index, start in enumerate(text.tokens.start[after].tolist())
-        if not known[index]
+        if not (known[index] or in_list[index])
         and (short := _SHORT_REGION.match(text.text, start))
         and len(short[0]) >= len(regions[index])
     }

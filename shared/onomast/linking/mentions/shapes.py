@@ -43,6 +43,25 @@ def _least(rows: Rows, default: float) -> Scores:
     return least
 
 
+def owning_possessive(kb: KnowledgeBase, names: Sequence[str]) -> set[str]:
+    """Those whose possessive ending is part of a title, as a shop's often is."""
+    marked = [
+        name
+        for name in names
+        if ("'" in name or "’" in name) and kb.language.without_possessive(name) != name
+    ]
+    titles = kb.find_titles([name.replace("’", "'") for name in marked]) if marked else ()
+    return {name for name, entity in zip(marked, titles, strict=True) if entity >= 0}
+
+
+def cores_of(kb: KnowledgeBase, names: Sequence[str]) -> list[str]:
+    """The names without an article, a role or a possessive."""
+    whole = owning_possessive(kb, names)
+    return [
+        name.replace("'", "").replace("’", "") if name in whole else kb.language.core(name) for name in names
+    ]
+
+
 def shapes_of(kb: KnowledgeBase, names: Sequence[str]) -> Shapes:
     tokens = tokenize("\0".join(names), kb.folding)
     ptr = np.searchsorted(tokens.start, offsets([len(name) + 1 for name in names]))

@@ -1,4 +1,4 @@
-"""What the detector knows of a span. Nothing here is of one language, though a language's word lists count."""
+"""What the detector knows of a span. Nothing here is of one language, though its word lists count."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple, cast
@@ -10,9 +10,9 @@ from onomast.kb import layout
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.types import PERSON
 from onomast.kernels import kernel
-from onomast.languages.language import AND, DATE, HEAD, PARTICLE, ROLE, STOPWORD, SUFFIX
+from onomast.languages.language import AND, DATE, FOR, HEAD, OF, PARTICLE, ROLE, SPEECH, STOPWORD, SUFFIX
 from onomast.linking.mentions.analysis import Analysis, following, previous
-from onomast.linking.mentions.learned.spans import LONGEST, Spans, after_quotes, possible_names
+from onomast.linking.mentions.learned.spans import LONGEST, Spans, after_quotes, possible_names, total_of
 from onomast.linking.mentions.learned.titles import TRAITS, TitleWords
 from onomast.text.tokens import (
     ALL_CAPITALS,
@@ -141,8 +141,11 @@ class Reading:
             "link_probability": (alone.links + 0.1) / (words.count[at] + 2),
             **dict(zip(TRAITS, self._traits[at].T, strict=True)),
             "word_class": np.select(
-                [classes & bit > 0 for bit in (DATE, ROLE, STOPWORD, PARTICLE, SUFFIX, HEAD)],
-                [-3, -2, -1, 1, 3, 2],
+                [
+                    classes & bit > 0
+                    for bit in (SPEECH, DATE, ROLE, OF | FOR, STOPWORD, PARTICLE, SUFFIX, HEAD)
+                ],
+                [-5, -4, -3, -1, -2, 1, 3, 2],
                 0,
             ),
             "in_lower_case_nearby": self._elsewhere(~self._capital, at),
@@ -177,15 +180,15 @@ class Reading:
         text, first, last = self._text, self.spans.first, self.spans.last
         shape, gap, capital = text.tokens.shape, text.tokens.gap, self._capital
 
-        def total(values: Scores, start: int = 0) -> Scores:
-            sums = np.append(0, np.cumsum(values))
-            return cast(Scores, sums[last] - sums[first + start])
+        def total(values: Counts, start: int = 0) -> Counts:
+            return total_of(values, first + start, last)
 
         def is_capital(tokens: Indexes) -> Mask:
             return pick(
                 capital & self._content, np.where((tokens >= self._start) & (tokens < self._end), tokens, -1)
             )
 
+        takes_connector = self._traits[:, TRAITS.index("before_connector")] * capital
         usual, capitals = text.words.capitalised, total(capital)
         return {
             "words": last - first,
@@ -201,6 +204,8 @@ class Reading:
             "role_words": total(text.classes & ROLE > 0),
             "dates": total(text.classes & DATE > 0),
             "conjunctions": total(text.classes & AND > 0),
+            "particles": total((text.classes & PARTICLE > 0) & ~capital),
+            "usual_joints": total(np.round(100 * previous(takes_connector) * ~capital).astype(np.int64), 1),
             "hyphens": total(gap == HYPHEN, 1),
             "apostrophes": total(gap == APOSTROPHE, 1),
             "commas": total(gap & COMMA > 0, 1),
@@ -250,6 +255,8 @@ class Reading:
             "entity_type": np.where(top >= 0, kinds.astype(np.int64), -1),
             "is_own": is_own,
             **{f"rival_{name}": values for name, values in rivals._asdict().items()},
+            "links_over_part": (weight + 0.5) / (np.maximum(rivals.opening, rivals.closing) + 0.5),
+            "links_over_whole": (weight + 0.5) / (rivals.around + 0.5),
             "words_outside_rivals": last - first - rivals.opening_words - rivals.closing_words,
         }
 

@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
-from onomast.arrays import Flags, Indexes, Keys, Mask, Matrix, pick
+from onomast.arrays import Array, Counts, Flags, Indexes, Keys, Mask, Matrix, offsets, pick
 from onomast.kb.base import KnowledgeBase, Senses
 from onomast.kernels import kernel
 from onomast.languages.language import AND, FOR, PARTICLE, STOPWORD, SUFFIX, THE
@@ -29,6 +30,8 @@ LONGEST = 10
 """Tokens."""
 _MOST_IN_LOWER_CASE = 4
 _LONGEST_WITHOUT_CAPITALS = 4
+_CASUAL = 0.02
+"""The share of words with a capital up to which a text counts as written without them."""
 _QUOTE = re.compile("[\"“”„«»‘]|(?<!\\w)'|[’'](?!\\w)")
 
 # What a token may do in a span. Outside the dictionary, a span needs the first three.
@@ -129,6 +132,42 @@ def _list_spans(
     return count
 
 
+def total_of(values: Array, first: Indexes, last: Indexes) -> Counts:
+    """The sum of `values`, which are by token, from each `first` up to its `last`."""
+    sums = offsets(values)
+    return cast(Counts, sums[last] - sums[first])
+
+
+def _is_possible(kb: KnowledgeBase, text: Analysis, spans: Spans, free: Mask) -> Mask:
+    """A `free` span needs no entry in the dictionary."""
+    first, last, senses, shape = spans.first, spans.last, spans.senses, text.tokens.shape
+    words, capitals = last - first, total_of(shape & CAPITAL > 0, first, last)
+    is_slight = (text.classes & STOPWORD > 0) & (shape & ALL_CAPITALS == 0)
+    free = free & (total_of(is_slight, first, last) < words)
+
+    top = np.where(senses.rows.lengths, senses.rows.ptr[:-1], -1)
+    # Keys ignore spaces, but "I ran" is not "Iran".
+    is_split_word = (words == 2) & (capitals < 2) & (text.tokens.gap[last - 1] == SPACE)
+    is_split_word &= (shape[last - 1] & NUMBER == 0) & (kb.words(spans.keys).count > senses.links / 2)
+    # A phrase without a capital needs a text with few, and Wikipedia must write it with one.
+    passages = text.passages[0]
+    is_casual = total_of(shape & CAPITAL > 0, passages[:-1], passages[1:]) <= 2 + _CASUAL * np.diff(passages)
+    with_capitals = pick(senses.rows.data["links"] - senses.rows.data["lower"], top)
+    is_proper = np.where(
+        senses.links, with_capitals > senses.links / 2, text.words.capitalised[last - 1] > 0.8
+    )
+    is_proper &= is_casual[np.searchsorted(passages, first, "right") - 1]
+    is_proper &= shape[first] & shape[last - 1] & NUMBER == 0
+    is_known = (top >= 0) & ((capitals > 0) | is_proper) & ~is_split_word
+
+    never_alone = (
+        (shape[first] & (NUMBER | SINGLE) > 0) | is_slight[first] | (text.classes[first] & SUFFIX > 0)
+    )
+    is_known_number = (shape[first] & NUMBER > 0) & (capitals > 0) & is_known
+    possible: Mask = (free | is_known) & ~((words == 1) & never_alone & ~is_known_number)
+    return possible
+
+
 def possible_names(kb: KnowledgeBase, text: Analysis, traits: Matrix, quoted: Mask) -> Spans:
     """Runs that begin and end with a capital, short quotations, and the dictionary's names."""
     tokens, roles = text.tokens, _roles(text, traits, quoted)
@@ -137,23 +176,7 @@ def possible_names(kb: KnowledgeBase, text: Analysis, traits: Matrix, quoted: Ma
     count = _list_spans(roles, tokens.key, tokens.power, first, last, keys, free)
     kept = np.flatnonzero(free[:count] | kb.may_know(keys[:count]))
     first, last, keys, free = first[kept], last[kept], keys[kept], free[kept]
-    has_capital = np.append(0, np.cumsum(roles & _CAPITAL > 0))
-    is_number = (last - first == 1) & (tokens.shape[first] & NUMBER > 0)
-    is_opener = (last - first == 1) & (text.classes[first] & STOPWORD > 0) & ~free
     senses = kb.senses(keys, 1)
-    top = pick(
-        senses.rows.data["links"] - senses.rows.data["lower"],
-        np.where(senses.rows.lengths, senses.rows.ptr[:-1], -1),
-    )
-    # Without a capital, a phrase must be one that Wikipedia writes with one.
-    named = (
-        (has_capital[last] > has_capital[first])
-        | (top > senses.links / 2)
-        | (senses.links == 0) & (text.words.capitalised[last - 1] > 0.8)
-    )
-    named &= (has_capital[last] > has_capital[first]) | (
-        tokens.shape[first] & tokens.shape[last - 1] & NUMBER == 0
-    )
-    kept = np.flatnonzero(free | (senses.rows.lengths > 0) & named & ~is_number & ~is_opener)
+    kept = np.flatnonzero(_is_possible(kb, text, Spans(first, last, keys, senses), free))
     senses = Senses(senses.rows.take(kept), senses.count[kept], senses.links[kept], senses.occurrences[kept])
     return Spans(first[kept], last[kept], keys[kept], senses)

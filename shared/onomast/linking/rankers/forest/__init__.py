@@ -19,7 +19,8 @@ _TRAITS = (
     "source_strength", "enclosed", "passage_words", "has_head_word", "is_person", "is_own", "relation",
     "after_the", "text_size", "text_cosine", "passage_cosine", "type_fit", "likely_person",
     "likely_organisation", "likely_place", "repeats", "title_uses", "window_topic", "passage_topic",
-    "names_topic", *OTHER_NAMES,
+    "names_topic", "occupation_fit", "same_letters", "contained", "is_alias", "entity_names", "neighbours",
+    "before_word", "name_words_missed", *OTHER_NAMES,
 )  # fmt: skip
 """What the NIL decision knows of the mention, its document and its best candidate."""
 

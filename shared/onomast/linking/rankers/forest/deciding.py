@@ -8,7 +8,7 @@ from onomast.linking.features.walk import ranked
 from onomast.linking.model import Model
 from onomast.linking.rankers.base import Decision
 from onomast.linking.rankers.forest.passes import Evidence, nil_weights
-from onomast.linking.rankers.forest.statements import STATED, fits_title, leaders, statements
+from onomast.linking.rankers.forest.statements import fits_title, leaders, statements
 
 
 def decide(t: Table, features: Features, model: Model | None) -> Decision:
@@ -31,11 +31,11 @@ def decide(t: Table, features: Features, model: Model | None) -> Decision:
     confidence[wanted] = calibrator.predict(evidence.values(calibrator.features, best[wanted]))
 
     reasons: dict[int, str] = {}
-    for rows, reason in statements(t, scores, winner):
+    for rows, reason, least in statements(t, evidence, scores, winner):
         mentions = t.mention[rows]
         overruled = mentions[winner[mentions] != rows]
         confidence[overruled] = 0
-        winner[mentions], confidence[mentions] = rows, np.maximum(confidence[mentions], STATED)
+        winner[mentions], confidence[mentions] = rows, np.maximum(confidence[mentions], least)
         reasons |= dict.fromkeys(overruled.tolist(), reason)
     leader = leaders(t, scores, winner) if "head_score" in second.features else np.arange(len(best))
     return Decision(scores, winner[leader], confidence[leader], reasons, evidence.columns)

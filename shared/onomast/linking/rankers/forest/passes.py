@@ -31,9 +31,12 @@ class Evidence:
         """`names` holds all the second pass's features that will be asked for."""
         self._features, self.finalists = features, finalists(t, first_scores)
         second = SecondPass(t, first_scores, self.finalists)
-        self.columns = {
+        self.columns: dict[str, Column] = {
             name: SECOND_PASS[name](second).astype(np.float32) for name in SECOND_PASS if name in names
         }
+
+    def has(self, names: Sequence[str]) -> bool:
+        return all(name in self.columns or name in self._features.names for name in names)
 
     def values(self, names: Sequence[str], rows: Indexes) -> Matrix:
         extracted = [0 if name in self.columns else self._features.names.index(name) for name in names]
@@ -53,7 +56,7 @@ class Evidence:
         return scores, t.best(np.where(t.is_nil, -1, scores))
 
     def add_nil_scores(self, t: Table, scores: Column, best: Indexes, nil_scores: ByMention) -> Indexes:
-        """Returns each mention's winner. What the candidates leave is not all NIL's, so NIL has its own score."""
+        """Returns each mention's winner. NIL has its own score, as not all that candidates leave is its."""
         linked = scores[best] > nil_scores
         scores[t.nil_rows] = np.minimum(nil_scores, 1)
         self.columns |= zip(VERDICT, (t.each(nil_scores), t.each(linked)), strict=True)

@@ -1,27 +1,32 @@
 """What a document or the user says outright, and Wikipedia's links give too few examples of."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from onomast.arrays import Counts, Indexes, Mask
+from onomast.arrays import Counts, Indexes, Mask, Scores
 from onomast.kb.layout import COUNT_BITS, MAX_COUNT
-from onomast.kb.types import PERSON, FineType
+from onomast.kb.titles import qualifier_of
+from onomast.kb.types import PERSON, UNTYPED, FineType
+from onomast.linking.candidates.variants import Origin
 from onomast.linking.features.table import Column, Table
 from onomast.linking.mentions.coreference import LAST_FIRM, Relation
 from onomast.linking.mentions.cues import DATELINE
+from onomast.linking.rankers.forest.passes import Evidence
 
-STATED = 0.9
-"""The least confidence of an answer that a statement decides."""
 _BREAKS_AWAY = 0.5
 """The score at which a short name leaves its chain for an entity of its own."""
 _CLEARLY_BETTER, _WRONG_TYPE = 0.8, 0.01
+_FOREIGN_TRADE, _OFF_TOPIC = 0.4, 0.35
+"""The cosines of topics under which an occupation, and a passage, have nothing to do with a person."""
 
 
 class Statement(NamedTuple):
     rows: Indexes
     """The rows that win, whatever they scored."""
     reason: str
+    confidence: float = 0.9
+    """The least that its answers get."""
 
 
 def fits_title(t: Table) -> Mask:
@@ -36,20 +41,45 @@ def _uses(t: Table, rows: Indexes, nouns: frozenset[str]) -> Counts:
     return np.bincount(terms.owners, (terms.data & MAX_COUNT) * is_noun, len(rows))
 
 
+def _best_of(t: Table, rows: Indexes, merit: Scores) -> Indexes:
+    """Of each mention that has some of the `rows`, the one with most `merit`, if that is above 0."""
+    by_row = np.zeros(len(t))
+    by_row[rows] = merit
+    best = t.best(by_row)
+    return cast(Indexes, best[by_row[best] > 0])
+
+
 def _datelines(t: Table) -> Indexes:
     """The town among a dateline's candidates, if one is much linked by that name."""
-    rows = np.flatnonzero(t.each(t.mentions.cues & DATELINE > 0) & (t.rows.fine_type == FineType.GPE))
-    rows = (
-        rows[t.each(np.array([not name for name in t.mentions.qualified], bool))[rows]] if len(rows) else rows
-    )
+    is_place = (t.rows.fine_type == FineType.GPE) & (t.rows.prior > 0.03)
+    rows = np.flatnonzero(t.each(t.mentions.cues & DATELINE > 0) & is_place)
     if not len(rows):
         return rows
-    merit = np.zeros(len(t))
-    merit[rows] = (
-        (t.rows.prior[rows] > 0.03) * np.sqrt(t.rows.prior[rows]) * _uses(t, rows, t.kb.language.settlements)
-    )
-    best = t.best(merit)
-    return best[merit[best] > 0]
+    towns = t.kb.language.settlements
+    may_be_town = [qualifier_of(title) in {"", *towns} for title in t.kb.titles(t.entity[rows])]
+    fame = np.sqrt(t.rows.prior[rows] * (t.kb.links(t.entity[rows]) + 1))
+    return _best_of(t, rows, fame * np.sqrt(_uses(t, rows, towns)) * may_be_town)
+
+
+def _regions(t: Table) -> Indexes:
+    """The place that the name and the region after it are the title of."""
+    is_place = np.isin(t.rows.fine_type, (FineType.GPE, FineType.LOC, UNTYPED))
+    rows = np.flatnonzero((t.rows.origins & 1 << Origin.QUALIFIED > 0) & is_place)
+    if not len(rows):
+        return rows
+    titled = t.kb.find_titles([t.mentions.qualified[mention] for mention in t.mention[rows].tolist()])
+    return cast(Indexes, rows[titled == t.entity[rows]])
+
+
+def _namesakes(t: Table, evidence: Evidence, winner: Indexes) -> Indexes:
+    """NIL, where a person has an occupation that is far from the entity's, and nothing else ties the two."""
+    rows = winner[(t.mentions.occupation >= 0) & (t.rows.fine_type[winner] == FineType.PER)]
+    names = ("occupation_fit", "passage_topic", "neighbours", "text_size")
+    if not len(rows) or not evidence.has(names):
+        return rows[:0]
+    occupation, topic, neighbours, lead_words = evidence.values(names, rows).T
+    is_other = (occupation < _FOREIGN_TRADE) & (topic < _OFF_TOPIC) & (neighbours == 0) & (lead_words > 0)
+    return t.nil_rows[t.mention[rows[is_other]]]
 
 
 def _aliases(t: Table, scores: Column, winner: Indexes) -> Indexes:
@@ -59,13 +89,19 @@ def _aliases(t: Table, scores: Column, winner: Indexes) -> Indexes:
         return rows
     rival, fit = winner[t.mention[rows]], t["passage_cosine"]
     outscored = ~t.is_nil[rival] & (scores[rival] > _CLEARLY_BETTER) & (fit[rival] > 2 * fit[rows] + 0.02)
-    return rows[~outscored & (np.abs(t["context_type_fit"][rows]) > _WRONG_TYPE)]
+    return cast(Indexes, rows[~outscored & (np.abs(t["context_type_fit"][rows]) > _WRONG_TYPE)])
 
 
-def statements(t: Table, scores: Column, winner: Indexes) -> list[Statement]:
+def statements(t: Table, evidence: Evidence, scores: Column, winner: Indexes) -> list[Statement]:
     """A later one overrules an earlier."""
     return [
         Statement(_datelines(t), "The name is a dateline, and this is the town of that name."),
+        Statement(_regions(t), "The text names its region, and this is the place of that name there."),
+        Statement(
+            _namesakes(t, evidence, winner),
+            "The text gives this person an occupation that the best candidate's page does not suggest.",
+            0.6,
+        ),
         Statement(
             _aliases(t, scores, winner), "You gave it this name, and the context is not clearly against it."
         ),

@@ -1,0 +1,69 @@
+"""Titles as names for the detector to learn from. They have the odd shapes that a few articles' links lack."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from random import Random
+
+import numpy as np
+
+from onomast.kb.base import KnowledgeBase
+from onomast.kb.titles import bare_title
+from onomast.kb.types import FineType
+from onomast.training.names import Kind, Piece
+
+_SAMPLE = 60_000
+_MOST_WORDS = 8
+_RARE = 5e-7
+"""The share of all words under which one in lower case can end a name, as a species' epithet does."""
+_SHAPES = re.compile(r"(?P<number>^\d)|(?P<digit>\d)|(?P<apostrophe>['’])|(?P<hyphen>-)|(?P<mark>[&!.:])")
+_NAMED = (FineType.PER, FineType.ORG, FineType.GPE, FineType.LOC, FineType.WORK, FineType.EVENT)
+
+
+def _names(kb: KnowledgeBase, entities: list[int]) -> Iterator[tuple[Piece, int]]:
+    """The titles that are names, and not topics such as "History of Peru", each with its `FineType`."""
+    ids = np.array(entities, np.int64)
+    titles = [bare_title(title).split() for title in kb.titles(ids)]
+    words = sorted({word for title in titles for word in title})
+    traits = kb.words(kb.name_keys(words))
+    rare = {word for word, count in zip(words, traits.count, strict=True) if count < _RARE * kb.total_words}
+    common = {word for word, share in zip(words, traits.capitalised, strict=True) if share < 0.5}
+    small = kb.language.stopwords | kb.language.particles
+    for entity, title, kind in zip(entities, titles, kb.fine_types(ids).tolist(), strict=True):
+        lower = [word for word in title if word.islower()]
+        if not 0 < len(title) <= _MOST_WORDS or not any(word[0].isupper() for word in title):
+            continue
+        if kind == FineType.EVENT:
+            is_name = not lower
+        elif kind in _NAMED:
+            is_name = title[-1] not in small and all(word in small or word in rare for word in lower)
+        elif len(title) == 2 and lower == title[1:]:
+            is_name = rare.issuperset(title)
+        else:
+            is_name = len(title) > 1 and not title[0][0].isdigit() and title[0] not in common
+            is_name &= kb.language.particles.issuperset(lower)
+        if is_name:
+            yield Piece(" ".join(title), Kind.NAME, entity, True), kind
+
+
+class TitleNames:
+    """Draws a shape first, and a title of that shape then, so that the rare shapes are met often enough."""
+
+    def __init__(self, kb: KnowledgeBase, random: Random) -> None:
+        self._random = random
+        by_shape: dict[object, list[tuple[Piece, int]]] = defaultdict(list)
+        most_linked = np.argsort(-kb.links(np.arange(kb.pages)), kind="stable")[: _SAMPLE // 2].tolist()
+        for piece, kind in _names(kb, most_linked + random.sample(range(kb.pages), min(kb.pages, _SAMPLE))):
+            words = piece.text.split()
+            marks = frozenset(match.lastgroup for match in _SHAPES.finditer(piece.text))
+            small = any(word.islower() for word in words), words[0].lower() in kb.language.stopwords
+            by_shape[marks, small, min(len(words), 5), kind == FineType.PER].append((piece, kind))
+        self._shapes = list(by_shape.values())
+        self._weights = np.cumsum([len(shape) ** 0.5 for shape in self._shapes]).tolist()
+
+    def __bool__(self) -> bool:
+        return bool(self._shapes)
+
+    def draw(self) -> tuple[Piece, int]:
+        """A name and its `FineType`."""
+        return self._random.choice(self._random.choices(self._shapes, cum_weights=self._weights)[0])
