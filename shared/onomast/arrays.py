@@ -40,6 +40,7 @@ Matrix = Array
 
 _KEYS_AT_ONCE = 512
 _HALF = 32
+_NO_LIMIT = 2**62
 
 
 def pack(high: Indexes, low: Indexes) -> Pairs:
@@ -53,7 +54,7 @@ def unpack(pairs: Pairs) -> tuple[Indexes, Indexes]:
 
 def offsets(lengths: Counts | Sequence[int]) -> Offsets:
     ptr = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=ptr[1:])
+    np.add.accumulate(lengths, dtype=np.int64, out=ptr[1:])
     return ptr
 
 
@@ -61,7 +62,7 @@ def run_starts(ordered: Array) -> Indexes:
     """Where each run of equal values begins."""
     first = np.ones(len(ordered), bool)
     first[1:] = ordered[1:] != ordered[:-1]
-    return np.flatnonzero(first)
+    return first.nonzero()[0]
 
 
 def distinct(values: Array) -> Array:
@@ -70,14 +71,34 @@ def distinct(values: Array) -> Array:
     return cast(Array, ordered[run_starts(ordered)])
 
 
+def numbered(values: Array) -> tuple[Array, Indexes]:
+    """The sorted distinct values, and each value's place among them. It is np.unique without its overhead."""
+    order = values.argsort()
+    ordered, is_new = values[order], np.ones(len(values), bool)
+    is_new[1:] = ordered[1:] != ordered[:-1]
+    places = np.empty(len(values), np.int64)
+    places[order] = is_new.cumsum() - 1
+    return ordered[is_new], places
+
+
+def first_match(default: float, *cases: tuple[Mask, float]) -> Array:
+    """The value of the first case that holds. It is np.select without its overhead."""
+    values = np.full(len(cases[0][0]), default)
+    for holds, value in reversed(cases):
+        values[holds] = value
+    return values
+
+
 def ranges(starts: Indexes, lengths: Counts) -> Indexes:
     """Every index of each range [start, start + length), in order."""
     ptr = offsets(lengths)
-    return cast(Array, np.repeat(starts - ptr[:-1], lengths) + np.arange(ptr[-1]))
+    return cast(Array, (starts - ptr[:-1]).repeat(lengths) + np.arange(ptr[-1]))
 
 
 def frozen(array: Array) -> Array:
     """A read-only view, so that a kernel compiles once for mapped files and for arrays in memory."""
+    if not array.flags.writeable and type(array) is np.ndarray:
+        return array
     view = np.asarray(array).view()
     view.flags.writeable = False
     return view
@@ -137,7 +158,7 @@ class Rows(Struct, frozen=True):
     @property
     def owners(self) -> Indexes:
         """The row of each entry."""
-        return np.repeat(np.arange(len(self)), self.lengths)
+        return np.arange(len(self)).repeat(self.lengths)
 
     def sizes(self, rows: Indexes) -> Counts:
         """The lengths of the given rows. Row -1 is empty."""
@@ -161,24 +182,33 @@ class Rows(Struct, frozen=True):
 
     def take(self, rows: Indexes, limit: int | None = None) -> "Rows":
         """A copy of the given rows, each cut to `limit` entries. Row -1 is empty."""
-        rows = rows.astype(np.int64, copy=False)
-        starts = self.ptr[rows]
-        lengths = np.where(rows < 0, 0, self.ptr[rows + 1] - starts)
-        if limit is not None:
-            lengths = np.minimum(lengths, limit)
-        ptr = offsets(lengths)
+        rows = np.ascontiguousarray(rows, np.int64)
+        starts, ptr = np.empty(len(rows), np.int64), np.empty(len(rows) + 1, np.int64)
+        _find_rows(frozen(self.ptr), frozen(rows), _NO_LIMIT if limit is None else limit, starts, ptr)
         data = np.empty(ptr[-1], self.data.dtype)
-        size = data.itemsize
-        _copy_rows(frozen(self.data).view(np.uint8), starts * size, ptr * size, data.view(np.uint8))
+        _copy_rows(frozen(self.data).view(np.uint8), starts, ptr, data.itemsize, data.view(np.uint8))
         return Rows(ptr, data)
 
 
 @kernel
-def _copy_rows(source: Array, starts: Indexes, ptr: Offsets, target: Array) -> None:
-    """Write row i of `target`, whose bounds are `ptr`, from `source` at starts[i]. Both are bytes."""
+def _find_rows(source: Offsets, rows: Indexes, limit: int, starts: Indexes, ptr: Offsets) -> None:
+    """Write where each of `rows` starts among the `source`'s entries, and its bounds in a copy."""
+    ptr[0] = 0
+    for i in range(len(rows)):
+        row = max(rows[i], -1)
+        starts[i] = source[row]
+        ptr[i + 1] = ptr[i] + (min(source[row + 1] - source[row], limit) if row >= 0 else 0)
+
+
+@kernel
+def _copy_rows(source: Array, starts: Indexes, ptr: Offsets, size: int, target: Array) -> None:
+    """Write row i of `target`, whose bounds are `ptr`, from `source` at starts[i].
+
+    Both are bytes, with `size` to an entry, so that one compiled kernel serves every dtype.
+    """
     for row in range(len(starts)):
-        origin = source[starts[row] : starts[row] + ptr[row + 1] - ptr[row]]
-        copy = target[ptr[row] : ptr[row + 1]]
+        copy = target[ptr[row] * size : ptr[row + 1] * size]
+        origin = source[starts[row] * size : starts[row] * size + len(copy)]
         for i in range(len(copy)):
             copy[i] = origin[i]
 
@@ -229,8 +259,9 @@ def _find_keys(held: Keys, directory: Offsets, keys: Keys, ids: Indexes) -> None
 
 
 def pick(values: Array, ids: Indexes, default: float = 0) -> Array:
-    """values[ids], with a default where the id is -1."""
-    picked = np.full(len(ids), default, values.dtype)
-    known = ids >= 0
-    picked[known] = values[ids[known]]
-    return picked
+    """values[ids], with a default where the id is negative."""
+    if not len(values):
+        return np.full(len(ids), default, values.dtype)
+    picked = values[np.maximum(ids, -1)]
+    picked[ids < 0] = default
+    return cast(Array, picked)

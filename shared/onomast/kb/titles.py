@@ -48,6 +48,11 @@ def split_title(title: str) -> tuple[str, list[str]]:
     return name, places + hints
 
 
+def is_name(anchor: str) -> bool:
+    """Keys ignore signs, so "US$" as a name would make the dollar a common sense of "US"."""
+    return not anchor.endswith(("$", "£", "¥", "€"))
+
+
 def bare_title(title: str) -> str:
     return split_title(title)[0] if "(" in title or "," in title else title
 

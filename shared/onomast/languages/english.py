@@ -116,6 +116,7 @@ class English(Language):
         | dict.fromkeys(("jr", "jnr", "junior"), "jr")
         | dict.fromkeys(("sr", "snr", "senior"), "sr")
     )
+    short_suffixes = MappingProxyType({"co": "Company", "corp": "Corporation", "ltd": "Limited"})
     sample_roles = (
         "President", "Senator", "Mr.", "Dr.", "Governor", "Professor", "Coach", "Prime Minister", "Captain",
         "Judge",

@@ -71,6 +71,8 @@ class Language:
     """Nouns for the kind of place that a dateline names."""
     numerals: Mapping[str, str] = MappingProxyType({})
     """Words that number a name or give its generation, each with its standard form."""
+    short_suffixes: Mapping[str, str] = MappingProxyType({})
+    """Abbreviated endings of companies' names, each with its long form."""
     sample_roles: tuple[str, ...] = ()
     """Titles as they are written, which training puts before names."""
     sample_suffixes: tuple[str, ...] = ()
@@ -165,6 +167,8 @@ class Language:
             words = bare.split(" ")
             if self._is_suffix(words[-1]):
                 forms.append(" ".join(words[:-1]).rstrip(","))
+                if long := self.short_suffixes.get(words[-1].rstrip(".").lower()):
+                    forms += [whole := " ".join([*words[:-1], long]), self.with_article(whole)]
                 kept = len(words) - 1
                 while kept > 1 and self._is_suffix(words[kept - 1]):
                     kept -= 1

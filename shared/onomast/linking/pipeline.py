@@ -8,6 +8,7 @@ from typing import Any, cast, get_args
 from msgspec.structs import replace
 
 from onomast.errors import InputError, quoted
+from onomast.garbage import without_cycle_collection
 from onomast.kb.base import KnowledgeBase
 from onomast.linking import features
 from onomast.linking.answers.assembly import answers_of
@@ -65,9 +66,11 @@ class Stages:
     """Whether answers must be in the reference KB."""
     features: tuple[str, ...]
 
+    @without_cycle_collection()
     def expand(self, items: Sequence[Item]) -> Expanded:
         return expansion.expand(self.kb, items, self.detector, self.typer, self.ranker.expansion)
 
+    @without_cycle_collection()
     def generate(self, expanded: Expanded, suggestions: Suggestions) -> Candidates:
         variants = self.ranker.lookup(self.kb, expanded.mentions, suggestions)
         restricted = self.ranker.reference_only and self.has_reference
@@ -75,6 +78,7 @@ class Stages:
             self.kb, expanded, variants, self.ranker.limits, self.typer, reference_only=restricted
         )
 
+    @without_cycle_collection()
     def extract(self, candidates: Candidates) -> Features:
         return features.extract(features.table_of(self.kb, candidates, self.topics), self.features)
 
@@ -111,6 +115,7 @@ class Pipeline(Stages):
     def knows(self, name: str) -> bool:
         return bool(self.kb.senses(self.kb.name_keys([name]), 1).count[0])
 
+    @without_cycle_collection()
     def rank(self, extracted: Features, *, cut: bool = True) -> list[Answer]:
         """Without `cut`, the caller applies `confident`."""
         table = features.table_of(self.kb, extracted.candidates)

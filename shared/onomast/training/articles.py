@@ -9,7 +9,7 @@ import numpy as np
 from onomast.arrays import Counts, Keys, Mask
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.layout import TrainingArticle
-from onomast.kb.titles import qualifier_of, split_title
+from onomast.kb.titles import is_name, qualifier_of, split_title
 from onomast.kb.types import PERSON, UNTYPED
 from onomast.languages.folding import words_of
 from onomast.linking.candidates.generation import NIL
@@ -56,8 +56,8 @@ def _links(kb: KnowledgeBase, article: TrainingArticle) -> Iterator[tuple[Mentio
     vague = outweighed & (kb.terms("leads", targets)[1] == 0) & (keys == kb.name_keys(titles))
     columns = zip(article.links, anchors, titles, kb.types(targets) == PERSON, usual, vague, strict=True)
     for (start, end, entity), anchor, title, person, is_usual, is_vague in columns:
-        is_name = anchor == anchor.strip() and anchor[:1].isalpha() and len(anchor) < 100
-        if is_name and not is_vague and (person or is_usual or not _is_oblique(anchor, title)):
+        is_plain = anchor == anchor.strip() and anchor[:1].isalpha() and len(anchor) < 100 and is_name(anchor)
+        if is_plain and not is_vague and (person or is_usual or not _is_oblique(anchor, title)):
             yield Mention(anchor, start, end, entity, bool(person), True), split_title(title)[0]
 
 

@@ -19,11 +19,11 @@ _VOWELS = re.compile(r"(?<=.)[aeiou]")
 
 # How often each change is made, to a name or to a sentence.
 _DATE, _ROLE, _SUFFIX, _SURNAME, _NEIGHBOUR = 0.012, 0.08, 0.12, 0.15, 0.03
-_OPENS, _OPENER, _EMPHASIS, _ALONE = 0.1, 0.04, 0.06, 0.2
+_OPENS, _OPENER, _EMPHASIS, _ALONE = 0.1, 0.04, 0.06, 0.28
 _TITLE, _IN_QUOTES = 0.15, 0.5
 """Of an article's names, the share that give way to some title. Of works among those, the share in quotes."""
-_CASUAL, _SPOKEN, _FIGURES = 0.3, 0.015, 0.5
-_HEADLINE, _SHOUTING, _LOWER_CASE = 0.3, 0.1, 0.15
+_CASUAL, _CLAUSE, _SPOKEN, _FIGURES = 0.2, 0.7, 0.015, 0.5
+_HEADLINE, _SHOUTING, _LOWER_CASE = 0.25, 0.07, 0.1
 """Of the sentences that stand alone."""
 
 
@@ -80,7 +80,7 @@ class Writer:
                     [self._emphasised(piece) for piece in sentence[: self._random.randint(2, 6)]]
                 )
             else:
-                yield sentence
+                yield self._clause(sentence) if draw() < _CLAUSE else sentence
         for sentence in (each for each in named if draw() < _SPOKEN):
             yield [*self._exclamation(self._random.choice(sentences)), *sentence]
         if draw() < _FIGURES:
@@ -113,6 +113,19 @@ class Writer:
         words = " ".join(choice(self._plain) for _ in range(choice([1, 1, 2])))
         words = choice([words.capitalize(), words.title(), words.upper()])
         return [Piece(words + choice([": ", ", ", "! ", ". ", " - "])), *sentence]
+
+    def _clause(self, sentence: Sentence) -> Sentence:
+        """A few words around one name, the longer ones more often. Most of such a text is capitals."""
+        random = self._random
+        lengths = [len(piece.text) * (piece.kind == Kind.NAME) for piece in sentence]
+        at = random.choices(range(len(sentence)), lengths)[0]
+        before, after = (
+            sentence[side].text if 0 <= side < len(sentence) and not sentence[side].kind else ""
+            for side in (at - 1, at + 1)
+        )
+        before = " ".join(before.split(" ")[-random.randint(2, 5) :]).lstrip(" ,.")
+        after = " ".join(after.split(" ")[: random.randint(1, 4)]).rstrip(" ,.\n")
+        return [Piece(before[:1].upper() + before[1:]), sentence[at], Piece(f"{after}.")]
 
     def _exclamation(self, sentence: Sentence) -> Sentence:
         """A few plain words in quotes, as direct speech has them."""

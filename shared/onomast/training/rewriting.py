@@ -29,6 +29,7 @@ _OBSCURE = 0.5
 """Of the least known entities, the share that are not asked for. Other text names the famous more often."""
 _SUFFIX, _SHORTENED = 0.08, 0.15
 """Of organisations, the shares that gain an ending such as "Corp", and that lose one such as "University"."""
+_ABBREVIATED = 0.4
 _QUALIFIER = 0.03
 """As in "Slate Magazine"."""
 _REGION_APART = 0.6
@@ -76,7 +77,11 @@ def _rewritten(mention: Mention, language: Language, random: Random) -> tuple[st
         by_surname = _SURNAME + _FAMOUS_SURNAME * mention.fame**2
         name = words[-1] if draw < by_surname else words[0] if draw < by_surname + _GIVEN_NAME else name
     elif mention.type == FineType.ORG and words[-1].lower().rstrip(".") in language.organisations:
-        name = " ".join(words[:-1]).rstrip(",") if 1 < len(words) < 4 and draw < _SHORTENED else name
+        short = [short.title() for short, long in language.short_suffixes.items() if long == words[-1]]
+        if 1 < len(words) < 4 and draw < _SHORTENED:
+            name = " ".join(words[:-1]).rstrip(",")
+        elif short and draw > 1 - _ABBREVIATED:
+            name = " ".join(words[:-1] + short)
     elif mention.type == FineType.ORG and language.sample_suffixes and draw < _SUFFIX:
         name = f"{name} {random.choice(language.sample_suffixes)}"
     elif mention.qualifier.isalpha() and mention.qualifier not in name and draw > 1 - _QUALIFIER:

@@ -1,14 +1,13 @@
 """The one pass over the dump's text: a block of pages becomes a file of arrays that later phases read."""
 
-import gc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from onomast.arrays import Array, Keys, Rows, offsets
+from onomast.garbage import without_cycle_collection
 from onomast.kb import layout
 from onomast.kb.building import wikitext
 from onomast.kb.building.block_text import text_arrays
@@ -16,7 +15,7 @@ from onomast.kb.building.dump import Block, Page, read_pages
 from onomast.kb.building.page_marks import PageMarks
 from onomast.kb.building.prose import Prose, prose_of
 from onomast.kb.building.wikitext import Article
-from onomast.kb.titles import normal_title, qualifier_of, split_title, stored_title
+from onomast.kb.titles import is_name, normal_title, qualifier_of, split_title, stored_title
 from onomast.kb.types import OTHER, PERSON, UNTYPED, TypeCodes, coarse, type_code
 from onomast.languages.folding import exact_keys, name_keys, without_parentheses
 from onomast.languages.known import language_of
@@ -102,19 +101,7 @@ def _string_arrays(**columns: Sequence[str]) -> dict[str, Array]:
     return {f"{name}_{part}": getattr(rows[name], part) for name in rows for part in ("ptr", "data")}
 
 
-@contextmanager
-def _without_cycle_collection() -> Iterator[None]:
-    """A block makes millions of objects and no cycle. Python would search them for one again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_without_cycle_collection()
+@without_cycle_collection()
 def scan_block(block: Block, path: Path, bound: int, marks: PageMarks) -> Scanned:
     """Write the block's arrays to `path`. An article whose title's key is under `bound` joins the sample."""
     pages, site = list(read_pages(block)), block.site
@@ -164,7 +151,7 @@ def scan_block(block: Block, path: Path, bound: int, marks: PageMarks) -> Scanne
         "listed_target": exact_keys([entry[1] for entry in listed]),
         "link_ptr": offsets([len(article.targets) for article in articles]),
         "link_target": exact_keys([target for article in articles for target in article.targets]),
-        "link_name": name_keys(anchors),
+        "link_name": name_keys([anchor if is_name(anchor) else "" for anchor in anchors]),
         "link_case": np.array([case_of(anchor) for anchor in anchors], np.uint8),
         "category_ptr": offsets([len(article.categories) for article in articles]),
         "category_key": exact_keys(categories),

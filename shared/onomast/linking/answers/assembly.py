@@ -4,7 +4,7 @@ from typing import cast
 
 import numpy as np
 
-from onomast.arrays import Indexes, Rows, pick
+from onomast.arrays import Indexes, Rows, numbered, pick
 from onomast.linking.answers.confidence import confidences_of
 from onomast.linking.answers.signatures import firmly_chained, nil_mentions
 from onomast.linking.answers.types import answer_types
@@ -21,7 +21,7 @@ def _listed(t: Table, decision: Decision, sources: Indexes) -> list[tuple[Candid
     rows = rows.where(~t.is_nil[rows.data])
     order = np.lexsort((-t.rows.prior[rows.data], -decision.scores[rows.data], rows.owners))
     rows = Rows(rows.ptr, rows.data[order]).take(np.arange(len(rows)), LISTED_CANDIDATES)
-    entities, slots = np.unique(t.entity[rows.data], return_inverse=True)
+    entities, slots = numbered(t.entity[rows.data])
     titles, ids = t.kb.titles(entities), t.kb.kb_ids(entities)
     scores = np.round(decision.scores[rows.data].astype(float), 4).tolist()
     flat = [
@@ -41,9 +41,9 @@ def _chains(t: Table) -> ByMention:
 
 
 def answers_of(t: Table, decision: Decision, settings: Settings) -> list[Answer]:
-    asked, slots = np.unique(t.text.mention_of, return_inverse=True)
+    asked, slots = numbered(t.text.mention_of)
     winner = decision.winner[asked]
-    chosen, entity_slots = np.unique(t.entity[winner], return_inverse=True)
+    chosen, entity_slots = numbered(t.entity[winner])
     described = t.kb.describe(chosen, settings.ids)
     entities = [described[slot] if chosen[slot] >= 0 else None for slot in entity_slots.tolist()]
     types = answer_types(t, asked, winner)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from onomast.arrays import CodePoints, Keys, Offsets, Rows, offsets
+from onomast.arrays import CodePoints, Indexes, Keys, Offsets, Rows, offsets
 from onomast.kb.base import KnowledgeBase
 from onomast.kernels import kernel
 from onomast.languages.folding import MULTIPLIER, words_of
@@ -49,7 +49,9 @@ def respell(kb: KnowledgeBase, names: Sequence[str]) -> Rows:
     """For each name, the keys of the names near it, ascending."""
     folded = ["".join(words_of(name)) for name in names]
     tried = [index for index, name in enumerate(folded) if SHORTEST <= len(name) <= LONGEST]
-    owners, found = [np.empty(0, np.int64)], [np.empty(0, np.uint64)]
+    if not tried:
+        return Rows(np.zeros(len(names) + 1, np.int64), np.empty(0, np.uint64))
+    owners, found = list[Indexes](), list[Keys]()
     for start in range(0, len(tried), _NAMES_AT_ONCE):
         some = tried[start : start + _NAMES_AT_ONCE]
         ptr = offsets([len(folded[index]) for index in some])

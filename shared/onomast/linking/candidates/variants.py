@@ -16,6 +16,8 @@ from onomast.linking.mentions.shapes import owning_possessive
 
 PAPER_SOURCES = layout.TITLE | layout.REDIRECT | layout.DISAMBIGUATION
 """With anchors, what the dictionary of Barrena et al. is made of."""
+_RARE, _RARE_SHARE = 5, 2e-6
+"""A slip makes a rare word: one with fewer uses than this many, and this share of the dump's words."""
 
 
 class Origin(IntEnum):
@@ -136,5 +138,6 @@ def every_form(kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str]) ->
         if name in web and mentions.asked[index]:
             entries.append((index, Origin.WEB, web[name]))
     leads_chain = mentions.relation == Relation.SAME
-    misspelt = np.flatnonzero(missing & (mentions.asked | leads_chain))
+    has_rare_word = mentions.shapes.rarest_count < _RARE + _RARE_SHARE * kb.total_words
+    misspelt = np.flatnonzero(missing & has_rare_word & (mentions.asked | leads_chain))
     return as_written(kb, mentions, {}) + Variants.of(kb, entries) + _respelled(kb, mentions, misspelt)

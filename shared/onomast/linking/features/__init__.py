@@ -8,7 +8,7 @@ from msgspec import Struct
 from onomast.arrays import Matrix
 from onomast.kb.base import KnowledgeBase
 from onomast.linking.candidates.generation import Candidates
-from onomast.linking.features.context import CONTEXT, DOCUMENT
+from onomast.linking.features.context import CONTEXT, DOCUMENT, LEAD_NEAR
 from onomast.linking.features.dictionary import ENTITY, ENTRY, EXPANSION, MENTION
 from onomast.linking.features.generative import GENERATIVE
 from onomast.linking.features.phrases import HINTS, TITLE_IN_DOCUMENT
@@ -34,6 +34,7 @@ CATALOGUE = (
     | MCNAMEE
     | LETTERS
     | CONTEXT
+    | LEAD_NEAR
     | TOPIC
     | HINTS
     | TYPE_FIT
@@ -52,7 +53,7 @@ class Features(Struct, frozen=True):
         return self.values[:, self.names.index(name)]
 
     def columns(self, names: Sequence[str]) -> list[int]:
-        return [self.names.index(name) for name in names]
+        return list(map({name: index for index, name in enumerate(self.names)}.__getitem__, names))
 
 
 def table_of(kb: KnowledgeBase, candidates: Candidates, topics: Topics | None = None) -> Table:

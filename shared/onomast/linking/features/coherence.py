@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from onomast.arrays import Indexes, Keys, Rows, Scores, pack, pick
+from onomast.arrays import Indexes, Keys, Mask, Rows, Scores, numbered, pack, pick
 from onomast.linking.features.graph import chain_keys, graph_of
 from onomast.linking.features.relatedness import Related, mean_relatedness, relate
 from onomast.linking.features.table import Column, Table
@@ -97,16 +97,15 @@ def _of_other_names(p: SecondPass, values: Column) -> Column:
     sums, counts = (
         np.bincount(mentions.passage, each * mentions.is_context) for each in (own, mentions.proper)
     )
-    # A query that the detector found stands in the context too.
-    counted = mentions.is_context | np.isin(
-        t.once(name_in_passage), t.once(name_in_passage)[mentions.is_context]
-    )
+    counted = t.once(_in_context)
     others = counts[mentions.passage] - counted
     return t.each(np.where(others > 0, (sums[mentions.passage] - own * counted) / np.maximum(others, 1), -1))
 
 
-def name_in_passage(t: Table) -> Keys:
-    return mixed(t.mentions.keys, t.mentions.passage)
+def _in_context(t: Table) -> Mask:
+    """By mention. A query that the detector found stands in the context too, as a mention of its own."""
+    name = numbered(mixed(t.mentions.keys, t.mentions.passage))[1]
+    return np.bincount(name, t.mentions.is_context)[name] > 0
 
 
 SecondFeature = Callable[[SecondPass], Column]

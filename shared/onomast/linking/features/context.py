@@ -7,7 +7,7 @@ from onomast.linking.features.overlap import Overlap, compare
 from onomast.linking.features.table import Column, Feature, Table
 
 
-def near(t: Table) -> Overlap:
+def _near(t: Table) -> Overlap:
     return compare(t, t.once(overlap.windows), "contexts")
 
 
@@ -40,15 +40,17 @@ DOCUMENT: dict[str, Feature] = {
 """McNamee's document features, against the entity's lead."""
 
 CONTEXT: dict[str, Feature] = {
-    "window_cosine": lambda t: t.once(near).cosine,
+    "window_cosine": lambda t: t.once(_near).cosine,
     "window_cosine_lead": lambda t: t.lead(t["window_cosine"]),
     "passage_cosine": lambda t: t.once(_far).cosine,
     "passage_cosine_lead": lambda t: t.lead(t["passage_cosine"]),
     "text_cosine_lead": lambda t: t.lead(t["text_cosine"]),
-    "window_text_cosine": lambda t: t.once(_lead_near).cosine,
-    "window_text_cosine_lead": lambda t: t.lead(t["window_text_cosine"]),
     "label_cosine": lambda t: t.once(_labels).cosine,
-    "context_size": lambda t: t.once(near).size,
+    "context_size": lambda t: t.once(_near).size,
     "text_size": lambda t: t.once(_lead).size,
     "passage_words": lambda t: np.diff(t.text.passages)[t.passage],
+}
+LEAD_NEAR: dict[str, Feature] = {
+    "window_text_cosine": lambda t: t.once(_lead_near).cosine,
+    "window_text_cosine_lead": lambda t: t.lead(t["window_text_cosine"]),
 }

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from onomast.arrays import first_match
 from onomast.kb import layout, types
 from onomast.linking.candidates.variants import Origin
 from onomast.linking.features.table import Column, Feature, Table
@@ -30,8 +31,12 @@ def _any(feature: str) -> Feature:
 
 def _source_strength(t: Table) -> Column:
     sources = t.rows.sources
-    tests = [sources & layout.EXACT > 0, sources & (layout.TITLE | layout.REDIRECT) > 0]
-    return np.select([*tests, (sources & layout.DISAMBIGUATION > 0) | (t.rows.links > 0)], [3, 2, 1], 0)
+    return first_match(
+        0,
+        (sources & layout.EXACT > 0, 3),
+        (sources & (layout.TITLE | layout.REDIRECT) > 0, 2),
+        ((sources & layout.DISAMBIGUATION > 0) | (t.rows.links > 0), 1),
+    )
 
 
 def _cue(bit: int) -> Feature:

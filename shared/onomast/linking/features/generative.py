@@ -4,7 +4,7 @@ import numpy as np
 
 from onomast.arrays import Rows, pick
 from onomast.linking.candidates.variants import Origin
-from onomast.linking.features import context, overlap
+from onomast.linking.features import overlap
 from onomast.linking.features.table import ByMention, Column, Feature, Table
 from onomast.text.tokens import tokenize
 
@@ -45,6 +45,11 @@ def context_knowledge(t: Table) -> Column:
     return t.each(background) + t["context_gain"]
 
 
+def _context_gain(t: Table) -> Column:
+    gain = overlap.compare(t, t.once(overlap.windows), "contexts", with_gain=True).gain
+    return np.where(t.is_nil, 0, gain)
+
+
 def _difference(name: str) -> Feature:
     """From the best other candidate, NIL included. Between logarithms, that is a ratio."""
 
@@ -73,5 +78,5 @@ GENERATIVE: dict[str, Feature] = {
     **_SCORES,
     **{f"{name}_difference": _difference(name) for name in _SCORES},
     **{f"{name}_percentage": _percentage(name) for name in _SCORES},
-    "context_gain": lambda t: np.where(t.is_nil, 0, t.once(context.near).gain),
+    "context_gain": _context_gain,
 }

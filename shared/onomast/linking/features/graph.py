@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from onomast.arrays import Csr, EntityIds, Indexes, Keys, Mask, Rows, pack, pick, unpack
+from onomast.arrays import Csr, EntityIds, Indexes, Keys, Mask, Rows, numbered, pack, pick, unpack
 from onomast.kernels import kernel
 from onomast.linking.features.table import Table
 
@@ -47,7 +47,7 @@ def _links_among(nodes: Csr, entities: EntityIds, out_links: Csr, kb_size: int) 
 
 
 def graph_of(t: Table) -> Graph:
-    nodes, node = np.unique(pack(t.passage, t.slot), return_inverse=True)
+    nodes, node = numbered(pack(t.passage, t.slot))
     slots = Rows.of_pairs(nodes, len(t.text.passages) - 1)
     out_links = t.kb.ids("out_links", t.entities, MOST_OUT_LINKS)
     source, target = _links_among(slots.csr, t.entities, out_links.csr, t.kb.size).reshape(-1, 2).T

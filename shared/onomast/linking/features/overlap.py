@@ -31,7 +31,7 @@ class Overlap(NamedTuple):
     shared: Column
     """Distinct terms."""
     gain: Column
-    """log P(bag | entity) - log P(bag | background)."""
+    """log P(bag | entity) - log P(bag | background). Empty unless it is asked for."""
     size: Column
     """The entity's count of terms."""
 
@@ -118,13 +118,15 @@ def _compare(mentions: _MentionTerms, entities: _EntityTerms, idf: Scores, out: 
                     there, weight = entry & MAX_COUNT, np.float64(idf[entry >> COUNT_BITS])
                     dot += np.sqrt(here * there) * weight * weight
                     shared += 1
-                    odds = 1 - SMOOTHING + SMOOTHING * there / totals[entity] * np.exp(weight)
-                    gain += here * (np.log(odds) - unlisted[entity])
+                    if len(out.gain):
+                        odds = 1 - SMOOTHING + SMOOTHING * there / totals[entity] * np.exp(weight)
+                        gain += here * (np.log(odds) - unlisted[entity])
             if shared:
                 out.cosine[row] = dot / np.sqrt(bag_norm * norms[entity])
                 out.dice[row] = 2 * shared / (distinct + len(entries))
                 out.shared[row] = shared
-            out.gain[row] = gain
+            if len(out.gain):
+                out.gain[row] = gain
         for term in skipped:
             counts[term] = abs(counts[term])
 
@@ -144,11 +146,11 @@ def _labels(t: Table) -> tuple[Rows, Counts]:
 _TABLES = {"contexts": _contexts, "leads": _leads, "labels": _labels}
 
 
-def compare(t: Table, bags: Bags, table: TermTable) -> Overlap:
+def compare(t: Table, bags: Bags, table: TermTable, *, with_gain: bool = False) -> Overlap:
     """A term weighs the square root of its count times its IDF."""
     entities, totals = t.once(_TABLES[table])
     cosine, dice, shared, gain = np.zeros((4, len(t)))
-    overlap = Overlap(cosine, dice, shared, gain, size=totals[t.slot])
+    overlap = Overlap(cosine, dice, shared, gain if with_gain else gain[:0], size=totals[t.slot])
     _compare(
         _MentionTerms(bags.terms.csr, bags.of_mention, bags.without.csr),
         _EntityTerms(entities.csr, totals, Csr(t.rows.ptr, t.slot)),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from onomast.arrays import Indexes, KeyIndex, Keys, Rows, distinct, pack
+from onomast.arrays import Indexes, KeyIndex, Keys, Rows, distinct, first_match, pack
 from onomast.kb.layout import WINDOW, hint_values
 from onomast.languages.folding import MULTIPLIER
 from onomast.linking.features.table import Column, Feature, Table
@@ -20,6 +20,8 @@ def _spread(values: Indexes) -> Keys:
 
 def _distances(t: Table, phrases: Rows) -> Column:
     """Words between each row's mention and the nearest of its entity's phrases, outside the mention."""
+    if not len(phrases.data):
+        return np.full(len(t), FAR)
     wanted = KeyIndex.of(distinct(_spread(phrases.data)))
     keys, powers, bounds, mentions = t.text.word_keys, t.text.word_powers, t.text.bounds, t.mentions
     long = np.flatnonzero(mentions.is_context & (mentions.last - mentions.first > _PHRASE_WORDS))
@@ -51,22 +53,21 @@ def hints(t: Table) -> Rows:
     return t.kb.ids("hints", t.entities, 32)
 
 
-def _nearest(t: Table) -> tuple[Column, Column]:
+def _title_in_document(t: Table) -> Column:
     titles = Rows(np.arange(len(t.entities) + 1), hint_values(t.kb.name_keys(t.titles)))
-    return _distances(t, t.once(hints)), _distances(t, titles)
+    elsewhere: Column = (_distances(t, titles) < FAR) & ~t["same_spelling"] & ~t.is_nil
+    return elsewhere
 
 
 def _hint_evidence(t: Table) -> Column:
     """2 for a hint in the window and 1 for one elsewhere. -1 where a qualified title has none."""
     distance = t["hint_distance"]
-    return np.select([distance <= WINDOW, distance < FAR, t["title_is_qualified"]], [2, 1, -1], 0)
+    return first_match(0, (distance <= WINDOW, 2), (distance < FAR, 1), (t["title_is_qualified"], -1))
 
 
-TITLE_IN_DOCUMENT: dict[str, Feature] = {
-    "title_in_document": lambda t: (t.once(_nearest)[1] < FAR) & ~t["same_spelling"] & ~t.is_nil,
-}
+TITLE_IN_DOCUMENT: dict[str, Feature] = {"title_in_document": _title_in_document}
 HINTS: dict[str, Feature] = {
-    "hint_distance": lambda t: t.once(_nearest)[0],
+    "hint_distance": lambda t: _distances(t, t.once(hints)),
     "title_is_qualified": lambda t: np.array([", " in title or "(" in title for title in t.titles], bool)[
         t.slot
     ],

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from onomast.arrays import Counts, Csr, Indexes, Rows, Scores, offsets, pack
+from onomast.arrays import Counts, Csr, Indexes, Rows, Scores, numbered, offsets, pack
 from onomast.kernels import kernel
 from onomast.linking.features.graph import chain_keys
 from onomast.linking.features.table import ByMention, Column, Feature, Table
@@ -80,8 +80,8 @@ def anchors_of(t: Table, weights: Column) -> Rows:
 
 def relate(t: Table, rows: Indexes, weights: Column) -> Related:
     anchors, passages = anchors_of(t, weights), len(t.text.passages) - 1
-    entities, slots = np.unique(t.entity[np.append(rows, anchors.data)], return_inverse=True)
-    keys, node = np.unique(pack(t.passage[rows], slots[: len(rows)]), return_inverse=True)
+    entities, slots = numbered(t.entity[np.append(rows, anchors.data)])
+    keys, node = numbered(pack(t.passage[rows], slots[: len(rows)]))
     nodes, anchor_slots = Rows.of_pairs(keys, passages), slots[len(rows) :]
     links, counts = t.kb.ids("in_links", entities, MOST_IN_LINKS), t.kb.id_counts("in_links", entities)
     found = _shared_links(nodes.csr, Csr(anchors.ptr, anchor_slots), links.csr, t.kb.pages)

@@ -6,9 +6,10 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from onomast.arrays import Array, EntityIds, Indexes, Mask
+from onomast.arrays import Array, EntityIds, Indexes, Mask, Offsets, numbered
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.titles import bare_title
+from onomast.kernels import kernel
 from onomast.linking.candidates.generation import NIL, Candidates
 from onomast.linking.topics import Topics
 
@@ -17,6 +18,20 @@ Column = Array
 """A value for each row of the table, that is, for each candidate of each mention."""
 ByMention = Array
 Feature = Callable[["Table"], Column]
+
+
+@kernel
+def _find_rivals(ptr: Offsets, values: Column, floor: float, rivals: Column) -> None:
+    """Write to `rivals` the highest of each row's mention's other `values`. NIL, the last row, has `floor`."""
+    for mention in range(len(ptr) - 1):
+        best, top, second = -1, floor, floor
+        for row in range(ptr[mention], ptr[mention + 1] - 1):
+            if values[row] > top:
+                best, top, second = row, values[row], top
+            elif values[row] > second:
+                second = values[row]
+        for row in range(ptr[mention], ptr[mention + 1]):
+            rivals[row] = second if row == best else top
 
 
 class Table:
@@ -48,7 +63,7 @@ class Table:
 
     @cached_property
     def _distinct(self) -> tuple[EntityIds, Indexes]:
-        return np.unique(self.entity, return_inverse=True)
+        return numbered(self.entity)
 
     @property
     def entities(self) -> EntityIds:
@@ -96,11 +111,9 @@ class Table:
 
     def rival(self, values: Column, floor: float = 0) -> Column:
         """For each row, the highest value among the mention's other entities."""
-        values = np.where(self.is_nil, floor, values)
-        top = self.most(values)
-        is_top = values == self.each(top)
-        second = np.where(self.total(is_top) > 1, top, self.most(np.where(is_top, floor, values)))
-        return np.where(is_top, self.each(second), self.each(top))
+        rivals = np.empty(len(self))
+        _find_rivals(self.rows.ptr, np.array(values, np.float64), float(floor), rivals)
+        return rivals.astype(np.result_type(values, floor), copy=False)
 
     def lead(self, values: Column) -> Column:
         """How far each row is ahead of its best rival."""

@@ -3,15 +3,15 @@
 Terms and entities are points in one space, found by latent semantic analysis (Deerwester et al., 1990).
 """
 
-from typing import NamedTuple, cast
-
 import numpy as np
 
-from onomast.arrays import Csr, Indexes, Matrix, Rows
+from onomast.arrays import Csr, Matrix, Rows, numbered
 from onomast.kb.layout import COUNT_BITS
 from onomast.kernels import kernel
 from onomast.linking.features import overlap
+from onomast.linking.features.graph import chain_keys
 from onomast.linking.features.table import Column, Feature, Table
+from onomast.linking.mentions.pooling import mixed
 from onomast.linking.topics import TOPICS, summed
 
 
@@ -58,11 +58,11 @@ def _other_names(t: Table) -> Column:
     """The passage's other names stand for their candidates, each by its prior."""
     weights = np.where(t.is_context, t.rows.prior, np.float32(0))
     by_mention = summed(Rows(t.rows.ptr, t.slot), t.once(_of_entities), weights)
-    names = t.once(name_groups)
-    own = summed(names.members, by_mention)
+    chains, chain = numbered(mixed(chain_keys(t), t.mentions.passage))
+    own = summed(Rows.grouped(chain, np.arange(len(chain)), len(chains)), by_mention)
     bounds = np.searchsorted(t.mentions.passage, np.arange(len(t.text.passages)))
     whole = summed(Rows(bounds, np.arange(len(t.mentions))), by_mention)
-    return _fit(t, cast(Matrix, whole[t.mentions.passage] - own[names.of_mention]))
+    return _fit(t, whole[t.mentions.passage] - own[chain])
 
 
 def _occupation(t: Table) -> Column:
@@ -71,23 +71,10 @@ def _occupation(t: Table) -> Column:
     if (said >= 0).any():
         rows = np.flatnonzero(t.each(said >= 0))
         fit[rows] = _fit(t, _of_terms(t, Rows(np.arange(len(said) + 1), said)))[rows] if t.topics else 0
-        for table in ("leads", "labels"):
+        for table in ("contexts", "labels"):
             terms = t.kb.terms(table, t.entity[rows])[0]
             fit[rows[terms.owners[terms.data >> COUNT_BITS == t.each(said)[rows][terms.owners]]]] = 1
     return fit
-
-
-class _Groups(NamedTuple):
-    of_mention: Indexes
-    members: Rows
-
-
-def name_groups(t: Table) -> _Groups:
-    from onomast.linking.features.graph import chain_keys
-    from onomast.linking.mentions.pooling import mixed
-
-    keys, group = np.unique(mixed(chain_keys(t), t.mentions.passage), return_inverse=True)
-    return _Groups(group, Rows.grouped(group, np.arange(len(group)), len(keys)))
 
 
 def _if_learnt(feature: Feature) -> Feature:

@@ -14,8 +14,8 @@ from onomast.linking.mentions.shapes import Shapes
 from onomast.text.tokens import BRACKET
 
 _LONGEST_CHAIN = 4
-_CERTAIN = (Relation.DEFINED, Relation.NO_SUFFIX, Relation.ENDING)
-"""Relations that a name keeps though it is famous."""
+_IS_CERTAIN = np.isin(list(Relation), (Relation.DEFINED, Relation.NO_SUFFIX, Relation.ENDING))
+"""By `Relation`: whether a name keeps it though it is famous."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def find_heads(
         for s, p in zip(wanted.tolist(), places.tolist(), strict=True)
     ]
     head[wanted], relation[wanted] = np.array(found, np.int64).reshape(-1, 2).T
-    relation[shapes.famous & (relation > Relation.NONE) & ~np.isin(relation, _CERTAIN)] = Relation.FAMOUS
+    relation[shapes.famous & (relation > Relation.NONE) & ~_IS_CERTAIN[relation]] = Relation.FAMOUS
     firm = (relation > Relation.NONE) & (relation <= LAST_FIRM)
     for _ in range(_LONGEST_CHAIN):
         onward = firm & pick(firm, head, False)

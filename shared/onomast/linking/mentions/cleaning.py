@@ -21,10 +21,12 @@ _LAYOUT = str.maketrans({"\t": _BREAK, "\u200b": FILLER, "\u2028": "\n", "\u2029
 _HAS_LAYOUT = re.compile("[\t\u200b\u2028\u2029\f]")
 _LIGATURES = str.maketrans({chr(code): normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)})
 _ESCAPE = re.compile(r"&#?\w{1,31};")
+_GARBLED = re.compile("(?:â[€\x80]|‚Ä|ä[óÊì])[^\0-\x7f]")
+"""A dash, a quote or a symbol whose UTF-8 someone read as Windows or Mac text, before it came to us."""
 _QUOTING = re.compile(r"\n(?: {0,3}>)+")
 _CODE = re.compile(r"```.{0,20000}?```|`[^`'\n]{1,200}`", re.DOTALL)
-_SUSPECT = re.compile(r"[@#_=\\/{]|\.[a-z]{2}|\d[A-Za-z]{1,12}\d")
-"""A word without one of these needs no closer look."""
+_SUSPECT = re.compile(r"[@#_=\\/{.0-9](?:(?<![.0-9])|(?<=\.)[a-z]{2}|(?<=[0-9])[A-Za-z]{1,12}\d)")
+"""A word without one of these needs no closer look. A pattern that opens with one set is searched fastest."""
 _WORD_END = re.compile(r"[\s|]|$")
 _NOT_PROSE = re.compile(
     r"\w://|\bwww\.|\w@[\w-]+\.\w|\.[a-z]{2,4}/|[^\W_]_+[^\W_]|\w=\S|\\\w|^\W?~?/\w+/|\w\(\)|[{}]"
@@ -48,9 +50,11 @@ def plain(written: str) -> str:
 
 
 def unwrapped(kb: KnowledgeBase, text: str) -> str:
-    """With escapes read, and without quoting marks or the line ends and hyphens that only wrap a paragraph."""
+    """With escapes read, and without the quoting marks, line ends and hyphens that only wrap a paragraph."""
     if "&" in text:
         text = _ESCAPE.sub(_padded, text)
+    if not text.isascii():
+        text = _GARBLED.sub(_BREAK.ljust(3), text)
     if "\r" in text:
         text = text.replace("\r\n", " \n").replace("\r", "\n")
     if _HAS_LAYOUT.search(text):
@@ -94,7 +98,7 @@ def _is_wrapped(before: str, line: str, after: str) -> bool:
 
 
 def _whole_words(kb: KnowledgeBase, text: str, wrapped: str) -> str:
-    """ "Mer-kel" is one word, and "London-based" two: its second half is a common word, and the whole is none."""
+    """A cut word is one ("Mer-kel"), unless its second half is common and the whole unknown ("Lima-based")."""
     cuts = [
         (cut, word[0])
         for cut in _CUT_WORD.finditer(wrapped)
@@ -114,7 +118,7 @@ def _whole_words(kb: KnowledgeBase, text: str, wrapped: str) -> str:
 
 
 def prose(kb: KnowledgeBase, text: str) -> str:
-    """Without addresses, code and encoded data, and without the hashtags and handles that spell no known name."""
+    """Without addresses, code, encoded data, and the hashtags and handles that spell no known name."""
     if "`" in text:
         text = _CODE.sub(lambda match: _BREAK.ljust(len(match[0])), text)
     parts, done, position = [], 0, 0

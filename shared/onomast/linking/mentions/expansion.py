@@ -7,9 +7,22 @@ from functools import cached_property
 import numpy as np
 from msgspec import Struct
 
-from onomast.arrays import Array, Counts, Flags, Indexes, Keys, Mask, Offsets, Scores, TermIds, distinct, pick
+from onomast.arrays import (
+    Array,
+    Counts,
+    Flags,
+    Indexes,
+    Keys,
+    Mask,
+    Offsets,
+    Scores,
+    TermIds,
+    distinct,
+    numbered,
+    pick,
+)
 from onomast.kb.base import KnowledgeBase
-from onomast.kb.types import PERSON, FineType
+from onomast.kb.types import PERSON, UNTYPED, FineType
 from onomast.linking.mentions import pooling
 from onomast.linking.mentions.analysis import Analysis
 from onomast.linking.mentions.chains import Spans, find_heads
@@ -105,7 +118,7 @@ def _in_natural_order(kb: KnowledgeBase, name: str) -> str:
     """ "Darwin, Charles" is Charles Darwin, if the KB knows that person and no place of the first name."""
     if turned := kb.language.inverted(name):
         written, person = (kb.senses(kb.name_keys(form), 1).rows.data["entity"] for form in ([name], turned))
-        if not len(written) and (kb.types(person) == PERSON).any():
+        if not len(written) and np.isin(kb.types(person), (PERSON, UNTYPED)).any():
             return turned[0]
     return name
 
@@ -214,7 +227,7 @@ class _Names:
         asked, is_shared = queries, np.zeros(len(queries), bool)
         slot = np.arange(len(queries))
         if self._wanted.pooling:
-            asked, slot = np.unique(chosen[queries], return_inverse=True)
+            asked, slot = numbered(chosen[queries])
             # A given query has a mention of its own, so that the context is the same whatever is asked.
             is_shared = raw[spans.document[asked]] & self._wanted.context
         kept = np.append(context, asked[~is_shared])

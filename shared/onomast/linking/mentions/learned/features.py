@@ -5,7 +5,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from onomast.arrays import Counts, Indexes, Mask, Matrix, Scores, pick
+from onomast.arrays import Counts, Indexes, Mask, Matrix, Scores, first_match, numbered, pick
 from onomast.kb import layout
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.types import PERSON
@@ -32,6 +32,10 @@ from onomast.text.tokens import (
 PLACES = ("before", "first", "last", "after")
 """The tokens whose features a span has."""
 _ROWS_AT_ONCE = 40_000
+_CLASS_CODES = (
+    (SPEECH, -5), (DATE, -4), (ROLE, -3), (OF | FOR, -1), (STOPWORD, -2), (PARTICLE, 1), (SUFFIX, 3), (HEAD, 2),
+)  # fmt: skip
+"""The likelier a class of words is to be part of a name, the higher."""
 _PASSAGE_SALT = np.uint64(0xD6E8FEB86659FD93)
 
 
@@ -94,9 +98,10 @@ class Reading:
         self._capital = shape & CAPITAL > 0
         self._passage = np.repeat(np.arange(len(passages) - 1), np.diff(passages))
         self._salt = self._passage.astype(np.uint64) * _PASSAGE_SALT
-        self._word = np.unique(text.tokens.key + self._salt, return_inverse=True)[1]
+        self._word = numbered(text.tokens.key + self._salt)[1]
         self._content = (text.classes & STOPWORD == 0) & (shape & NUMBER == 0)
         self._sentence = np.cumsum(text.opening & (text.tokens.gap & ~SPACE != OTHER))
+        self._plain_words = np.bincount(self._sentence, self._content & ~self._capital)[self._sentence]
 
         first, last = self.spans.first, self.spans.last
         document = np.searchsorted(text.bounds, first, "right") - 1
@@ -130,7 +135,7 @@ class Reading:
         shape, gap, classes = text.tokens.shape[at], text.tokens.gap[at], text.classes[at]
         alone = self._kb.senses(text.tokens.key[at], 0)
         # A capital shows a name only inside a sentence whose other words have none.
-        telling = self._capital & ~text.opening & (self._share(self._capital, self._sentence) < 0.8)
+        telling = self._capital & ~text.opening & (self._plain_words > 0)
         return {
             "case": (shape & CAPITAL > 0) * 1 + (shape & ALL_CAPITALS > 0) - (shape & NUMBER > 0),
             "letters": text.tokens.end[at] - text.tokens.start[at],
@@ -140,28 +145,18 @@ class Reading:
             "surname": words.surname[at],
             "link_probability": (alone.links + 0.1) / (words.count[at] + 2),
             **dict(zip(TRAITS, self._traits[at].T, strict=True)),
-            "word_class": np.select(
-                [
-                    classes & bit > 0
-                    for bit in (SPEECH, DATE, ROLE, OF | FOR, STOPWORD, PARTICLE, SUFFIX, HEAD)
-                ],
-                [-5, -4, -3, -1, -2, 1, 3, 2],
-                0,
-            ),
+            "word_class": first_match(0, *((classes & bits > 0, code) for bits, code in _CLASS_CODES)),
             "in_lower_case_nearby": self._elsewhere(~self._capital, at),
             "capitalised_nearby": self._elsewhere(telling, at),
-            "gap": np.select(
-                [
-                    gap == SPACE,
-                    gap == HYPHEN,
-                    gap == APOSTROPHE,
-                    text.tight[at] & (gap & LINE == 0),
-                    ~text.opening[at],
-                    gap & (STOP | LINE | DOT) == 0,
-                    gap & (STOP | LINE) == 0,
-                ],
-                [0, -2, -1, 1, 2, 3, 4],
+            "gap": first_match(
                 5,
+                (gap == SPACE, 0),
+                (gap == HYPHEN, -2),
+                (gap == APOSTROPHE, -1),
+                (text.tight[at] & (gap & LINE == 0), 1),
+                (~text.opening[at], 2),
+                (gap & (STOP | LINE | DOT) == 0, 3),
+                (gap & (STOP | LINE) == 0, 4),
             ),
         }
 
@@ -219,6 +214,7 @@ class Reading:
             "capital_three_after": is_capital(last + 2),
             "sentence_capitals": self._share(capital, self._sentence)[first],
             "sentence_shouting": self._share(shape & ALL_CAPITALS > 0, self._sentence)[first],
+            "sentence_plain_words": self._plain_words[first] - total(~capital & self._content),
             "sentence_words": np.bincount(self._sentence, self._content)[self._sentence[first]],
             "sentence_numbers": (
                 np.bincount(self._sentence, shape & NUMBER > 0) / np.maximum(np.bincount(self._sentence), 1)
@@ -244,10 +240,12 @@ class Reading:
             "senses": senses.count,
             "links": weight,
             "link_probability": np.where(top >= 0, (senses.links + 0.1) / (senses.occurrences + 0.5), -1),
-            "source": np.select(
-                [sources & layout.TITLE > 0, sources & layout.REDIRECT > 0, links > 0, top >= 0],
-                [4, 3, 2, 1],
+            "source": first_match(
                 0,
+                (sources & layout.TITLE > 0, 4),
+                (sources & layout.REDIRECT > 0, 3),
+                (links > 0, 2),
+                (top >= 0, 1),
             ),
             "linked_in_lower_case": np.where(links > 0, lower / (links + 0.5), -1),
             "linked_in_capitals": np.where(links > 0, upper / (links + 0.5), -1),
@@ -262,7 +260,7 @@ class Reading:
 
     def _in_passage(self) -> dict[str, Scores]:
         text, first, last = self._text, self.spans.first, self.spans.last
-        name = np.unique(self.spans.keys + self._salt[first], return_inverse=True)[1]
+        name = numbered(self.spans.keys + self._salt[first])[1]
         glued = self._capital & previous(self._capital & self._content & ~text.opening) & text.tight
         goes_on = following(self._capital & text.tight)
         is_free = ~glued[first] & ~goes_on[last - 1] & self._capital[first]

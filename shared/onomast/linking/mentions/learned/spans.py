@@ -32,7 +32,7 @@ _MOST_IN_LOWER_CASE = 4
 _LONGEST_WITHOUT_CAPITALS = 4
 _CASUAL = 0.02
 """The share of words with a capital up to which a text counts as written without them."""
-_QUOTE = re.compile("[\"“”„«»‘]|(?<!\\w)'|[’'](?!\\w)")
+_QUOTE = re.compile(r"""["“”„«»‘'’](?<!\w['’](?=\w))""")
 
 # What a token may do in a span. Outside the dictionary, a span needs the first three.
 _OPENS, _CLOSES, _JOINS, _OPENS_KNOWN, _JOINS_KNOWN, _CAPITAL, _QUOTED = (1 << bit for bit in range(7))

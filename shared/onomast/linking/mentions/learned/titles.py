@@ -5,7 +5,7 @@ from typing import cast
 import numpy as np
 from msgspec import Struct
 
-from onomast.arrays import Counts, KeyIndex, Keys, Mask, Matrix
+from onomast.arrays import Counts, KeyIndex, Keys, Mask, Matrix, numbered
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.titles import split_title
 from onomast.linking.mentions.analysis import following, previous
@@ -30,7 +30,7 @@ class TitleWords(Struct, frozen=True):
         first, capital = tokens.gap & STOP > 0, tokens.shape & CAPITAL > 0
         last = following(first, True)
         inside = ~capital & ~first & following(capital & ~first)
-        keys, word = np.unique(tokens.key, return_inverse=True)
+        keys, word = numbered(tokens.key)
         uses, capitalised = np.bincount(word), np.bincount(word, capital & ~(first & last)) + 1
         # How many titles would hold each word, if a title were one word drawn from running text.
         in_text = (kb.words(keys).count + 20) * len(sample) / kb.total_words

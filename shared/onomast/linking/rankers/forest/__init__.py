@@ -6,6 +6,11 @@ from onomast.linking.candidates import variants
 from onomast.linking.candidates.generation import Limits
 from onomast.linking.features import CATALOGUE
 from onomast.linking.features.coherence import OTHER_NAMES, SECOND_PASS
+from onomast.linking.features.context import LEAD_NEAR
+from onomast.linking.features.generative import GENERATIVE
+from onomast.linking.features.phrases import TITLE_IN_DOCUMENT
+from onomast.linking.features.relatedness import RELATEDNESS
+from onomast.linking.features.shared_names import SHARED_NAMES
 from onomast.linking.features.walk import WALK
 from onomast.linking.mentions.expansion import Expansion
 from onomast.linking.rankers.base import Ranker
@@ -25,11 +30,15 @@ _TRAITS = (
 """What the NIL decision knows of the mention, its document and its best candidate."""
 
 
+_LEFT_OUT = (*GENERATIVE, *WALK, *RELATEDNESS, *SHARED_NAMES, *TITLE_IN_DOCUMENT, *LEAD_NEAR, "name_in_text")
+"""They cost time and add nothing beside the others. The papers' rankers and models of format 1 use them."""
+
+
 def ranker(without: Sequence[str] = (), *, expansion: bool = True) -> Ranker:
-    local = tuple(name for name in CATALOGUE if name not in ("relatedness", *without))
+    local = tuple(name for name in CATALOGUE if name not in (*_LEFT_OUT, *without))
     traits = tuple(name for name in _TRAITS if name not in without)
     forests = {
-        "first": tuple(name for name in local if name not in (*WALK, "is_nil")),
+        "first": tuple(name for name in local if name != "is_nil"),
         "second": tuple(name for name in (*local, *SECOND_PASS) if name not in ("is_nil", *without)),
         "nil": (*MARGINS, *traits),
         "calibrator": (*MARGINS, *traits, *VERDICT),

@@ -30,16 +30,17 @@ class Evidence:
     def __init__(self, t: Table, features: Features, first_scores: Column, names: Sequence[str]) -> None:
         """`names` holds all the second pass's features that will be asked for."""
         self._features, self.finalists = features, finalists(t, first_scores)
+        self._place = {name: index for index, name in enumerate(features.names)}
         second = SecondPass(t, first_scores, self.finalists)
         self.columns: dict[str, Column] = {
             name: SECOND_PASS[name](second).astype(np.float32) for name in SECOND_PASS if name in names
         }
 
     def has(self, names: Sequence[str]) -> bool:
-        return all(name in self.columns or name in self._features.names for name in names)
+        return all(name in self.columns or name in self._place for name in names)
 
     def values(self, names: Sequence[str], rows: Indexes) -> Matrix:
-        extracted = [0 if name in self.columns else self._features.names.index(name) for name in names]
+        extracted = [0 if name in self.columns else self._place[name] for name in names]
         values = self._features.values[rows].take(extracted, axis=1)
         for index, name in enumerate(names):
             if name in self.columns:

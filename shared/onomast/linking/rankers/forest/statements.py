@@ -17,7 +17,7 @@ from onomast.linking.rankers.forest.passes import Evidence
 _BREAKS_AWAY = 0.5
 """The score at which a short name leaves its chain for an entity of its own."""
 _CLEARLY_BETTER, _WRONG_TYPE = 0.8, 0.01
-_FOREIGN_TRADE, _OFF_TOPIC = 0.4, 0.35
+_FOREIGN_TRADE, _OFF_TOPIC = 0.35, 0.35
 """The cosines of topics under which an occupation, and a passage, have nothing to do with a person."""
 
 
@@ -63,12 +63,12 @@ def _datelines(t: Table) -> Indexes:
 
 def _regions(t: Table) -> Indexes:
     """The place that the name and the region after it are the title of."""
-    is_place = np.isin(t.rows.fine_type, (FineType.GPE, FineType.LOC, UNTYPED))
-    rows = np.flatnonzero((t.rows.origins & 1 << Origin.QUALIFIED > 0) & is_place)
+    rows = np.flatnonzero(t.rows.origins & 1 << Origin.QUALIFIED)
     if not len(rows):
         return rows
     titled = t.kb.find_titles([t.mentions.qualified[mention] for mention in t.mention[rows].tolist()])
-    return cast(Indexes, rows[titled == t.entity[rows]])
+    is_place = np.isin(t.rows.fine_type[rows], (FineType.GPE, FineType.LOC, UNTYPED))
+    return cast(Indexes, rows[(titled == t.entity[rows]) & is_place])
 
 
 def _namesakes(t: Table, evidence: Evidence, winner: Indexes) -> Indexes:
