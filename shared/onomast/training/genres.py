@@ -11,7 +11,7 @@ from onomast.kb.base import KnowledgeBase
 from onomast.kb.types import ORGANISATION, PERSON, FineType
 from onomast.linking.candidates.generation import NIL
 from onomast.training.names import Kind, Piece, Sentence
-from onomast.training.titles import TitleNames
+from onomast.training.titles import PLAIN, TitleNames
 
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _PLAIN_WORDS = re.compile(r"(?<= )(?=([^\W\d_]{3,}(?: [^\W\d_]{3,})?)[ .,])")
@@ -20,9 +20,10 @@ _VOWELS = re.compile(r"(?<=.)[aeiou]")
 # How often each change is made, to a name or to a sentence.
 _DATE, _ROLE, _SUFFIX, _SURNAME, _NEIGHBOUR = 0.012, 0.08, 0.12, 0.15, 0.03
 _OPENS, _OPENER, _EMPHASIS, _ALONE = 0.1, 0.04, 0.06, 0.28
-_TITLE, _IN_QUOTES = 0.15, 0.5
-"""Of an article's names, the share that give way to some title. Of works among those, the share in quotes."""
-_CASUAL, _CLAUSE, _SPOKEN, _FIGURES = 0.2, 0.7, 0.015, 0.5
+_TITLE = 0.2
+"""Of an article's names, the share that give way to some title."""
+_IN_QUOTES = {FineType.WORK: 0.5, PLAIN: 0.85}
+_CASUAL, _CLAUSE, _STRESSED, _SPOKEN, _FIGURES = 0.2, 0.7, 0.15, 0.015, 0.7
 _HEADLINE, _SHOUTING, _LOWER_CASE = 0.25, 0.07, 0.1
 """Of the sentences that stand alone."""
 
@@ -80,7 +81,8 @@ class Writer:
                     [self._emphasised(piece) for piece in sentence[: self._random.randint(2, 6)]]
                 )
             else:
-                yield self._clause(sentence) if draw() < _CLAUSE else sentence
+                clause = self._clause(sentence) if draw() < _CLAUSE else sentence
+                yield [self._emphasised(piece) if draw() < _STRESSED else piece for piece in clause]
         for sentence in (each for each in named if draw() < _SPOKEN):
             yield [*self._exclamation(self._random.choice(sentences)), *sentence]
         if draw() < _FIGURES:
@@ -92,7 +94,7 @@ class Writer:
         for name in dict.fromkeys(p.text for sentence in article for p in sentence if p.kind == Kind.NAME):
             if self._titles and " " in name and draw() < _TITLE:
                 title, kind = self._titles.draw()
-                quote = [Piece('"')] * (kind == FineType.WORK and draw() < _IN_QUOTES)
+                quote = [Piece('"')] * (draw() < _IN_QUOTES.get(kind, 0))
                 new[name] = [*quote, title, *quote]
         return [
             [part for piece in sentence for part in (piece.kind and new.get(piece.text)) or [piece]]
@@ -190,7 +192,7 @@ class Writer:
         found = [each for each in phrases if each[1].islower() and stopwords.isdisjoint(each[1].split())]
         if not found:
             return piece
-        words = self._random.choices(found, [1 + 3 * each[1].count(" ") for each in found])[0]
+        words = self._random.choices(found, [1 + 5 * each[1].count(" ") for each in found])[0]
         stressed = self._random.choice([str.title, str.title, str.upper])(words[1])
         return Piece(piece.text[: words.start()] + stressed + piece.text[words.end(1) :])
 
@@ -232,12 +234,17 @@ class Writer:
 
         def clipped() -> str:
             word = random.choice(self._plain or ["-"])
-            return random.choice([word, _VOWELS.sub("", word)[:4], word[: random.randint(3, 4)]])
+            bare = _VOWELS.sub("", word)
+            return random.choice([word, bare[:3], bare[:2] + bare[-2:], word[: random.randint(3, 4)]])
 
         labels = [Piece(clipped().title()) for _ in range(4)] if random.random() < 0.85 else names
         unit, rows = random.choice([clipped(), clipped().title(), ""]), []
         for label in random.choices(labels, k=random.randint(2, 7)):
             figures = [f"{random.randint(1, 999)} {unit}" for _ in range(2)]
             words = [clipped() for _ in range(random.choice([0, 0, 1, 2]))]
-            rows += [Piece(random.choice("\n\n\n ")), label, Piece(" ".join(["", *words, *figures]))]
+            rows += [
+                Piece(random.choice(["\n", "\n", " ", " "])),
+                label,
+                Piece(" ".join(["", *words, *figures])),
+            ]
         return rows

@@ -18,6 +18,8 @@ _WORD_BEFORE = re.compile(r"(?<=\s)(\w+) $")
 _MOST_REPEATS = 2
 _MOST_QUERIES = 70
 _SENTENCES = 3
+_POSTS, _POST_REACH, _POST_FAME = 4, 50, 0.03
+"""A post is a few words around one name. It seldom names the obscure, as its readers would not know them."""
 
 # How often each change is made.
 _SURNAME, _FAMOUS_SURNAME = 0.15, 0.6
@@ -25,6 +27,8 @@ _GIVEN_NAME = 0.04
 _ROLE = 0.05
 _NAMESAKE = 0.1
 """Of obscure people, the share that give way to an unknown one who has a known name."""
+_NAMED_AFTER = 0.02
+"""Of places, people and things, the share that give way to an unknown company of their name."""
 _OBSCURE = 0.5
 """Of the least known entities, the share that are not asked for. Other text names the famous more often."""
 _SUFFIX, _SHORTENED = 0.08, 0.15
@@ -132,7 +136,11 @@ def _example(
     return Example(item, [entity for _, entity in asked], group)
 
 
-def _or_namesake(mention: Mention, namesakes: Sequence[str], random: Random) -> Mention:
+def _or_namesake(mention: Mention, namesakes: Sequence[str], language: Language, random: Random) -> Mention:
+    is_thing = mention.linked and mention.type != FineType.ORG and " " not in mention.name
+    if is_thing and language.sample_suffixes and random.random() < _NAMED_AFTER:
+        name = f"{mention.name.title()} {random.choice(language.sample_suffixes)}"
+        return replace(mention, name=name, entity=NIL, person=False)
     if not (
         namesakes and mention.person and mention.linked and random.random() < _NAMESAKE * (1 - mention.fame)
     ):
@@ -148,10 +156,10 @@ def examples_of(
     draw: int,
     language: Language,
 ) -> Iterator[Example]:
-    """The whole article, and a few of its sentences as documents of their own."""
+    """The whole article, and a few of its sentences and phrases as documents of their own."""
     random = Random(group + draw * 100_000)
     uses = Counter(mention.entity for mention in mentions)
-    mentions = [_or_namesake(m, namesakes, random) if uses[m.entity] == 1 else m for m in mentions]
+    mentions = [_or_namesake(m, namesakes, language, random) if uses[m.entity] == 1 else m for m in mentions]
     sentences = [match.span() for match in _SENTENCE.finditer(text)]
     linked = [(a, b) for a, b in sentences if any(m.linked and a <= m.start < b for m in mentions)]
     yield _example(text, 0, len(text), mentions, group, language, random, False)
@@ -159,3 +167,9 @@ def examples_of(
         lower = random.random() < _LOWER_CASE
         sure = [m for m in mentions if m.linked or m.entity >= 0] if lower else mentions
         yield _example(text, start, end, sure, group, language, random, lower)
+    linked_names = [m for m in mentions if m.linked and m.entity >= 0 and not m.name.islower()]
+    fames = [_POST_FAME + m.fame**2 for m in linked_names]
+    for mention in random.choices(linked_names, fames, k=_POSTS) if linked_names else ():
+        start = text.rfind(" ", 0, max(mention.start - random.randint(0, _POST_REACH), 0)) + 1
+        end = text.find(" ", mention.end + random.randint(0, _POST_REACH)) % (len(text) + 1)
+        yield _example(text, start, end, [mention], group, language, random, random.random() < _LOWER_CASE)

@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from random import Random
+from string import capwords
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +14,12 @@ from onomast.kb.titles import bare_title
 from onomast.kb.types import FineType
 from onomast.training.names import Kind, Piece
 
+PLAIN = -1
+"""In the place of a `FineType`, for a name that is made of common words alone."""
 _SAMPLE = 60_000
 _MOST_WORDS = 8
+_NOUNS, _LONG_BODIES = 3, 6
+"""Weights on common nouns, which have only one shape, and on such names as "Lima School of Design"."""
 _RARE = 5e-7
 """The share of all words under which one in lower case can end a name, as a species' epithet does."""
 _SHAPES = re.compile(r"(?P<number>^\d)|(?P<digit>\d)|(?P<apostrophe>['’])|(?P<hyphen>-)|(?P<mark>[&!.:])")
@@ -21,7 +27,10 @@ _NAMED = (FineType.PER, FineType.ORG, FineType.GPE, FineType.LOC, FineType.WORK,
 
 
 def _names(kb: KnowledgeBase, entities: list[int]) -> Iterator[tuple[Piece, int]]:
-    """The titles that are names, and not topics such as "History of Peru", each with its `FineType`."""
+    """The titles that are names, and not topics such as "History of Peru", each with its `FineType`.
+
+    Among them are common nouns in title case, such as "Risk Assessment", which are no names.
+    """
     ids = np.array(entities, np.int64)
     titles = [bare_title(title).split() for title in kb.titles(ids)]
     words = sorted({word for title in titles for word in title})
@@ -33,6 +42,10 @@ def _names(kb: KnowledgeBase, entities: list[int]) -> Iterator[tuple[Piece, int]
         lower = [word for word in title if word.islower()]
         if not 0 < len(title) <= _MOST_WORDS or not any(word[0].isupper() for word in title):
             continue
+        if len(title) == 2 and lower == title[1:] and common.issuperset(title) and small.isdisjoint(title):
+            if kind not in _NAMED:
+                yield Piece(capwords(" ".join(title))), FineType.OTHER
+            continue
         if kind == FineType.EVENT:
             is_name = not lower
         elif kind in _NAMED:
@@ -43,7 +56,9 @@ def _names(kb: KnowledgeBase, entities: list[int]) -> Iterator[tuple[Piece, int]
             is_name = len(title) > 1 and not title[0][0].isdigit() and title[0] not in common
             is_name &= kb.language.particles.issuperset(lower)
         if is_name:
-            yield Piece(" ".join(title), Kind.NAME, entity, True), kind
+            # Only quotes show that plain words are a name, unless they say what kind of thing it is.
+            is_plain = common.issuperset(title) and kb.language.heads.isdisjoint(map(str.lower, title))
+            yield Piece(" ".join(title), Kind.NAME, entity, True), PLAIN if is_plain else kind
 
 
 class TitleNames:
@@ -51,15 +66,19 @@ class TitleNames:
 
     def __init__(self, kb: KnowledgeBase, random: Random) -> None:
         self._random = random
-        by_shape: dict[object, list[tuple[Piece, int]]] = defaultdict(list)
+        by_shape: dict[tuple[Any, ...], list[tuple[Piece, int]]] = defaultdict(list)
         most_linked = np.argsort(-kb.links(np.arange(kb.pages)), kind="stable")[: _SAMPLE // 2].tolist()
         for piece, kind in _names(kb, most_linked + random.sample(range(kb.pages), min(kb.pages, _SAMPLE))):
             words = piece.text.split()
             marks = frozenset(match.lastgroup for match in _SHAPES.finditer(piece.text))
             small = any(word.islower() for word in words), words[0].lower() in kb.language.stopwords
-            by_shape[marks, small, min(len(words), 5), kind == FineType.PER].append((piece, kind))
+            is_long_body = (
+                small[0] and len(words) > 3 and not kb.language.heads.isdisjoint(map(str.lower, words))
+            )
+            weight = _LONG_BODIES if is_long_body else 1 if piece.kind else _NOUNS
+            by_shape[weight, marks, small, min(len(words), 5), kind == FineType.PER].append((piece, kind))
         self._shapes = list(by_shape.values())
-        self._weights = np.cumsum([len(shape) ** 0.5 for shape in self._shapes]).tolist()
+        self._weights = np.cumsum([key[0] * len(shape) ** 0.5 for key, shape in by_shape.items()]).tolist()
 
     def __bool__(self) -> bool:
         return bool(self._shapes)

@@ -34,7 +34,8 @@ def _add_leaves(
             rows[i], starts[i] = first + i, (first + i) * width
         for tree in range(len(feature)):
             features, thresholds, ends = feature[tree], threshold[tree], leaves[tree]
-            nodes[:count] = 0
+            for i in range(count):
+                nodes[i] = 0
             while count and nodes[0] < inner:
                 for i in range(count):
                     node = nodes[i]
@@ -151,7 +152,7 @@ def fit_boosted(
 
 @dataclass(frozen=True)
 class Halves:
-    """Trees fitted to the even groups and trees fitted to the odd ones, so that each can score the other's fairly."""
+    """Trees fitted to the even groups and trees fitted to the odd ones. Each scores the other's fairly."""
 
     even: Boosted
     odd: Boosted

@@ -24,6 +24,7 @@ _MAIN_FEATURES = {
     "hint_evidence": ("title hint in the document (2 is near)", "its title hint stands in the document"),
     "linked_elsewhere": ("other names linked to it", "another name in the document is linked to it"),
     "window_cosine": ("fit of the nearby words", "the nearby words fit it better"),
+    "passage_topic": ("fit of the topic", "the document is nearer to its topic"),
     "text_cosine": ("fit of its description", "the document is more like its description"),
     "p_entity": ("log chance of the entity", "it is linked to more often"),
     "p_name": ("log chance of this name for it", "it goes by this name more often"),
@@ -47,18 +48,21 @@ def _why(winner: ExplainedCandidate, others: list[ExplainedCandidate]) -> str:
     if winner.title is None:
         if not rivals:
             return "NIL: the dictionary has no candidate for this name."
-        return f"NIL scored {winner.score:.2f} against {rivals[0].score:.2f} for the best candidate, {rivals[0].title}."
+        best = rivals[0]
+        return f"NIL scored {winner.score:.2f} against {best.score:.2f} for the best candidate, {best.title}."
     nil = next(other.score for other in others if other.title is None)
     of_nil = f" and {nil:.2f} for NIL" if nil else ""
     if not rivals:
-        return f"{winner.title} is the only candidate, and scored {winner.score:.2f}{of_nil.replace('and', 'against')}."
+        against = of_nil.replace("and", "against")
+        return f"{winner.title} is the only candidate, and scored {winner.score:.2f}{against}."
     ahead = [
         _GROUNDS[name]
         for name, value in winner.features.items()
         if value > rivals[0].features.get(name, value)
     ]
     grounds = "; ".join(list(filter(None, ahead))[:3])
-    scored = f"{winner.title} scored {winner.score:.2f} against {rivals[0].score:.2f} for {rivals[0].title}{of_nil}"
+    rival = rivals[0]
+    scored = f"{winner.title} scored {winner.score:.2f} against {rival.score:.2f} for {rival.title}{of_nil}"
     return f"{scored}: {grounds}." if grounds else f"{scored}."
 
 

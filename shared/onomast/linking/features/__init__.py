@@ -24,6 +24,9 @@ from onomast.linking.topics import Topics
 VERSION = 1
 """Raise it when a feature's meaning changes. Adding a feature needs no new version."""
 
+_ROWS_AT_ONCE = 2048
+"""So many fit the processor's cache while they are turned from columns into rows."""
+
 MCNAMEE = SPELLING | DOCUMENT | TITLE_IN_DOCUMENT | SHARED_NAMES
 CATALOGUE = (
     ENTRY
@@ -61,7 +64,8 @@ def table_of(kb: KnowledgeBase, candidates: Candidates, topics: Topics | None = 
 
 
 def extract(table: Table, names: tuple[str, ...]) -> Features:
-    values = np.empty((len(names), len(table)), np.float32)
-    for column, name in zip(values, names, strict=True):
-        column[:] = table[name]
-    return Features(table.rows, names, np.ascontiguousarray(values.T))
+    columns, values = [table[name] for name in names], np.empty((len(table), len(names)), np.float32)
+    for start in range(0, len(table), _ROWS_AT_ONCE):
+        some = slice(start, start + _ROWS_AT_ONCE)
+        values[some] = np.array([column[some] for column in columns], np.float32).T
+    return Features(table.rows, names, values)

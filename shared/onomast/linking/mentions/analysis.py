@@ -1,10 +1,10 @@
 """A batch's documents as one run of tokens, cut into passages."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec.structs import astuple
 
 from onomast.arrays import Array, Flags, Indexes, Mask, Offsets, offsets, ranges
 from onomast.kb.base import STOP_TERM, KnowledgeBase, Words
@@ -26,6 +26,15 @@ def following(values: Array, last: int = 0) -> Array:
     return np.concatenate([values[1:], np.full(min(1, len(values)), last, values.dtype)])
 
 
+def _passages(bounds: Offsets) -> tuple[Offsets, Offsets]:
+    """Each document is cut into equal parts."""
+    lengths = bounds[1:] - bounds[:-1]
+    counts = np.maximum(1, -(-lengths // PASSAGE_WORDS))
+    steps = ranges(np.zeros_like(counts), counts)
+    starts = bounds[:-1].repeat(counts) + steps * lengths.repeat(counts) // counts.repeat(counts)
+    return np.concatenate([starts, bounds[-1:]]), offsets(counts)
+
+
 @dataclass(frozen=True)
 class Analysis:
     language: Language
@@ -45,6 +54,10 @@ class Analysis:
     """Whether the gap before a token can lie inside a name: "J. Smith" and "Amazon.com", but no full stop."""
     opening: Mask
     """Whether a token would have a capital anyway."""
+    passages: Offsets
+    """The first token of every passage, and then the number of tokens."""
+    first_passages: Offsets
+    """Each document's first passage, and then the number of passages."""
 
     @classmethod
     def of(cls, kb: KnowledgeBase, documents: Sequence[str]) -> "Analysis":
@@ -62,18 +75,23 @@ class Analysis:
         tight = ~full_stop & ~dash & (gap & ~_INSIDE_NAMES == 0) & (gap != APOSTROPHE | SPACE)
         words = kb.words(tokens.key)
         words.term[classes & STOPWORD > 0] = STOP_TERM
-        return cls(kb.language, kb.total_words, text, origins, tokens, bounds, words, classes, tight, opening)
+        parts = (tokens, bounds, words, classes, tight, opening, *_passages(bounds))
+        return cls(kb.language, kb.total_words, text, origins, *parts)
 
-    @cached_property
-    def passages(self) -> tuple[Offsets, Offsets]:
-        """The first token of every passage and then the number of tokens; each document's first passage."""
-        lengths = np.diff(self.bounds)
-        counts = np.maximum(1, -(-lengths // PASSAGE_WORDS))
-        steps = ranges(np.zeros_like(counts), counts)
-        starts = np.repeat(self.bounds[:-1], counts) + steps * np.repeat(lengths, counts) // np.repeat(
-            counts, counts
+    def part(self, start: int, stop: int) -> "Analysis":
+        """The passages from `start` up to `stop`. Tokens are numbered anew, and characters are not."""
+        first, last = self.passages[start], self.passages[stop]
+        return replace(
+            self,
+            tokens=Tokens(*(column[first:last] for column in astuple(self.tokens))),
+            bounds=np.clip(self.bounds, first, last) - first,
+            words=Words(*(column[first:last] for column in astuple(self.words))),
+            classes=self.classes[first:last],
+            tight=self.tight[first:last],
+            opening=self.opening[first:last],
+            passages=self.passages[start : stop + 1] - first,
+            first_passages=np.clip(self.first_passages, start, stop) - start,
         )
-        return np.append(starts, len(self.tokens)), offsets(counts)
 
     def spans(self, first: Indexes, last: Indexes) -> list[str]:
         """The text of the tokens from each `first` up to its `last`."""

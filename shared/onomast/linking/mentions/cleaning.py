@@ -34,7 +34,8 @@ _NOT_PROSE = re.compile(
     r"|[A-Za-z0-9+/]{40}|(?:\d[A-Za-z]{1,12}){3}"
 )
 _ADDRESS_START = re.compile(r"(?:https?|ftp)://|www\.")
-_REPOST = re.compile(r"\b[RM]T(?=:? @)")
+_REPOST = re.compile(r"\bRT\b")
+"""In a text with handles or hashtags, it means "repost"."""
 _TAG = re.compile(r"(?<![\w&])[#@]\w*[^\W\d]\w*")
 _CUT_WORD = re.compile(r"([-‐\u00ad]) *\n *(?=([^\W\d_]+))")
 _LAST_WORD = re.compile(r"[^\W\d_]+$")

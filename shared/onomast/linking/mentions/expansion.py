@@ -154,7 +154,7 @@ class _Names:
         self._cores = [cores[index] for index in name.tolist()]
         self._shapes, self._keys = shapes_of(kb, cores).take(name), kb.name_keys(list(number))[name]
         self._proper = np.append(found.proper, np.ones(len(name) - count, bool))
-        passages, first_passages = text.passages
+        passages, first_passages = text.passages, text.first_passages
         passage = np.searchsorted(passages, spans.first, "right") - 1
         self._passage = np.clip(
             passage, first_passages[spans.document], first_passages[spans.document + 1] - 1
@@ -316,7 +316,7 @@ def expand(
         failed=[Answer.failed(r.query, r.reason) for each in located for r in each.rejected if r.query],
         mentions=mentions,
         bounds=text.bounds,
-        passages=text.passages[0],
+        passages=text.passages,
         terms=text.words.term,
         word_keys=text.tokens.key,
         word_powers=text.tokens.power,

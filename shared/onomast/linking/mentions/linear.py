@@ -45,7 +45,7 @@ class Linear(Struct, frozen=True):
 
 @kernel
 def _descend(rows: Indexes, labels: Indexes, prior: Matrix, weights: Matrix, squares: Matrix) -> None:
-    """One epoch of AdaGrad (Duchi et al., 2011), which updates `weights` and `squares`, their gradients' sums.
+    """One epoch of AdaGrad (Duchi et al., 2011). It updates `weights`, and their gradients' `squares`.
 
     `rows` has each instance's rows of `weights`, or -1.
     """

@@ -1,5 +1,8 @@
 """The trained detector: its file, and choosing the spans that do not overlap."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+
 import numpy as np
 from msgspec import Struct
 
@@ -9,27 +12,42 @@ from onomast.kernels import kernel
 from onomast.linking.mentions.analysis import Analysis
 from onomast.linking.mentions.detection import Found
 from onomast.linking.mentions.learned.features import Reading
+from onomast.linking.mentions.learned.spans import Spans
 from onomast.linking.mentions.learned.titles import TRAITS, TitleWords
-from onomast.text.tokens import CAPITAL
+from onomast.linking.mentions.shapes import owning_possessive
+from onomast.text.tokens import APOSTROPHE, CAPITAL
 from onomast.trees.boosted import Boosted
 
 LEAST_CHANCE = 0.25
 _OWN_CHANCE = 0.75
 """The least that one of the user's own names gets, where it has a capital that its place does not explain."""
 _HOPELESS = 0.01
+TOKENS_AT_ONCE = 100_000
 
 
 @kernel
-def _choose(first: Indexes, last: Indexes, gain: Scores, chosen: Mask) -> None:
-    """Mark the spans that do not overlap and have the greatest total gain. They are ordered by `first`."""
-    best = np.zeros(len(first) + 1)  # From each span on.
-    onward = np.searchsorted(first, last)
-    for span in range(len(first) - 1, -1, -1):
+def _choose(onward: Indexes, gain: Scores, chosen: Mask) -> None:
+    """Mark the spans that do not overlap and have the greatest total gain.
+
+    They are ordered by their starts, and `onward` has for each the first that starts after its end.
+    """
+    best = np.zeros(len(gain) + 1)  # From each span on.
+    for span in range(len(gain) - 1, -1, -1):
         best[span] = max(best[span + 1], gain[span] + best[onward[span]])
     span = 0
-    while span < len(first):
+    while span < len(gain):
         chosen[span] = best[span] > best[span + 1]
         span = onward[span] if chosen[span] else span + 1
+
+
+def _with_own_possessive(kb: KnowledgeBase, text: Analysis, spans: Spans) -> Indexes:
+    """The spans that are better known with their possessive ending. The same without it is the span before."""
+    first, last, links = spans.first, spans.last, spans.senses.links
+    longer = (first[1:] == first[:-1]) & (last[1:] == last[:-1] + 1) & (links[1:] > links[:-1])
+    whole = 1 + np.flatnonzero(longer & (text.tokens.gap[last[1:] - 1] == APOSTROPHE))
+    names = text.spans(first[whole], last[whole])
+    titled = owning_possessive(kb, names)
+    return whole[np.array([name in titled for name in names], bool)]
 
 
 class LearnedDetector(Struct, frozen=True):
@@ -41,19 +59,39 @@ class LearnedDetector(Struct, frozen=True):
     def is_sound(self) -> bool:
         return self.trees.is_sound() and self.titles.traits.shape == (len(self.titles.words) + 1, len(TRAITS))
 
-    def __call__(self, kb: KnowledgeBase, text: Analysis) -> Found:
+    def _likely(self, kb: KnowledgeBase, text: Analysis) -> tuple[Indexes, Indexes, Scores]:
+        """The first token, the last and the chance of each span that may be a name."""
         reading = Reading(kb, text, self.titles)
         chances = np.concatenate([self.scores(reading.names, values) for values in reading.values()])
         first, last = reading.spans.first, reading.spans.last
         telling = (last - first > 1) | ~text.opening[first] | (text.words.capitalised[first] > 0.5)
         is_own = kb.is_own_name(reading.spans.keys) & (text.tokens.shape[first] & CAPITAL > 0) & telling
         chances = np.maximum(chances, _OWN_CHANCE * is_own)
-        likely = np.flatnonzero(chances > LEAST_CHANCE)
-        first, last, chances = first[likely], last[likely], chances[likely]
+        whole = _with_own_possessive(kb, text, reading.spans)
+        chances[whole] = np.maximum(chances[whole], chances[whole - 1])
+        likely = chances > LEAST_CHANCE
+        return first[likely], last[likely], chances[likely]
+
+    def _in_parts(self, kb: KnowledgeBase, text: Analysis) -> Iterator[tuple[Indexes, Indexes, Scores]]:
+        """A span's features draw on its own passage and the edges of the next, so the parts change nothing."""
+        cuts = np.searchsorted(text.passages, np.arange(0, len(text.tokens), TOKENS_AT_ONCE)).tolist()
+        passages = len(text.passages) - 1
+        for start, stop in pairwise([*cuts, passages]):
+            before = max(start - 1, 0)
+            first, last, chances = self._likely(kb, text.part(before, min(stop + 1, passages)))
+            first, last = first + text.passages[before], last + text.passages[before]
+            own = (first >= text.passages[start]) & (first < text.passages[stop])
+            yield first[own], last[own], chances[own]
+
+    def __call__(self, kb: KnowledgeBase, text: Analysis) -> Found:
+        if len(text.tokens) <= TOKENS_AT_ONCE:
+            first, last, chances = self._likely(kb, text)
+        else:
+            first, last, chances = map(np.concatenate, zip(*self._in_parts(kb, text), strict=True))
         chosen = np.zeros(len(first), bool)
         # Whole numbers add up exactly, so that a choice cannot depend on the batch's other documents.
         gain = np.round((chances - LEAST_CHANCE) * np.sqrt(last - first) * 1e6) + 1
-        _choose(first, last, gain, chosen)
+        _choose(np.searchsorted(first, last), gain, chosen)
         return Found(
             first[chosen], last[chosen], np.ones(chosen.sum(), bool), chances[chosen].astype(np.float32)
         )

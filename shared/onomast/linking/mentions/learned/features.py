@@ -94,13 +94,13 @@ class Reading:
         self._kb, self._text = kb, text
         self._traits, self._quoted = titles.of_words(text.tokens.key), after_quotes(text)
         self.spans: Spans = possible_names(kb, text, self._traits, self._quoted)
-        shape, passages = text.tokens.shape, text.passages[0]
+        shape, passages = text.tokens.shape, text.passages
         self._capital = shape & CAPITAL > 0
         self._passage = np.repeat(np.arange(len(passages) - 1), np.diff(passages))
         self._salt = self._passage.astype(np.uint64) * _PASSAGE_SALT
         self._word = numbered(text.tokens.key + self._salt)[1]
         self._content = (text.classes & STOPWORD == 0) & (shape & NUMBER == 0)
-        self._sentence = np.cumsum(text.opening & (text.tokens.gap & ~SPACE != OTHER))
+        self._sentence = np.cumsum(text.opening & (text.tokens.gap & ~SPACE != OTHER)) + self._passage
         self._plain_words = np.bincount(self._sentence, self._content & ~self._capital)[self._sentence]
 
         first, last = self.spans.first, self.spans.last

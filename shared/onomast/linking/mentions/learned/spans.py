@@ -56,7 +56,10 @@ class Spans:
 def after_quotes(text: Analysis) -> Mask:
     """By token, and one more for the end: whether a quotation mark stands in the gap before it."""
     quoted = np.zeros(len(text.tokens) + 1, bool)
-    marks = np.array([mark.start() for mark in _QUOTE.finditer(text.text)], np.int64)
+    if not len(text.tokens):
+        return quoted
+    found = _QUOTE.finditer(text.text, text.tokens.start[0], text.tokens.end[-1] + 2)
+    marks = np.array([mark.start() for mark in found], np.int64)
     tokens = np.searchsorted(text.tokens.start, marks)
     documents = np.searchsorted(text.origins, marks, "right") - 1
     # A mark that ends one document says nothing of the next one's first word.
@@ -141,22 +144,26 @@ def total_of(values: Array, first: Indexes, last: Indexes) -> Counts:
 def _is_possible(kb: KnowledgeBase, text: Analysis, spans: Spans, free: Mask) -> Mask:
     """A `free` span needs no entry in the dictionary."""
     first, last, senses, shape = spans.first, spans.last, spans.senses, text.tokens.shape
-    words, capitals = last - first, total_of(shape & CAPITAL > 0, first, last)
     is_slight = (text.classes & STOPWORD > 0) & (shape & ALL_CAPITALS == 0)
+    # A stop word's capital says nothing where it opens a sentence, or is the whole word.
+    is_telling = (shape & CAPITAL > 0) & ~(is_slight & (text.opening | (shape & SINGLE > 0)))
+    words, capitals = last - first, total_of(is_telling, first, last)
     free = free & (total_of(is_slight, first, last) < words)
+    has_initials = total_of(shape & (CAPITAL | SINGLE) == CAPITAL | SINGLE, first, last) == words
+    capitals[has_initials] = words[has_initials]
 
     top = np.where(senses.rows.lengths, senses.rows.ptr[:-1], -1)
     # Keys ignore spaces, but "I ran" is not "Iran".
-    is_split_word = (words == 2) & (capitals < 2) & (text.tokens.gap[last - 1] == SPACE)
+    is_split_word = (words == 2) & (shape[last - 1] & CAPITAL == 0) & (text.tokens.gap[last - 1] == SPACE)
     is_split_word &= (shape[last - 1] & NUMBER == 0) & (kb.words(spans.keys).count > senses.links / 2)
     # A phrase without a capital needs a text with few, and Wikipedia must write it with one.
-    passages = text.passages[0]
+    passages = text.passages
     is_casual = total_of(shape & CAPITAL > 0, passages[:-1], passages[1:]) <= 2 + _CASUAL * np.diff(passages)
     with_capitals = pick(senses.rows.data["links"] - senses.rows.data["lower"], top)
     is_proper = np.where(
         senses.links, with_capitals > senses.links / 2, text.words.capitalised[last - 1] > 0.8
     )
-    is_proper &= is_casual[np.searchsorted(passages, first, "right") - 1]
+    is_proper &= (shape[first] & CAPITAL == 0) & is_casual[np.searchsorted(passages, first, "right") - 1]
     is_proper &= shape[first] & shape[last - 1] & NUMBER == 0
     is_known = (top >= 0) & ((capitals > 0) | is_proper) & ~is_split_word
 
@@ -164,7 +171,7 @@ def _is_possible(kb: KnowledgeBase, text: Analysis, spans: Spans, free: Mask) ->
         (shape[first] & (NUMBER | SINGLE) > 0) | is_slight[first] | (text.classes[first] & SUFFIX > 0)
     )
     is_known_number = (shape[first] & NUMBER > 0) & (capitals > 0) & is_known
-    possible: Mask = (free | is_known) & ~((words == 1) & never_alone & ~is_known_number)
+    possible: Mask = (free & (capitals > 0) | is_known) & ~((words == 1) & never_alone & ~is_known_number)
     return possible
 
 

@@ -10,6 +10,8 @@ from onomast.linking.rankers.base import Decision
 from onomast.linking.rankers.forest.passes import Evidence, nil_weights
 from onomast.linking.rankers.forest.statements import fits_title, leaders, statements
 
+_ROWS_AT_ONCE = 4096
+
 
 def decide(t: Table, features: Features, model: Model | None) -> Decision:
     assert model is not None
@@ -17,7 +19,10 @@ def decide(t: Table, features: Features, model: Model | None) -> Decision:
         model.trees[name] for name in ("first", "second", "nil", "calibrator")
     )
     rows, early = np.flatnonzero(~t.is_nil), np.zeros(len(t))
-    early[rows] = first.predict(features.values[rows].take(features.columns(first.features), axis=1))
+    columns = features.columns(first.features)
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        some = rows[start : start + _ROWS_AT_ONCE]
+        early[some] = first.predict(features.values[some].take(columns, axis=1))
     fits = fits_title(t)
     evidence = Evidence(t, features, early * fits, sorted(model.features))
     late = second.predict(evidence.values(second.features, evidence.finalists))

@@ -12,6 +12,7 @@ from onomast.linking.candidates.variants import Origin
 from onomast.linking.features.table import Column, Table
 from onomast.linking.mentions.coreference import LAST_FIRM, Relation
 from onomast.linking.mentions.cues import DATELINE
+from onomast.linking.mentions.shapes import owning_possessive
 from onomast.linking.rankers.forest.passes import Evidence
 
 _BREAKS_AWAY = 0.5
@@ -71,6 +72,16 @@ def _regions(t: Table) -> Indexes:
     return cast(Indexes, rows[(titled == t.entity[rows]) & is_place])
 
 
+def _possessives(t: Table, winner: Indexes) -> Indexes:
+    """In NIL's place, the entity whose title is the name together with its possessive ending."""
+    unlinked = np.flatnonzero(t.is_nil[winner]).tolist()
+    whole = owning_possessive(t.kb, [t.mentions.names[mention] for mention in unlinked])
+    if not whole:
+        return np.empty(0, np.int64)
+    titled = t.kb.find_titles([name.replace("’", "'") * (name in whole) for name in t.mentions.names])
+    return np.flatnonzero((t.each(titled) == t.entity) & ~t.is_nil & t.each(t.is_nil[winner]))
+
+
 def _namesakes(t: Table, evidence: Evidence, winner: Indexes) -> Indexes:
     """NIL, where a person has an occupation that is far from the entity's, and nothing else ties the two."""
     rows = winner[(t.mentions.occupation >= 0) & (t.rows.fine_type[winner] == FineType.PER)]
@@ -96,6 +107,7 @@ def statements(t: Table, evidence: Evidence, scores: Column, winner: Indexes) ->
     """A later one overrules an earlier."""
     return [
         Statement(_datelines(t), "The name is a dateline, and this is the town of that name."),
+        Statement(_possessives(t, winner), "The name is this title, with its ending.", 0.7),
         Statement(_regions(t), "The text names its region, and this is the place of that name there."),
         Statement(
             _namesakes(t, evidence, winner),
