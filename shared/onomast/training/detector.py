@@ -19,7 +19,7 @@ from onomast.trees.bagging import Sample
 from onomast.trees.boosted import Boosting, fit_boosted
 from onomast.versions import MODEL_FORMAT
 
-RECIPE = Boosting(trees=160, leaves=40, depth=7, rate=0.12, least_leaf=40)
+RECIPE = Boosting(trees=240, leaves=40, depth=7, rate=0.09, least_leaf=40, features=0.15)
 LEAST_LINKS = 1000
 _MOST_ARTICLES = 1200
 _DOCUMENTS_AT_ONCE = 300

@@ -18,7 +18,7 @@ _WORD_BEFORE = re.compile(r"(?<=\s)(\w+) $")
 _MOST_REPEATS = 2
 _MOST_QUERIES = 70
 _SENTENCES = 3
-_POSTS, _POST_REACH, _POST_FAME = 4, 50, 0.03
+_POSTS, _POST_REACH, _POST_FAME, _POST_WORD = 4, 50, 0.03, 0.3
 """A post is a few words around one name. It seldom names the obscure, as its readers would not know them."""
 
 # How often each change is made.
@@ -167,9 +167,9 @@ def examples_of(
         lower = random.random() < _LOWER_CASE
         sure = [m for m in mentions if m.linked or m.entity >= 0] if lower else mentions
         yield _example(text, start, end, sure, group, language, random, lower)
-    linked_names = [m for m in mentions if m.linked and m.entity >= 0 and not m.name.islower()]
-    fames = [_POST_FAME + m.fame**2 for m in linked_names]
-    for mention in random.choices(linked_names, fames, k=_POSTS) if linked_names else ():
+    names = [m for m in mentions if (m.linked or m.entity == NIL) and not m.name.islower()]
+    fames = [_POST_FAME + m.fame**2 if m.linked else _POST_WORD for m in names]
+    for mention in random.choices(names, fames, k=_POSTS) if names else ():
         start = text.rfind(" ", 0, max(mention.start - random.randint(0, _POST_REACH), 0)) + 1
         end = text.find(" ", mention.end + random.randint(0, _POST_REACH)) % (len(text) + 1)
         yield _example(text, start, end, [mention], group, language, random, random.random() < _LOWER_CASE)

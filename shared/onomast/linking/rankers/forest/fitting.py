@@ -9,8 +9,8 @@ from onomast.trees.bagging import Sample
 from onomast.trees.boosted import Boosting, Halves
 
 FIRST = Boosting(trees=40, leaves=32, depth=6, rate=0.2, least_leaf=60)
-SECOND = Boosting(trees=100, leaves=32, depth=6, rate=0.08, least_leaf=40, features=0.2)
-JUDGE = Boosting(trees=40, leaves=16, depth=4, rate=0.15, least_leaf=60)
+SECOND = Boosting(trees=130, leaves=48, depth=7, rate=0.07, least_leaf=30, features=0.15)
+JUDGE = Boosting(trees=70, leaves=24, depth=5, rate=0.1, least_leaf=40)
 CALIBRATOR = Boosting(trees=25, leaves=16, depth=4, rate=0.2, least_leaf=100, features=0.5)
 
 
