@@ -1,5 +1,7 @@
 """Every ranker on every measuring set, the default's confidence, and what each of its parts adds."""
 
+import os
+import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import mean
@@ -9,15 +11,16 @@ import numpy as np
 from onomast import Linker
 from onomast.formats.gold import is_nil, read_gold
 from onomast.linking.features.coherence import CHAIN, RELATED
-from onomast.linking.features.walk import WALK
+from onomast.linking.features.topics import TOPIC
+from onomast.linking.features.types import TYPE_FIT
 from onomast.linking.rankers import DEFAULT, RANKERS, forest
 from onomast.progress import usable_cores
 from onomast.records import Answer, Ids
 from onomast.scoring.queries import Scores, score
 from onomast.training import labelled
 from onomast.training.dump import Dump
-from onomast.training.retrain import fit_to_dump
-from ops.bench import inputs
+from onomast.training.retrain import fit_to_dump, retrain
+from ops.bench import inputs, raw_text
 from ops.bench.clustering import kb_with_reference, labels
 from ops.bench.figures import Bench, Figure
 
@@ -44,18 +47,27 @@ def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
     return sum(abs(confidence[some].sum() - right[some].sum()) for some in bins) / len(right)
 
 
-def _confidence(bench: Bench, answers: dict[str, list[Answer]], ids: Ids) -> Iterator[Figure]:
-    from sklearn.metrics import roc_auc_score
-
+def _judged(bench: Bench, answers: dict[str, list[Answer]], ids: Ids) -> np.ndarray:
+    """Two rows: each answer's confidence, and whether it is right."""
     pairs = []
     for name, some in answers.items():
         gold = _gold(bench, name, ids)
         pairs += [
             (a.confidence, a.link == (None if is_nil(gold[a.query_id]) else gold[a.query_id])) for a in some
         ]
-    confidence, right = np.array(pairs).T
+    return np.array(pairs).T
+
+
+def miscalibration(bench: Bench, linker: Linker) -> float:
+    return calibration_error(*_judged(bench, _answers(bench, linker), "wikipedia"))
+
+
+def _confidence(bench: Bench, answers: dict[str, list[Answer]], ids: Ids) -> Iterator[Figure]:
+    from sklearn.metrics import roc_auc_score
+
+    confidence, right = _judged(bench, answers, ids)
     error = 100 * calibration_error(confidence, right)
-    yield Figure(f"expected calibration error, {GOLDS[ids]}", error, "%", at_most=8)
+    yield Figure(f"expected calibration error, {GOLDS[ids]}", error, "%", at_most=3.5)
     yield Figure(f"AUROC, {GOLDS[ids]}", 100 * roc_auc_score(right, confidence), "%", at_least=80)
 
 
@@ -82,17 +94,17 @@ def every_ranker(bench: Bench) -> Iterator[Figure]:
             _row([f"`{name}`", gold, *(f"{a:.1f} / {b:.1f}" for a, b in zip(*columns, strict=True))])
             if name == DEFAULT:
                 ours[ids] = answers
-    yield Figure("dev accuracy", mean(accuracy["wikipedia", DEFAULT]), "%", at_least=80)
+    yield Figure("dev accuracy", mean(accuracy["wikipedia", DEFAULT]), "%", at_least=82.5)
     for ids, gold in GOLDS.items():
         means = {name: mean(accuracy[ids, name]) for name in RANKERS}
         rival = max(means.keys() - {DEFAULT}, key=means.__getitem__)
         yield Figure(f"mean over {rival}, the next best, {gold}", means[DEFAULT] - means[rival], "points", 0)
         leads = (a - b for a, b in zip(accuracy[ids, DEFAULT], accuracy[ids, "dict"], strict=True))
-        yield Figure(f"least lead over dict, {gold}", min(leads), "points", at_least=-1)
+        yield Figure(f"least lead over dict, {gold}", min(leads), "points", at_least=0)
         yield from _confidence(bench, ours[ids], ids)
 
 
-def _accuracies(bench: Bench, linker: Linker) -> list[float]:
+def accuracies(bench: Bench, linker: Linker) -> list[float]:
     return [100 * each.accuracy for each in _scores(bench, _answers(bench, linker), "wikipedia")]
 
 
@@ -101,32 +113,55 @@ def _change(name: str, better: Sequence[float], worse: Sequence[float]) -> Figur
     return Figure(f"{name} adds", mean(better) - mean(worse), "points", detail=detail)
 
 
+def three_seeds(bench: Bench) -> Iterator[Figure]:
+    """The KB's own models, which are of seed 0, and two more fits of the detector and the default ranker."""
+    runs = []
+    for seed in range(3):
+        with bench.scratch() as scratch:
+            # Training changes no file in place, so links serve as copies.
+            kb = shutil.copytree(kb_with_reference(bench), scratch / "kb", copy_function=os.link)
+            if seed:
+                retrain(kb, names=[DEFAULT], seed=seed)
+            linker = Linker(kb, ids="wikipedia")
+            spans, links, _ = np.mean(raw_text.qualities(bench, linker), axis=0)
+            runs.append((mean(accuracies(bench, linker)), 100 * miscalibration(bench, linker), spans, links))
+    targets = {
+        "dev accuracy": (82.5, None),
+        "expected calibration error": (None, 3.5),
+        "span F1": (87, None),
+        "link F1": (83.3, None),
+    }
+    for (name, bounds), values in zip(targets.items(), zip(*runs, strict=True), strict=True):
+        yield Figure(name, mean(values), "%", *bounds, ", ".join(f"{value:.1f}" for value in values))
+
+
 def ablations(bench: Bench) -> Iterator[Figure]:
     """Each forest is fitted anew without the part."""
     kb: Path = kb_with_reference(bench)
     linker = Linker(kb, ids="wikipedia")
     dump = Dump(kb, usable_cores()).sources(linker.pipeline.detector)
-    whole = _accuracies(bench, linker)
+    whole = accuracies(bench, linker)
     lesser = {
         "expansion, with the coreference that rests on it": forest.ranker(expansion=False),
         "coreference (one answer for a chain)": forest.ranker(tuple(CHAIN)),
         "relatedness": forest.ranker(tuple(RELATED)),
-        "the random walk": forest.ranker(tuple(WALK)),
+        "topics": forest.ranker(tuple(TOPIC)),
+        "types": forest.ranker(tuple(TYPE_FIT)),
     }
     for part, ranker in lesser.items():
         linker.pipeline.ranker, linker.pipeline.model = ranker, fit_to_dump(ranker, dump, usable_cores())
-        yield _change(part, whole, _accuracies(bench, linker))
+        yield _change(part, whole, accuracies(bench, linker))
 
 
 def with_gum_train(bench: Bench) -> Iterator[Figure]:
     kb, folder = kb_with_reference(bench), bench.data / "bench" / "gum-train"
     sets = [labelled.LabelledSet(folder / "queries.xml", folder / "docs.sgml", folder / "gold.tab")]
-    before = _accuracies(bench, Linker(kb, ids="wikipedia"))
+    before = accuracies(bench, Linker(kb, ids="wikipedia"))
     with bench.scratch() as scratch:
         for name, dump in {"gum-train beside the dump": True, "gum-train in the dump's place": False}.items():
             trained = labelled.train(kb, sets, dump=dump)
             (scratch / "model").write_bytes(trained.model)
             yield _change(
-                name, _accuracies(bench, Linker(kb, model=scratch / "model", ids="wikipedia")), before
+                name, accuracies(bench, Linker(kb, model=scratch / "model", ids="wikipedia")), before
             )
             yield Figure("its cross-validated accuracy", 100 * trained.accuracy, "%")

@@ -77,7 +77,7 @@ def against_spacy(bench: Bench) -> Iterator[Figure]:
     yield Figure(
         "our queries per CPU-second over spaCy's",
         median(rates["Onomast"]) / median(rates["spaCy"]),
-        at_least=5,
+        at_least=12,
         detail="; ".join(f"{side} {' '.join(f'{rate:,.0f}' for rate in rates[side])}" for side in sides),
     )
     for side, (first, *_) in runs.items():

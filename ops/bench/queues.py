@@ -4,6 +4,7 @@ import filecmp
 from collections.abc import Iterator
 from pathlib import Path
 
+from onomast.formats.corpus import Corpus
 from ops.bench import inputs
 from ops.bench.figures import Bench, Figure
 from ops.bench.measure import MB, Usage, Watch, measure, module, onomast
@@ -50,7 +51,7 @@ def against_linker(bench: Bench) -> Iterator[Figure]:
     yield Figure(
         "CPU time, Redis and PostgreSQL over Linker",
         (cluster.cpu + servers.usage.cpu) / alone.cpu,
-        at_most=1.5,
+        at_most=1.35,
         detail=f"Onomast {cluster}; the two servers {servers.usage.cpu:,.1f} CPU-s",
     )
 
@@ -80,6 +81,33 @@ def warm_link(bench: Bench) -> Iterator[Figure]:
     runs = sorted(_link(bench, kb, *inputs.corpus(bench, 10, seed)).wall for seed in range(2, 7))
     detail = f"the median of five, from {runs[0]:.1f} to {runs[-1]:.1f} s"
     yield Figure("a link of ten queries, start to exit", runs[2], "s", at_most=8, detail=detail)
+
+
+def first_link(bench: Bench) -> Iterator[Figure]:
+    """With no compiled kernels, as after an install, and then with those of that run."""
+    kb, (queries, docs), walls = _warm(bench), inputs.corpus(bench, 10, seed=2), []
+    with bench.scratch() as kernels:
+        for _ in range(2):
+            with bench.scratch() as scratch:
+                command = onomast("link", queries, "--docs", docs, "--kb", kb, "-o", "out.tab")
+                walls.append(measure(command, cwd=scratch, env={"NUMBA_CACHE_DIR": str(kernels)}).wall)
+    cold, warm = walls
+    yield Figure("the first link over a warm one", cold - warm, "s", at_most=6, detail=f"warm {warm:.1f} s")
+
+
+def book(bench: Bench) -> Iterator[Figure]:
+    """One document of real prose, as long as a document may be."""
+    texts = []
+    for name in ("bbc.tar.gz", "holmes.txt", "reuters.json"):
+        with Corpus.read(None, bench.data / "corpora" / name) as corpus:
+            texts += [item.document.text for item in corpus.items()]
+    size, prose = bench.scaled(10_000_000), "\n\n".join(texts)
+    with bench.scratch() as scratch:
+        (scratch / "book.txt").write_text((prose * (size // len(prose) + 1))[:size], "utf-8")
+        usage = _link(
+            bench, _warm(bench), None, scratch / "book.txt", "--workers", 1, out=scratch / "out.jsonl"
+        )
+    yield Figure("the worker's private memory", usage.largest / MB, "MB", at_most=700, detail=str(usage))
 
 
 def tiny_files(bench: Bench) -> Iterator[Figure]:

@@ -38,6 +38,7 @@ def test_a_batch_too_large_for_redis_is_finished_by_the_worker_that_has_it(
 ):
     text, names = corpora.stories(example, 1)["d0"]
     files = corpora.write(cluster.folder, {"large": (text * 1500, names), "small": (text, names)})
+    cluster.sabotage(send=True)
     with redis.limited_to(redis.client.info("memory")["used_memory"] + 1_000_000):
         done = cluster.run("link", *files.arguments, "--format", "jsonl", "--workers", 1)
     assert "It is full" in done.stderr
@@ -98,7 +99,7 @@ def test_a_worker_joins_a_full_redis_and_finishes_the_batches_in_it(cluster, red
 def test_a_worker_that_crashes_while_publishing_has_its_batch_blamed(cluster, example):
     text, names = corpora.stories(example, 1)["d0"]
     files = corpora.write(cluster.folder, {"huge": (f"{text} SEGFAULTS", names)})
-    cluster.sabotage(poison=files.docs)
+    cluster.sabotage(poison=files.docs, send=True)
     done = cluster.run("link", *files.arguments, "--format", "jsonl", "--workers", 1)
     assert done.stderr.count('"outcome": "resent"') == 2 and "stale" not in done.stderr
     with Store.open(cluster.env["ONOMAST_STORE"]) as store, store.read() as connection:

@@ -182,9 +182,11 @@ def _definition(name: str, lead: str) -> _Head:
             phrase = _PHRASE.match(rest, predicate.end() if predicate else 0)
             head = _head(_BRACKETS.sub("", phrase[0]) if phrase else "")
         else:
-            head = ("site", _BY_VERB.get(rest.partition(" ")[0]))
-        if head[1] == "PER" and (verb in ("are", "were") or subject.startswith(("The ", "Her ", "His "))):
-            return "office", "UKN"  # Or a people: no one person.
+            head = ("", _BY_VERB.get(rest.partition(" ")[0]))
+        if subject.rpartition(". ")[2].startswith(("Her ", "His ")):
+            continue
+        if head[1] == "PER" and (verb in ("are", "were") or subject.startswith("The ")):
+            return "", "UKN"  # An office or a people: no one person.
         if head[1] and head[0] not in VAGUE_NOUNS:
             return head
         vague = vague if vague[1] else head

@@ -39,6 +39,7 @@ class Source:
     """These two have not learnt from these examples."""
     has_reference: bool = False
     weight: float = 1.0
+    is_users: bool = False
 
     @property
     def queries(self) -> int:
@@ -61,7 +62,7 @@ def _batch(source: Source, stages: Stages, examples: Sequence[Example]) -> Batch
     by_mention[t.text.mention_of[::-1]] = gold[::-1]
     right = is_right(source.kb, t.entity, t.each(by_mention))
     groups = np.array([example.group for example in examples], np.int64)
-    return Batch(features, t, right, gold, groups[t.mentions.document], source.weight)
+    return Batch(features, t, right, gold, groups[t.mentions.document], source.weight, source.is_users)
 
 
 def batches_of(source: Source, ranker: Ranker) -> Iterator[Batch]:

@@ -101,7 +101,7 @@ def _example(item: Item, gold: Sequence[int], groups: dict[str, int]) -> Example
 
 def _source(kb: KnowledgeBase, examples: Sequence[Example], has_reference: bool) -> Source:
     detector = choose_detector(kb, RANKERS[DEFAULT])
-    return Source(kb, examples, detector, choose_typer(kb), choose_topics(kb), has_reference)
+    return Source(kb, examples, detector, choose_typer(kb), choose_topics(kb), has_reference, is_users=True)
 
 
 def _read_corrections(

@@ -98,8 +98,6 @@ class Boosting:
     """The share of the features that a split may choose from."""
     shrinkage: float = 5.0
     """The L2 penalty on a leaf."""
-    rising: tuple[str, ...] = ()
-    """Features of which more may never lower the score."""
 
 
 def fit_boosted(
@@ -125,7 +123,6 @@ def fit_boosted(
         l2_regularization=recipe.shrinkage,
         max_features=recipe.features,
         max_bins=63,
-        monotonic_cst=[int(name in recipe.rising) for name in features],
         early_stopping=False,
         random_state=seed,
     )

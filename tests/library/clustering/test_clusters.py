@@ -305,9 +305,7 @@ def documents(draw):
 
 @given(st.lists(documents(), max_size=4), st.sampled_from(["context", "name"]))
 def test_any_document_is_described_alike_alone_and_in_a_batch(batch, clusterer):
-    alone = [
-        [describe(clusterer, [(text, [each])], Words())[0][0] for each in found] for text, found in batch
-    ]
+    alone = [describe(clusterer, [document], Words())[0] for document in batch]
     assert describe(clusterer, batch, Words()) == alone
     mentions = [each for found in alone for each in found]
     assert all(len(each.block) <= 100 and each.block.isprintable() for each in mentions)

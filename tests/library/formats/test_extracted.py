@@ -136,7 +136,9 @@ def test_several_processes_read_what_one_does(save, monkeypatch):
     rows = "".join(f"{name},{id}\n" for id in [*files, "in.mbox:2"] for name in ("Kel", "Bo"))
     paths = save("q.csv", "name,doc_id\n" + rows), save("d.zip", zipped(files))
     pools, open_pool = [], pool.open_pool
-    monkeypatch.setattr(pool, "open_pool", lambda *given: pools.append(given) or open_pool(*given))
+    monkeypatch.setattr(
+        pool, "open_pool", lambda *given, **how: pools.append(given) or open_pool(*given, **how)
+    )
     monkeypatch.setattr(spreading, "_SECONDS_ALONE", -1)
     monkeypatch.setattr(spreading, "_BATCH_STEPS", 2)
 

@@ -92,7 +92,9 @@ def test_real_dumps_read_as_the_standard_library_reads_them(data, name, monkeypa
         if not page.findtext("{*}title").startswith(prefixes)
     ]
     pages = pages_of(data / "dumps" / name)
-    assert [(page.id, page.title, page.text) for page in pages] == expected
+    assert [(page.id, page.title) for page in pages] == [each[:2] for each in expected]
+    for page, (_, _, text) in zip(pages, expected, strict=True):
+        assert page.text == ("" if page.redirect else text)
     redirects = {page.title: page.redirect for page in pages}
     assert redirects["Anarchism"] is None
     assert redirects["AfghanistanHistory"] == "History of Afghanistan"

@@ -1,9 +1,10 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from onomast.kb.titles import normal_title, page_url, split_title
-from onomast.kb.types import ORGANISATION, OTHER, PERSON, PLACE, UNTYPED, type_code
+from onomast.kb.types import ORGANISATION, OTHER, PERSON, PLACE, UNTYPED, coarse, type_code
 from onomast.languages.english import ENGLISH
 from onomast.languages.subjects import PageFacts
 
@@ -62,4 +63,7 @@ def test_a_page_s_url_escapes_what_would_end_its_path():
     ],
 )
 def test_a_page_is_typed_by_its_categories_or_first_sentence(lead, categories, expected):
-    assert type_code(ENGLISH.subjects.types(PageFacts("Ness", "", lead, categories))[0]) == expected
+    assert (
+        coarse(np.array(type_code(ENGLISH.subjects.type_of(PageFacts("Ness", "", lead, categories)))))
+        == expected
+    )

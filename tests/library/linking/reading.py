@@ -36,7 +36,7 @@ def table(kb, marked, ranker):
     from onomast.linking.rankers import RANKERS
 
     base = Linker(kb, "dict").pipeline.kb
-    stages = Stages(base, RANKERS[ranker], recognise, None, base.manifest.has_reference, ())
+    stages = Stages(base, RANKERS[ranker], recognise, None, None, base.manifest.has_reference, ())
     return table_of(base, stages.generate(stages.expand([item(marked)]), {}))
 
 

@@ -3,6 +3,7 @@
 SABOTAGE_DELAY   seconds that each stage sleeps, so that a small job lasts without using the CPU
 SABOTAGE_POISON  a file: while it exists, a document with CRASHES, HANGS or RAISES in its text does so,
                  and one with SEGFAULTS does that after its first stage, while the output is being published
+SABOTAGE_SEND    if set, every stage's output goes through the broker, as where each queue has its own workers
 """
 
 import os
@@ -52,12 +53,15 @@ def _sabotage():
     from onomast.linking.pipeline import Pipeline
     from onomast_workers.brokers.base import Broker
     from onomast_workers.store import clusters
+    from onomast_workers.tasks.runner import TaskRunner
 
     if delay := float(os.environ.get("SABOTAGE_DELAY", 0)):
         for stage in ("expand", "generate", "extract", "rank"):
             setattr(Pipeline, stage, _slowed(getattr(Pipeline, stage), delay))
         clusters.MENTIONS_A_COMMIT = 10
         clusters.next_blocks = _slowed(clusters.next_blocks, 2 * delay)
+    if os.environ.get("SABOTAGE_SEND"):
+        TaskRunner._is_worth_sending = lambda *_: True
     if switch := os.environ.get("SABOTAGE_POISON"):
         Pipeline.expand = _poisoned(Pipeline.expand, Path(switch))
         Broker.send_batch = _crashing(Broker.send_batch)

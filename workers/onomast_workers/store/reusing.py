@@ -11,7 +11,7 @@ from sqlalchemy import Connection, exists, func, select
 
 from onomast.corrections.applying import Corrector
 from onomast.linking.answers.confidence import confident
-from onomast.records import Answer, Item
+from onomast.records import Answer, Item, Query
 from onomast_workers.store.answers import AnswerRow, as_row, put_answers
 from onomast_workers.store.corrections import Original, original_answers, put_originals
 from onomast_workers.store.jobs import Job, change_job
@@ -80,9 +80,14 @@ def _earlier_jobs(connection: Connection, job: Job) -> set[int]:
     return set(connection.scalars(query))
 
 
+def _in_order(item: Item) -> list[Query]:
+    """Its queries, in an order that does not depend on that of the user's file."""
+    return sorted(item.queries or (), key=lambda query: (query.name, query.start or 0, query.end or 0))
+
+
 def _essence(item: Item) -> Hashable:
     """What decides an item's answers, besides its text."""
-    queries = tuple((query.name, query.start, query.end) for query in item.queries or ())
+    queries = tuple((query.name, query.start, query.end) for query in _in_order(item))
     return replace(item.document, id="", text="", fields={}), item.queries is None, queries
 
 
@@ -175,9 +180,8 @@ def _moved(ranked: list[Answer], old: Item, new: Item) -> list[Answer]:
         shift = new.query_position(0) - old.query_position(0)
         places = [(doc_id + a.query_id.removeprefix(a.doc_id), a.position + shift) for a in ranked]
     else:
-        asked = {
-            was.position: (now.id, now.position) for was, now in zip(old.queries, new.queries, strict=True)
-        }
+        pairs = zip(_in_order(old), _in_order(new), strict=True)
+        asked = {was.position: (now.id, now.position) for was, now in pairs}
         places = [asked[answer.position] for answer in ranked]
     return [
         replace(answer, doc_id=doc_id, query_id=query_id, position=position)

@@ -205,7 +205,8 @@ class _Names:
             pooling.inherited(name, trait)
             for trait in (self._head * is_firm + is_firm, regions, self._sex, clear)
         )
-        return pooling.mixed(name, *traits)
+        hints = pooling.hints_before(self._kb, self._text, self._spans.first, self._keys, name)
+        return pooling.mixed(name, *traits, hints)
 
     @cached_property
     def _capitals(self) -> Counts:

@@ -4,12 +4,17 @@ from typing import cast
 
 import numpy as np
 
-from onomast.arrays import Array, Counts, Indexes, Keys, Mask, run_starts
+from onomast.arrays import Array, Counts, Indexes, Keys, Mask, numbered, pick, run_starts
+from onomast.kb.base import KnowledgeBase
+from onomast.kb.layout import hint_values
 from onomast.kb.types import FineType
 from onomast.languages.folding import MULTIPLIER
+from onomast.linking.mentions.analysis import Analysis
 from onomast.linking.mentions.linear import chances
 from onomast.linking.mentions.types import ByType
+from onomast.text.tokens import CAPITAL
 
+_SENSES, _HINTS = 8, 8
 _CLEAR = 0.9
 """The chance from which a context alone settles that a name is a person, an organisation or a place."""
 
@@ -52,3 +57,21 @@ def pooled_types(context: ByType, chosen: Indexes) -> tuple[ByType, Counts]:
     sums, sizes = np.zeros_like(context), np.bincount(chosen, minlength=len(chosen))[chosen]
     np.add.at(sums, chosen, context)
     return sums[chosen] / np.sqrt(sizes, dtype=np.float32)[:, None], sizes
+
+
+def hints_before(kb: KnowledgeBase, text: Analysis, first: Indexes, keys: Keys, groups: Keys) -> Keys:
+    """By span: the word before it, where that is a title hint of the name, as in "the satellite Kestrel".
+
+    Else 0. A span that is alone in its group has nothing to be told from, and is not looked at.
+    """
+    before = np.where(pick(text.tight, np.where(first < len(text.tokens), first, -1), False), first - 1, -1)
+    group, hints = numbered(groups)[1], np.zeros(len(first), np.uint64)
+    is_noun = (pick(text.words.term, before, -1) >= 0) & (pick(text.tokens.shape, before) & CAPITAL == 0)
+    spans = np.flatnonzero(is_noun & (np.bincount(group)[group] > 1))
+    if len(spans):
+        senses = kb.senses(keys[spans], _SENSES).rows
+        listed = kb.ids("hints", senses.data["entity"], _HINTS)
+        owners = spans[senses.owners[listed.owners]]
+        hinted = owners[listed.data == hint_values(text.tokens.key[before[owners]])]
+        hints[hinted] = text.tokens.key[before[hinted]]
+    return hints

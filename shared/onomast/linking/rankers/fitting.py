@@ -33,6 +33,8 @@ class Batch:
     group: Indexes
     """By mention."""
     weight: float
+    is_users: bool
+    """Its labels are the user's, and not the dump's links."""
 
     @property
     def asked(self) -> Mask:

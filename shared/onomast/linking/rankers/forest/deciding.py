@@ -7,7 +7,7 @@ from onomast.linking.features.table import Table
 from onomast.linking.features.walk import ranked
 from onomast.linking.model import Model
 from onomast.linking.rankers.base import Decision
-from onomast.linking.rankers.forest.passes import Evidence, nil_weights
+from onomast.linking.rankers.forest.passes import DOUBT, Evidence, nil_weights
 from onomast.linking.rankers.forest.statements import fits_title, leaders, statements
 
 _ROWS_AT_ONCE = 4096
@@ -26,7 +26,7 @@ def decide(t: Table, features: Features, model: Model | None) -> Decision:
     fits = fits_title(t)
     evidence = Evidence(t, features, early * fits, sorted(model.features))
     late = second.predict(evidence.values(second.features, evidence.finalists))
-    scores, best = evidence.add_scores(t, late * fits[evidence.finalists])
+    scores, best = evidence.add_scores(t, late * fits[evidence.finalists], model.constants.get(DOUBT, 0))
 
     wanted = np.flatnonzero(ranked(t))
     nil_scores, confidence = np.ones(len(best)), np.zeros(len(best))

@@ -1,9 +1,11 @@
 """Fitting the default ranker. Each forest learns from scores that the one before gave to unseen articles."""
 
+from collections.abc import Sequence
+
 from onomast.arrays import Indexes, Mask, Scores
 from onomast.linking.features import table_of
 from onomast.linking.rankers.fitting import Batch, Fit, Fitter
-from onomast.linking.rankers.forest.passes import Evidence
+from onomast.linking.rankers.forest.passes import DOUBT, Evidence
 from onomast.linking.rankers.forest.statements import leaders
 from onomast.trees.bagging import Sample
 from onomast.trees.boosted import Boosting, Halves
@@ -12,6 +14,14 @@ FIRST = Boosting(trees=40, leaves=32, depth=6, rate=0.2, least_leaf=60)
 SECOND = Boosting(trees=130, leaves=48, depth=7, rate=0.07, least_leaf=30, features=0.15)
 JUDGE = Boosting(trees=70, leaves=24, depth=5, rate=0.1, least_leaf=40)
 CALIBRATOR = Boosting(trees=25, leaves=16, depth=4, rate=0.2, least_leaf=100, features=0.5)
+_MOST_DOUBT, _ENOUGH_QUERIES = 0.7, 6000
+
+
+def _doubt(batches: Sequence[Batch]) -> float:
+    """Trees that have seen few links are too sure of themselves. A user's labels may overrule the dictionary."""
+    if any(batch.is_users for batch in batches):
+        return 0
+    return _MOST_DOUBT * max(0, 1 - sum(len(batch.gold) for batch in batches) / _ENOUGH_QUERIES)
 
 
 def _learnable(batch: Batch) -> Mask:
@@ -42,7 +52,10 @@ def fit(f: Fitter) -> Fit:
 
     parts = [sample("second", b, e, e.finalists, e.finalists, _learnable(b)[e.finalists]) for b, e in seen]
     second = f.boost("second", SECOND, parts)
-    scored = [(b, e, *e.add_scores(b.table, unseen("second", second, b, e, e.finalists))) for b, e in seen]
+    doubt = _doubt(f.batches)
+    scored = [
+        (b, e, *e.add_scores(b.table, unseen("second", second, b, e, e.finalists), doubt)) for b, e in seen
+    ]
     parts = [sample("nil", b, e, best, b.table.nil_rows, b.table.mentions.asked) for b, e, _, best in scored]
     judge = f.boost("nil", JUDGE, parts)
     parts, winners = [], []
@@ -57,4 +70,4 @@ def fit(f: Fitter) -> Fit:
         "nil": judge.forest,
         "calibrator": calibrator.forest,
     }
-    return Fit(forests, {}, winners)
+    return Fit(forests, {DOUBT: doubt}, winners)

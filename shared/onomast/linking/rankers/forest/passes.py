@@ -14,6 +14,8 @@ FINALISTS = 4
 _HOPELESS = 0.01
 """A first-pass score under which a candidate is no finalist, unless it is the best."""
 MARGINS = ("best_score", "second_score", "total_score")
+DOUBT = "doubt"
+"""The name of a model's constant."""
 VERDICT = ("nil_score", "linked")
 
 
@@ -47,11 +49,18 @@ class Evidence:
                 values[:, index] = self.columns[name][rows]
         return values
 
-    def add_scores(self, t: Table, of_finalists: Column) -> tuple[Column, Indexes]:
-        """Returns the scores by row, and each mention's best entity's row, or NIL's if it has none."""
+    def add_scores(self, t: Table, of_finalists: Column, doubt: float) -> tuple[Column, Indexes]:
+        """Returns the scores by row, and each mention's best entity's row, or NIL's if it has none.
+
+        The share `doubt` of a mention's scores is dealt out again by the name's links, unless a longer name
+        points elsewhere.
+        """
         scores = np.zeros(len(t))
         scores[self.finalists] = of_finalists
         total = t.each(t.total(scores))
+        if doubt:
+            prior = t.rows.prior * t["as_written"] * (t.rows.expansion_prior >= t["expansion_rival"])
+            scores += doubt * (total * prior - scores * t.each(t.total(prior)))
         scores /= np.maximum(total, 1)
         self.columns |= zip(MARGINS, (scores, t.rival(scores), total), strict=True)
         return scores, t.best(np.where(t.is_nil, -1, scores))
@@ -66,7 +75,7 @@ class Evidence:
 
 def nil_weights(t: Table, weights: Mapping[str, float]) -> ByMention:
     """A model of format 1 weighs NIL's score by the kind of name. A later one has no such constants."""
-    if not weights:
+    if "other" not in weights:
         return np.ones(len(t.mentions))
     shapes, names = t.mentions.shapes, t.mentions.names
     lower, upper = (np.fromiter(map(test, names), bool, len(names)) for test in (str.islower, str.isupper))
