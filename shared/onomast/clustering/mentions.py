@@ -115,7 +115,7 @@ def _of_document(
     chains: dict[tuple[str, str | None, int], list[int]] = defaultdict(list)
     for index in sorted(range(len(found)), key=lambda index: (found[index].start, found[index].end)):
         chains[found[index].full_name, found[index].title, traits[index] & EITHER_SEX].append(index)
-    document, mentions = _digest(text, 16), {}
+    document, mentions = _digest(text, 16), dict[int, NilMention]()
     for (full_name, title, _), members in chains.items():
         known = names[found[members[0]].best_name]
         chain = int.from_bytes(_digest(_core(full_name, language), 8, document))

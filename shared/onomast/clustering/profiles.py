@@ -78,7 +78,7 @@ def merged(profiles: Sequence[Profile]) -> Profile:
         return profiles[0]
     total = traits = 0
     personal = evidence = 0.0
-    title, chains = None, []
+    title, chains = None, list[int]()
     for each in profiles:
         total += each.weight
         personal += each.personal * each.weight

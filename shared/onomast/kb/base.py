@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, cast, get_args
 
 import numpy as np
 from msgspec import Struct
@@ -260,7 +260,7 @@ class KnowledgeBase:
         whole = (table.ptr[entities] == places) & (
             table.sizes(entities) >= len(start.encode(errors="replace"))
         )
-        return entities[whole]
+        return cast(EntityIds, entities[whole])
 
     def kb_ids(self, entities: EntityIds) -> list[str | None]:
         """The user's own id for each entity, or else its id in the reference KB."""

@@ -37,8 +37,8 @@ Suggestions = Mapping[str, str]
 class Stage:
     name: str
     """Also that of its queue."""
-    run: Callable[["Pipeline", Any, Suggestions], Any]
-    """From the previous stage's output. The first takes a sequence of `Item`, and the last gives answers."""
+    run: Callable[[Any, Any, Suggestions], Any]
+    """Takes the `Pipeline` and the previous stage's output. The first takes a sequence of `Item`."""
     output: Any
     """The type, as `wire.decode` takes it."""
     uses_suggestions: bool = False

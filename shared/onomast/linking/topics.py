@@ -44,7 +44,7 @@ def of_unit_length(vectors: Matrix) -> Matrix:
 
 
 def from_own_terms(kb: KnowledgeBase, entities: EntityIds, of_terms: Array) -> Matrix:
-    """Each entity's vector, of unit length, from the terms of its lead, its labels and its links' contexts."""
+    """Each entity's vector, of unit length, from its lead, its labels and its links' contexts."""
     vectors = np.zeros((len(entities), TOPICS), np.float32)
     for packed, _ in (kb.terms("contexts", entities), kb.terms("labels", entities)):
         counts = (packed.data & MAX_COUNT).astype(np.float32)

@@ -1,4 +1,4 @@
-"""Titles as names for the detector to learn from. They have the odd shapes that a few articles' links lack."""
+"""Titles as names for the detector to learn from. They have odd shapes that a few articles lack."""
 
 import re
 from collections import defaultdict

@@ -42,7 +42,7 @@ class Editor:
     def __init__(self, store: Store, job: Job, pipeline_of: PipelineOf) -> None:
         check_finished(job)
         self._store, self._job = store, job
-        self._pipeline = lambda: pipeline_of(job)
+        self._pipeline = partial(pipeline_of, job)
 
     def link(self, position: int, link: str, scope: Scope) -> Entry:
         """Say what the answer at that position should be."""
@@ -146,7 +146,8 @@ class Editor:
         entry = Entry(id, kind, tuple(rows), job.id, self._store.now(), summary)
         with revising(self._store, job, self._pipeline, add=[entry]) as (connection, changed):
             entry = replace(entry, mentions=len(changed), documents=len({number for number, _ in changed}))
-            for owner in filter(None, (job.key, job.collection)):
+            owners: list[int | str] = [job.key, job.collection] if job.collection else [job.key]
+            for owner in owners:
                 corrections.put(connection, owner, [entry])
         return entry
 

@@ -128,7 +128,8 @@ def bookkeeping_of(connection: Connection, job: int) -> Bookkeeping | None:
 
 def _body(connection: Connection, owner: Owner, id: str) -> bytes | None:
     table, theirs = _owned(owner)
-    return connection.scalar(select(table.c.body).where(theirs, table.c.id == id))
+    body: bytes | None = connection.scalar(select(table.c.body).where(theirs, table.c.id == id))
+    return body
 
 
 def held_by(connection: Connection, job: int) -> Held:

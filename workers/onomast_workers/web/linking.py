@@ -7,8 +7,7 @@ from msgspec import Meta
 from onomast.corrections.applying import Corrector
 from onomast.errors import InputError
 from onomast.formats.answers import as_record
-from onomast.formats.documents import document_problem
-from onomast.formats.faults import id_problem, undecoded_at
+from onomast.formats.faults import document_problem, id_problem, undecoded_at
 from onomast.formats.limits import MOST_QUERIES_IN_A_DOCUMENT
 from onomast.linker import link_all
 from onomast.linking.pipeline import Pipeline

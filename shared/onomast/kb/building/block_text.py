@@ -36,7 +36,7 @@ def text_arrays(
     Also the folded words that are frequent enough here to be stop words. A word that is so in the whole
     dump is so in some block.
     """
-    parts = []
+    parts: list[str] = []
     for page, article in zip(pages, articles, strict=True):
         labels, lead = "|".join([page.title, *article.labels]), article.lead
         parts += (f"{labels}|", lead, f"{article.text[len(lead) :]}|")

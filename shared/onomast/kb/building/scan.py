@@ -108,7 +108,7 @@ def scan_block(block: Block, path: Path, bound: int, marks: PageMarks) -> Scanne
     language, page_ids = language_of(site.language), np.array([page.id for page in pages], np.int64)
     title_keys = exact_keys([stored_title(page.title, site.capital_titles) for page in pages])
     kinds, types = [ARTICLE] * len(pages), [UNTYPED] * len(pages)
-    articles, prose = [_EMPTY] * len(pages), []
+    articles, prose = [_EMPTY] * len(pages), list[Prose]()
     listed: list[tuple[int, str]] = []
     for index, (page, marked) in enumerate(zip(pages, marks.of(page_ids), strict=True)):
         if page.redirect is not None:

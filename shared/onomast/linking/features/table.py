@@ -22,7 +22,7 @@ Feature = Callable[["Table"], Column]
 
 @kernel
 def _find_rivals(ptr: Offsets, values: Column, floor: float, rivals: Column) -> None:
-    """Write to `rivals` the highest of each row's mention's other `values`. NIL, the last row, has `floor`."""
+    """Write to `rivals` the highest of each row's mention's other `values`. NIL, its last, has `floor`."""
     for mention in range(len(ptr) - 1):
         best, top, second = -1, floor, floor
         for row in range(ptr[mention], ptr[mention + 1] - 1):

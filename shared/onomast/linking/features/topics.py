@@ -66,7 +66,7 @@ def _other_names(t: Table) -> Column:
 
 
 def _occupation(t: Table) -> Column:
-    """1 if the entity's words have the occupation that the text gives. Else how near it is. 2 if none is given."""
+    """How near the entity is to the occupation that the text gives: 1 if its words have it, 2 for none."""
     said, fit = t.mentions.occupation, np.full(len(t), 2.0)
     if (said >= 0).any():
         rows = np.flatnonzero(t.each(said >= 0))

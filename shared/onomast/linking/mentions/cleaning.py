@@ -99,7 +99,7 @@ def _is_wrapped(before: str, line: str, after: str) -> bool:
 
 
 def _whole_words(kb: KnowledgeBase, text: str, wrapped: str) -> str:
-    """A cut word is one ("Mer-kel"), unless its second half is common and the whole unknown ("Lima-based")."""
+    """A cut word is one, unless its second half is common and the whole unknown, as in "Lima-based"."""
     cuts = [
         (cut, word[0])
         for cut in _CUT_WORD.finditer(wrapped)

@@ -41,13 +41,13 @@ def _choose(onward: Indexes, gain: Scores, chosen: Mask) -> None:
 
 
 def _with_own_possessive(kb: KnowledgeBase, text: Analysis, spans: Spans) -> Indexes:
-    """The spans that are better known with their possessive ending. The same without it is the span before."""
+    """The spans that are better known with their possessive ending. The span before each lacks it."""
     first, last, links = spans.first, spans.last, spans.senses.links
     longer = (first[1:] == first[:-1]) & (last[1:] == last[:-1] + 1) & (links[1:] > links[:-1])
     whole = 1 + np.flatnonzero(longer & (text.tokens.gap[last[1:] - 1] == APOSTROPHE))
     names = text.spans(first[whole], last[whole])
     titled = owning_possessive(kb, names)
-    return whole[np.array([name in titled for name in names], bool)]
+    return np.compress([name in titled for name in names], whole)
 
 
 class LearnedDetector(Struct, frozen=True):
@@ -73,7 +73,7 @@ class LearnedDetector(Struct, frozen=True):
         return first[likely], last[likely], chances[likely]
 
     def _in_parts(self, kb: KnowledgeBase, text: Analysis) -> Iterator[tuple[Indexes, Indexes, Scores]]:
-        """A span's features draw on its own passage and the edges of the next, so the parts change nothing."""
+        """A span's features draw on its own passage and the two beside it, so parts change nothing."""
         cuts = np.searchsorted(text.passages, np.arange(0, len(text.tokens), TOKENS_AT_ONCE)).tolist()
         passages = len(text.passages) - 1
         for start, stop in pairwise([*cuts, passages]):

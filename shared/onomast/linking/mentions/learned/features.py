@@ -33,7 +33,8 @@ PLACES = ("before", "first", "last", "after")
 """The tokens whose features a span has."""
 _ROWS_AT_ONCE = 40_000
 _CLASS_CODES = (
-    (SPEECH, -5), (DATE, -4), (ROLE, -3), (OF | FOR, -1), (STOPWORD, -2), (PARTICLE, 1), (SUFFIX, 3), (HEAD, 2),
+    (SPEECH, -5), (DATE, -4), (ROLE, -3), (OF | FOR, -1), (STOPWORD, -2), (PARTICLE, 1),
+    (SUFFIX, 3), (HEAD, 2),
 )  # fmt: skip
 """The likelier a class of words is to be part of a name, the higher."""
 _PASSAGE_SALT = np.uint64(0xD6E8FEB86659FD93)

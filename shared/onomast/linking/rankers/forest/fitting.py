@@ -18,7 +18,7 @@ _MOST_DOUBT, _ENOUGH_QUERIES = 0.7, 6000
 
 
 def _doubt(batches: Sequence[Batch]) -> float:
-    """Trees that have seen few links are too sure of themselves. A user's labels may overrule the dictionary."""
+    """Trees that have seen few links are too sure. But a user's labels may overrule the dictionary."""
     if any(batch.is_users for batch in batches):
         return 0
     return _MOST_DOUBT * max(0, 1 - sum(len(batch.gold) for batch in batches) / _ENOUGH_QUERIES)

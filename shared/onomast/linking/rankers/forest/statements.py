@@ -87,10 +87,10 @@ def _namesakes(t: Table, evidence: Evidence, winner: Indexes) -> Indexes:
     rows = winner[(t.mentions.occupation >= 0) & (t.rows.fine_type[winner] == FineType.PER)]
     names = ("occupation_fit", "passage_topic", "neighbours", "text_size")
     if not len(rows) or not evidence.has(names):
-        return rows[:0]
+        return np.empty(0, np.int64)
     occupation, topic, neighbours, lead_words = evidence.values(names, rows).T
     is_other = (occupation < _FOREIGN_TRADE) & (topic < _OFF_TOPIC) & (neighbours == 0) & (lead_words > 0)
-    return t.nil_rows[t.mention[rows[is_other]]]
+    return cast(Indexes, t.nil_rows[t.mention[rows[is_other]]])
 
 
 def _aliases(t: Table, scores: Column, winner: Indexes) -> Indexes:
