@@ -28,6 +28,8 @@ ROWS = {
     "corrections": "corrections:corrections",
     "one-text": "corrections:one_text",
     "wikipedia2vec": "building:against_wikipedia2vec",
+    "build": "building:whole_build",
+    "page-props": "building:wikidata_ids",
     "tenfold-build": "building:tenfold_build",
     "tenfold-training": "building:tenfold_training",
     "nil-sets": "clustering:measuring_sets",

@@ -1,9 +1,11 @@
 """Rows about building and training a KB."""
 
+import gzip
 import os
 import random
 import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +15,8 @@ from ops.bench.figures import Bench, Figure
 from ops.bench.measure import Usage, measure, onomast
 
 OWN_ENTITIES = 100_000
+PAGE_PROPS_ROWS = 40_000_000
+FIRST_RELEASE = "00b01bd"
 
 
 def _build(dumps: list[Path], out: Path) -> Usage:
@@ -118,3 +122,45 @@ def adding_entities(bench: Bench) -> Iterator[Figure]:
             write_entities(map(entity, range(count)), file, "csv")
         usage = measure(onomast("kb", "add", kb, scratch / "entities.csv"))
     yield Figure(f"kb add of {count:,} entities", usage.wall, "s", at_most=10, detail=str(usage))
+
+
+def whole_build(bench: Bench) -> Iterator[Figure]:
+    """Beside the first release, which is installed from this repository's history."""
+    with bench.scratch() as scratch:
+        measure(["git", "archive", "--output", scratch / "first.tar", FIRST_RELEASE])
+        shutil.unpack_archive(scratch / "first.tar", scratch / "first")
+        measure([sys.executable, "-m", "venv", scratch / "venv"])
+        measure([scratch / "venv" / "bin" / "pip", "install", "--quiet", scratch / "first"])
+        usages = []
+        for name, program in {"ours": onomast(), "first": [scratch / "venv" / "bin" / "onomast"]}.items():
+            measure([*program, "demo"], cwd=Path(tempfile.mkdtemp(dir=scratch)))  # Compiles the kernels.
+            build = [*program, "kb", "build", *inputs.shards(bench), "--out", f"kb-{name}"]
+            usages.append(measure(build, cwd=scratch))
+    ours, first = usages
+    yield Figure("CPU time over 0.1.0's", ours.cpu / first.cpu, at_most=1.15, detail=f"{ours}; 0.1.0 {first}")
+    yield Figure("peak memory", ours.memory / 1e9, "GB", at_most=4)
+
+
+def wikidata_ids(bench: Bench) -> Iterator[Figure]:
+    """Each generated page has an id, a description and two properties that are passed over."""
+    pages = bench.scaled(PAGE_PROPS_ROWS) // 4
+
+    def row(page: int) -> str:
+        values = {
+            "defaultsort": f"Quill, Ann {page}",
+            "page_image_free": f"Ann_{page}.jpg",
+            "wikibase-shortdesc": f"Orvany\\'s painter {page}",
+            "wikibase_item": f"Q{page}",
+        }
+        return ",".join(f"({page},'{name}','{value}',NULL)" for name, value in values.items())
+
+    with bench.scratch() as scratch:
+        with gzip.open(scratch / "page_props.sql.gz", "wt", compresslevel=1) as file:
+            for first in range(1, pages, 5000):
+                file.write(
+                    f"INSERT INTO `page_props` VALUES {','.join(map(row, range(first, first + 5000)))};\n"
+                )
+        kb = shutil.copytree(inputs.kb(bench), scratch / "kb", copy_function=os.link)
+        usage = measure(onomast("kb", "wikidata", kb, scratch / "page_props.sql.gz"))
+    yield Figure(f"kb wikidata of {4 * pages:,} rows", usage.wall, "s", at_most=180, detail=str(usage))
+    yield Figure("its memory", usage.memory / 1e9, "GB", at_most=1)

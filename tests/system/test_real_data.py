@@ -1,15 +1,22 @@
 """The whole product on the real dump and the labelled sets."""
 
+import os
+import shutil
 from statistics import mean
 
 import pytest
 
 from onomast import Linker
 from onomast.formats.corpus import Corpus
+from onomast.formats.entities import OwnEntity
 from onomast.formats.gold import read_gold, read_run
 from onomast.kb.build import build_kb
+from onomast.kb.own import add_entities
 from onomast.scoring.queries import score
 from onomast.training.retrain import retrain
+from ops.bench.figures import Bench
+from ops.bench.raw_text import qualities
+from tests.library.linking.reading import titles
 
 MOST_FREQUENT = {"gum-dev": 0.615, "rss-500": 0.717, "reddit-posts": 0.822}
 """What an independent implementation of the most frequent entity scores."""
@@ -44,7 +51,7 @@ def test_the_dictionary_scores_what_the_most_frequent_entity_should(real, data):
 def test_the_forest_is_far_ahead_and_behind_on_no_set(real, data):
     found = accuracies(Linker(real, ids="wikipedia"), data)
     # Another release of scikit-learn grows other trees, which moves the mean by some tenths of a point.
-    assert mean(found.values()) > 0.79
+    assert mean(found.values()) > 0.8
     assert all(found[name] > MOST_FREQUENT[name] - 0.01 for name in found)
 
 
@@ -54,3 +61,40 @@ def test_the_queues_give_the_linkers_answers(real, data, operator, tmp_path):
     operator.run("link", *corpus, "--kb", kb, "--batch-size", "60", "-o", "out.tab")
     queued = {id: label.link for id, label in read_run(tmp_path / "out.tab").items()}
     assert queued == links(Linker(kb), folder)
+
+
+def test_raw_text_is_found_linked_and_typed(real, data, tmp_path):
+    spans, links, types = zip(*qualities(Bench(data, tmp_path), Linker(real, ids="wikipedia")), strict=True)
+    assert mean(spans) > 86.5 and mean(links) > 81 and mean(types) > 86
+
+
+@pytest.mark.parametrize(
+    ("marked", "title"),
+    [
+        ("He lives in [Portland], Maine.", "Portland, Maine"),
+        ("They drove to [Birmingham], Ala. overnight.", "Birmingham, Alabama"),
+        ("[NEW YORK] (Reuters) - Stocks fell on Monday.", "New York City"),
+        ("He shops at [Macy's] often.", "Macy's"),
+        ("[Tom Cruise], a nurse at our clinic, took my blood pressure.", None),
+        ("[Tom Cruise], an actor, arrived late.", "Tom Cruise"),
+    ],
+)
+def test_what_a_text_says_outright_decides(real, marked, title):
+    assert titles(Linker(real, ids="wikipedia"), marked) == [title]
+
+
+def test_an_alias_that_the_user_gave_wins(real, tmp_path):
+    kb = shutil.copytree(real, tmp_path / "kb", copy_function=os.link)
+    add_entities(kb, [OwnEntity("B1", "The Old Lady", same_as="Bank of England")])
+    assert titles(Linker(kb), "Rates were raised by [the Old Lady] today.") == ["Bank of England"]
+
+
+def test_no_explanation_shows_a_loser_ahead_without_saying_why(real, data):
+    linker, folder = Linker(real, ids="wikipedia"), data / "bench" / "gum-dev"
+    with Corpus.read(folder / "queries.xml", folder / "docs.sgml") as corpus:
+        items = {item.document.id: item for item in corpus.items()}
+    for answer in sorted(linker.link(items.values()), key=lambda answer: answer.confidence)[:40]:
+        explanation = linker.explain(items[answer.doc_id], answer.query_id)
+        winner, *others = explanation.candidates
+        assert winner.title == answer.title
+        assert all(winner.score >= each.score for each in others) or " scored " not in explanation.verdict

@@ -237,6 +237,8 @@ class Reading:
         weight = np.where(is_firm & (top >= 0), senses.links + 1.0, 0)
         rivals = _Rivals(*np.zeros((len(_Rivals._fields), len(first))))
         _find_rivals(first, last, weight, kinds == PERSON, rivals)
+        # A name in the next document is no neighbour.
+        rivals.before[first == self._start], rivals.after[last == self._end] = 0, 0
         return {
             "senses": senses.count,
             "links": weight,

@@ -18,7 +18,7 @@ from onomast.linking.rankers.forest.passes import Evidence
 _BREAKS_AWAY = 0.5
 """The score at which a short name leaves its chain for an entity of its own."""
 _CLEARLY_BETTER, _WRONG_TYPE = 0.8, 0.01
-_FOREIGN_TRADE, _OFF_TOPIC = 0.35, 0.35
+_FOREIGN_TRADE, _OFF_TOPIC = 0.21, 0.3
 """The cosines of topics under which an occupation, and a passage, have nothing to do with a person."""
 
 

@@ -1,0 +1,83 @@
+"""The detector, the topics and the forest of a small real wiki: what must hold whatever they have learnt."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from onomast import Document, Item, Linker
+from onomast.formats.corpus import Corpus
+from onomast.kb.build import build_kb
+from onomast.linking.mentions.learned import detector
+from onomast.training.retrain import retrain
+
+
+@pytest.fixture(scope="module")
+def linker(data, tmp_path_factory):
+    kb = tmp_path_factory.mktemp("it") / "kb"
+    build_kb([data / "wikis" / "it" / "dump.xml.bz2"], kb, train=False)
+    retrain(kb, names=["forest"])
+    return Linker(kb)
+
+
+@pytest.fixture(scope="module")
+def items(data):
+    with Corpus.read(None, data / "wikis" / "it" / "docs.jsonl") as corpus:
+        return list(corpus.items())
+
+
+def raw(items):
+    return [replace(item, queries=None) for item in items]
+
+
+def test_a_language_with_no_code_of_its_own_has_most_of_its_names_found(linker, items):
+    assert isinstance(linker.pipeline.detector, detector.LearnedDetector) and linker.pipeline.topics
+    found = {(answer.doc_id, answer.start, answer.end) for answer in linker.link(raw(items))}
+    spans = [(query.doc_id, query.start, query.end) for item in items for query in item.queries]
+    assert sum(span in found for span in spans) > 0.77 * len(spans)
+
+
+def test_a_document_gets_the_same_answers_alone_as_in_a_batch(linker, items):
+    link = linker.pipeline.link
+    assert link(raw(items)) == [answer for item in raw(items) for answer in link([item])]
+
+
+def test_parts_give_the_answers_of_the_whole(linker, items, monkeypatch):
+    texts = ["", "\n\n".join(item.document.text for item in items), "", "Roma", ""]
+    book = [Item(Document(str(number), text), None, number) for number, text in enumerate(texts)]
+    whole = linker.pipeline.link(book)
+    monkeypatch.setattr(detector, "TOKENS_AT_ONCE", 1000)
+    assert len(whole) > 1000 and linker.pipeline.link(book) == whole
+
+
+def test_confidence_includes_the_chance_of_being_a_name(linker, items):
+    expanded, answers = linker.pipeline.expand(raw(items)), linker.pipeline.link(raw(items))
+    assert expanded.chances.min() < 0.5
+    assert all(a.confidence <= chance + 1e-4 for a, chance in zip(answers, expanded.chances, strict=True))
+
+
+PIECES = [
+    "Roma",
+    "di",
+    "San Marco",
+    " ",
+    "\n",
+    "\r",
+    "-",
+    "'",
+    '"',
+    ", ",
+    ".",
+    "&amp;",
+    "#",
+    "7",
+    "\u200b",
+    "ﬁ",
+]
+
+
+@settings(max_examples=150)
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=14).map("".join))
+def test_found_names_lie_in_order_inside_any_text(linker, text):
+    edges = [edge for answer in linker.link_text(text) for edge in (answer.start, answer.end)]
+    assert edges == sorted(edges) and all(0 <= edge <= len(text) for edge in edges)
