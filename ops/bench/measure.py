@@ -32,6 +32,8 @@ class Usage:
     largest: int
     """The peak of any one process."""
     stdout: str = ""
+    busiest: float = 0.0
+    """The CPU time of the one process that used most."""
 
     def __str__(self) -> str:
         return f"{self.wall:,.1f} s, {self.cpu:,.1f} CPU-s, {self.memory / MB:,.0f} MB"
@@ -63,6 +65,7 @@ class Watch:
         self._started = time.perf_counter()
         self._sample(search=True)
         self._before = (0.0, 0.0) if self._from_birth else self._cpu_counts()
+        self._each_before = {} if self._from_birth else dict(self._cpu)
         self._thread.start()
         return self
 
@@ -72,7 +75,8 @@ class Watch:
         self._thread.join()
         self._sample(search=True)
         cpu = max(after - before for after, before in zip(self._cpu_counts(), self._before, strict=True))
-        self.usage = Usage(wall, cpu, self._memory, self._largest)
+        each = (after - self._each_before.get(process, 0) for process, after in self._cpu.items())
+        self.usage = Usage(wall, cpu, self._memory, self._largest, busiest=max(each, default=0))
 
     def _cpu_counts(self) -> tuple[float, float]:
         """Two lower bounds. Samples miss a process's last moments, and the kernel's totals miss orphans."""

@@ -13,6 +13,7 @@ from ops.bench.measure import Usage, Watch, environment, measure, onomast
 from tests.system.servers import Postgres, Redis
 
 QUERIES = 100_000
+SERIAL = ("submit", "NIL clustering", "export")
 
 
 @contextmanager
@@ -47,7 +48,7 @@ def parts_of_a_cluster(bench: Bench) -> Iterator[Figure]:
     commands = {
         "the coordinator": onomast("serve", "--port", 0),
         "the four stages": onomast("worker", "--workers", 2, "--queues", stages),
-        "NIL clustering": onomast("worker", "--workers", 1, "--queues", "nil"),
+        "NIL clustering": onomast("worker", "--workers", 2, "--queues", "nil"),
     }
     with Redis() as redis, Postgres(durable=True) as postgres, ExitStack() as stack:
         env = {
@@ -63,4 +64,10 @@ def parts_of_a_cluster(bench: Bench) -> Iterator[Figure]:
     for part, usage in whole.items():
         seconds = max(0, usage.cpu - fixed[part].cpu) * 1e6 / count
         yield Figure(part, seconds, "CPU-s a million queries", detail=f"{usage}; ten queries {fixed[part]}")
+    alone = {part: whole[part].busiest - fixed[part].busiest for part in SERIAL}
+    total = sum(usage.cpu - fixed[part].cpu for part, usage in whole.items())
+    detail = ", ".join(f"{part} {seconds * 1e6 / count:.1f}" for part, seconds in alone.items())
+    yield Figure(
+        "the share that one process must do", 100 * sum(alone.values()) / total, "%", None, 5, detail
+    )
     yield Figure("the store", stored / count / 1e3, "GB a million queries")

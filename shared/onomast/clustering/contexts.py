@@ -104,6 +104,7 @@ def mention_contexts(
     hashes = (tokens.key >> np.uint64(64 - _HASH_BITS)).astype(np.int64)
     rarities = vocabulary.rarity(tokens.key).astype(np.float64)
     first_tokens = np.searchsorted(tokens.start, origins)
+    del tokens  # A book's are most of the memory that this takes.
     mentions = _Mentions(starts, ends, first_tokens, counts)
     pairs = zip(_topics(hashes, rarities, mentions), _neighbours(hashes, rarities, mentions), strict=True)
     return [MentionContexts(*pair) for pair in pairs]

@@ -29,7 +29,12 @@ class ForeignTest:
         self._folded = lru_cache(1 << 16)(self._fold)
 
     def __call__(self, document: Document) -> bool:
-        text = _prose(document) if document.markup or document.syntax else document.text
+        # A page's scripts would pass for English. Other text may clear itself with its tags still in it.
+        if document.syntax is None and not self._is_foreign(document.text):
+            return False
+        return not (document.markup or document.syntax) or self._is_foreign(_prose(document))
+
+    def _is_foreign(self, text: str) -> bool:
         step = max(_CHARACTERS_A_SAMPLE, (len(text) - _CHARACTERS_A_SAMPLE) // 2)
         words: list[str] = []
         evidence = 0

@@ -80,7 +80,7 @@ class Stages:
 
     @without_cycle_collection()
     def extract(self, candidates: Candidates) -> Features:
-        return features.extract(features.table_of(self.kb, candidates, self.topics), self.features)
+        return features.extract(self.kb, candidates, self.topics, self.features)
 
 
 class Pipeline(Stages):

@@ -18,3 +18,5 @@ class WorkerConfig(msgspec.Struct, frozen=True, kw_only=True):
     log_level: str
     cores: int
     """How many workers its supervisor runs. A task that can be shared out may use as many processes."""
+    warms_up: bool
+    """After an install, this worker compiles the later kernels while another compiles the first."""

@@ -117,6 +117,7 @@ class Supervisor:
                 timing=self._timing,
                 log_level=self._log_level,
                 cores=self._workers,
+                warms_up=len(self._children) == 1,
             )
             child.configure(config)
             self._children.append(child)

@@ -11,8 +11,11 @@ import msgspec
 from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from celery.signals import setup_logging
 
+from onomast.clustering import Vocabulary
+from onomast.clustering.warming import warm_up
 from onomast.kb.base import KnowledgeBase
 from onomast.languages.folding import name_keys
+from onomast.linking.candidates.speller import respell
 from onomast.pool import PARENT_WATCH
 from onomast_workers import logs
 from onomast_workers.brokers.opening import open_broker
@@ -59,6 +62,11 @@ def _work(config: WorkerConfig, reports: int) -> None:
     broker = open_broker(Path(config.broker) if is_embedded(me.broker) else config.broker, config.store_token)
     kbs = {fingerprint: KnowledgeBase(Path(config.kb), fingerprint) for fingerprint in me.kb_fingerprints}
     runner = TaskRunner(me.id, store, broker, kbs, config.timing, queues=me.queues, cores=config.cores)
+
+    if config.warms_up and kbs:
+        kb = next(iter(kbs.values()))
+        warm_up(Vocabulary(kb))
+        respell(kb, ["Quillam"])
 
     def report(ticket: list[Any] | None) -> None:
         """Tell the supervisor which batch to blame if this process dies now."""

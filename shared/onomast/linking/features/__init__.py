@@ -63,9 +63,17 @@ def table_of(kb: KnowledgeBase, candidates: Candidates, topics: Topics | None = 
     return Table(kb, candidates, CATALOGUE, topics)
 
 
-def extract(table: Table, names: tuple[str, ...]) -> Features:
-    columns, values = [table[name] for name in names], np.empty((len(table), len(names)), np.float32)
-    for start in range(0, len(table), _ROWS_AT_ONCE):
+def _columns(table: Table, names: tuple[str, ...]) -> list[Column]:
+    return [table[name] for name in names]
+
+
+def extract(
+    kb: KnowledgeBase, candidates: Candidates, topics: Topics | None, names: tuple[str, ...]
+) -> Features:
+    # The table, with all that its features share, is freed before their matrix is made.
+    columns = _columns(table_of(kb, candidates, topics), names)
+    values = np.empty((len(candidates.entity), len(names)), np.float32)
+    for start in range(0, len(values), _ROWS_AT_ONCE):
         some = slice(start, start + _ROWS_AT_ONCE)
         values[some] = np.array([column[some] for column in columns], np.float32).T
-    return Features(table.rows, names, values)
+    return Features(candidates, names, values)

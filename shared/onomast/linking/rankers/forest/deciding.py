@@ -7,10 +7,8 @@ from onomast.linking.features.table import Table
 from onomast.linking.features.walk import ranked
 from onomast.linking.model import Model
 from onomast.linking.rankers.base import Decision
-from onomast.linking.rankers.forest.passes import DOUBT, Evidence, nil_weights
+from onomast.linking.rankers.forest.passes import DOUBT, ROWS_AT_ONCE, Evidence, nil_weights
 from onomast.linking.rankers.forest.statements import fits_title, leaders, statements
-
-_ROWS_AT_ONCE = 4096
 
 
 def decide(t: Table, features: Features, model: Model | None) -> Decision:
@@ -20,8 +18,8 @@ def decide(t: Table, features: Features, model: Model | None) -> Decision:
     )
     rows, early = np.flatnonzero(~t.is_nil), np.zeros(len(t))
     columns = features.columns(first.features)
-    for start in range(0, len(rows), _ROWS_AT_ONCE):
-        some = rows[start : start + _ROWS_AT_ONCE]
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        some = rows[start : start + ROWS_AT_ONCE]
         early[some] = first.predict(features.values[some].take(columns, axis=1))
     fits = fits_title(t)
     evidence = Evidence(t, features, early * fits, sorted(model.features))

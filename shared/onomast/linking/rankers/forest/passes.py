@@ -11,6 +11,7 @@ from onomast.linking.features.table import ByMention, Column, Table
 from onomast.linking.features.walk import ranked
 
 FINALISTS = 4
+ROWS_AT_ONCE = 4096
 _HOPELESS = 0.01
 """A first-pass score under which a candidate is no finalist, unless it is the best."""
 MARGINS = ("best_score", "second_score", "total_score")
@@ -43,7 +44,10 @@ class Evidence:
 
     def values(self, names: Sequence[str], rows: Indexes) -> Matrix:
         extracted = [0 if name in self.columns else self._place[name] for name in names]
-        values = self._features.values[rows].take(extracted, axis=1)
+        values = np.empty((len(rows), len(names)), np.float32)
+        for start in range(0, len(rows), ROWS_AT_ONCE):
+            some = slice(start, start + ROWS_AT_ONCE)
+            self._features.values[rows[some]].take(extracted, axis=1, out=values[some], mode="clip")
         for index, name in enumerate(names):
             if name in self.columns:
                 values[:, index] = self.columns[name][rows]
