@@ -14,15 +14,15 @@ _COMMON_PERSON = 16.0
 class Thresholds(NamedTuple):
     """A tuple of floats, so that kernels can read it. Scores are square roots of similarities."""
 
-    namesake: float = 0.123
+    namesake: float = 0.16
     """The score that two mentions of a common name need, when their contexts are of the usual kind."""
     person: float = 0.22
     """The same for people."""
-    relative: float = 0.355
+    relative: float = 0.8
     """How far that threshold follows the two mentions' mean scores with the name's other mentions."""
     crowd: float = 0.8
     """How far it falls again when all the name's mentions are similar, as those of one entity are."""
-    usual: float = 0.118
+    usual: float = 0.2
     """The mean score that is expected of a mention before any other is seen."""
     usual_weight: float = 1.0
     """How many mentions that expectation counts for."""
@@ -39,7 +39,7 @@ class Thresholds(NamedTuple):
     types: float = 0.05
     """The weight of the chance that two mentions' types differ."""
 
-    common: float = 5.92
+    common: float = 10.0
     fading: float = 4.0
     """The threshold fades to nothing as the name's surprise rises by so much above `common`."""
     per_bearer: float = 2.0
