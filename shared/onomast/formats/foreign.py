@@ -12,6 +12,8 @@ _CHARACTERS_A_SAMPLE = 600
 _FEWEST_WORDS = 12
 _GREATEST_SHARE = 0.08
 """Of a text's words in lower case, stop words are a third or more in its own language."""
+_FIGURE, _MOST_FIGURES = re.compile(r" \d"), 0.15
+"""A table of figures has no stop words in any language."""
 _PUNCTUATION = ".,;:!?\"'“”‘’«»()[]…"
 # Chinese, Japanese, Thai, Lao, Burmese and Khmer put no spaces between words. Two characters count as one.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{2}")
@@ -36,6 +38,9 @@ class ForeignTest:
 
     def _is_foreign(self, text: str) -> bool:
         step = max(_CHARACTERS_A_SAMPLE, (len(text) - _CHARACTERS_A_SAMPLE) // 2)
+        opening = text[:_CHARACTERS_A_SAMPLE]
+        if len(_FIGURE.findall(opening)) > _MOST_FIGURES * len(opening.split()):
+            return False
         words: list[str] = []
         evidence = 0
         for start in range(0, min(len(text), 3 * step), step):

@@ -239,6 +239,9 @@ class Writer:
 
         labels = [Piece(clipped().title()) for _ in range(4)] if random.random() < 0.85 else names
         unit, rows = random.choice([clipped(), clipped().title(), ""]), []
+        if random.random() < 0.5:
+            shouted = [clipped(), str(random.randint(1, 99)), unit, random.choice([clipped(), unit])]
+            rows.append(Piece(f" {' '.join(shouted).upper()}\n"))
         for label in random.choices(labels, k=random.randint(2, 7)):
             figures = [f"{random.randint(1, 999)} {unit}" for _ in range(2)]
             words = [clipped() for _ in range(random.choice([0, 0, 1, 2]))]

@@ -12,7 +12,7 @@ from onomast.kb.titles import bare_title
 from onomast.kb.types import UNTYPED, FineType
 from onomast.linking.mentions.analysis import Analysis
 from onomast.linking.mentions.linear import Cues, Linear, chances, fit_linear, log_prior
-from onomast.linking.mentions.types import Typer, context_cues, name_cues
+from onomast.linking.mentions.types import Typer, as_titles, context_cues, name_cues
 from onomast.training.articles import Mention
 from onomast.versions import MODEL_FORMAT
 
@@ -88,8 +88,9 @@ def fit_typers(
     typer = Typer(MODEL_FORMAT, prior, by_name, by_name, _fit_sex(kb, people), types, sexes)
     for start in range(0, kb.pages, _TITLES_AT_ONCE):
         some = np.arange(start, min(start + _TITLES_AT_ONCE, kb.pages))
-        log_odds, sexes[some] = typer.of_names(kb, _bare_titles(kb, some))
-        likely = chances(log_odds)
+        titles = _bare_titles(kb, some)
+        log_odds, sexes[some] = typer.of_names(kb, titles)
+        likely = chances(as_titles(log_odds, titles))
         types[some] = np.where(likely.max(axis=1) > _SURE_OF_TITLE, likely.argmax(axis=1), UNTYPED)
 
     def fitted(seen: Mask) -> Typer:

@@ -3,10 +3,11 @@
 import numpy as np
 
 from onomast.arrays import Indexes
+from onomast.kb.titles import bare_title
 from onomast.kb.types import FINE_LABELS, ORGANISATION, PERSON, PLACE, UNTYPED
 from onomast.linking.features.table import ByMention, Table
-from onomast.linking.features.types import likely_types
 from onomast.linking.mentions import cues
+from onomast.linking.mentions.types import as_titles
 from onomast.records import EntityType
 
 
@@ -28,7 +29,11 @@ def answer_types(t: Table, mentions: Indexes, winner: Indexes) -> list[EntityTyp
     """What the entity's page says, or else its title, or else the name that the mention follows."""
     told, is_learnt = t.rows.fine_type[winner], t.mentions.name_types.any()
     if is_learnt:
-        guessed = t.once(likely_types).argmax(axis=1)[t.mention[winner]]
+        log_odds = (t.mentions.name_types + t.mentions.context_types)[t.mention[winner]]
+        if len(linked := np.flatnonzero((told == UNTYPED) & ~t.is_nil[winner])):
+            titles = list(map(bare_title, t.kb.titles(t.entity[winner[linked]])))
+            log_odds[linked] = as_titles(log_odds[linked], titles)
+        guessed = log_odds.argmax(axis=1)
     else:
         guessed = np.where(t.is_nil[winner], _by_rules(t)[mentions], t.kb.types(t.entity[winner]))
     return [FINE_LABELS[code] for code in np.where(told == UNTYPED, guessed, told).tolist()]

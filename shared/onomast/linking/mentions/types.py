@@ -19,6 +19,8 @@ Sexes = Array
 """int8: MALE, FEMALE, or 0 where it is not known."""
 MALE, FEMALE = -1, 1
 
+_NO_SURNAME = 3.0
+"""In log-odds."""
 _SURE_OF_SEX = 0.85
 _NEAR = 5
 """Words on each side that count, wherever they stand."""
@@ -83,6 +85,12 @@ def context_cues(text: Analysis, document: Indexes, first: Indexes, last: Indexe
         *((9, words) for words in before[1:]),
         *((10, words) for words in after[1:]),
     )
+
+
+def as_titles(log_odds: ByType, titles: Sequence[str]) -> ByType:
+    """One word in a text is often a surname. One word as a title is seldom a person."""
+    one_word = np.array([" " not in title for title in titles], bool)
+    return cast(ByType, log_odds - _NO_SURNAME * np.outer(one_word, np.arange(len(FineType)) == FineType.PER))
 
 
 class Typer(Struct, frozen=True):
