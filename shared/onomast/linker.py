@@ -16,8 +16,8 @@ from onomast.linking.model import read_model_file
 from onomast.linking.pipeline import Pipeline
 from onomast.records import Answer, Clusterer, Document, Explanation, Ids, Item, Settings
 
-_BATCH_CHARACTERS = 200_000
-_BATCH_QUERIES = 2_000
+_BATCH_CHARACTERS = 400_000
+_BATCH_QUERIES = 4_000
 
 
 def in_batches(items: Iterable[Item]) -> Iterator[list[Item]]:

@@ -12,7 +12,7 @@ from onomast.kernels import unchecked_kernel
 from onomast.trees.bagging import Sample, rounded_down
 
 _ROWS_AT_ONCE = 256
-_TREES_AT_ONCE = 16
+_TREES_AT_ONCE = 8
 """After so many, the rows that are already hopeless drop out."""
 
 

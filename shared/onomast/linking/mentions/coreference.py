@@ -49,6 +49,8 @@ class Name(NamedTuple):
     """The acronyms that could stand for it."""
     sex: int
     """1 and -1 are opposites, and 0 is not known."""
+    size: tuple[int, int]
+    """Its numbers of words and of letters."""
 
     @classmethod
     def of(cls, core: str, person: bool, language: Language, sex: int = 0) -> "Name":
@@ -57,7 +59,9 @@ class Name(NamedTuple):
             words.pop()
         is_acronym = core.isupper() and (len(words) == 1 or all(len(word) == 1 for word in words))
         acronym = "".join(words) if is_acronym else ""
-        return cls(tuple(words), person, acronym, _initials(words, language), sex)
+        return cls(
+            tuple(words), person, acronym, _initials(words, language), sex, (len(words), sum(map(len, words)))
+        )
 
 
 def _initials(words: list[str], language: Language) -> frozenset[str]:
@@ -104,10 +108,7 @@ def _organisations(short: tuple[str, ...], long: tuple[str, ...], language: Lang
 def relation(short: Name, long: Name, language: Language) -> Relation:
     if short.acronym and short.acronym in long.initials and not long.acronym:
         return Relation.NONE if long.person and len(short.acronym) < 3 else Relation.ACRONYM
-    if long.acronym or (len(long.words), len("".join(long.words))) <= (
-        len(short.words),
-        len("".join(short.words)),
-    ):
+    if long.acronym or long.size <= short.size:
         return Relation.NONE
     if long.person:
         return Relation.NONE if short.sex * long.sex < 0 else _people(short.words, long.words)
@@ -150,10 +151,9 @@ class Antecedents:
             if places := self._places.get(handle):
                 at = bisect_left(places, place + 1)
                 for other in places[max(0, at - 2 * _LOOKED_AT) : at + 2 * _LOOKED_AT]:
-                    if found := relation(name, self._names[other], self._language):
+                    long = self._names[other]
+                    if long is not name and (found := relation(name, long, self._language)):
                         # A surname stays with its first bearer, though relatives are named later.
                         far = other if found == Relation.SURNAME else abs(other - place)
-                        best = min(
-                            best, (found, -name.sex * self._names[other].sex, other > place, far, other)
-                        )
+                        best = min(best, (found, -name.sex * long.sex, other > place, far, other))
         return (best[-1], Relation(best[0])) if best[-1] >= 0 else (-1, Relation.NONE)

@@ -18,10 +18,10 @@ from onomast.linking.mentions.shapes import owning_possessive
 from onomast.text.tokens import APOSTROPHE, CAPITAL
 from onomast.trees.boosted import Boosted
 
-LEAST_CHANCE = 0.25
+LEAST_CHANCE = 0.2
 _OWN_CHANCE = 0.75
 """The least that one of the user's own names gets, where it has a capital that its place does not explain."""
-_HOPELESS = 0.01
+_HOPELESS = 0.04
 TOKENS_AT_ONCE = 100_000
 
 

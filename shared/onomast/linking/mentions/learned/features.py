@@ -31,7 +31,8 @@ from onomast.text.tokens import (
 
 PLACES = ("before", "first", "last", "after")
 """The tokens whose features a span has."""
-_ROWS_AT_ONCE = 40_000
+_ROWS_AT_ONCE = 1024
+"""So many fit the processor's cache, between being put together and being scored."""
 _CLASS_CODES = (
     (SPEECH, -5), (DATE, -4), (ROLE, -3), (OF | FOR, -1), (STOPWORD, -2), (PARTICLE, 1),
     (SUFFIX, 3), (HEAD, 2),
