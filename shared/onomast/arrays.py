@@ -4,6 +4,7 @@ The aliases are all one type to a checker. They tell the reader what an array ho
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -177,8 +178,10 @@ class Rows(Struct, frozen=True):
         return Rows(self.ptr + other.ptr, both.data)
 
     def strings(self) -> list[str]:
+        if not len(self.data):
+            return [""] * len(self)
         text, ptr = self.data.tobytes(), self.ptr.tolist()
-        return [text[ptr[i] : ptr[i + 1]].decode() for i in range(len(self))]
+        return [text[start:end].decode() for start, end in pairwise(ptr)]
 
     def take(self, rows: Indexes, limit: int | None = None) -> "Rows":
         """A copy of the given rows, each cut to `limit` entries. Row -1 is empty."""

@@ -7,10 +7,10 @@ from onomast.clustering.vocabulary import Vocabulary
 
 def warm_up(vocabulary: Vocabulary) -> None:
     """Cluster a few invented mentions, which between them take every path."""
-    names = ("Ann Quill", "Ann Quill", "Quill", "Quill")
+    people = [NilInput(name, name, 0, len(name), type="PER") for name in ("Ann Quill", "Ann Quill", "Quill")]
+    found = [*people, NilInput("Quill", "Quill", 0, 5, type="ORG")]
     documents = [
-        (f"{name}, a chemist, made {number} vats.", [NilInput(name, name, 0, len(name), type=kind)])
-        for number, (name, kind) in enumerate(zip(names, ("PER", "PER", "PER", "ORG"), strict=True))
+        (f"{each.name}, a chemist, made {number} vats.", [each]) for number, each in enumerate(found)
     ]
     mentions = [mention for [mention] in describe("context", documents, vocabulary)]
     partition(mentions[0].block, [mention.signature for mention in mentions])

@@ -1,6 +1,7 @@
 """English: its closed classes of words, and how its names are shortened and turned about."""
 
 import re
+from functools import lru_cache
 from types import MappingProxyType
 
 from onomast.languages.english_subjects import EnglishSubjects
@@ -17,6 +18,11 @@ _COUNTING = (
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
+
+
+@lru_cache(1 << 15)
+def _folded(word: str) -> str:
+    return "".join(words_of(word))
 
 
 class English(Language):
@@ -138,7 +144,7 @@ class English(Language):
     def without_role(self, name: str) -> str:
         words = name.split(" ")
         for index in range(len(words) - 2, -1, -1):
-            word, after = "".join(words_of(words[index])), "".join(words_of(words[index + 1]))
+            word, after = _folded(words[index]), _folded(words[index + 1])
             if after in self.heads:
                 break
             opens_a_name = after not in self.suffixes and (after not in self.stopwords or len(after) == 1)

@@ -1,5 +1,6 @@
 """From a ranker's decision to answers."""
 
+from itertools import pairwise
 from typing import cast
 
 import numpy as np
@@ -24,11 +25,9 @@ def _listed(t: Table, decision: Decision, sources: Indexes) -> list[tuple[Candid
     entities, slots = numbered(t.entity[rows.data])
     titles, ids = t.kb.titles(entities), t.kb.kb_ids(entities)
     scores = np.round(decision.scores[rows.data].astype(float), 4).tolist()
-    flat = [
-        Candidate(titles[slot], ids[slot], score) for slot, score in zip(slots.tolist(), scores, strict=True)
-    ]
-    ptr = rows.ptr.tolist()
-    return [tuple(flat[ptr[index] : ptr[index + 1]]) for index in range(len(rows))]
+    places = slots.tolist()
+    flat = tuple(map(Candidate, map(titles.__getitem__, places), map(ids.__getitem__, places), scores))
+    return [flat[start:end] for start, end in pairwise(rows.ptr.tolist())]
 
 
 def _chains(t: Table) -> ByMention:

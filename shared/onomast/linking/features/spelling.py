@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -94,14 +95,21 @@ class _Likeness:
         return dice
 
 
+@lru_cache(1 << 15)
+def _folded(text: str) -> tuple[tuple[str, ...], bytes]:
+    """Its words, and the bytes that are compared. The same titles come up in every batch."""
+    words = words_of(text)
+    return tuple(words), " ".join(words).encode()[:_LONGEST]
+
+
 def _likeness(t: Table) -> _Likeness:
     names = {name: index for index, name in enumerate(dict.fromkeys(t.mentions.names))}
     titles = t.bare_titles
-    words = [words_of(text) for text in (*names, *titles)]
-    strings = [" ".join(some).encode()[:_LONGEST] for some in words]
+    folded = list(map(_folded, (*names, *titles)))
+    words, strings = [each[0] for each in folded], [each[1] for each in folded]
     name = t.each(np.array([names[name] for name in t.mentions.names], np.int64))
     title = t.slot + len(names)
-    lengths, word_counts = (np.array([len(item) for item in items], np.int64) for items in (strings, words))
+    lengths, word_counts = (np.fromiter(map(len, items), np.int64) for items in (strings, words))
     common = _Common(*np.zeros((len(_Common._fields), len(t)), np.int32))
     _measure(Csr(offsets(lengths), np.frombuffer(bytearray().join(strings), np.uint8)), name, title, common)
     acronym = np.zeros(len(t), bool)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import repeat
 
 import numpy as np
 
@@ -48,9 +49,8 @@ def find_heads(
 
     Heads are among the first `recognised` spans. `same` is each name's first span in its document.
     """
-    described = list(zip(cores, shapes.person.tolist(), sexes.tolist(), strict=True))
-    parsed = {each: Name.of(each[0], each[1], text.language, each[2]) for each in set(described)}
-    names, documents = [parsed[each] for each in described], spans.document.tolist()
+    names = list(map(Name.of, cores, shapes.person.tolist(), repeat(text.language), sexes.tolist()))
+    documents = spans.document.tolist()
     antecedents: dict[int, Antecedents] = defaultdict(partial(Antecedents, text.language))
     for span in np.flatnonzero(proper[:recognised]).tolist():
         antecedents[documents[span]].add(span, names[span])

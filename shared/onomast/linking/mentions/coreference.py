@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from onomast.languages.folding import words_of
@@ -53,6 +54,7 @@ class Name(NamedTuple):
     """Its numbers of words and of letters."""
 
     @classmethod
+    @lru_cache(1 << 14)
     def of(cls, core: str, person: bool, language: Language, sex: int = 0) -> "Name":
         words = words_of(core)
         if len(words) > 2 and words[-1] in language.person_suffixes:
