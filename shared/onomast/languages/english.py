@@ -26,6 +26,7 @@ def _folded(word: str) -> str:
 
 
 class English(Language):
+    has_title_case = True
     is_learnt = False
     habits_class = EnglishWikiHabits
     subjects = EnglishSubjects()

@@ -83,6 +83,8 @@ class Language:
     generations: tuple[str, ...] = ()
     """As they are written after a surname in a title."""
 
+    has_title_case = False
+    """Whether every main word of a name has a capital. Most languages give one to the first alone."""
     is_learnt = True
     """A build takes the stop words, the endings and the alphabet from the dump."""
     habits_class: type[WikiHabits] = WikiHabits

@@ -151,7 +151,7 @@ def _is_possible(kb: KnowledgeBase, text: Analysis, spans: Spans, free: Mask) ->
     # Nor does a common word's, if it opens a sentence and the span's other words have none.
     is_plain_opener = is_telling & text.opening & (text.words.capitalised < 0.5) & (shape & ALL_CAPITALS == 0)
     ends_in_a_word = (words > 1) & (shape[last - 1] & (NUMBER | SINGLE) == 0)
-    capitals -= (capitals == 1) & is_plain_opener[first] & ends_in_a_word
+    capitals -= (capitals == 1) & is_plain_opener[first] & ends_in_a_word & kb.language.has_title_case
     free = free & (total_of(is_slight, first, last) < words)
     has_initials = total_of(shape & (CAPITAL | SINGLE) == CAPITAL | SINGLE, first, last) == words
     capitals[has_initials] = words[has_initials]
