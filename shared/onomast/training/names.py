@@ -324,6 +324,10 @@ class _Labeller:
             if is_particle or (self.takes_connector[last - 1] and self.text.classes[last] & (OF | FOR)):
                 self.mark(first, stop, Kind.DOUBTFUL if self.role[last - 1] else Kind.NAME)
                 return
+            if not self._kb.language.genitives:
+                # With no word lists, nothing tells "Santiago del Cile" from two names.
+                self.mark(first, stop, Kind.DOUBTFUL)
+                return
         in_quotes = self.quoted[first] and self.quoted[last]
         if (
             self.quoted[first] != self.quoted[last]

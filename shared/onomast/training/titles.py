@@ -42,6 +42,11 @@ def _names(kb: KnowledgeBase, entities: list[int]) -> Iterator[tuple[Piece, int]
         lower = [word for word in title if word.islower()]
         if not 0 < len(title) <= _MOST_WORDS or not any(word[0].isupper() for word in title):
             continue
+        if not kb.language.has_title_case:
+            # A title in sentence case may be a name or a topic, unless it ends with a capital.
+            if title[-1][0].isupper() or kind in _NAMED:
+                yield Piece(" ".join(title), Kind.NAME, entity, True), kind
+            continue
         if len(title) == 2 and lower == title[1:] and common.issuperset(title) and small.isdisjoint(title):
             if kind not in _NAMED:
                 yield Piece(capwords(" ".join(title))), FineType.OTHER
