@@ -10,7 +10,7 @@ from onomast.corrections.names import WORD, name_key
 from onomast.corrections.rows import IGNORE, NIL, Correction, CorrectionsFile, is_keyword, plain_link
 from onomast.errors import InputError, quoted
 from onomast.kb.base import WIKIDATA_ID, KnowledgeBase
-from onomast.kb.titles import split_title
+from onomast.kb.titles import bare_title
 from onomast.linking.pipeline import Pipeline
 from onomast.records import Document, Item, Query
 
@@ -52,7 +52,7 @@ def search(pipeline: Pipeline, text: str, limit: int) -> list[int]:
     typed = " ".join(text.replace("_", " ").split())
     if not (words := WORD.findall(typed)[:_WORDS_SEARCHED]):
         return exact
-    names = list(dict.fromkeys([typed, split_title(typed)[0]]))
+    names = list(dict.fromkeys([typed, bare_title(typed)]))
     senses = kb.senses(kb.name_keys([*names, *words]), _SENSES_SEARCHED).rows
     # The linker's own candidates bring its speller, and the user's own entities.
     item = Item(Document("", typed), tuple(Query(name, name, "") for name in names))
@@ -74,7 +74,7 @@ def search(pipeline: Pipeline, text: str, limit: int) -> list[int]:
         return matcher.ratio()
 
     scores = [
-        max(likeness(title), likeness(split_title(title)[0]), 0.95 * (entity in begun))
+        max(likeness(title), likeness(bare_title(title)), 0.95 * (entity in begun))
         + 0.2 * (entity in meant or entity in begun)
         + 0.03 * np.log1p(links)
         for entity, title, links in zip(

@@ -1,6 +1,6 @@
 """Which ranker, models and kind of ids a job's settings mean, for a given KB."""
 
-from typing import get_args
+from typing import TypeVar, get_args
 
 from onomast.errors import InputError, quoted
 from onomast.kb.base import KnowledgeBase
@@ -17,6 +17,8 @@ from onomast.records import Ids
 
 DETECTOR, TYPER, TOPIC_MODEL = "detector", "types", "topics"
 """The names of a KB's models that are no rankers."""
+
+_OfPages = TypeVar("_OfPages", Typer, Topics)
 
 
 def _checked(content: bytes | memoryview, remedy: str) -> Model:
@@ -73,21 +75,20 @@ def choose_detector(kb: KnowledgeBase, ranker: Ranker) -> Detector:
 
 
 def choose_typer(kb: KnowledgeBase) -> Typer | None:
-    if TYPER not in kb.models:
-        return None
-    typer = decoded(kb.models[TYPER].data, Typer, _retrain(kb))
-    if not typer.is_sound(kb.pages):
-        raise InputError(f"The KB's model of types is damaged. {_retrain(kb)}")
-    return typer
+    return _model_of_pages(kb, TYPER, Typer)
 
 
 def choose_topics(kb: KnowledgeBase) -> Topics | None:
-    if TOPIC_MODEL not in kb.models:
+    return _model_of_pages(kb, TOPIC_MODEL, Topics)
+
+
+def _model_of_pages(kb: KnowledgeBase, name: str, kind: type[_OfPages]) -> _OfPages | None:
+    if name not in kb.models:
         return None
-    topics = decoded(kb.models[TOPIC_MODEL].data, Topics, _retrain(kb))
-    if not topics.is_sound(kb.pages):
-        raise InputError(f"The KB's model of topics is damaged. {_retrain(kb)}")
-    return topics
+    model = decoded(kb.models[name].data, kind, _retrain(kb))
+    if not model.is_sound(kb.pages):
+        raise InputError(f"The KB's model of {name} is damaged. {_retrain(kb)}")
+    return model
 
 
 def _retrain(kb: KnowledgeBase) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from onomast.arrays import Counts, Keys, Mask
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.layout import TrainingArticle
-from onomast.kb.titles import is_name, qualifier_of, split_title
+from onomast.kb.titles import bare_title, is_name, qualifier_of
 from onomast.kb.types import PERSON, UNTYPED
 from onomast.languages.folding import words_of
 from onomast.linking.candidates.generation import NIL
@@ -40,7 +40,7 @@ class Mention:
 
 def _is_oblique(anchor: str, title: str) -> bool:
     """Whether a link goes to a topic about the anchor, as "Sweden" does to "Sweden at the Olympics"."""
-    said, meant = words_of(anchor), words_of(split_title(title)[0])
+    said, meant = words_of(anchor), words_of(bare_title(title))
     return len(meant) > len(said) + 1 or any(word.isdigit() for word in {*meant} - {*said})
 
 
@@ -58,7 +58,7 @@ def _links(kb: KnowledgeBase, article: TrainingArticle) -> Iterator[tuple[Mentio
     for (start, end, entity), anchor, title, person, is_usual, is_vague in columns:
         is_plain = anchor == anchor.strip() and anchor[:1].isalpha() and len(anchor) < 100 and is_name(anchor)
         if is_plain and not is_vague and (person or is_usual or not _is_oblique(anchor, title)):
-            yield Mention(anchor, start, end, entity, bool(person), True), split_title(title)[0]
+            yield Mention(anchor, start, end, entity, bool(person), True), bare_title(title)
 
 
 def _short_forms(name: str, person: bool) -> list[str]:
@@ -77,7 +77,7 @@ def _mentions(
             meanings |= dict.fromkeys(_short_forms(name, mention.person), (mention.entity, mention.person))
     person = bool(kb.types(subject)[0] == PERSON)
     meanings |= dict.fromkeys(
-        _short_forms(split_title(kb.titles(subject)[0])[0], person), (article.entity, person)
+        _short_forms(bare_title(kb.titles(subject)[0]), person), (article.entity, person)
     )
     mentions, ends = [mention for mention, _ in anchors], [end for _, end, _ in article.links]
     for start, end, unknown in names:

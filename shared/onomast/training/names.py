@@ -13,7 +13,7 @@ import numpy as np
 
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.layout import TrainingArticle
-from onomast.kb.titles import split_title
+from onomast.kb.titles import bare_title
 from onomast.kb.types import ORGANISATION, PERSON
 from onomast.languages.language import (
     ABBREVIATION,
@@ -144,7 +144,7 @@ class _Labeller:
         kb, text, article = self._kb, self.text, self._articles[index]
         spans = np.array([link[:2] for link in article.links], np.int64).reshape(-1, 2) + text.origins[index]
         entities = np.array([*(link[2] for link in article.links), article.entity], np.int64)
-        titles = [split_title(title)[0] for title in kb.titles(entities)]
+        titles = [bare_title(title) for title in kb.titles(entities)]
         kinds = kb.types(entities).tolist()
         self.people.update(
             entity for entity, kind in zip(entities.tolist(), kinds, strict=True) if kind == PERSON

@@ -15,7 +15,7 @@ from onomast.kb.building.dump import Block, Page, read_pages
 from onomast.kb.building.page_marks import PageMarks
 from onomast.kb.building.prose import Prose, prose_of
 from onomast.kb.building.wikitext import Article
-from onomast.kb.titles import is_name, normal_title, qualifier_of, split_title, stored_title
+from onomast.kb.titles import bare_title, is_name, normal_title, qualifier_of, split_title, stored_title
 from onomast.kb.types import OTHER, PERSON, UNTYPED, TypeCodes, coarse, type_code
 from onomast.languages.folding import exact_keys, name_keys, without_parentheses
 from onomast.languages.known import language_of
@@ -73,7 +73,7 @@ def _edge_words(pages: Sequence[Page], types: TypeCodes, language: Language) -> 
     for index, (page, kind) in enumerate(zip(pages, types.tolist(), strict=True)):
         if page.redirect is not None:
             continue
-        words = (split_title(page.title)[0] if "(" in page.title or "," in page.title else page.title).split()
+        words = bare_title(page.title).split()
         if len(words) == 1 and kind == PERSON and language.is_learnt:
             # Some wikis title a person "Quill, Ann".
             words = [*without_parentheses(page.title).partition(", ")[2].split(), *words]

@@ -56,7 +56,8 @@ class Features(Struct, frozen=True):
         return self.values[:, self.names.index(name)]
 
     def columns(self, names: Sequence[str]) -> list[int]:
-        return list(map({name: index for index, name in enumerate(self.names)}.__getitem__, names))
+        place = {name: index for index, name in enumerate(self.names)}
+        return [place[name] for name in names]
 
 
 def table_of(kb: KnowledgeBase, candidates: Candidates, topics: Topics | None = None) -> Table:

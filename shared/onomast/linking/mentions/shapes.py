@@ -43,15 +43,15 @@ def _least(rows: Rows, default: float) -> Scores:
     return least
 
 
-def owning_possessive(kb: KnowledgeBase, names: Sequence[str]) -> set[str]:
-    """Those whose possessive ending is part of a title, as a shop's often is."""
+def owning_possessive(kb: KnowledgeBase, names: Sequence[str]) -> dict[str, int]:
+    """Those whose possessive ending is part of a title, as a shop's often is, with that title's entity."""
     marked = [
         name
         for name in names
         if ("'" in name or "’" in name) and kb.language.without_possessive(name) != name
     ]
     titles = kb.find_titles([name.replace("’", "'") for name in marked]) if marked else ()
-    return {name for name, entity in zip(marked, titles, strict=True) if entity >= 0}
+    return {name: int(entity) for name, entity in zip(marked, titles, strict=True) if entity >= 0}
 
 
 def cores_of(kb: KnowledgeBase, names: Sequence[str]) -> list[str]:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from onomast.arrays import Counts, KeyIndex, Keys, Mask, Matrix, numbered
 from onomast.kb.base import KnowledgeBase
-from onomast.kb.titles import split_title
+from onomast.kb.titles import bare_title
 from onomast.linking.mentions.analysis import following, previous
 from onomast.text.tokens import CAPITAL, STOP, tokenize
 
@@ -25,7 +25,7 @@ class TitleWords(Struct, frozen=True):
     @classmethod
     def of(cls, kb: KnowledgeBase) -> "TitleWords":
         sample = np.arange(min(kb.pages, _MOST_TITLES))
-        titles = [split_title(title)[0] for title in kb.titles(sample)]
+        titles = [bare_title(title) for title in kb.titles(sample)]
         tokens = tokenize("\0".join(titles), kb.folding)
         first, capital = tokens.gap & STOP > 0, tokens.shape & CAPITAL > 0
         last = following(first, True)

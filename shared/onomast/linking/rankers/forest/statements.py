@@ -78,7 +78,7 @@ def _possessives(t: Table, winner: Indexes) -> Indexes:
     whole = owning_possessive(t.kb, [t.mentions.names[mention] for mention in unlinked])
     if not whole:
         return np.empty(0, np.int64)
-    titled = t.kb.find_titles([name.replace("’", "'") * (name in whole) for name in t.mentions.names])
+    titled = np.array([whole.get(name, -1) for name in t.mentions.names])
     return np.flatnonzero((t.each(titled) == t.entity) & ~t.is_nil & t.each(t.is_nil[winner]))
 
 
