@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from onomast import Linker
 from onomast.formats.corpus import Corpus
-from onomast.formats.fields import Choices
+from onomast.formats.documents.fields import Choices
 from onomast.text.markup import FILLER, readable
 from ops.bench import inputs
 from ops.bench.figures import Bench, Figure

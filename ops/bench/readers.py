@@ -15,8 +15,8 @@ import pyarrow.parquet
 
 from onomast.formats.answers import Sourced, write_sourced
 from onomast.formats.corpus import Corpus
-from onomast.formats.fields import Choices
-from onomast.formats.foreign import ForeignTest
+from onomast.formats.documents.fields import Choices
+from onomast.formats.documents.foreign import ForeignTest
 from onomast.kb.base import KnowledgeBase
 from onomast.records import Answer, Candidate, Document, Item, Query, Reading
 from onomast.text.markup import readable

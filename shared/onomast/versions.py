@@ -3,7 +3,7 @@
 from functools import cache
 from importlib.metadata import version
 
-BEHAVIOUR = 2
+BEHAVIOUR = 3
 """Raise it when the same input, KB and model can get other answers. Jobs and their queues go by it."""
 
 STORE_FORMAT = 2

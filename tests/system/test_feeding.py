@@ -14,8 +14,8 @@ from sqlalchemy import text as sql
 
 from onomast.errors import InputError
 from onomast.formats.corpus import Corpus
+from onomast.formats.documents.fields import Choices
 from onomast.formats.entities import OwnEntity, read_entities
-from onomast.formats.fields import Choices
 from onomast.kb import layout
 from onomast.kb.own import add_entities, own_entities, remove_entities
 from onomast.linking.pipeline import Pipeline

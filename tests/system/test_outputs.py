@@ -16,10 +16,10 @@ import pytest
 from typer.testing import CliRunner
 
 from onomast.errors import InputError
-from onomast.formats import saving
 from onomast.formats.answers import FORMATS, save_answers
 from onomast.formats.corpus import Corpus
-from onomast.formats.fields import Choices
+from onomast.formats.documents.fields import Choices
+from onomast.formats.outputs import saving
 from onomast.kb.wikidata import add_wikidata
 from onomast.records import Answer, Document, Item, Query, Settings
 from onomast_workers import cli
@@ -204,7 +204,7 @@ def test_a_killed_writer_leaves_no_partial_file_for_good(tmp_path, nameless):
     out = tmp_path / "out.tab"
     out.write_text("earlier")
     code = (
-        "import os, pathlib; from onomast.formats import saving\n"
+        "import os, pathlib; from onomast.formats.outputs import saving\n"
         f"if not {nameless}: saving._nameless_file = lambda _: None\n"
         f"with saving.saved(pathlib.Path({str(out)!r})) as out:\n"
         "    out.write(bytes(99_999)); os.kill(os.getpid(), 9)"

@@ -15,8 +15,8 @@ from onomast.errors import InputError, quoted
 from onomast.formats.faults import Fault, encoding_reason, place
 from onomast.formats.files import as_text, open_input, opening
 from onomast.formats.queries import QUERY_COLUMNS
-from onomast.formats.rows import Columns, FieldError, Row, offset_field, text_field
-from onomast.formats.tables import as_text_cell, read_records
+from onomast.formats.tables.delimited import as_text_cell, read_records
+from onomast.formats.tables.rows import Columns, FieldError, Row, offset_field, text_field
 from onomast.text.spans import LONGEST_NAME
 
 NIL, IGNORE = "NIL", "IGNORE"

@@ -6,8 +6,8 @@ from typing import Any, BinaryIO, TextIO
 
 from onomast.errors import InputError, quoted
 from onomast.formats.extras import optional
-from onomast.formats.saving import saved
-from onomast.formats.tabular import TABLE_FORMATS, Kinds, as_utf8, write_table, write_text_table
+from onomast.formats.outputs.saving import saved
+from onomast.formats.outputs.tabular import TABLE_FORMATS, Kinds, as_utf8, write_table, write_text_table
 from onomast.records import LEAST_CONFIDENCE, Answer, Document, FieldKind, Reading
 from onomast.text.excerpts import Excerpts, part_at
 

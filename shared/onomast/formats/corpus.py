@@ -14,14 +14,14 @@ from msgspec.structs import replace
 
 from onomast.errors import InputError, quoted
 from onomast.formats.causes import by_cause
-from onomast.formats.documents import read_documents
+from onomast.formats.documents.fields import Choices, Found, Selector
+from onomast.formats.documents.readers import read_documents
 from onomast.formats.faults import Fault, Overflow, Skipped, document_problem, id_problem, place, undecoded_at
-from onomast.formats.fields import Choices, Found, Selector
-from onomast.formats.kinds import kind_of, wider
 from onomast.formats.limits import MOST_QUERIES_IN_A_DOCUMENT
+from onomast.formats.outputs.kinds import kind_of, wider
+from onomast.formats.parallel import Step, spread
 from onomast.formats.queries import read_queries
 from onomast.formats.spool import Held, QueryRow, Spool, printable
-from onomast.formats.spreading import Step, spread
 from onomast.records import Document, FieldKind, Item, Query, Reading, Rejection
 from onomast.text.spans import Located, locate_queries, needs_search
 

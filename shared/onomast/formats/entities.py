@@ -15,8 +15,8 @@ from onomast.errors import InputError, quoted
 from onomast.formats.faults import Fault, id_problem, place
 from onomast.formats.files import as_text, open_input, opening
 from onomast.formats.gold import is_nil
-from onomast.formats.rows import Columns, FieldError, Row, text_field
-from onomast.formats.tables import as_text_cell, read_records
+from onomast.formats.tables.delimited import as_text_cell, read_records
+from onomast.formats.tables.rows import Columns, FieldError, Row, text_field
 from onomast.records import EntityType
 from onomast.text.spans import LONGEST_NAME
 

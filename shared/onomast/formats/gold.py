@@ -13,14 +13,14 @@ from urllib.parse import unquote
 from msgspec import Struct
 
 from onomast.errors import InputError, quoted
-from onomast.formats import parquet
 from onomast.formats.faults import Fault, encoding_reason, place, undecoded_at
 from onomast.formats.files import as_text, lines, open_input, opening
-from onomast.formats.jsonlines import is_json
 from onomast.formats.limits import LONGEST_LINE
 from onomast.formats.queries import QUERY_COLUMNS
-from onomast.formats.rows import Columns, FieldError, Row, offset_field, text_field
-from onomast.formats.tables import LINES_TO_THE_HEADER, find_header, read_records, table_rows
+from onomast.formats.tables import parquet
+from onomast.formats.tables.delimited import LINES_TO_THE_HEADER, find_header, read_records, table_rows
+from onomast.formats.tables.jsonlines import is_json
+from onomast.formats.tables.rows import Columns, FieldError, Row, offset_field, text_field
 from onomast.formats.tacxml import read_query_elements
 from onomast.records import EntityType
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from onomast.formats import parquet
 from onomast.formats.faults import Fault, id_problem, place
 from onomast.formats.files import as_text, open_input, opening
-from onomast.formats.rows import Columns, FieldError, Row, offset_field, text_field
-from onomast.formats.tables import read_records
+from onomast.formats.tables import parquet
+from onomast.formats.tables.delimited import read_records
+from onomast.formats.tables.rows import Columns, FieldError, Row, offset_field, text_field
 from onomast.formats.tacxml import read_query_elements
 from onomast.records import Query
 from onomast.text.markup import unescape

@@ -11,8 +11,8 @@ import msgspec
 from msgspec.structs import replace
 
 from onomast.errors import quoted
+from onomast.formats.documents.fields import Found
 from onomast.formats.faults import Fault, id_problem
-from onomast.formats.fields import Found
 from onomast.records import Document, Item, Query, Rejection
 
 _SCHEMA = """

@@ -10,7 +10,7 @@ from onomast.errors import InputError
 from onomast.formats.faults import encoding_reason, place
 from onomast.formats.files import as_text, codec
 from onomast.formats.limits import DEEPEST_XML, LONGEST_FIELD
-from onomast.formats.rows import Row
+from onomast.formats.tables.rows import Row
 
 _CHUNK = 1 << 16
 _DECLARES_ENCODING = re.compile(rb"(?:\xef\xbb\xbf)?\s*<\?xml[^>]*\sencoding\s*=")

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from onomast.formats.corpus import Corpus
-from onomast.formats.fields import Choices
+from onomast.formats.documents.fields import Choices
 
 
 @pytest.fixture(scope="module")

@@ -13,9 +13,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onomast.errors import InputError
-from onomast.formats import files, sgml
+from onomast.formats import files
 from onomast.formats.corpus import Corpus
-from onomast.formats.documents import read_documents
+from onomast.formats.documents import sgml
+from onomast.formats.documents.readers import read_documents
 from onomast.formats.faults import Fault
 from onomast.formats.limits import LONGEST_DOCUMENT
 from onomast.records import Document, Query

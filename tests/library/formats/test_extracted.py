@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from onomast import pool
 from onomast.errors import InputError
-from onomast.formats import spreading
+from onomast.formats import parallel
 from onomast.formats.corpus import Corpus
 from ops.bench.samples import docx_of, mail_of, mbox_of, pdf_of
 from tests.library.formats.strategies import damaged
@@ -139,8 +139,8 @@ def test_several_processes_read_what_one_does(save, monkeypatch):
     monkeypatch.setattr(
         pool, "open_pool", lambda *given, **how: pools.append(given) or open_pool(*given, **how)
     )
-    monkeypatch.setattr(spreading, "_SECONDS_ALONE", -1)
-    monkeypatch.setattr(spreading, "_BATCH_STEPS", 2)
+    monkeypatch.setattr(parallel, "_SECONDS_ALONE", -1)
+    monkeypatch.setattr(parallel, "_BATCH_STEPS", 2)
 
     def outcome(workers):
         with Corpus.read(*paths, workers=workers) as corpus:

@@ -12,10 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onomast.errors import InputError
-from onomast.formats import jsonvalues
 from onomast.formats.causes import by_cause
-from onomast.formats.foreign import ForeignTest
+from onomast.formats.documents.foreign import ForeignTest
 from onomast.formats.queries import read_queries
+from onomast.formats.tables import jsonvalues
 from onomast.records import Document, Part, Query
 from tests.library.formats.strategies import damaged, ids, texts
 from tests.library.formats.test_documents import read, zipped

@@ -63,7 +63,7 @@ class Destination:
     @contextmanager
     def open(self) -> Iterator[BinaryIO]:
         """A file appears whole or not at all."""
-        from onomast.formats.saving import saved
+        from onomast.formats.outputs.saving import saved
 
         if self.path is None:
             sys.stdout.flush()
@@ -105,7 +105,7 @@ def _head(path: Path) -> bytes:
 
 def _is_earlier_output(path: Path) -> bool:
     """An empty file counts: it has nothing to lose, and a job that finds no name writes one."""
-    from onomast.formats.outputs import is_output
+    from onomast.formats.outputs.written import is_output
 
     with suppress(OSError), path.open("rb") as stream:
         return not (head := stream.peek()) or is_output(stream, head)

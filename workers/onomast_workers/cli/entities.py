@@ -66,7 +66,7 @@ def entities(
         raise InputError(
             "Give a job's id or --collection NAME, and not both. `onomast status` lists the jobs."
         )
-    from onomast.formats.tabular import write_table
+    from onomast.formats.outputs.tabular import write_table
     from onomast_workers.cli.destination import Destination
     from onomast_workers.entities.scopes import Scope, Scopes
     from onomast_workers.entities.table import Filters, Table
@@ -95,7 +95,7 @@ def entities(
 
 def _file_format(path: Path | None, requested: str | None) -> str:
     from onomast.formats.answers import pick_format
-    from onomast.formats.tabular import TABLE_FORMATS
+    from onomast.formats.outputs.tabular import TABLE_FORMATS
 
     extension = path.suffix[1:] if path else ""
     format = (requested or extension or "csv").lower().replace("ndjson", "jsonl")

@@ -47,7 +47,7 @@ from onomast_workers.timing import LOOKUP_WAIT
 
 if TYPE_CHECKING:
     from onomast.formats.corpus import Corpus
-    from onomast.formats.fields import Choices
+    from onomast.formats.documents.fields import Choices
     from onomast_workers.jobs.producer import Plan
 
 
@@ -245,8 +245,8 @@ def _choices(
     whole_page: bool,
     plan: "Plan | None",
 ) -> "Choices":
-    from onomast.formats.fields import Choices, field_names
-    from onomast.formats.foreign import ForeignTest
+    from onomast.formats.documents.fields import Choices, field_names
+    from onomast.formats.documents.foreign import ForeignTest
 
     return Choices(
         id_field=id_field,

@@ -40,7 +40,7 @@ def train(
 ) -> None:
     """Fit a ranker to your own labelled queries or corrections, for `link --model`."""
     from onomast.formats.corpus import Corpus
-    from onomast.formats.fields import Choices, field_names
+    from onomast.formats.documents.fields import Choices, field_names
     from onomast.training import labelled
     from onomast_workers.cli.destination import Destination
 

@@ -16,7 +16,7 @@ from onomast.corrections.entities import as_title, resolved, unknown_entity
 from onomast.corrections.matching import Matcher, in_field
 from onomast.corrections.rows import IGNORE, LABEL, NIL, Correction, correction_of, nil_number
 from onomast.errors import InputError, quoted
-from onomast.formats.rows import FieldError, Row
+from onomast.formats.tables.rows import FieldError, Row
 from onomast.linking.pipeline import Pipeline
 from onomast.records import Answer, Document
 from onomast.text.markup import readable

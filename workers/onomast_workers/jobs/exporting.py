@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from onomast.errors import InputError
 from onomast.formats.answers import needs_documents, write_sourced
-from onomast.formats.tabular import TABLE_FORMATS, write_table
+from onomast.formats.outputs.tabular import TABLE_FORMATS, write_table
 from onomast.records import Answer, FieldKind
 from onomast_workers.store.answers import answers_in, check_exportable, export, exported_generation, pages
 from onomast_workers.store.database import Store

@@ -12,7 +12,7 @@ from msgspec import Meta, field
 from onomast.arrays import Indexes, run_starts, unpack
 from onomast.errors import InputError, quoted
 from onomast.formats.answers import pick_format
-from onomast.formats.tabular import write_table
+from onomast.formats.outputs.tabular import write_table
 from onomast.records import Answer
 from onomast.text.markup import FILLER, readable
 from onomast_workers.entities.census import EntityRow, ranked

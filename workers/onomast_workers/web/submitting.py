@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from onomast.errors import InputError
 from onomast.formats.corpus import Corpus
+from onomast.formats.documents.fields import Choices, Found, Selector, field_names, field_syntax
+from onomast.formats.documents.foreign import ForeignTest
 from onomast.formats.faults import Fault
-from onomast.formats.fields import Choices, Found, Selector, field_names, field_syntax
-from onomast.formats.foreign import ForeignTest
 from onomast.formats.limits import MOST_CONTEXT
 from onomast.records import Clusterer, Document, Ids, Item, Query, Settings, Syntax
 from onomast_workers.jobs.producer import Plan

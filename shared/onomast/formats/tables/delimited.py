@@ -10,9 +10,9 @@ from typing import TextIO
 from onomast.errors import InputError, quoted
 from onomast.formats.faults import Fault, FileError, encoding_reason, place, undecoded_at
 from onomast.formats.files import lines
-from onomast.formats.jsonlines import is_json, read_json, under_columns
 from onomast.formats.limits import LONGEST_DOCUMENT, LONGEST_FIELD
-from onomast.formats.rows import Columns, Row
+from onomast.formats.tables.jsonlines import is_json, read_json, under_columns
+from onomast.formats.tables.rows import Columns, Row
 
 LINES_TO_THE_HEADER = 30
 

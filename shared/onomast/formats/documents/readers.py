@@ -8,7 +8,9 @@ from itertools import chain, count, islice
 from pathlib import Path
 from typing import IO, Any
 
-from onomast.formats import mail, office, parquet
+from onomast.formats.documents import mail, office
+from onomast.formats.documents.fields import Choices, Found, Record, Selector, html_syntax, listed
+from onomast.formats.documents.sgml import holds_documents, read_sgml
 from onomast.formats.faults import (
     Fault,
     FileError,
@@ -18,16 +20,15 @@ from onomast.formats.faults import (
     place,
     undecoded_at,
 )
-from onomast.formats.fields import Choices, Found, Record, Selector, html_syntax, listed
 from onomast.formats.files import as_text, codec, lines, opening, seekable
 from onomast.formats.folders import read_files
-from onomast.formats.jsonlines import is_json_lines, read_json
 from onomast.formats.limits import LARGEST_MESSAGE, LONGEST_DOCUMENT, LONGEST_LINE
-from onomast.formats.outputs import is_output
-from onomast.formats.rows import FieldError
-from onomast.formats.sgml import holds_documents, read_sgml
-from onomast.formats.spreading import Step, spread
-from onomast.formats.tables import LINES_TO_THE_HEADER, find_header, likeliest_table, table_cells
+from onomast.formats.outputs.written import is_output
+from onomast.formats.parallel import Step, spread
+from onomast.formats.tables import parquet
+from onomast.formats.tables.delimited import LINES_TO_THE_HEADER, find_header, likeliest_table, table_cells
+from onomast.formats.tables.jsonlines import is_json_lines, read_json
+from onomast.formats.tables.rows import FieldError
 from onomast.records import Document, Syntax
 
 Read = Iterator[Found | Fault | Step[Found | Fault]]

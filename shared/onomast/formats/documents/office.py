@@ -9,7 +9,7 @@ from typing import IO, Any
 from onomast.formats.extras import optional
 from onomast.formats.files import Allowance
 from onomast.formats.limits import LONGEST_DOCUMENT
-from onomast.formats.rows import FieldError
+from onomast.formats.tables.rows import FieldError
 
 PDF_MAGIC = b"%PDF-"
 

@@ -10,7 +10,7 @@ from email.utils import parsedate_to_datetime
 from typing import IO, Any
 
 from onomast.formats.limits import LARGEST_MESSAGE
-from onomast.formats.rows import FieldError
+from onomast.formats.tables.rows import FieldError
 from onomast.records import Document
 from onomast.text.markup import readable, without_fillers
 

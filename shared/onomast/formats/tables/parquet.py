@@ -7,7 +7,7 @@ from typing import IO, Any
 from onomast.formats.extras import optional
 from onomast.formats.faults import Fault, FileError
 from onomast.formats.files import Allowance, seekable
-from onomast.formats.rows import Columns, Row
+from onomast.formats.tables.rows import Columns, Row
 
 _ROWS_A_BATCH = 64
 

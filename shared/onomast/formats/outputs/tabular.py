@@ -9,9 +9,9 @@ from typing import Any, BinaryIO, TextIO
 import msgspec
 
 from onomast.formats.extras import optional
-from onomast.formats.kinds import as_text, typed
-from onomast.formats.outputs import PARQUET_KEY
-from onomast.formats.tables import as_text_cell
+from onomast.formats.outputs.kinds import as_text, typed
+from onomast.formats.outputs.written import PARQUET_KEY
+from onomast.formats.tables.delimited import as_text_cell
 from onomast.records import FieldKind, FieldValue
 
 TABLE_FORMATS = ("jsonl", "csv", "parquet")

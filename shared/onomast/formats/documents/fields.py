@@ -10,9 +10,9 @@ from msgspec import Struct
 
 from onomast.errors import InputError, quoted
 from onomast.formats.faults import Fault, document_problem, undecoded_at
-from onomast.formats.kinds import as_field_value
+from onomast.formats.outputs.kinds import as_field_value
 from onomast.formats.queries import QUERY_COLUMNS, as_query
-from onomast.formats.rows import Columns, FieldError, Row, text_field
+from onomast.formats.tables.rows import Columns, FieldError, Row, text_field
 from onomast.records import Document, FieldValue, Part, Query, Syntax
 
 Record = Mapping[str, Any]

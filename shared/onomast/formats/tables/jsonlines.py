@@ -8,9 +8,9 @@ import msgspec
 
 from onomast.formats.faults import Fault, encoding_reason, place
 from onomast.formats.files import lines
-from onomast.formats.jsonvalues import read_json_values
 from onomast.formats.limits import LONGEST_LINE
-from onomast.formats.rows import Columns, Row
+from onomast.formats.tables.jsonvalues import read_json_values
+from onomast.formats.tables.rows import Columns, Row
 
 _decode = msgspec.json.Decoder(Row).decode
 _JSON = re.compile(r'\{\s*["}]|\[\s*[{\]]')

@@ -1,0 +1,1 @@
+"""Readers of documents, in every form that users keep them."""

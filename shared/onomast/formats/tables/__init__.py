@@ -1,0 +1,1 @@
+"""Readers of records with named fields: CSV, TSV, JSON and Parquet."""
