@@ -9,11 +9,12 @@ from onomast.errors import InputError
 from onomast.formats.corpus import Corpus
 from onomast.linking.pipeline import Pipeline
 from onomast_workers.jobs.coordinator import Coordinator
-from onomast_workers.store import claims, clusters, controls, ingest, schema
-from onomast_workers.store.blame import Blame, blame_owner
+from onomast_workers.store import clusters, controls, ingest, schema
 from onomast_workers.store.problems import dead_letters_of
-from onomast_workers.store.processes import Process, beat
-from onomast_workers.store.reports import totals
+from onomast_workers.store.queue import claims
+from onomast_workers.store.queue.blame import Blame, blame_owner
+from onomast_workers.store.queue.processes import Process, beat
+from onomast_workers.store.queue.reports import totals
 from tests.system import corpora
 from tests.system.desk import Desk
 

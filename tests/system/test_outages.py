@@ -13,7 +13,7 @@ from onomast_workers.jobs.coordinator import Coordinator
 from onomast_workers.jobs.status import job_status
 from onomast_workers.outages import BrokerOutage, Outage
 from onomast_workers.store.database import Store
-from onomast_workers.store.reports import totals
+from onomast_workers.store.queue.reports import totals
 from tests.system import corpora
 from tests.system.desk import Desk
 from tests.system.operator import PATIENCE, until

@@ -12,7 +12,7 @@ from onomast_workers.lookups.protocol import Endpoint, Reply
 from onomast_workers.processes.embedded import EmbeddedService
 from onomast_workers.store import controls
 from onomast_workers.store.jobs import change_job
-from onomast_workers.store.processes import Process, beat
+from onomast_workers.store.queue.processes import Process, beat
 from tests.system import corpora
 
 on_sqlite = pytest.mark.parametrize("store_url", ["sqlite"], indirect=True)

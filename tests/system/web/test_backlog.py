@@ -1,8 +1,8 @@
 from types import SimpleNamespace
 
 from onomast_workers.queues import QUEUES, route
-from onomast_workers.store.processes import Process
-from onomast_workers.store.reports import Load, Times
+from onomast_workers.store.queue.processes import Process
+from onomast_workers.store.queue.reports import Load, Times
 from onomast_workers.web.backlog import queues
 
 TIMES = {"candidates": Times(10, 0, 20), "features": Times(10, 0, 30), "ranking": Times(10, 90, 5)}

@@ -12,7 +12,7 @@ from onomast.kb.wikidata import add_wikidata
 from onomast.records import Document, Item, Query
 from onomast_workers.queues import QUEUES
 from onomast_workers.store.database import Store
-from onomast_workers.store.processes import Process, beat
+from onomast_workers.store.queue.processes import Process, beat
 from tests.system.desk import Desk
 from tests.system.web import newsroom
 from tests.system.web.newsroom import MARKUP, MONTHS

@@ -74,7 +74,7 @@ def _store(url: str | None, broker_url: str | None, quick: bool) -> Iterator[Fin
     from onomast_workers.store.database import Store, parse_url
     from onomast_workers.store.housekeeping import store_size
     from onomast_workers.store.jobs import list_jobs
-    from onomast_workers.store.processes import count_of, live_processes
+    from onomast_workers.store.queue.processes import count_of, live_processes
 
     with Store(parse_url(url)) as store:
         if store.path:

@@ -66,7 +66,7 @@ def _overview(store: "Store", every_job: bool, as_json: bool) -> None:
     from onomast_workers.jobs.status import job_statuses
     from onomast_workers.store.housekeeping import store_size
     from onomast_workers.store.jobs import list_jobs
-    from onomast_workers.store.processes import count_of, live_processes
+    from onomast_workers.store.queue.processes import count_of, live_processes
 
     jobs = list_jobs(store)
     shown = [job for rank, job in enumerate(jobs) if every_job or rank < _JOBS_LISTED or not job.done]

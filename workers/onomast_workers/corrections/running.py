@@ -12,13 +12,14 @@ from onomast.errors import InputError, quoted
 from onomast.linking.pipeline import Pipeline
 from onomast_workers.corrections import revising
 from onomast_workers.corrections.linkers import corrector_for
-from onomast_workers.store import claims, clusters, corrections, rewriting
-from onomast_workers.store.claims import Claim
+from onomast_workers.store import clusters, corrections, rewriting
 from onomast_workers.store.clusters import Block, Group
 from onomast_workers.store.collections import survivors
 from onomast_workers.store.corrections import Bookkeeping, Entry
 from onomast_workers.store.database import Store
 from onomast_workers.store.jobs import Job, lock_job
+from onomast_workers.store.queue import claims
+from onomast_workers.store.queue.claims import Claim
 from onomast_workers.store.sql import clock
 
 

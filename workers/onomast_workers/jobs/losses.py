@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
 from onomast_workers.queues import LINK_STAGES
-from onomast_workers.store.dispatch import SentBatch
+from onomast_workers.store.queue.dispatch import SentBatch
 
 
 class LossDetector:

@@ -14,7 +14,7 @@ from onomast_workers.queues import EMBEDDED_SERVE, is_embedded
 from onomast_workers.store import endpoints, lookups
 from onomast_workers.store.database import Store
 from onomast_workers.store.jobs import Job
-from onomast_workers.store.processes import Process, live_processes
+from onomast_workers.store.queue.processes import Process, live_processes
 
 _SUBMIT_SILENCE = 60
 _STALLED_SECONDS = 30

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from onomast_workers.store.processes import Process
+from onomast_workers.store.queue.processes import Process
 from onomast_workers.timing import Timing
 
 

@@ -20,11 +20,11 @@ from onomast_workers.outages import Outage
 from onomast_workers.processes.children import Child
 from onomast_workers.processes.supervisor import Supervisor
 from onomast_workers.queues import EMBEDDED, EMBEDDED_SERVE, is_embedded
-from onomast_workers.store.blame import fail_job
 from onomast_workers.store.database import Store
-from onomast_workers.store.dispatch import jobs_elsewhere, move_job, survey
 from onomast_workers.store.jobs import Job, UnknownJob
-from onomast_workers.store.processes import (
+from onomast_workers.store.queue.blame import fail_job
+from onomast_workers.store.queue.dispatch import jobs_elsewhere, move_job, survey
+from onomast_workers.store.queue.processes import (
     Process,
     beat,
     has_coordinator,

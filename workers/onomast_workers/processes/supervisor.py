@@ -16,11 +16,11 @@ from onomast_workers.outages import EXIT_DAMAGED, EXIT_DISK_FULL, CannotStart, D
 from onomast_workers.processes.children import Child
 from onomast_workers.processes.config import WorkerConfig
 from onomast_workers.queues import QUEUES
-from onomast_workers.store import processes
-from onomast_workers.store.blame import Blame, blame_owner
 from onomast_workers.store.database import Store
-from onomast_workers.store.dispatch import wanted_fingerprints
-from onomast_workers.store.processes import Process
+from onomast_workers.store.queue import processes
+from onomast_workers.store.queue.blame import Blame, blame_owner
+from onomast_workers.store.queue.dispatch import wanted_fingerprints
+from onomast_workers.store.queue.processes import Process
 from onomast_workers.timing import Every, Timing
 
 log = structlog.get_logger()

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, delete, insert, select, update
 
+from onomast_workers.store.queue.tallies import count
 from onomast_workers.store.schema import lookup_endpoints, lookup_requests
 from onomast_workers.store.sql import upsert
-from onomast_workers.store.tallies import count
 
 _SENT = "lookups_sent"
 

@@ -17,10 +17,10 @@ from onomast_workers.store.answers import as_row
 from onomast_workers.store.database import Store
 from onomast_workers.store.documents import add_documents, lock_texts, size_of
 from onomast_workers.store.jobs import Job, change_job, lock_job
+from onomast_workers.store.queue.tallies import count
 from onomast_workers.store.reusing import reuse
 from onomast_workers.store.schema import CONFIDENCE_BINS, answers, jobs, models, rejections
 from onomast_workers.store.sql import bulk_insert, now, storable, upsert
-from onomast_workers.store.tallies import count
 
 _CHARACTERS_A_COMMIT = 2_000_000
 _ROWS_A_COMMIT = 5_000

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from onomast.corrections.applying import Corrector
 from onomast.records import Answer
 from onomast_workers.store.answers import as_row
-from onomast_workers.store.claims import Claim, Stale, commit_answers
 from onomast_workers.store.corrections import Original
 from onomast_workers.store.documents import load_batch
 from onomast_workers.store.indexing import batch_part
+from onomast_workers.store.queue.claims import Claim, Stale, commit_answers
 from onomast_workers.tasks.runner import TaskRunner
 
 

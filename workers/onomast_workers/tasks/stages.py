@@ -8,8 +8,8 @@ from onomast.wire import decode
 from onomast_workers.corrections.running import corrector_of
 from onomast_workers.lookups import asking
 from onomast_workers.queues import LINK_STAGES
-from onomast_workers.store.claims import Claim
 from onomast_workers.store.documents import load_batch
+from onomast_workers.store.queue.claims import Claim
 from onomast_workers.tasks.answers import store_answers
 from onomast_workers.tasks.lookups import endpoint_of
 from onomast_workers.tasks.runner import NextTask, TaskRunner

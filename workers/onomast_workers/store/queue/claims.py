@@ -14,9 +14,9 @@ from onomast_workers.store.corrections import Original, put_originals
 from onomast_workers.store.database import Store
 from onomast_workers.store.indexing import add_part
 from onomast_workers.store.jobs import Job, change_job, lock_job
+from onomast_workers.store.queue.tallies import Counts, count_task
 from onomast_workers.store.schema import batches, jobs
 from onomast_workers.store.sql import now
-from onomast_workers.store.tallies import Counts, count_task
 
 
 class Stale(Exception):

@@ -10,12 +10,12 @@ from onomast.records import Answer
 from onomast_workers.queues import Ticket
 from onomast_workers.store.answers import as_row, put_answers
 from onomast_workers.store.database import Store
-from onomast_workers.store.dispatch import recall
 from onomast_workers.store.documents import items, regroup, sizes
 from onomast_workers.store.jobs import Job, UnknownJob, change_job, lock_job
+from onomast_workers.store.queue.dispatch import recall
+from onomast_workers.store.queue.tallies import count
 from onomast_workers.store.schema import answers, batches, dead_letters, documents
 from onomast_workers.store.sql import now, storable
-from onomast_workers.store.tallies import count
 
 Outcome = Literal["resent", "split", "dead", "job failed", "stale"]
 

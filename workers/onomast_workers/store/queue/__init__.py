@@ -1,0 +1,1 @@
+"""The work in flight: claims on batches, dispatch, blame, heartbeats and counters."""
