@@ -3,7 +3,9 @@
 The aliases are all one type to a checker. They tell the reader what an array holds.
 """
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any, NamedTuple, cast
 
@@ -42,6 +44,7 @@ Matrix = Array
 _KEYS_AT_ONCE = 512
 _HALF = 32
 _NO_LIMIT = 2**62
+_spare_zeros: defaultdict[type, list[Array]] = defaultdict(list)
 
 
 def pack(high: Indexes, low: Indexes) -> Pairs:
@@ -103,6 +106,21 @@ def frozen(array: Array) -> Array:
     view = np.asarray(array).view()
     view.flags.writeable = False
     return view
+
+
+@contextmanager
+def borrowed_zeros(size: int, dtype: type) -> Iterator[Array]:
+    """At least so many zeros, which the borrower must leave as zeros, since they are lent again.
+
+    A kernel that marks a few of the KB's entities or terms then costs nothing for all the others.
+    """
+    try:
+        zeros = _spare_zeros[dtype].pop()
+    except IndexError:
+        zeros = np.zeros(size, dtype)
+    zeros = zeros if len(zeros) >= size else np.zeros(size, dtype)
+    yield zeros
+    _spare_zeros[dtype].append(zeros)
 
 
 class Csr(NamedTuple):

@@ -9,6 +9,7 @@ from onomast.kernels import kernel
 from onomast.linking.features.table import Table
 
 MOST_OUT_LINKS = 2000
+_SIEVE = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -26,23 +27,33 @@ class Graph:
 
 
 @kernel
-def _links_among(nodes: Csr, entities: EntityIds, out_links: Csr, kb_size: int) -> Indexes:
+def _links_among(nodes: Csr, entities: EntityIds, out_links: Csr) -> Indexes:
     """The source node and then the target node of every link inside a passage, in one flat array.
 
     `nodes` has a row for each passage, of places in `entities`. `out_links` has a row for each of those.
     """
     found = []
-    latest_node = np.zeros(kb_size + 1, np.int32)  # By entity, counted from 1.
+    # By an entity's low bits: whether the passage may have it. This fits the cache, and stops most links.
+    sieve = np.zeros(_SIEVE, np.bool_)
+    present = np.empty(len(nodes.data), np.int64)  # By node: its entity. A passage's are ascending.
     for passage in range(len(nodes.ptr) - 1):
         first, last = nodes.ptr[passage], nodes.ptr[passage + 1]
         for node in range(first, last):
-            latest_node[entities[nodes.data[node]]] = node + 1
+            present[node] = entities[nodes.data[node]]
+            sieve[present[node] & (_SIEVE - 1)] = True
         for node in range(first, last):
             slot = nodes.data[node]
             for target in out_links.data[out_links.ptr[slot] : out_links.ptr[slot + 1]]:
-                if latest_node[target] > first:
-                    found.append(node)
-                    found.append(latest_node[target] - 1)
+                if sieve[target & (_SIEVE - 1)]:
+                    low, high = first, last - 1
+                    while low < high:
+                        middle = (low + high) // 2
+                        low, high = (middle + 1, high) if present[middle] < target else (low, middle)
+                    if present[low] == target:
+                        found.append(node)
+                        found.append(low)
+        for node in range(first, last):
+            sieve[present[node] & (_SIEVE - 1)] = False
     return np.array(found, np.int64)
 
 
@@ -50,7 +61,7 @@ def graph_of(t: Table) -> Graph:
     nodes, node = numbered(pack(t.passage, t.slot))
     slots = Rows.of_pairs(nodes, len(t.text.passages) - 1)
     out_links = t.kb.ids("out_links", t.entities, MOST_OUT_LINKS)
-    source, target = _links_among(slots.csr, t.entities, out_links.csr, t.kb.size).reshape(-1, 2).T
+    source, target = _links_among(slots.csr, t.entities, out_links.csr).reshape(-1, 2).T
     edges, counts = np.unique(np.append(pack(source, target), pack(target, source)), return_counts=True)
     in_context = np.zeros(len(nodes), bool)
     in_context[node[t.is_context]] = True

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from onomast.arrays import Counts, Csr, Indexes, Rows, Scores, offsets, ranges
+from onomast.arrays import Counts, Csr, Indexes, Rows, Scores, borrowed_zeros, offsets, ranges
 from onomast.kb.base import TermTable
 from onomast.kb.layout import COUNT_BITS, MAX_COUNT, WINDOW
 from onomast.kernels import kernel
@@ -77,12 +77,16 @@ def own_words(t: Table) -> Bags:
 
 
 @kernel
-def _compare(mentions: _MentionTerms, entities: _EntityTerms, idf: Scores, out: Overlap) -> None:
-    """Fill `out`, but for its `size`, by comparing each mention's bag with each of its candidates."""
+def _compare(
+    mentions: _MentionTerms, entities: _EntityTerms, idf: Scores, counts: Counts, out: Overlap
+) -> None:
+    """Fill `out`, but for its `size`, by comparing each mention's bag with each of its candidates.
+
+    `counts` is borrowed zeros. It holds the loaded bag's count of each term, which is negative while the term
+    is left out. Its last entry takes stop words.
+    """
     (bag_ptr, bag_terms), bag_of, (skip_ptr, skip_terms) = mentions
     (entity_ptr, packed), totals, (ptr, slot) = entities
-    # The loaded bag's count of each term, negative while it is left out. The last entry takes stop words.
-    counts = np.zeros(len(idf) + 1, np.int16)
     loaded, bag = -1, bag_terms[:0]
     length, distinct, bag_norm = 0, 0, 0.0
     norms, unlisted = np.full(len(totals), -1.0), np.zeros(len(totals))
@@ -129,6 +133,8 @@ def _compare(mentions: _MentionTerms, entities: _EntityTerms, idf: Scores, out: 
                 out.gain[row] = gain
         for term in skipped:
             counts[term] = abs(counts[term])
+    for term in bag:
+        counts[max(term, -1)] = 0
 
 
 def _contexts(t: Table) -> tuple[Rows, Counts]:
@@ -151,10 +157,8 @@ def compare(t: Table, bags: Bags, table: TermTable, *, with_gain: bool = False) 
     entities, totals = t.once(_TABLES[table])
     cosine, dice, shared, gain = np.zeros((4, len(t)))
     overlap = Overlap(cosine, dice, shared, gain if with_gain else gain[:0], size=totals[t.slot])
-    _compare(
-        _MentionTerms(bags.terms.csr, bags.of_mention, bags.without.csr),
-        _EntityTerms(entities.csr, totals, Csr(t.rows.ptr, t.slot)),
-        t.kb.idf,
-        overlap,
-    )
+    of_mentions = _MentionTerms(bags.terms.csr, bags.of_mention, bags.without.csr)
+    of_entities = _EntityTerms(entities.csr, totals, Csr(t.rows.ptr, t.slot))
+    with borrowed_zeros(len(t.kb.idf) + 1, np.int16) as zeros:
+        _compare(of_mentions, of_entities, t.kb.idf, zeros, overlap)
     return overlap

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from onomast.arrays import Counts, Csr, Indexes, Rows, Scores, numbered, offsets, pack
+from onomast.arrays import Counts, Csr, Flags, Indexes, Rows, Scores, borrowed_zeros, numbered, offsets, pack
 from onomast.kernels import kernel
 from onomast.linking.features.graph import chain_keys
 from onomast.linking.features.table import ByMention, Column, Feature, Table
@@ -25,14 +25,14 @@ def semantic_relatedness(links_a: Counts, links_b: Counts, shared: Counts, pages
 
 
 @kernel
-def _shared_links(nodes: Csr, anchors: Csr, in_links: Csr, pages: int) -> Counts:
+def _shared_links(nodes: Csr, anchors: Csr, in_links: Csr, linked_anchors: Flags) -> Counts:
     """A node, an anchor and their number of shared in-links, for each pair in a passage that shares any.
 
     `nodes` and `anchors` have a row for each passage, of rows of `in_links`. The result is one flat array of
-    triples, whose nodes and anchors are places in those two.
+    triples, whose nodes and anchors are places in those two. `linked_anchors` is borrowed zeros. It holds, by
+    page, a bit for each of the passage's anchors that the page links to.
     """
     found = []
-    linked_anchors = np.zeros(pages, np.int64)  # By page, with a bit for each of the passage's anchors.
     counts = np.zeros(MOST_ANCHORS, np.int64)
     link_ptr, links = in_links
     for passage in range(len(nodes.ptr) - 1):
@@ -84,7 +84,8 @@ def relate(t: Table, rows: Indexes, weights: Column) -> Related:
     keys, node = numbered(pack(t.passage[rows], slots[: len(rows)]))
     nodes, anchor_slots = Rows.of_pairs(keys, passages), slots[len(rows) :]
     links, counts = t.kb.ids("in_links", entities, MOST_IN_LINKS), t.kb.id_counts("in_links", entities)
-    found = _shared_links(nodes.csr, Csr(anchors.ptr, anchor_slots), links.csr, t.kb.pages)
+    with borrowed_zeros(t.kb.pages, np.int64) as zeros:
+        found = _shared_links(nodes.csr, Csr(anchors.ptr, anchor_slots), links.csr, zeros)
     pair_node, pair_anchor, seen = found.reshape(-1, 3).T
     ours, theirs = counts[nodes.data[pair_node]], counts[anchor_slots[pair_anchor]]
     sampled = np.minimum(1, MOST_IN_LINKS / np.maximum(ours, theirs))
