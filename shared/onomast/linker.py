@@ -67,11 +67,13 @@ class Linker:
         ids: Ids | None = None,
         corrections: Path | str | None = None,
         min_confidence: float = 0.0,
+        only_own: bool = False,
     ) -> None:
         if not 0 <= min_confidence <= 1:
             raise InputError(f"min_confidence is {min_confidence}. Give a number from 0 to 1.")
         content = None if model is None else read_model_file(Path(model))
-        self.pipeline = Pipeline(KnowledgeBase(kb), Settings(ranker, clusterer, ids, min_confidence), content)
+        settings = Settings(ranker, clusterer, ids, min_confidence, only_own)
+        self.pipeline = Pipeline(KnowledgeBase(kb), settings, content)
         rows = () if corrections is None else checked(self.pipeline, read_corrections(Path(corrections)))
         self._corrector = Corrector(self.pipeline, rows)
 

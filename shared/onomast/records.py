@@ -130,6 +130,8 @@ class Answer(Struct, frozen=True):
     """Answers of one document with the same number are one coreference chain."""
     corrected: bool = False
     """A correction decided it, and not the ranker."""
+    own_id: str | None = None
+    """The entity's id in the user's own list."""
 
     @classmethod
     def failed(cls, query: Query, error: str) -> "Answer":
@@ -156,6 +158,8 @@ class Settings(Struct, frozen=True):
     """None is `reference` where the KB has a reference KB."""
     min_confidence: float = 0.0
     """Under it, a found name is left out and a given query's link becomes NIL."""
+    only_own: bool = False
+    """Every answer without an `own_id` is left out."""
 
 
 class ExplainedCandidate(Struct, frozen=True):

@@ -61,6 +61,15 @@ def test_it_is_found_in_raw_text(kb):
     assert (found[0].name, found[0].link) == ("Voltara Cells", "C1")
 
 
+def test_only_own_leaves_out_every_other_answer(kb):
+    with pytest.raises(InputError, match="no entities of your own"):
+        Linker(kb, only_own=True)
+    add_entities(kb, [VOLTARA])
+    text = BATTERIES.format("Voltara Cells")
+    assert [each.own_id for each in Linker(kb).link_text(text)] == ["C1", None]
+    assert [each.own_id for each in Linker(kb, only_own=True).link_text(text)] == ["C1"]
+
+
 def test_a_legal_form_may_be_left_out_unless_the_rest_is_a_known_name(kb):
     add_entities(kb, [replace(VOLTARA, name="Voltara Cells, Inc."), OwnEntity("C2", "Kelmouth Ltd")])
     assert answer(kb, "Voltara Cells").link == "C1"

@@ -17,7 +17,9 @@ from onomast.records import Answer, NilMention
 LABEL_BLOCK = BY_NAME + LABEL
 """The mentions of a label have a block to themselves, which starts so."""
 
-_NO_ENTITY = dict.fromkeys(("link", "title", "page_id", "url", "kb_id", "wikidata_id", "description"))
+_NO_ENTITY = dict.fromkeys(
+    ("link", "title", "page_id", "url", "kb_id", "wikidata_id", "description", "own_id")
+)
 
 
 class Change(NamedTuple):
@@ -66,6 +68,7 @@ class Answerer:
                 type=entity.type,
                 wikidata_id=entity.wikidata_id,
                 description=entity.description,
+                own_id=entity.own_id,
             )
         if (number := nil_number(change.link)) is not None:
             return replace(answer, nil_cluster=clustering.nil_id(number))

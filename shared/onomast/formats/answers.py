@@ -29,7 +29,9 @@ _COLUMNS: dict[str, FieldKind] = {
     "confidence": "number", "error": "text", "type": "text", "wikidata_id": "text", "description": "text",
     "link": "text",
 }  # fmt: skip
-_TAKEN = frozenset({*_COLUMNS, "candidates", "field", "context"})
+_LAST_COLUMNS: dict[str, FieldKind] = {"own_id": "text"}
+"""They follow the kept fields, so that those keep their places."""
+_TAKEN = frozenset({*_COLUMNS, *_LAST_COLUMNS, "candidates", "field", "context"})
 # TAC admits no other types. What is neither a person nor a place is most often an organisation.
 _TAC_TYPES = {"PER": "PER", "GPE": "GPE", "LOC": "GPE"}
 
@@ -73,6 +75,7 @@ def as_record(answer: Answer) -> dict[str, Any]:
         "wikidata_id": answer.wikidata_id if linked else None,
         "description": answer.description if linked else None,
         "link": answer.link,
+        "own_id": answer.own_id if linked else None,
     }
 
 
@@ -87,7 +90,7 @@ def write_answers(answers: Iterable[Answer], stream: TextIO, format: str) -> Non
         raise InputError("Parquet cannot be written to a text stream. Use save_answers.")
     if format in TABLE_FORMATS:
         records = _records(((answer, None) for answer in answers), Reading(), format)
-        write_text_table(records, _COLUMNS, stream, format)
+        write_text_table(records, _columns(Reading()), stream, format)
     else:
         stream.writelines(_tac_line(answer, format) for answer in answers)
 
@@ -125,7 +128,8 @@ def _columns(reading: Reading) -> Kinds:
         columns["field"] = "text"
     if reading.context:
         columns["context"] = "text"
-    return columns | {column: reading.kept[field] for field, column in kept_columns(reading.kept).items()}
+    kept = {column: reading.kept[field] for field, column in kept_columns(reading.kept).items()}
+    return columns | kept | _LAST_COLUMNS
 
 
 def _records(answers: Iterable[Sourced], reading: Reading, format: str) -> Iterator[dict[str, Any]]:

@@ -107,3 +107,11 @@ def resolve_ids(kb: KnowledgeBase, ids: Ids | None) -> Ids:
             f"{kb.path} was built without --reference-kb. Use --ids wikipedia, or build it with one."
         )
     return ids or ("reference" if kb.manifest.has_reference else "wikipedia")
+
+
+def require_own_entities(kb: KnowledgeBase) -> None:
+    if kb.size == kb.pages:
+        raise InputError(
+            f"{kb.path} has no entities of your own, so --only-own would leave nothing. "
+            f"Add your list with `onomast kb add {kb.path} FILE`."
+        )

@@ -17,7 +17,14 @@ from onomast.linking.answers.explaining import explanation
 from onomast.linking.candidates import generation
 from onomast.linking.candidates.generation import Candidates
 from onomast.linking.candidates.variants import known
-from onomast.linking.choosing import choose_detector, choose_ranker, choose_topics, choose_typer, resolve_ids
+from onomast.linking.choosing import (
+    choose_detector,
+    choose_ranker,
+    choose_topics,
+    choose_typer,
+    require_own_entities,
+    resolve_ids,
+)
 from onomast.linking.features import Features
 from onomast.linking.mentions import expansion
 from onomast.linking.mentions.detection import Detector
@@ -95,6 +102,8 @@ class Pipeline(Stages):
     ) -> None:
         if settings.clusterer not in get_args(Clusterer):
             raise InputError(f"There is no clusterer {quoted(settings.clusterer)}. Choose context or name.")
+        if settings.only_own:
+            require_own_entities(kb)
         ranker, self.model, self.description = choose_ranker(kb, settings.ranker, model)
         self.settings = replace(settings, ranker=ranker.name, ids=resolve_ids(kb, settings.ids))
         named = tuple(name for name in features.CATALOGUE if self.model and name in self.model.features)
@@ -120,11 +129,14 @@ class Pipeline(Stages):
         """Without `cut`, the caller applies `confident`."""
         table = features.table_of(self.kb, extracted.candidates)
         answers = answers_of(table, self.ranker.decide(table, extracted, self.model), self.settings)
-        return confident(answers, set(table.text.raw), self.settings.min_confidence if cut else 0)
+        return self._cut(answers, set(table.text.raw)) if cut else answers
 
     def confident(self, items: Sequence[Item], answers: list[Answer]) -> list[Answer]:
-        raw = {item.document.id for item in items if item.queries is None}
-        return confident(answers, raw, self.settings.min_confidence)
+        return self._cut(answers, {item.document.id for item in items if item.queries is None})
+
+    def _cut(self, answers: list[Answer], raw: set[str]) -> list[Answer]:
+        answers = confident(answers, raw, self.settings.min_confidence)
+        return [answer for answer in answers if answer.own_id] if self.settings.only_own else answers
 
     def link(
         self, items: Sequence[Item], suggestions: Suggestions | None = None, *, cut: bool = True

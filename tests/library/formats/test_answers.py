@@ -45,7 +45,7 @@ def test_json_lines_carry_offsets_candidates_and_errors():
         "query_id": "Q1", "doc_id": "d", "start": 4, "end": 7, "name": "Kel", "title": "River Kel",
         "page_id": 12, "url": LINKED.url, "kb_id": None, "nil_cluster": None, "confidence": 0.9877,
         "candidates": [{"title": "River Kel", "kb_id": None, "score": 0.9}], "error": None,
-        "type": "GPE", "wikidata_id": None, "description": None, "link": "River_Kel",
+        "type": "GPE", "wikidata_id": None, "description": None, "link": "River_Kel", "own_id": None,
     }  # fmt: skip
     assert (failed["title"], failed["nil_cluster"], failed["error"]) == (None, "NIL0001", "no such name")
 

@@ -81,6 +81,7 @@ def answers_of(t: Table, decision: Decision, settings: Settings) -> list[Answer]
                 wikidata_id=entity.wikidata_id,
                 description=entity.description,
                 chain=chain,
+                own_id=entity.own_id,
             )
         else:
             answer = Answer(*common, type=type, candidates=candidates, nil=nils[index], chain=chain)

@@ -38,7 +38,7 @@ def confident(answers: list[Answer], raw: Collection[str], least: float) -> list
             kept.append(answer)
         elif answer.doc_id not in raw:
             unlinked = dict.fromkeys(
-                ("link", "title", "page_id", "url", "kb_id", "wikidata_id", "description")
+                ("link", "title", "page_id", "url", "kb_id", "wikidata_id", "description", "own_id")
             )
             doubt = max(round(1 - answer.confidence, 4), LEAST_CONFIDENCE)
             kept.append(replace(answer, confidence=doubt, **unlinked))
