@@ -31,7 +31,8 @@ def example(tmp_path_factory):
 def example_kb(example, tmp_path_factory):
     """A KB built and trained from the example wiki, with no reference KB. Copy it before changing it."""
     from onomast.kb.build import build_kb
+    from onomast.training.retrain import retrain
 
     path = tmp_path_factory.mktemp("example-kb") / "kb"
-    build_kb([example.dump], path)
+    build_kb([example.dump], path, train=retrain)
     return path

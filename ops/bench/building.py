@@ -9,7 +9,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from onomast.formats.entities import OwnEntity, write_entities
+from onomast.lists.files import write_entities
+from onomast.records import OwnEntity
 from ops.bench import inputs
 from ops.bench.figures import Bench, Figure
 from ops.bench.measure import Usage, measure, onomast

@@ -7,9 +7,8 @@ from pathlib import Path
 from statistics import mean
 
 from onomast import Linker
-from onomast.formats.entities import OwnEntity
-from onomast.kb.own import add_entities
-from onomast.records import Document, Item, Query
+from onomast.lists.changes import add_entities
+from onomast.records import Document, Item, OwnEntity, Query
 from onomast.scoring.queries import score
 from ops.bench import inputs, unseen
 from ops.bench.clustering import labels

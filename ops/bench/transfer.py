@@ -34,7 +34,7 @@ def _kb(bench: Bench, share: float, scratch: Path) -> Path:
     shards = [scratch / shard.name for shard in inputs.plain_dump(bench)]
     for shard, thin in zip(inputs.plain_dump(bench), shards, strict=True):
         thin.write_text(_thinned(shard.read_text("utf-8"), share), "utf-8")
-    build_kb(shards, scratch / "kb", train=False)
+    build_kb(shards, scratch / "kb")
     retrain(scratch / "kb", names=[DEFAULT])
     return scratch / "kb"
 

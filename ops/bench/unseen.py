@@ -14,12 +14,11 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from onomast.formats.entities import OwnEntity
 from onomast.kb.build import build_kb
 from onomast.kb.building import wikitext
 from onomast.kb.building.dump import read_blocks, read_pages, read_site
 from onomast.kb.titles import normal_title
-from onomast.records import Document, Item, Query
+from onomast.records import Document, Item, OwnEntity, Query
 from onomast.text.tokens import LINK_END, LINK_START
 from onomast.training.retrain import retrain
 from onomast.versions import code_version
@@ -203,7 +202,7 @@ def _write_dump(bench: Bench, folder: Path) -> Iterator[Path]:
 def kb(bench: Bench) -> Path:
     def make(folder: Path) -> None:
         with bench.scratch() as scratch:
-            build_kb(list(_write_dump(bench, scratch)), folder / "kb", train=False)
+            build_kb(list(_write_dump(bench, scratch)), folder / "kb")
         retrain(folder / "kb", names=["forest"])
 
     return bench.cached(f"kb-unseen-{code_version()}", make) / "kb"

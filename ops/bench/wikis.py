@@ -11,6 +11,7 @@ from onomast.formats.corpus import Corpus
 from onomast.formats.gold import read_gold
 from onomast.kb.build import build_kb
 from onomast.scoring.queries import score
+from onomast.training.retrain import retrain
 from ops.bench.clustering import labels
 from ops.bench.figures import Bench, Figure
 
@@ -30,7 +31,7 @@ def other_languages(bench: Bench) -> Iterator[Figure]:
     leads = []
     for folder in sorted((bench.data / "wikis").iterdir()):
         with bench.scratch() as scratch:
-            build_kb([folder / "dump.xml.bz2"], scratch / "kb")
+            build_kb([folder / "dump.xml.bz2"], scratch / "kb", train=retrain)
             forest, plain, found = _measure(folder, scratch / "kb")
         leads.append(forest - plain)
         detail = f"{forest:.1f} against {plain:.1f}"

@@ -83,6 +83,18 @@ class Item(Struct, frozen=True):
         return (self.position << 32) + index
 
 
+class OwnEntity(Struct, frozen=True):
+    id: str
+    name: str
+    aliases: tuple[str, ...] = ()
+    description: str = ""
+    type: EntityType = "UKN"
+    same_as: str | None = None
+    """The title or Wikidata id of the Wikipedia entity that this one is."""
+    exported: str = ""
+    """In a collection's download, a checksum of each field as Onomast wrote it."""
+
+
 class Rejection(Struct, frozen=True):
     """A query or a document that cannot be linked, while the rest can."""
 

@@ -12,6 +12,7 @@ from onomast import Linker
 from onomast.example import write_example
 from onomast.formats.corpus import Corpus
 from onomast.kb.build import build_kb
+from onomast.training.retrain import retrain
 from onomast.versions import BEHAVIOUR
 
 STORED = Path(__file__).with_name("behaviour.tsv")
@@ -39,5 +40,5 @@ def test_answers_change_only_with_the_behaviour_version(example, example_kb):
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
         files = write_example(Path(folder))
-        build_kb([files.dump], Path(folder, "kb"))
+        build_kb([files.dump], Path(folder, "kb"), train=retrain)
         STORED.write_text("\n".join([HEADING, *answers(files, Path(folder, "kb")), ""]), "utf-8")

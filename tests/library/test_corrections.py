@@ -13,9 +13,8 @@ from onomast.corrections.clusters import survivors
 from onomast.corrections.names import NameFinder, name_key
 from onomast.corrections.rows import Correction, correction_of, read_corrections, write_corrections
 from onomast.formats.corpus import Corpus
-from onomast.formats.entities import OwnEntity
-from onomast.kb.own import add_entities
-from onomast.records import Part
+from onomast.lists.changes import add_entities
+from onomast.records import OwnEntity, Part
 from onomast.training.labelled import LabelledSet, train
 
 MATCH = "The striker Tom Varley scored twice for Kelmouth Rovers. Later Varley thanked Rosa Ibarra."

@@ -5,12 +5,12 @@ from msgspec.structs import replace
 
 from onomast import Linker
 from onomast.errors import InputError
-from onomast.formats.entities import OwnEntity
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.build import build_kb
-from onomast.kb.own import MOST_NAMESAKES, Change, add_entities, own_entities, remove_entities
+from onomast.kb.own import MOST_NAMESAKES, own_entities
 from onomast.linking.pipeline import Pipeline
-from onomast.records import Document, Item, Query, Settings
+from onomast.lists.changes import Change, add_entities, remove_entities
+from onomast.records import Document, Item, OwnEntity, Query, Settings
 from tests.library.kb.wikis import write_dump
 
 VOLTARA = OwnEntity("C1", "Voltara Cells", ("VTC",), "Makes batteries for electric cars in Thornby.", "ORG")
@@ -32,7 +32,7 @@ def answer(kb, name, text=BATTERIES, **options):
 
 
 def build(kb, pages):
-    build_kb([write_dump(kb.parent / "wiki.xml", pages)], kb, train=False)
+    build_kb([write_dump(kb.parent / "wiki.xml", pages)], kb)
 
 
 def test_an_added_entity_is_answered_with_the_users_id(kb):

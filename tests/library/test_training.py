@@ -10,12 +10,12 @@ from sklearn.tree import DecisionTreeClassifier
 from onomast import Linker, wire
 from onomast.errors import InputError
 from onomast.formats.corpus import Corpus
-from onomast.formats.entities import read_entities
 from onomast.kb.base import KnowledgeBase
-from onomast.kb.own import add_entities
 from onomast.linking.mentions.rules import recognise
 from onomast.linking.model import Model
 from onomast.linking.pipeline import Pipeline
+from onomast.lists.changes import add_entities
+from onomast.lists.files import read_entities
 from onomast.records import Settings
 from onomast.training.dump import Dump
 from onomast.training.labelled import LabelledSet, train

@@ -325,6 +325,7 @@ def _series(folder, example, kb, lease, seeds):
 def main():
     from onomast.example import write_example
     from onomast.kb.build import build_kb
+    from onomast.training.retrain import retrain
 
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -339,7 +340,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(options.clusters) as pool:
         folder = (options.logs or Path(scratch)).absolute()
         example, kb = write_example(folder / "example"), folder / "kb"
-        build_kb([example.dump], kb)
+        build_kb([example.dump], kb, train=retrain)
         # Otherwise every worker compiles the kernels for itself.
         corpora.by_linker(kb, corpora.many(folder, example, 5))
         series = [

@@ -15,10 +15,12 @@ from sqlalchemy import text as sql
 from onomast.errors import InputError
 from onomast.formats.corpus import Corpus
 from onomast.formats.documents.fields import Choices
-from onomast.formats.entities import OwnEntity, read_entities
 from onomast.kb import layout
-from onomast.kb.own import add_entities, own_entities, remove_entities
+from onomast.kb.own import own_entities
 from onomast.linking.pipeline import Pipeline
+from onomast.lists.changes import add_entities, remove_entities
+from onomast.lists.files import read_entities
+from onomast.records import OwnEntity
 from onomast_workers.cli.collection import export
 from onomast_workers.jobs import producer
 from onomast_workers.jobs.clustering import as_own_entity

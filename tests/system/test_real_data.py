@@ -8,10 +8,10 @@ import pytest
 
 from onomast import Linker
 from onomast.formats.corpus import Corpus
-from onomast.formats.entities import OwnEntity
 from onomast.formats.gold import read_gold, read_run
 from onomast.kb.build import build_kb
-from onomast.kb.own import add_entities
+from onomast.lists.changes import add_entities
+from onomast.records import OwnEntity
 from onomast.scoring.queries import score
 from onomast.training.retrain import retrain
 from ops.bench.figures import Bench
@@ -27,7 +27,7 @@ def real(data, tmp_path_factory):
     """The KB with the default ranker. The papers' rankers would take as long again to train."""
     folder = tmp_path_factory.mktemp("real")
     shards = sorted((data / "wikipedia").glob("*.bz2"))
-    build_kb(shards, folder / "kb", reference_kb=data / "bench" / "reference-kb.xml.gz", train=False)
+    build_kb(shards, folder / "kb", reference_kb=data / "bench" / "reference-kb.xml.gz")
     retrain(folder / "kb", names=["forest"])
     return folder / "kb"
 

@@ -18,6 +18,7 @@ from onomast.kb.building.work import Numbered, Totals, Work
 from onomast.kb.integrity import vouch_for
 from onomast.kb.manifest import Manifest, Revision, locked, seal_file, write_manifest
 from onomast.kb.page_props import check_page_props, read_page_props
+from onomast.kb.trainer import Trainer
 from onomast.kb.wikidata import store_properties
 from onomast.languages.known import require_spaces
 from onomast.pool import Pool, open_pool
@@ -35,7 +36,7 @@ def build_kb(
     *,
     reference_kb: Path | None = None,
     page_props: Path | None = None,
-    train: bool = True,
+    train: Trainer | None = None,
     workers: int | None = None,
     progress: Progress | None = None,
 ) -> list[str]:
@@ -69,9 +70,7 @@ def build_kb(
             shutil.rmtree(spent, ignore_errors=True)
         notes = once(work, "wikidata", list[str], partial(_add_wikidata, work, page_props, progress))
         if train:
-            from onomast.training.retrain import retrain
-
-            retrain(work.kb, workers=workers, progress=progress)
+            train(work.kb, workers=workers, progress=progress)
         notes += destination.install(work, out)
         shutil.rmtree(work.path)
     return notes

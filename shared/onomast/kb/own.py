@@ -1,4 +1,4 @@
-"""Adding, updating and removing the user's own entities."""
+"""Storing the user's own entities in a KB."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -8,32 +8,23 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
-from msgspec import Struct
-from msgspec.structs import replace
 
 from onomast.arrays import EntityIds, KeyIndex, Rows, distinct, offsets, pack, run_starts, unpack
 from onomast.errors import InputError, quoted
-from onomast.formats.entities import OwnEntity, unedited_fields
 from onomast.kb import layout
 from onomast.kb.base import UNKNOWN_TERM, WIKIDATA_ID, KnowledgeBase
 from onomast.kb.layout import Folder
-from onomast.kb.manifest import Manifest, locked, read_manifest, revise, revision_of
+from onomast.kb.manifest import Manifest, read_manifest, revise, revision_of
 from onomast.kb.types import OTHER, UNTYPED, type_code
 from onomast.languages.language import STOPWORD
 from onomast.languages.stemming import stem_words
+from onomast.records import OwnEntity
 from onomast.text.tokens import tokenize
 
 DESCRIPTION_CHARACTERS = 2000
 """How much of a description is compared with documents: as much as of an article's lead."""
 MOST_NAMESAKES = 500
 """Own entities that may share one name."""
-
-
-class Change(Struct, frozen=True):
-    added: int
-    updated: int
-    removed: int
-    total: int
 
 
 def own_entities(kb: Path, fingerprint: str | None = None) -> list[OwnEntity]:
@@ -56,50 +47,20 @@ def read_own_entities(kb: Path, manifest: Manifest, fingerprint: str | None = No
     )
 
 
-def add_entities(kb: Path, entities: Iterable[OwnEntity]) -> Change:
-    """An entity with an id that the KB already has updates the earlier one."""
-    read_manifest(kb)
-    with locked(kb):
-        before = {entity.id: entity for entity in own_entities(kb)}
-        given = {entity.id: _updated(before.get(entity.id), entity) for entity in entities}
-        _check_twins(KnowledgeBase(kb, own=False), list(given.values()))
-        after = before | given
-        _store(kb, after.values())
-    updated = sum(before.get(id, entity) != entity for id, entity in given.items())
-    return Change(len(after) - len(before), updated, 0, len(after))
-
-
-def _updated(stored: OwnEntity | None, given: OwnEntity) -> OwnEntity:
-    """What a collection's download proposed, and an empty description, never replace what the KB has."""
-    kept = unedited_fields(given) + ["description"] * (not given.description.strip())
-    return replace(given, exported="", **{field: getattr(stored or given, field) for field in kept})
-
-
-def remove_entities(kb: Path, ids: Iterable[str]) -> Change:
-    read_manifest(kb)
-    with locked(kb):
-        kept, unwanted = {entity.id: entity for entity in own_entities(kb)}, sorted(set(ids))
-        for id in unwanted:
-            if kept.pop(id, None) is None:
-                raise InputError(f"{kb} has no own entity with the id {quoted(id)}. Nothing was removed.")
-        _store(kb, kept.values())
-    return Change(0, 0, len(unwanted), len(kept))
-
-
 def carry_over(entities: Sequence[OwnEntity], kb: Path) -> None:
     """Give a rebuilt KB the own entities. One stands alone if its twin is gone or now another's too."""
     if entities or read_manifest(kb).revisions[0].own:
-        _store(kb, entities)
+        store_entities(kb, entities)
 
 
 def match_again(kb: Path) -> None:
     """After the KB's Wikidata ids have changed, `same_as` may mean other articles. Hold `locked(kb)`."""
     entities = own_entities(kb)
     if any(WIKIDATA_ID.fullmatch(entity.same_as or "") for entity in entities):
-        _store(kb, entities)
+        store_entities(kb, entities)
 
 
-def _twins(kb: KnowledgeBase, entities: Sequence[OwnEntity]) -> EntityIds:
+def twins_of(kb: KnowledgeBase, entities: Sequence[OwnEntity]) -> EntityIds:
     """The article that each entity is the same as, or -1. `wikipedia:Q1` is the article of that title."""
     twins = np.full(len(entities), -1)
     rows = [row for row, entity in enumerate(entities) if entity.same_as]
@@ -110,32 +71,7 @@ def _twins(kb: KnowledgeBase, entities: Sequence[OwnEntity]) -> EntityIds:
     return twins
 
 
-def _check_twins(kb: KnowledgeBase, given: Sequence[OwnEntity]) -> None:
-    ids = {entity.id for entity in given}
-    entities = [*(entity for entity in own_entities(kb.path) if entity.id not in ids), *given]
-    claimed: dict[int, str] = {}
-    for entity, twin in zip(entities, _twins(kb, entities).tolist(), strict=True):
-        earlier = claimed.setdefault(twin, entity.id)
-        if not entity.same_as or entity.id not in ids:
-            continue
-        if twin < 0 and not kb.has_wikidata and WIKIDATA_ID.fullmatch(entity.same_as):
-            raise InputError(
-                f"Entity {quoted(entity.id)} is the same as {quoted(entity.same_as)}, and this KB has no "
-                "Wikidata ids. Run `onomast kb wikidata` first, or give the title. Nothing was added."
-            )
-        if twin < 0:
-            raise InputError(
-                f"Entity {quoted(entity.id)} is the same as {quoted(entity.same_as)}, which is no article of "
-                "this KB. Correct the title, or leave same_as empty. Nothing was added."
-            )
-        if earlier != entity.id:
-            raise InputError(
-                f"Entities {quoted(earlier)} and {quoted(entity.id)} are both the same as "
-                f"{quoted(entity.same_as)}. Keep one, with the other's names as aliases. Nothing was added."
-            )
-
-
-def _store(kb: Path, entities: Iterable[OwnEntity]) -> None:
+def store_entities(kb: Path, entities: Iterable[OwnEntity]) -> None:
     ordered = sorted(entities, key=lambda entity: entity.id)
     revise(kb, "own", partial(_write, KnowledgeBase(kb, own=False), ordered))
 
@@ -144,7 +80,7 @@ def _write(kb: KnowledgeBase, entities: Sequence[OwnEntity], path: Path) -> None
     if not entities:
         return
     (path / layout.OWN_SOURCE).write_bytes(msgspec.msgpack.encode(entities))
-    twins = _twins(kb, entities)
+    twins = twins_of(kb, entities)
     claimed, first_rows = np.unique(twins, return_index=True)
     twin_rows = first_rows[claimed >= 0]
     numbers = kb.pages + np.arange(len(entities))

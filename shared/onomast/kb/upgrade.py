@@ -25,6 +25,7 @@ from onomast.kb.manifest import (
     write_manifest,
 )
 from onomast.kb.titles import qualifier_of
+from onomast.kb.trainer import Trainer
 from onomast.kb.types import OTHER, UNTYPED, TypeCodes, type_code
 from onomast.languages.english import ENGLISH
 from onomast.progress import Progress, silent
@@ -35,7 +36,7 @@ _DAMAGED = "damaged"
 
 
 def upgrade_kb(
-    path: Path, *, workers: int | None = None, progress: Progress | None = None, train: bool = True
+    path: Path, *, workers: int | None = None, progress: Progress | None = None, train: Trainer | None = None
 ) -> list[str]:
     """Returns sentences for the user.
 
@@ -49,21 +50,19 @@ def upgrade_kb(
                 said += _upgrade_tables(path, progress or silent)
     manifest = read_manifest(path)
     if train and manifest.outdated_models and manifest.outdated_models == manifest.revisions[0].models:
-        said.append(_train(path, workers, progress))
+        said.append(_train(path, train, workers, progress))
     if not said:
         return [f"{path} is already a KB of format {KB_FORMAT}."]
     return [*said, *_left_to_a_rebuild(path, read_manifest(path))]
 
 
-def _train(kb: Path, workers: int | None, progress: Progress | None) -> str:
-    from onomast.training.retrain import retrain
-
+def _train(kb: Path, train: Trainer, workers: int | None, progress: Progress | None) -> str:
     if not (kb / layout.HELD_OUT).exists():
         return (
             f"{kb} keeps its old models, since it was copied without its {layout.HELD_OUT}/ folder. "
             "For the new ones, upgrade the whole KB and copy it again."
         )
-    trained = retrain(kb, workers=workers, progress=progress)
+    trained = train(kb, workers=workers, progress=progress)
     with locked(kb):
         write_manifest(kb, replace(read_manifest(kb), outdated_models=None))
     return f"Trained {len(trained)} models. Jobs that began with the old ones still have them."

@@ -14,12 +14,13 @@ import psutil
 import pytest
 
 from onomast.errors import InputError
-from onomast.formats.entities import OwnEntity
 from onomast.kb import build
 from onomast.kb.build import build_kb
 from onomast.kb.building import dump, spill
 from onomast.kb.manifest import locked
-from onomast.kb.own import add_entities, own_entities
+from onomast.kb.own import own_entities
+from onomast.lists.changes import add_entities
+from onomast.records import OwnEntity
 from tests.library.kb.wikis import built, digest, dump_xml, random_wiki, write_dump
 
 WIKI = random_wiki(150)
@@ -35,7 +36,7 @@ def stop(step, done, total):
         sys.stdin.read()
 
 build._BYTES_PER_WORKER = 1
-build.build_kb([Path(sys.argv[1])], Path(sys.argv[2]), train=False, workers=2, progress=stop)
+build.build_kb([Path(sys.argv[1])], Path(sys.argv[2]), workers=2, progress=stop)
 """
 
 
@@ -61,7 +62,7 @@ def out(tmp_path):
 @pytest.fixture
 def earlier(tmp_path, out):
     """An earlier KB at `out`, and its files."""
-    build_kb([write_dump(tmp_path / "earlier.xml", {"Ness": "A river."})], out, train=False)
+    build_kb([write_dump(tmp_path / "earlier.xml", {"Ness": "A river."})], out)
     return files(out)
 
 
@@ -79,7 +80,7 @@ def run(wiki, out, stop_at=None):
         if step == stop_at and done:
             raise Stop
 
-    build_kb([wiki], out, train=False, progress=progress)
+    build_kb([wiki], out, progress=progress)
     return [phase for phase in PHASES if phase in steps]
 
 
@@ -89,9 +90,7 @@ def test_the_kb_is_the_same_with_several_workers(wiki, out, expected, monkeypatc
     monkeypatch.setattr(dump, "_READ_BYTES", 1000)
     helpers = set()
     before = set(psutil.Process().children())
-    build_kb(
-        [wiki], out, train=False, workers=2, progress=lambda *_: helpers.update(psutil.Process().children())
-    )
+    build_kb([wiki], out, workers=2, progress=lambda *_: helpers.update(psutil.Process().children()))
     assert len(helpers - before) >= 2
     assert digest(out) == expected
 
@@ -101,7 +100,7 @@ def test_the_kb_is_the_same_however_the_dump_is_sharded_and_packed(tmp_path, out
     (tmp_path / "b.bz2").write_bytes(bz2.compress(dump_xml(dict(pages[:40]), schema=3)))
     write_dump(tmp_path / "a.xml", dict(pages[40:]), first_id=41)
     write_dump(tmp_path / "empty.xml", {})
-    build_kb([tmp_path / name for name in ("b.bz2", "a.xml", "empty.xml", "a.xml")], out, train=False)
+    build_kb([tmp_path / name for name in ("b.bz2", "a.xml", "empty.xml", "a.xml")], out)
     assert digest(out) == expected
 
 
@@ -244,7 +243,7 @@ def test_a_user_s_file_inside_a_kb_is_not_lost_to_a_rebuild(wiki, out, earlier, 
 
     save()
     with pytest.raises(InputError, match=r"news\.model is no part of the KB"):
-        build_kb([wiki], out, train=False, progress=save)
+        build_kb([wiki], out, progress=save)
     assert files(out) == earlier | {out / "news.model": b"mine"}
 
 

@@ -156,7 +156,7 @@ def test_a_bad_reference_kb_is_refused_before_the_dump_is_read(tmp_path, content
 def test_of_two_pages_with_one_title_the_newer_stands_alone(tmp_path):
     old = write_dump(tmp_path / "b.xml", {"Ness": "[[Vex|old]]", "Vex": "A town."})
     new = write_dump(tmp_path / "a.xml", {"Ness": "[[Vex|new]]"}, first_id=50)
-    build_kb([old, new], tmp_path / "kb", train=False)
+    build_kb([old, new], tmp_path / "kb")
     kb = Content(tmp_path / "kb")
     assert (sorted(kb.titles), kb.senses("old"), kb.senses("new")) == (["Ness", "Vex"], {}, {"Vex": 1})
 
@@ -178,7 +178,7 @@ def test_a_much_linked_entity_keeps_a_sample_of_contexts_and_its_weightiest_term
 
 @pytest.mark.parametrize("name", ["enwiki-2006-schema-0.3.xml.bz2", "enwiki-2016-schema-0.10.xml.bz2"])
 def test_real_dumps_build(data, tmp_path, name):
-    build_kb([data / "dumps" / name], tmp_path / "kb", train=False, workers=1)
+    build_kb([data / "dumps" / name], tmp_path / "kb", workers=1)
     kb = Content(tmp_path / "kb")
     assert "Alien" not in kb.titles
     assert kb.senses("Aristotle")["Aristotle"] > 5

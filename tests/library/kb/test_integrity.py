@@ -6,8 +6,8 @@ import pytest
 
 from onomast import Linker
 from onomast.errors import InputError
-from onomast.formats.entities import OwnEntity
-from onomast.kb.own import add_entities
+from onomast.lists.changes import add_entities
+from onomast.records import OwnEntity
 from onomast.training.retrain import retrain
 from tests.library.linking.reading import item
 

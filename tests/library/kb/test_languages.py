@@ -12,7 +12,7 @@ from tests.library.linking.reading import item
 
 
 def wiki(folder, pages, **site):
-    build_kb([write_dump(folder / "wiki.xml", pages, **site)], folder / "kb", train=False)
+    build_kb([write_dump(folder / "wiki.xml", pages, **site)], folder / "kb")
     return Content(folder / "kb")
 
 
@@ -53,7 +53,7 @@ def test_a_dump_without_spaces_between_words_is_refused(tmp_path):
 
 
 def test_a_real_wiki_gives_its_own_stop_words_and_endings(data, tmp_path):
-    build_kb([data / "wikis" / "uk" / "dump.xml.bz2"], tmp_path / "kb", train=False)
+    build_kb([data / "wikis" / "uk" / "dump.xml.bz2"], tmp_path / "kb")
     language = KnowledgeBase(tmp_path / "kb").language
     assert {"на", "що"} <= language.stopwords and "the" not in language.stopwords
     assert "венеція" in language.inflections("Венеції")

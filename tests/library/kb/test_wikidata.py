@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 
 from onomast import Linker
 from onomast.errors import InputError
-from onomast.formats.entities import OwnEntity
 from onomast.kb import page_props
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.build import build_kb
-from onomast.kb.own import add_entities
 from onomast.kb.wikidata import add_wikidata
+from onomast.lists.changes import add_entities
+from onomast.records import OwnEntity
 from tests.library.kb.wikis import built, page_props_sql
 from tests.library.linking.reading import item
 
@@ -96,6 +96,6 @@ def test_ids_are_added_without_a_rebuild_and_name_an_article_for_same_as(tmp_pat
 def test_a_real_dump_meets_its_real_page_props(data, tmp_path):
     folder = data / "dumps" / "enwiki-2021"
     [props] = folder.glob("*page_props*")
-    build_kb(sorted(folder.glob("*.bz2")), tmp_path / "kb", page_props=props, train=False)
+    build_kb(sorted(folder.glob("*.bz2")), tmp_path / "kb", page_props=props)
     kb = KnowledgeBase(tmp_path / "kb")
     assert (kb.wikidata_count, kb.pages) == (gzip.decompress(props.read_bytes()).count(b"wikibase_item"), 10)

@@ -63,7 +63,7 @@ def pages_of(path):
 
 def built(folder, pages, **options):
     folder.mkdir(exist_ok=True)
-    build_kb([write_dump(folder / "wiki.xml", pages)], folder / "kb", train=False, **options)
+    build_kb([write_dump(folder / "wiki.xml", pages)], folder / "kb", **options)
     return Content(folder / "kb")
 
 

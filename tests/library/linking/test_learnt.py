@@ -15,7 +15,7 @@ from onomast.training.retrain import retrain
 @pytest.fixture(scope="module")
 def linker(data, tmp_path_factory):
     kb = tmp_path_factory.mktemp("it") / "kb"
-    build_kb([data / "wikis" / "it" / "dump.xml.bz2"], kb, train=False)
+    build_kb([data / "wikis" / "it" / "dump.xml.bz2"], kb)
     retrain(kb, names=["forest"])
     return Linker(kb)
 

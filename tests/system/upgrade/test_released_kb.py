@@ -10,7 +10,6 @@ from onomast.kb.build import build_kb
 from onomast.kb.integrity import check_kb
 from onomast.kb.own import own_entities
 from onomast.kb.upgrade import upgrade_kb
-from onomast.training import retrain
 from tests.system.upgrade.killing import upgrade_until
 
 FOUNDRY = "The foundry Thrumley Ironworks has cast a new bell."
@@ -29,7 +28,7 @@ def links(kb, **options):
     return [answer.link for answer in Linker(kb, **options).link_text(FOUNDRY)]
 
 
-def test_a_killed_upgrade_leaves_a_whole_kb_and_the_next_does_the_rest(kb, release, operator, monkeypatch):
+def test_a_killed_upgrade_leaves_a_whole_kb_and_the_next_does_the_rest(kb, release, operator):
     released = contents(kb)
     upgrade_until(operator, "onomast.kb.upgrade", "write_manifest", "--kb", "kb", once_done=False)
     assert released.items() < contents(kb).items()
@@ -41,9 +40,8 @@ def test_a_killed_upgrade_leaves_a_whole_kb_and_the_next_does_the_rest(kb, relea
     assert links(kb) == links(kb, model=release.model) == ["acme-1"]
 
     trained = []
-    monkeypatch.setattr(retrain, "retrain", lambda path, **_: trained.append(path) or ["forest"])
-    upgrade_kb(kb)
-    assert "already" in upgrade_kb(kb)[0]
+    said = [upgrade_kb(kb, train=lambda path, **_: trained.append(path) or ["forest"]) for _ in range(2)]
+    assert "already" in said[1][0]
     assert trained == [kb]
 
 
@@ -58,6 +56,6 @@ def test_a_damaged_kb_is_refused_as_it_is(kb):
 
 
 def test_a_rebuild_over_it_keeps_the_own_entities(kb, example):
-    build_kb([example.dump], kb, train=False, workers=1)
+    build_kb([example.dump], kb, workers=1)
     assert [each.id for each in own_entities(kb)] == ["acme-1"]
     assert links(kb) == ["acme-1"]

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onomast.formats.entities import read_entities
+from onomast.lists.files import read_entities
 from onomast_workers.store import browsing
 from onomast_workers.store.database import Store
 from onomast_workers.store.jobs import get_job

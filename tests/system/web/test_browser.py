@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from onomast.formats.entities import read_entities
+from onomast.lists.files import read_entities
 from tests.system import corpora
 from tests.system.client import Client
 from tests.system.web.pages import button, downloaded, fits

@@ -249,7 +249,7 @@ def test_answers_are_found_by_nil_id_and_by_document_id(client, job, answers):
 def test_under_reference_ids_answers_and_entities_are_found_by_title(
     desk, client, example, stories, tmp_path
 ):
-    build_kb([example.dump], tmp_path / "kb", reference_kb=example.reference_kb, train=False)
+    build_kb([example.dump], tmp_path / "kb", reference_kb=example.reference_kb)
     job = newsroom.link(Desk(desk.store, tmp_path / "kb", tmp_path), list(stories.values())[:8])
     (answer,) = (a for a in desk.answers(job).values() if a.name == "KSE")
     assert answer.link.startswith("E00")

@@ -44,7 +44,7 @@ def export(
     store_url: StoreUrl = None,
 ) -> None:
     """Write the largest unknown entities, in the form that `onomast kb add` reads."""
-    from onomast.formats.entities import write_entities
+    from onomast.lists.files import write_entities
     from onomast_workers.jobs.clustering import as_own_entity
     from onomast_workers.store.database import Store
     from onomast_workers.store.unknowns import largest_clusters

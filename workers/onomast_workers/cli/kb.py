@@ -71,6 +71,7 @@ def build(
     from onomast.kb.downloading.server import WIKIMEDIA, DumpServer
     from onomast.kb.downloading.wiki import download_wiki, is_wiki_name
     from onomast.kb.page_props import check_page_props
+    from onomast.training.retrain import retrain
 
     started = time.monotonic()
     with progress_display() as progress:
@@ -93,7 +94,7 @@ def build(
             out,
             reference_kb=reference_kb,
             page_props=page_props,
-            train=train,
+            train=retrain if train else None,
             workers=workers,
             progress=progress,
         )
@@ -156,8 +157,8 @@ def add(
 ) -> None:
     """Add entities of your own. One whose id the KB has already is updated."""
     from onomast.errors import InputError
-    from onomast.formats.entities import read_entities
-    from onomast.kb.own import add_entities
+    from onomast.lists.changes import add_entities
+    from onomast.lists.files import read_entities
 
     entities = list(read_entities(file, encoding=encoding))
     if not entities:
@@ -172,7 +173,7 @@ def remove(
     ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Ids that `kb add` was given.")],
 ) -> None:
     """Remove entities of your own."""
-    from onomast.kb.own import remove_entities
+    from onomast.lists.changes import remove_entities
 
     change = remove_entities(kb, ids)
     _show_change(kb, f"Removed {change.removed:,}", change.total)

@@ -34,10 +34,11 @@ def upgrade(kb: Kb = None, store_url: StoreUrl = None, workers: Workers = None) 
 
 def _upgrade_kb(kb: Path, workers: int | None) -> None:
     from onomast.kb.upgrade import upgrade_kb
+    from onomast.training.retrain import retrain
     from onomast_workers.cli.kb import progress_display
 
     with progress_display() as progress:
-        done = upgrade_kb(kb, workers=workers, progress=progress)
+        done = upgrade_kb(kb, train=retrain, workers=workers, progress=progress)
     say(*done)
 
 

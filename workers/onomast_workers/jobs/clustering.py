@@ -5,7 +5,8 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 
 from onomast.clustering import cluster_block, partition
 from onomast.clustering.profiles import decode
-from onomast.formats.entities import OwnEntity, as_exported
+from onomast.lists.files import as_exported
+from onomast.records import OwnEntity
 from onomast_workers.store.clusters import Block, Group, Mention
 from onomast_workers.store.collections import (
     Change,

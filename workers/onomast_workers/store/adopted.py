@@ -9,9 +9,9 @@ from typing import NamedTuple
 from sqlalchemy import Connection, delete, select, update
 
 from onomast.errors import InputError
-from onomast.formats.entities import OwnEntity
 from onomast.kb.manifest import MANIFEST, read_manifest
 from onomast.kb.own import own_entities
+from onomast.records import OwnEntity
 from onomast_workers.store.collections import get_collection, largest, survivors, usual_name
 from onomast_workers.store.database import Store
 from onomast_workers.store.schema import collection_entities, collections

@@ -11,9 +11,9 @@ from aiohttp import web
 from msgspec import Meta
 
 from onomast.formats.answers import pick_format
-from onomast.formats.entities import write_entities
 from onomast.formats.limits import MOST_CONTEXT
 from onomast.formats.outputs.tabular import as_utf8
+from onomast.lists.files import write_entities
 from onomast_workers.jobs.clustering import as_own_entity
 from onomast_workers.jobs.exporting import answers_writer, texts_writer
 from onomast_workers.store.jobs import get_job

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TextIO, get_args
 
 import msgspec
-from msgspec import Struct
 from msgspec.structs import replace
 
 from onomast.errors import InputError, quoted
@@ -17,7 +16,7 @@ from onomast.formats.files import as_text, open_input, opening
 from onomast.formats.gold import is_nil
 from onomast.formats.tables.delimited import as_text_cell, read_records
 from onomast.formats.tables.rows import Columns, FieldError, Row, text_field
-from onomast.records import EntityType
+from onomast.records import EntityType, OwnEntity
 from onomast.text.spans import LONGEST_NAME
 
 _COLUMNS = Columns(
@@ -41,18 +40,6 @@ _TYPES: dict[str, EntityType] = {
 _EDITABLE = ("name", "aliases", "description", "type", "same_as")
 # Commas are common inside names, so they separate nothing.
 _BETWEEN_ALIASES = re.compile(r"[|;\r\n]")
-
-
-class OwnEntity(Struct, frozen=True):
-    id: str
-    name: str
-    aliases: tuple[str, ...] = ()
-    description: str = ""
-    type: EntityType = "UKN"
-    same_as: str | None = None
-    """The title or Wikidata id of the Wikipedia entity that this one is."""
-    exported: str = ""
-    """In a collection's download, a checksum of each field as Onomast wrote it."""
 
 
 def as_exported(entity: OwnEntity) -> OwnEntity:

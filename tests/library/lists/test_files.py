@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onomast.errors import InputError
-from onomast.formats.entities import OwnEntity, read_entities, write_entities
+from onomast.lists.files import read_entities, write_entities
+from onomast.records import OwnEntity
 from tests.library.formats.strategies import damaged, ids, names
 
 MERCURY = OwnEntity("007", "Mercury, Inc.", ("Mercury", "MRC"), "A café chain", "ORG", "Mercury (firm)")

@@ -1,0 +1,1 @@
+"""Finding and linking the entities of the user's own list, around any detector and ranker."""

@@ -1,0 +1,1 @@
+from tests.library.formats.conftest import save  # noqa: F401
