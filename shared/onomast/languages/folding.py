@@ -13,13 +13,14 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from onomast.arrays import Array, CodePoints, Indexes, Keys, Offsets, distinct, frozen, offsets
+from onomast.arrays import Array, CodePoints, Indexes, Keys, Offsets, Rows, distinct, frozen, offsets
 from onomast.kernels import kernel
 
 MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 SEPARATOR, SILENT, LOWER, UPPER, DIGIT = range(1, 6)
 _WIDTH = 3
+_SPACE = ord(" ")
 CharacterTable = Array
 """uint32, with a row for each code point: its class, and then its folded letters, padded with 0."""
 
@@ -111,6 +112,16 @@ class Folding:
     def words_of(self, text: str) -> list[str]:
         return (text if text.isascii() else _composed(text)).translate(self._folds).split()
 
+    def folded(self, texts: Sequence[str]) -> Rows:
+        """Each text's `words_of` with single spaces between them, in UTF-8."""
+        codes, table = self.code_points(" ".join([*texts, ""]))
+        letters = np.empty(_WIDTH * len(codes), np.uint32)
+        ptr = offsets(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)
+        letters = letters[: _fold(codes, table, ptr, letters)]
+        data = np.frombuffer(letters.tobytes().decode("utf-32-le").encode(), np.uint8)
+        ends = (data == 0).nonzero()[0]
+        return Rows(np.concatenate([[0], ends - np.arange(len(ends))]), data[data != 0])
+
     def name_keys(self, names: Sequence[str]) -> Keys:
         """The dictionary key of each name; 0 for a name without a letter or digit."""
         bare = [without_parentheses(name) if "(" in name else name for name in names]
@@ -184,6 +195,26 @@ def _hash_folded(codes: CodePoints, table: CharacterTable, ptr: Offsets, keys: K
                     if table[code, column]:
                         key = (key + np.uint64(table[code, column])) * MULTIPLIER
         keys[i] = key
+
+
+@kernel
+def _fold(codes: CodePoints, table: CharacterTable, ptr: Offsets, letters: CodePoints) -> int:
+    """Fill `letters` with the folded words of each codes[ptr[i]:ptr[i + 1]] and a 0. Returns their number."""
+    count = 0
+    for i in range(len(ptr) - 1):
+        start, is_apart = count, False
+        for code in codes[ptr[i] : ptr[i + 1]]:
+            if table[code, 0] == SEPARATOR:
+                is_apart = count > start
+            elif table[code, 0] != SILENT:
+                letters[count] = _SPACE
+                count, is_apart = count + is_apart, False
+                for column in range(1, 1 + _WIDTH):
+                    letters[count] = table[code, column]
+                    count += letters[count] != 0
+        letters[count] = 0
+        count += 1
+    return count
 
 
 FOLDINGS = {1: Folding(1, _without_marks), 2: Folding(2, _without_optional_marks)}

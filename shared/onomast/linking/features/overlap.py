@@ -1,14 +1,15 @@
 """Comparing bags of terms from documents with entities' terms."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, get_args
 
 import numpy as np
 
-from onomast.arrays import Counts, Csr, Indexes, Rows, Scores, borrowed_zeros, offsets, ranges
+from onomast.arrays import Array, Counts, Csr, Indexes, Rows, Scores, borrowed_zeros, offsets, ranges
 from onomast.kb.base import TermTable
-from onomast.kb.layout import COUNT_BITS, MAX_COUNT, WINDOW
-from onomast.kernels import kernel
+from onomast.kb.layout import COUNT_BITS, MAX_COUNT, MAX_TERMS, WINDOW
+from onomast.kernels import kernel, unchecked_kernel
 from onomast.linking.features.table import Column, Table
 
 SMOOTHING = 0.2
@@ -49,6 +50,8 @@ class _EntityTerms(NamedTuple):
     """A row for each distinct entity, of terms with their counts."""
     totals: Counts
     """Each entity's count of terms before pruning."""
+    norms: Scores
+    """The squared length of each entity's vector."""
     of_mention: Csr
     """Each mention's candidates, as rows of `packed`."""
 
@@ -76,6 +79,46 @@ def own_words(t: Table) -> Bags:
     return Bags(t.mentions.shapes.terms, np.arange(len(t.mentions)), nothing(len(t.mentions)))
 
 
+@unchecked_kernel
+def _squared_norms(packed: Csr, idf: Scores, norms: Scores) -> None:
+    """Fill `norms`, by row of `packed`. A term past the end of `idf` counts as its last."""
+    last = np.uint32(len(idf) - 1)
+    for entity in range(len(norms)):
+        norm = 0.0
+        for entry in packed.data[packed.ptr[entity] : packed.ptr[entity + 1]]:
+            norm += (entry & MAX_COUNT) * idf[min(np.uint32(entry >> COUNT_BITS), last)] ** 2
+        norms[entity] = norm
+
+
+@unchecked_kernel
+def _in_bag(entries: Array, counts: Counts, found: Array) -> int:
+    """Copy to `found` the packed entries whose terms have a count above 0, and return their number.
+
+    `counts` has room for MAX_TERMS, and `found` for all the entries. The loop has no branch to mispredict.
+    """
+    size = np.uint32(0)
+    for entry in entries:
+        found[size] = entry
+        size += np.uint32(counts[np.uint32(entry >> COUNT_BITS)] > 0)
+    return int(size)
+
+
+@kernel
+def _gain(entries: Array, total: int, shared: Array, counts: Counts, length: int, idf: Scores) -> float:
+    """`Overlap.gain` for one entity's `entries`, of which some are `shared` with a bag of that `length`."""
+    pruned = total
+    for entry in entries:
+        pruned -= entry & MAX_COUNT
+    # What pruning took from the entity's model is spread as the background is.
+    unlisted = np.log(1 - SMOOTHING + SMOOTHING * pruned / max(total, 1))
+    gain: float = length * unlisted
+    for entry in shared:
+        term, there = entry >> COUNT_BITS, entry & MAX_COUNT
+        odds = 1 - SMOOTHING + SMOOTHING * there / total * np.exp(np.float64(idf[term]))
+        gain += counts[term] * (np.log(odds) - unlisted)
+    return gain
+
+
 @kernel
 def _compare(
     mentions: _MentionTerms, entities: _EntityTerms, idf: Scores, counts: Counts, out: Overlap
@@ -86,10 +129,10 @@ def _compare(
     is left out. Its last entry takes stop words.
     """
     (bag_ptr, bag_terms), bag_of, (skip_ptr, skip_terms) = mentions
-    (entity_ptr, packed), totals, (ptr, slot) = entities
+    (entity_ptr, packed), totals, norms, (ptr, slot) = entities
     loaded, bag = -1, bag_terms[:0]
     length, distinct, bag_norm = 0, 0, 0.0
-    norms, unlisted = np.full(len(totals), -1.0), np.zeros(len(totals))
+    found = np.empty(len(packed), np.uint32)
     for mention in range(len(bag_of)):
         if bag_of[mention] != loaded:
             for term in bag:
@@ -108,57 +151,38 @@ def _compare(
         for row in range(ptr[mention], ptr[mention + 1]):
             entity = slot[row]
             entries = packed[entity_ptr[entity] : entity_ptr[entity + 1]]
-            if norms[entity] < 0:
-                norms[entity], pruned = 0.0, totals[entity]
-                for entry in entries:
-                    norms[entity] += (entry & MAX_COUNT) * idf[entry >> COUNT_BITS] ** 2
-                    pruned -= entry & MAX_COUNT
-                # What pruning took from the entity's model is spread as the background is.
-                unlisted[entity] = np.log(1 - SMOOTHING + SMOOTHING * pruned / max(totals[entity], 1))
-            dot, shared, gain = 0.0, 0, length * unlisted[entity]
-            for entry in entries:
-                here = counts[entry >> COUNT_BITS]
-                if here > 0:
-                    there, weight = entry & MAX_COUNT, np.float64(idf[entry >> COUNT_BITS])
-                    dot += np.sqrt(here * there) * weight * weight
-                    shared += 1
-                    if len(out.gain):
-                        odds = 1 - SMOOTHING + SMOOTHING * there / totals[entity] * np.exp(weight)
-                        gain += here * (np.log(odds) - unlisted[entity])
+            shared, dot = _in_bag(entries, counts, found), 0.0
+            for entry in found[:shared]:
+                weight = np.float64(idf[entry >> COUNT_BITS])
+                dot += np.sqrt(counts[entry >> COUNT_BITS] * (entry & MAX_COUNT)) * weight * weight
             if shared:
                 out.cosine[row] = dot / np.sqrt(bag_norm * norms[entity])
                 out.dice[row] = 2 * shared / (distinct + len(entries))
                 out.shared[row] = shared
             if len(out.gain):
-                out.gain[row] = gain
+                out.gain[row] = _gain(entries, totals[entity], found[:shared], counts, length, idf)
         for term in skipped:
             counts[term] = abs(counts[term])
     for term in bag:
         counts[max(term, -1)] = 0
 
 
-def _contexts(t: Table) -> tuple[Rows, Counts]:
-    return t.kb.terms("contexts", t.entities)
+def _entity_terms(table: TermTable, t: Table) -> _EntityTerms:
+    (packed, totals), norms = t.kb.terms(table, t.entities), np.zeros(len(t.entities))
+    if len(t.kb.idf):
+        _squared_norms(packed.csr, t.kb.idf, norms)
+    return _EntityTerms(packed.csr, totals, norms, Csr(t.rows.ptr, t.slot))
 
 
-def _leads(t: Table) -> tuple[Rows, Counts]:
-    return t.kb.terms("leads", t.entities)
-
-
-def _labels(t: Table) -> tuple[Rows, Counts]:
-    return t.kb.terms("labels", t.entities)
-
-
-_TABLES = {"contexts": _contexts, "leads": _leads, "labels": _labels}
+_TABLES = {table: partial(_entity_terms, table) for table in get_args(TermTable)}
 
 
 def compare(t: Table, bags: Bags, table: TermTable, *, with_gain: bool = False) -> Overlap:
     """A term weighs the square root of its count times its IDF."""
-    entities, totals = t.once(_TABLES[table])
+    entities = t.once(_TABLES[table])
     cosine, dice, shared, gain = np.zeros((4, len(t)))
-    overlap = Overlap(cosine, dice, shared, gain if with_gain else gain[:0], size=totals[t.slot])
+    overlap = Overlap(cosine, dice, shared, gain if with_gain else gain[:0], size=entities.totals[t.slot])
     of_mentions = _MentionTerms(bags.terms.csr, bags.of_mention, bags.without.csr)
-    of_entities = _EntityTerms(entities.csr, totals, Csr(t.rows.ptr, t.slot))
-    with borrowed_zeros(len(t.kb.idf) + 1, np.int16) as zeros:
-        _compare(of_mentions, of_entities, t.kb.idf, zeros, overlap)
+    with borrowed_zeros(MAX_TERMS + 1, np.int16) as zeros:
+        _compare(of_mentions, entities, t.kb.idf, zeros, overlap)
     return overlap

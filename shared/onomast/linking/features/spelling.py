@@ -2,21 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from onomast.arrays import Counts, Csr, Indexes, Mask, offsets
 from onomast.kb import layout
 from onomast.kernels import kernel
-from onomast.languages.folding import words_of
+from onomast.languages.folding import NEWEST, words_of
 from onomast.linking.candidates.variants import Origin
 from onomast.linking.features.table import Column, Feature, Table
 
 _LONGEST = 48
 """Letters that are compared."""
 _SPACE = ord(" ")
+_CONTINUATION = 0x80
+"""The top two bits of every byte of a letter but its first, in UTF-8."""
 
 
 class _Common(NamedTuple):
@@ -95,30 +96,30 @@ class _Likeness:
         return dice
 
 
-@lru_cache(1 << 15)
-def _folded(text: str) -> tuple[tuple[str, ...], bytes]:
-    """Its words, and the bytes that are compared. The same titles come up in every batch."""
-    words = words_of(text)
-    return tuple(words), " ".join(words).encode()[:_LONGEST]
-
-
 def _likeness(t: Table) -> _Likeness:
-    names = {name: index for index, name in enumerate(dict.fromkeys(t.mentions.names))}
-    titles = t.bare_titles
-    folded = list(map(_folded, (*names, *titles)))
-    words, strings = [each[0] for each in folded], [each[1] for each in folded]
-    name = t.each(np.array([names[name] for name in t.mentions.names], np.int64))
-    title = t.slot + len(names)
-    lengths, word_counts = (np.fromiter(map(len, items), np.int64) for items in (strings, words))
+    texts = [*t.mentions.names, *t.bare_titles]
+    name, title = t.mention, t.slot + len(t.mentions)
+    whole = NEWEST.folded(texts)
+    strings = whole.take(np.arange(len(texts)), _LONGEST)
     common = _Common(*np.zeros((len(_Common._fields), len(t)), np.int32))
-    _measure(Csr(offsets(lengths), np.frombuffer(bytearray().join(strings), np.uint8)), name, title, common)
-    acronym = np.zeros(len(t), bool)
-    rows = np.flatnonzero((word_counts[title] > 1) & (lengths[name] <= 2 * word_counts[title]))
+    _measure(strings.csr, name, title, common)
+
+    def count(counted: Mask) -> Counts:
+        before = offsets(counted)[whole.ptr]
+        return cast(Counts, before[1:] - before[:-1])
+
+    lengths, spaces = strings.lengths, count(whole.data == _SPACE)
+    words, letters = spaces + (lengths > 0), count(whole.data & 0xC0 != _CONTINUATION) - spaces
+    may_be_acronym = (
+        (words[title] > 1) & (letters[name] <= words[title]) & (lengths[name] <= 2 * words[title])
+    )
+    acronym, rows = np.zeros(len(t), bool), may_be_acronym.nonzero()[0]
+    stop_words = t.kb.language.stopwords
     acronym[rows] = [
-        "".join(words[a]) == "".join([word[0] for word in words[b] if word not in t.kb.language.stopwords])
+        "".join(words_of(texts[a])) == "".join([x[0] for x in words_of(texts[b]) if x not in stop_words])
         for a, b in zip(name[rows].tolist(), title[rows].tolist(), strict=True)
     ]
-    return _Likeness(common, lengths[name], lengths[title], word_counts[name], word_counts[title], acronym)
+    return _Likeness(common, lengths[name], lengths[title], words[name], words[title], acronym)
 
 
 def _common(t: Table) -> _Common:
