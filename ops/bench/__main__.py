@@ -13,6 +13,7 @@ from ops.bench.figures import Bench
 # A row is a function from a Bench to Figures. Its module is imported late, as the peers are optional.
 ROWS = {
     "accuracy": "accuracy:every_ranker",
+    "real-size": "real_size:shape",
     "ablations": "accuracy:ablations",
     "gum-train": "accuracy:with_gum_train",
     "seeds": "accuracy:three_seeds",

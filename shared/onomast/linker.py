@@ -14,7 +14,18 @@ from onomast.errors import InputError
 from onomast.kb.base import KnowledgeBase
 from onomast.linking.model import read_model_file
 from onomast.linking.pipeline import Pipeline
-from onomast.records import Answer, Clusterer, Document, Explanation, Ids, Item, Settings
+from onomast.notebook import Answers
+from onomast.records import (
+    LISTED_CANDIDATES,
+    MOST_CANDIDATES,
+    Answer,
+    Clusterer,
+    Document,
+    Explanation,
+    Ids,
+    Item,
+    Settings,
+)
 
 _BATCH_CHARACTERS = 400_000
 _BATCH_QUERIES = 4_000
@@ -68,20 +79,24 @@ class Linker:
         corrections: Path | str | None = None,
         min_confidence: float = 0.0,
         only_own: bool = False,
+        candidates: int = LISTED_CANDIDATES,
     ) -> None:
         if not 0 <= min_confidence <= 1:
             raise InputError(f"min_confidence is {min_confidence}. Give a number from 0 to 1.")
+        if not 0 <= candidates <= MOST_CANDIDATES:
+            raise InputError(f"candidates is {candidates}. Give a number from 0 to {MOST_CANDIDATES}.")
         content = None if model is None else read_model_file(Path(model))
-        settings = Settings(ranker, clusterer, ids, min_confidence, only_own)
+        settings = Settings(ranker, clusterer, ids, min_confidence, only_own, candidates)
         self.pipeline = Pipeline(KnowledgeBase(kb), settings, content)
         rows = () if corrections is None else checked(self.pipeline, read_corrections(Path(corrections)))
         self._corrector = Corrector(self.pipeline, rows)
 
-    def link(self, items: Iterable[Item]) -> list[Answer]:
+    def link(self, items: Iterable[Item]) -> Answers:
         """An answer for each query, in order. NIL mentions are clustered over the whole call."""
-        return link_all(self._corrector, items)
+        items = list(items)
+        return Answers(link_all(self._corrector, items), [item.document for item in items])
 
-    def link_text(self, text: str, doc_id: str = "text") -> list[Answer]:
+    def link_text(self, text: str, doc_id: str = "text") -> Answers:
         """Find the names in a text, and link them."""
         return self.link([Item(Document(doc_id, text))])
 

@@ -15,6 +15,7 @@ FieldKind = Literal["empty", "boolean", "integer", "number", "date", "time", "in
 """What all the values of a kept field are. A `time` has a date and no zone, and an `instant` has both."""
 
 LEAST_CONFIDENCE = 0.0001
+LISTED_CANDIDATES, MOST_CANDIDATES = 10, 100
 
 
 class Part(Struct, frozen=True, array_like=True):
@@ -108,6 +109,9 @@ class Candidate(Struct, frozen=True, array_like=True):
     title: str
     kb_id: str | None
     score: float
+    link: str | None = None
+    """What the answer's `link` would be. None for an entity outside the job's `ids`."""
+    page_id: int | None = None
 
 
 class NilMention(Struct, frozen=True, array_like=True):
@@ -172,6 +176,8 @@ class Settings(Struct, frozen=True):
     """Under it, a found name is left out and a given query's link becomes NIL."""
     only_own: bool = False
     """Every answer without an `own_id` is left out."""
+    candidates: int = LISTED_CANDIDATES
+    """The most that an answer lists."""
 
 
 class ExplainedCandidate(Struct, frozen=True):

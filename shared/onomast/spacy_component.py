@@ -5,6 +5,7 @@ only when the component is added.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from html import escape
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
@@ -13,7 +14,8 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.util import filter_spans, load_config
 
-from onomast.records import Answer, Document, Ids, Item, Query
+from onomast.notebook import web_address
+from onomast.records import LISTED_CANDIDATES, Answer, Document, Ids, Item, Query
 
 Entities = Literal["auto", "find", "link"]
 """`find` replaces `doc.ents`, and `link` links them. `auto` links them if an earlier component set them."""
@@ -33,6 +35,8 @@ _NUMBERS = frozenset({"CARDINAL", "DATE", "MONEY", "ORDINAL", "PERCENT", "QUANTI
         "ids": None,
         "corrections": None,
         "min_confidence": 0.0,
+        "only_own": False,
+        "candidates": LISTED_CANDIDATES,
     },
 )
 def make_component(
@@ -45,10 +49,19 @@ def make_component(
     ids: Ids | None,
     corrections: str | None,
     min_confidence: float,
+    only_own: bool,
+    candidates: int,
 ) -> "Component":
     paths = {"kb": kb, "model": model, "corrections": corrections}
     files = {key: str(Path(path).absolute()) for key, path in paths.items() if path is not None}
-    return Component(entities, files, {"ranker": ranker, "ids": ids, "min_confidence": min_confidence})
+    options = {
+        "ranker": ranker,
+        "ids": ids,
+        "min_confidence": min_confidence,
+        "only_own": only_own,
+        "candidates": candidates,
+    }
+    return Component(entities, files, options)
 
 
 class Component:
@@ -70,11 +83,12 @@ class Component:
             self._annotate(docs)
             yield from docs
 
-    def to_disk(self, path: Path, *, exclude: Iterable[str] = ()) -> None:
+    def to_disk(self, path: Path | str, *, exclude: Iterable[str] = ()) -> None:
         """The KB is not copied. Its path is made absolute, so that the pipeline loads from any folder."""
+        path = Path(path)
         if (saved := path.parent / "config.cfg").exists():
             config = load_config(saved)
-            config["components"][path.name].update(self._files)
+            config.get("components", {}).get(path.name, {}).update(self._files)
             config.to_disk(saved, interpolate=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -102,6 +116,20 @@ class Component:
             if ent.label_ not in _NUMBERS
         )
         return Item(item.document, queries, position)
+
+
+def for_displacy(doc: Doc) -> dict[str, Any]:
+    """For `displacy.render(..., style="ent", manual=True)`: each article's title links to its page.
+
+    displaCy itself knows only a pattern of addresses, and writes ids into its page as they are.
+    """
+    ents = []
+    for ent in doc.ents:
+        answer = ent._.onomast or {}
+        link = {"kb_id": answer.get("title") or "", "kb_url": web_address(answer.get("url")) or "#"}
+        place = {"start": ent.start_char, "end": ent.end_char, "label": ent.label_}
+        ents.append(place | {key: escape(value) for key, value in link.items()})
+    return {"text": doc.text, "ents": ents}
 
 
 def _found(doc: Doc, answers: list[Answer]) -> Iterator[Span]:

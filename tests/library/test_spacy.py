@@ -1,5 +1,6 @@
 import os
 import pickle
+import re
 
 import pytest
 
@@ -64,3 +65,13 @@ def test_a_saved_pipeline_loads_from_another_folder(spacy, example_kb, tmp_path,
     assert ents(spacy.load(".")(TEXT))[-1] == ("Zed Quillfeather", "PER", "Helen_Ashby")
     with pytest.raises(InputError, match="nowhere"):
         spacy.blank("en").add_pipe("onomast", config={"kb": "nowhere"})
+
+
+def test_displacy_links_each_article_and_no_unknown_name(spacy, example_kb, tmp_path):
+    from onomast.spacy_component import for_displacy
+
+    nlp = spacy.blank("en")
+    nlp.add_pipe("onomast", config={"kb": str(example_kb)}).to_disk(str(tmp_path / "alone"))
+    page = spacy.displacy.render(for_displacy(nlp(TEXT)), style="ent", manual=True, jupyter=False)
+    urls = [answer.url for answer in Linker(example_kb).link_text(TEXT) if answer.link]
+    assert len(urls) == 2 and re.findall(r'href="(.*?)"', page) == urls

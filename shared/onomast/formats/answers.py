@@ -8,7 +8,7 @@ from onomast.errors import InputError, quoted
 from onomast.formats.extras import optional
 from onomast.formats.outputs.saving import saved
 from onomast.formats.outputs.tabular import TABLE_FORMATS, Kinds, as_utf8, write_table, write_text_table
-from onomast.records import LEAST_CONFIDENCE, Answer, Document, FieldKind, Reading
+from onomast.records import LEAST_CONFIDENCE, Answer, Candidate, Document, FieldKind, Reading
 from onomast.text.excerpts import Excerpts, part_at
 
 FORMATS = ("tac2012", "tac2013", "tac2014", *TABLE_FORMATS)
@@ -67,9 +67,7 @@ def as_record(answer: Answer) -> dict[str, Any]:
         "kb_id": answer.kb_id if linked else None,
         "nil_cluster": answer.nil_cluster,
         "confidence": round(_confidence(answer), 4),
-        "candidates": [
-            {"title": c.title, "kb_id": c.kb_id, "score": round(c.score, 4)} for c in answer.candidates
-        ],
+        "candidates": list(map(_candidate_record, answer.candidates)),
         "error": answer.error,
         "type": answer.type,
         "wikidata_id": answer.wikidata_id if linked else None,
@@ -77,6 +75,13 @@ def as_record(answer: Answer) -> dict[str, Any]:
         "link": answer.link,
         "own_id": answer.own_id if linked else None,
     }
+
+
+def _candidate_record(candidate: Candidate) -> dict[str, Any]:
+    record = {"title": candidate.title, "kb_id": candidate.kb_id, "score": round(candidate.score, 4)}
+    if candidate.link is None and candidate.page_id is None:  # A release before 0.3.0 stored it.
+        return record
+    return record | {"link": candidate.link, "page_id": candidate.page_id}
 
 
 def needs_documents(reading: Reading, format: str) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
+from itertools import islice, starmap
 from pathlib import Path
 from typing import Literal, cast, get_args
 
@@ -264,8 +264,8 @@ class KnowledgeBase:
 
     def kb_ids(self, entities: EntityIds) -> list[str | None]:
         """The user's own id for each entity, or else its id in the reference KB."""
-        reference = self._rows["reference_ids"].take(self._on_wikipedia(entities)).strings()
-        return [own or other or None for own, other in zip(self._own_ids(entities), reference, strict=True)]
+        reference = self._reference_ids(entities)
+        return [own or other for own, other in zip(self._own_ids(entities), reference, strict=True)]
 
     def wikidata_ids(self, entities: EntityIds) -> list[str | None]:
         if not self.has_wikidata:
@@ -281,40 +281,50 @@ class KnowledgeBase:
         listed = written if table is None else table.take(pages).strings()
         return [first or second or None for first, second in zip(listed, written, strict=True)]
 
+    def page_ids(self, entities: EntityIds) -> list[int | None]:
+        found = pick(self._arrays["page_id"], self._on_wikipedia(entities), -1).tolist()
+        return [id if id >= 0 else None for id in found]
+
+    def links_of(self, entities: EntityIds, ids: Ids | None, titles: Sequence[str]) -> list[str | None]:
+        """Each one's `Entity.link`. `titles` are theirs."""
+        public: list[str | None]
+        if ids == "wikidata":
+            public = self.wikidata_ids(entities)
+        elif ids == "reference":
+            public = self._reference_ids(entities)
+        else:
+            public = [title.replace(" ", "_") or None for title in titles]
+        if not self._own:
+            return public
+        return [
+            own_id or (link and self._apart_from_own_ids(link, ids or "wikipedia"))
+            for own_id, link in zip(self._own_ids(entities), public, strict=True)
+        ]
+
     def describe(self, entities: EntityIds, ids: Ids | None = "wikipedia") -> list[Entity]:
-        pages, prefix, given = (
-            self._on_wikipedia(entities),
-            self.manifest.url_prefix,
-            self._given_types(entities),
-        )
-        columns = zip(
-            self.titles(entities),
-            pick(self._arrays["page_id"], pages, -1).tolist(),
-            self._rows["reference_ids"].take(pages).strings(),
-            self._own_ids(entities),
-            np.where(given == UNTYPED, self.types(entities), given).tolist(),
+        titles, page_ids, given = self.titles(entities), self.page_ids(entities), self._given_types(entities)
+        prefix, types = self.manifest.url_prefix, np.where(given == UNTYPED, self.types(entities), given)
+        urls = [
+            page_url(prefix, title) if page_id is not None and prefix else None
+            for title, page_id in zip(titles, page_ids, strict=True)
+        ]
+        columns = (
+            titles,
+            page_ids,
+            urls,
+            self._reference_ids(entities),
+            [id or None for id in self._own_ids(entities)],
+            [FINE_LABELS[kind] for kind in types.tolist()],
             self.wikidata_ids(entities),
             self.descriptions(entities),
-            strict=True,
+            self.links_of(entities, ids, titles),
         )
-        described = []
-        for title, page_id, reference_id, own_id, kind, wikidata_id, description in columns:
-            public = {"reference": reference_id, "wikidata": wikidata_id}.get(
-                ids or "", title.replace(" ", "_")
-            )
-            entity = Entity(
-                title=title,
-                page_id=page_id if page_id >= 0 else None,
-                url=page_url(prefix, title) if page_id >= 0 and prefix else None,
-                reference_id=reference_id or None,
-                own_id=own_id or None,
-                type=FINE_LABELS[kind],
-                wikidata_id=wikidata_id,
-                description=description,
-                link=own_id or (self._apart_from_own_ids(public, ids or "wikipedia") if public else None),
-            )
-            described.append(entity)
-        return described
+        return list(starmap(Entity, zip(*columns, strict=True)))
+
+    def _reference_ids(self, entities: EntityIds) -> list[str | None]:
+        if not self.manifest.has_reference:
+            return [None] * len(entities)
+        return [id or None for id in self._rows["reference_ids"].take(self._on_wikipedia(entities)).strings()]
 
     def _apart_from_own_ids(self, link: str, ids: Ids) -> str:
         """The user's id 1984 stays as it is, and the article of that title becomes `wikipedia:1984`."""

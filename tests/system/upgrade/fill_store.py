@@ -10,9 +10,9 @@ from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from unittest.mock import patch
 
+from onomast.formats.entities import OwnEntity
 from onomast.linking.nil import Cluster
 
-from onomast.formats.entities import OwnEntity
 from onomast.kb.own import add_entities
 from onomast.linking.pipeline import Pipeline
 from onomast_workers import cli, clustering

@@ -11,13 +11,14 @@ import typer
 
 from onomast.errors import InputError
 from onomast.progress import usable_cores
-from onomast.records import Settings
+from onomast.records import LISTED_CANDIDATES, Settings
 from onomast_workers.batching import BATCH_QUERIES
 from onomast_workers.brokers.addresses import redis_name
 from onomast_workers.cli.notes import reading_notes, rejected_lines
 from onomast_workers.cli.options import (
     BatchSize,
     BrokerUrl,
+    Candidates,
     ClustererName,
     CollectionName,
     Contact,
@@ -88,6 +89,7 @@ def link(
     clusterer: ClustererName = "context",
     ids: IdKind = None,
     min_confidence: MinConfidence = 0.0,
+    candidates: Candidates = LISTED_CANDIDATES,
     corrections: Corrections = None,
     batch_size: BatchSize = BATCH_QUERIES,
     contact: Contact = None,
@@ -100,7 +102,7 @@ def link(
     inputs = tuple(filter(None, (queries, docs, model, corrections)))
     output.keep_clear_of(*inputs)
     broker_name = redis_name(broker) if broker else EMBEDDED
-    settings = Settings(ranker, clusterer, ids, min_confidence)
+    settings = Settings(ranker, clusterer, ids, min_confidence, candidates=candidates)
     planned = partial(
         _plan,
         kb,
@@ -179,6 +181,7 @@ def submit(
     clusterer: ClustererName = "context",
     ids: IdKind = None,
     min_confidence: MinConfidence = 0.0,
+    candidates: Candidates = LISTED_CANDIDATES,
     corrections: Corrections = None,
     batch_size: BatchSize = BATCH_QUERIES,
     contact: Contact = None,
@@ -191,7 +194,7 @@ def submit(
     from onomast_workers.store.database import Store
 
     broker_name = redis_name(broker) if broker else ""
-    settings = Settings(ranker, clusterer, ids, min_confidence)
+    settings = Settings(ranker, clusterer, ids, min_confidence, candidates=candidates)
     inputs = tuple(filter(None, (queries, docs, model, corrections)))
     plan = _plan(
         kb, settings, model, corrections, batch_size, contact, lookup_url, lookup_wait, collection, inputs

@@ -7,7 +7,7 @@ import typer
 
 from onomast.errors import InputError
 from onomast.formats.limits import MOST_CONTEXT
-from onomast.records import Clusterer, Ids
+from onomast.records import MOST_CANDIDATES, Clusterer, Ids
 
 JobId = Annotated[str, typer.Argument(metavar="JOB", help="A job's id, as `onomast status` lists it.")]
 StoreUrl = Annotated[
@@ -102,6 +102,9 @@ MinConfidence = Annotated[
         "Leave out found names, and make given queries NIL, under this confidence (0 to 1).",
         callback=_fraction,
     ),
+]
+Candidates = Annotated[
+    int, _job_option("The most candidates that an answer lists in JSON Lines.", min=0, max=MOST_CANDIDATES)
 ]
 Corrections = Annotated[
     Path | None, _job_option("A table of names and their links, which win over the ranker.", dir_okay=False)

@@ -13,20 +13,27 @@ from onomast.linking.features.table import ByMention, Table
 from onomast.linking.rankers.base import Decision
 from onomast.records import Answer, Candidate, Settings
 
-LISTED_CANDIDATES = 10
 
-
-def _listed(t: Table, decision: Decision, sources: Indexes) -> list[tuple[Candidate, ...]]:
+def _listed(
+    t: Table, decision: Decision, sources: Indexes, settings: Settings
+) -> list[tuple[Candidate, ...]]:
     """The best entities of each source mention."""
     rows = Rows(t.rows.ptr, np.arange(len(t))).take(sources)
     rows = rows.where(~t.is_nil[rows.data])
     order = np.lexsort((-t.rows.prior[rows.data], -decision.scores[rows.data], rows.owners))
-    rows = Rows(rows.ptr, rows.data[order]).take(np.arange(len(rows)), LISTED_CANDIDATES)
+    rows = Rows(rows.ptr, rows.data[order]).take(np.arange(len(rows)), settings.candidates)
     entities, slots = numbered(t.entity[rows.data])
-    titles, ids = t.kb.titles(entities), t.kb.kb_ids(entities)
+    titles = t.kb.titles(entities)
+    by_entity = (
+        titles,
+        t.kb.kb_ids(entities),
+        t.kb.links_of(entities, settings.ids, titles),
+        t.kb.page_ids(entities),
+    )
     scores = np.round(decision.scores[rows.data].astype(float), 4).tolist()
     places = slots.tolist()
-    flat = tuple(map(Candidate, map(titles.__getitem__, places), map(ids.__getitem__, places), scores))
+    title, kb_id, link, page_id = (map(column.__getitem__, places) for column in by_entity)
+    flat = tuple(map(Candidate, title, kb_id, scores, link, page_id))
     return [flat[start:end] for start, end in pairwise(rows.ptr.tolist())]
 
 
@@ -52,7 +59,7 @@ def answers_of(t: Table, decision: Decision, settings: Settings) -> list[Answer]
         if (entity := entities[slot]) is None or entity.link is None
     }
     nils = nil_mentions(t, titles, dict(zip(asked.tolist(), types, strict=True)), settings.clusterer)
-    columns = (entities, types, _listed(t, decision, t.mention[winner]), _chains(t)[asked].tolist())
+    columns = (entities, types, _listed(t, decision, t.mention[winner], settings), _chains(t)[asked].tolist())
     by_mention = list(zip(*columns, strict=True))
     confidences = confidences_of(t, decision, settings).tolist()
 
