@@ -43,7 +43,7 @@ def test_a_web_page_is_shown_as_its_prose(linker):
 
 def test_a_corpus_is_shown_in_part(linker):
     page = shown(linker.link(Item(Document(f"d{n}", f"{TEXT} " * 400)) for n in range(12)))
-    assert len(page.text_content()) < 200_000
+    assert len(page.findall(".//mark")) == 10 * round(3 * 10_000 / len(f"{TEXT} "))
     assert page.text_content().count("…") == 10 and "And 2 more documents" in page.text_content()
 
 
