@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from onomast import Linker
 from onomast_workers.store import indexing
 from onomast_workers.store.database import Store
-from onomast_workers.store.jobs import change_job
+from onomast_workers.store.records import change_job
 from ops.bench import inputs
 from ops.bench.entities import DOCUMENTS, PAGE_MS, generated_job
 from ops.bench.figures import Bench, Figure

@@ -17,9 +17,9 @@ from onomast.formats.corpus import Corpus
 from onomast.records import Answer, Candidate, Document, EntityType, Item, NilMention
 from onomast_workers.jobs import producer
 from onomast_workers.store import indexing, schema
-from onomast_workers.store.answers import as_row, put_answers
+from onomast_workers.store.answers.rows import as_row, put_answers
 from onomast_workers.store.database import Store
-from onomast_workers.store.jobs import Job, change_job, lock_job
+from onomast_workers.store.records import Job, change_job, lock_job
 from onomast_workers.store.sql import bulk_insert, now
 from ops.bench import inputs
 from ops.bench.figures import Bench, Figure

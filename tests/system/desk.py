@@ -10,8 +10,8 @@ from onomast.kb.base import KnowledgeBase
 from onomast.records import Settings
 from onomast_workers.jobs import producer
 from onomast_workers.jobs.coordinator import Coordinator
-from onomast_workers.store.answers import export
-from onomast_workers.store.jobs import get_job
+from onomast_workers.store.answers.rows import export
+from onomast_workers.store.records import get_job
 from onomast_workers.tasks.registry import TASKS
 from onomast_workers.tasks.runner import TaskRunner
 from onomast_workers.timing import Timing

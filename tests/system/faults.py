@@ -30,10 +30,10 @@ from onomast_workers.brokers.addresses import redis_name
 from onomast_workers.jobs.producer import JobOptions, submit
 from onomast_workers.outages import Outage
 from onomast_workers.queues import LINK_STAGES
-from onomast_workers.store.answers import export
+from onomast_workers.store.answers.rows import export
 from onomast_workers.store.database import Store
-from onomast_workers.store.housekeeping import delete_older_than
-from onomast_workers.store.jobs import get_job
+from onomast_workers.store.jobs.deletion import delete_older_than
+from onomast_workers.store.records import get_job
 from onomast_workers.store.schema import batches, processes
 from onomast_workers.timing import Timing
 from tests.system import corpora

@@ -9,8 +9,9 @@ from onomast.errors import InputError
 from onomast.formats.corpus import Corpus
 from onomast.linking.pipeline import Pipeline
 from onomast_workers.jobs.coordinator import Coordinator
-from onomast_workers.store import clusters, controls, ingest, schema
-from onomast_workers.store.problems import dead_letters_of
+from onomast_workers.store import clusters, schema
+from onomast_workers.store.answers.problems import dead_letters_of
+from onomast_workers.store.jobs import controls, ingest
 from onomast_workers.store.queue import claims
 from onomast_workers.store.queue.blame import Blame, blame_owner
 from onomast_workers.store.queue.processes import Process, beat

@@ -6,8 +6,8 @@ import pytest
 
 from onomast.kb.base import KnowledgeBase
 from onomast_workers.store.database import Store
-from onomast_workers.store.jobs import get_job
 from onomast_workers.store.queue.reports import totals
+from onomast_workers.store.records import get_job
 from tests.system import corpora, faults
 from tests.system.operator import until
 from tests.system.servers import PASSWORD, Redis

@@ -1,4 +1,4 @@
-"""Collections and housekeeping, on both databases."""
+"""Collections and deletion, on both databases."""
 
 import pytest
 
@@ -6,8 +6,9 @@ from onomast.clustering import Cluster
 from onomast.errors import InputError
 from onomast.linking.pipeline import Pipeline
 from onomast_workers.jobs import clustering
-from onomast_workers.store import collections, controls, housekeeping, schema, unknowns
-from onomast_workers.store.jobs import list_jobs
+from onomast_workers.store import collections, schema, unknowns
+from onomast_workers.store.jobs import controls, deletion
+from onomast_workers.store.records import list_jobs
 from tests.system import corpora
 
 CHEMIST = "The chemist {} founded a company that makes batteries, and opened a battery factory."
@@ -85,8 +86,8 @@ def test_a_collection_keeps_one_clusterer(day):
 def test_deleting_old_jobs_takes_their_text_and_keeps_the_collections_ids(desk, day):
     ids = day("monday", "Ulric Barwick", "Wenna Quoyle")
     assert "battery factory" in unknowns.largest_clusters(desk.store, "news", 1)[0].examples[0].context
-    assert housekeeping.delete_older_than(desk.store, 1) == []
-    assert len(housekeeping.delete_older_than(desk.store, 0)) == 1
+    assert deletion.delete_older_than(desk.store, 1) == []
+    assert len(deletion.delete_older_than(desk.store, 0)) == 1
     assert not [t.name for t in schema.metadata.tables.values() if "job" in t.c and desk.rows(t)]
     assert desk.rows(schema.texts) == 0
     assert unknowns.largest_clusters(desk.store, "news", 1)[0].examples[0].context == ""
@@ -97,22 +98,22 @@ def test_deleting_a_job_keeps_the_text_that_another_uses(desk, example):
     large = desk.finish(desk.submit(corpora.many(desk.folder, example, 2)))
     small = desk.submit(corpora.many(desk.folder, example, 1))
     assert desk.rows(schema.texts) == large.documents
-    assert [job.id for job in housekeeping.delete_older_than(desk.store, 0)] == [large.id]
+    assert [job.id for job in deletion.delete_older_than(desk.store, 0)] == [large.id]
     assert desk.rows(schema.texts) == small.documents
     assert desk.finish(small).failed == 0
 
 
 def test_deleting_gives_the_space_back(desk, example):
-    empty = housekeeping.store_size(desk.store)
+    empty = deletion.store_size(desk.store)
     job = desk.submit(corpora.many(desk.folder, example, 400))
-    full = housekeeping.store_size(desk.store)
-    housekeeping.delete_jobs(desk.store, [job.id])
-    assert housekeeping.store_size(desk.store) - empty < (full - empty) / 5
+    full = deletion.store_size(desk.store)
+    deletion.delete_jobs(desk.store, [job.id])
+    assert deletion.store_size(desk.store) - empty < (full - empty) / 5
 
 
 def test_a_job_can_be_deleted_while_it_runs(desk, example):
     job = desk.submit(corpora.many(desk.folder, example, 1))
     message = desk.next_for("ranking")
-    housekeeping.delete_jobs(desk.store, [job.id])
+    deletion.delete_jobs(desk.store, [job.id])
     desk.deliver(message)
     assert desk.rows(schema.answers) == desk.rows(schema.jobs) == 0

@@ -25,7 +25,8 @@ from onomast_workers.cli.collection import export
 from onomast_workers.jobs import producer
 from onomast_workers.jobs.clustering import as_own_entity
 from onomast_workers.jobs.exporting import answers_writer
-from onomast_workers.store import clusters, collections, controls, housekeeping, unknowns, upgrading
+from onomast_workers.store import clusters, collections, unknowns, upgrading
+from onomast_workers.store.jobs import controls, deletion
 from onomast_workers.store.sketches import is_edit, sketch
 from tests.system import corpora
 from tests.system.desk import Desk
@@ -121,10 +122,10 @@ def test_a_document_counts_once_after_its_job_is_deleted(feed):
     monday = feed(a=ULRIC, b=WENNA)
     gone = feed.job
     assert feed(a=ULRIC, b=WENNA, c=YSOLDE).items() > monday.items()
-    housekeeping.delete_jobs(feed.desk.store, [gone.id])
+    deletion.delete_jobs(feed.desk.store, [gone.id])
     examples = [each.examples[0].context for each in unknowns.largest_clusters(feed.desk.store, "news", 9)]
     assert sorted(examples) == sorted([ULRIC, WENNA, YSOLDE])
-    housekeeping.delete_jobs(feed.desk.store, [feed.job.id])
+    deletion.delete_jobs(feed.desk.store, [feed.job.id])
     assert feed(a=ULRIC, b=WENNA) == monday
     assert (sorted(feed.linked), feed.totals) == (["a", "b"], (3, 3))
 

@@ -21,7 +21,7 @@ import pytest
 from onomast.errors import InputError
 from onomast_workers.outages import Outage
 from onomast_workers.store.database import Store
-from onomast_workers.store.jobs import list_jobs
+from onomast_workers.store.records import list_jobs
 from tests.system import corpora
 from tests.system.operator import Operator, until
 

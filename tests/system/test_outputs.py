@@ -26,7 +26,7 @@ from onomast_workers import cli
 from onomast_workers.jobs import producer
 from onomast_workers.jobs.exporting import answers_writer, texts_writer
 from onomast_workers.store.database import Store
-from onomast_workers.store.jobs import get_job
+from onomast_workers.store.records import get_job
 from onomast_workers.web import submitting
 from tests.system.desk import Desk
 

@@ -10,9 +10,9 @@ from onomast_workers.lookups.limiter import acquire, release
 from onomast_workers.lookups.policy import Policy
 from onomast_workers.lookups.protocol import Endpoint, Reply
 from onomast_workers.processes.embedded import EmbeddedService
-from onomast_workers.store import controls
-from onomast_workers.store.jobs import change_job
+from onomast_workers.store.jobs import controls
 from onomast_workers.store.queue.processes import Process, beat
+from onomast_workers.store.records import change_job
 from tests.system import corpora
 
 on_sqlite = pytest.mark.parametrize("store_url", ["sqlite"], indirect=True)

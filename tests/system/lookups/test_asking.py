@@ -10,12 +10,13 @@ from onomast_workers.lookups.asker import Asker
 from onomast_workers.lookups.limiter import Permit, acquire, release
 from onomast_workers.lookups.policy import Policy
 from onomast_workers.lookups.protocol import Endpoint, Reply
-from onomast_workers.store import controls, lookups
+from onomast_workers.store import lookups
 from onomast_workers.store.endpoints import requests_sent
-from onomast_workers.store.housekeeping import delete_jobs
-from onomast_workers.store.ingest import open_job
-from onomast_workers.store.jobs import change_job
+from onomast_workers.store.jobs import controls
+from onomast_workers.store.jobs.deletion import delete_jobs
+from onomast_workers.store.jobs.ingest import open_job
 from onomast_workers.store.queue import reports
+from onomast_workers.store.records import change_job
 from tests.system.operator import until
 
 QUICK = {"rate": 60_000, "backoff": 0.01, "breaker_failures": 1000, "slow_reply": 1000}

@@ -22,10 +22,11 @@ from onomast.errors import InputError
 from onomast.formats.answers import write_answers
 from onomast.kb.own import own_entities
 from onomast_workers.jobs import explaining, reopening
-from onomast_workers.store import collections, controls, migrating, unknowns
-from onomast_workers.store.answers import export
+from onomast_workers.store import collections, migrating, unknowns
+from onomast_workers.store.answers.rows import export
 from onomast_workers.store.database import Store, parse_url
-from onomast_workers.store.jobs import get_job, list_jobs
+from onomast_workers.store.jobs import controls
+from onomast_workers.store.records import get_job, list_jobs
 from tests.system import corpora
 from tests.system.desk import Desk
 from tests.system.operator import Operator, until

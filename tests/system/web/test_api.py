@@ -13,9 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onomast.lists.files import read_entities
-from onomast_workers.store import browsing
+from onomast_workers.store.answers import pages
 from onomast_workers.store.database import Store
-from onomast_workers.store.jobs import get_job
+from onomast_workers.store.records import get_job
 from onomast_workers.web.results import PART_CHARACTERS, part_around
 from tests.needs import lacking
 from tests.system import corpora
@@ -143,16 +143,16 @@ def test_a_search_ignores_case_and_takes_every_character_as_itself(client, job, 
 
 
 def test_a_search_that_runs_out_of_time_says_where_to_go_on(shell, job, exported, monkeypatch):
-    monkeypatch.setattr(browsing, "SEARCH_SECONDS", 0)
-    monkeypatch.setattr(browsing, "SEARCH_STEP", 10)
+    monkeypatch.setattr(pages, "SEARCH_SECONDS", 0)
+    monkeypatch.setattr(pages, "SEARCH_STEP", 10)
     with Store.open(shell.env["ONOMAST_STORE"]) as store, store.snapshot() as connection:
         stored = get_job(store, job.rpartition("/")[2])
-        pages = [browsing.answer_page(connection, stored, limit=3, kind="nil")]
-        while after := pages[-1].next:
-            pages.append(browsing.answer_page(connection, stored, limit=3, kind="nil", after=after))
-    assert len(pages) > len(exported) // 10
+        listed = [pages.answer_page(connection, stored, limit=3, kind="nil")]
+        while after := listed[-1].next:
+            listed.append(pages.answer_page(connection, stored, limit=3, kind="nil", after=after))
+    assert len(listed) > len(exported) // 10
     nils = [answer for answer in exported if not answer["title"] and not answer["error"]]
-    assert [each.answer.query_id for page in pages for each in page.found] == ids(nils)
+    assert [each.answer.query_id for page in listed for each in page.found] == ids(nils)
 
 
 def test_clusters_come_largest_first_with_the_members_that_the_export_gives_them(client, job, exported):

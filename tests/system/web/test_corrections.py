@@ -15,9 +15,10 @@ from onomast.formats.answers import as_record
 from onomast.formats.corpus import Corpus
 from onomast.records import Settings
 from onomast_workers.corrections import revising
-from onomast_workers.store import controls, schema
+from onomast_workers.store import schema
 from onomast_workers.store.database import Store
-from onomast_workers.store.housekeeping import delete_jobs
+from onomast_workers.store.jobs import controls
+from onomast_workers.store.jobs.deletion import delete_jobs
 from onomast_workers.tasks import stages
 from tests.system.desk import Desk
 from tests.system.web import newsroom

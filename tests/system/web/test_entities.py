@@ -14,7 +14,7 @@ from onomast.kb.build import build_kb
 from onomast_workers.cli.entities import entities
 from onomast_workers.store import indexing, schema
 from onomast_workers.store.database import Store
-from onomast_workers.store.housekeeping import delete_jobs
+from onomast_workers.store.jobs.deletion import delete_jobs
 from tests.system.desk import Desk
 from tests.system.web import newsroom
 from tests.system.web.newsroom import MARKUP, MONTHS, TOPICS

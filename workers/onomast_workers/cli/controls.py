@@ -16,7 +16,7 @@ from onomast_workers.queues import is_embedded
 
 if TYPE_CHECKING:
     from onomast_workers.store.database import Store
-    from onomast_workers.store.jobs import Job
+    from onomast_workers.store.records import Job
 
 Wait = Annotated[bool, typer.Option("--wait", help="Wait until a cluster has finished the job.")]
 OutIfAny = Annotated[
@@ -62,7 +62,7 @@ def resume(
 
 def pause(job_id: JobId, store_url: StoreUrl = None) -> None:
     """Send no more of a job's batches. Those under way finish."""
-    from onomast_workers.store import controls
+    from onomast_workers.store.jobs import controls
 
     with _open(store_url) as store:
         controls.pause(store, job_id)
@@ -71,7 +71,7 @@ def pause(job_id: JobId, store_url: StoreUrl = None) -> None:
 
 def cancel(job_id: JobId, store_url: StoreUrl = None) -> None:
     """Stop a job, and drop its work under way."""
-    from onomast_workers.store import controls
+    from onomast_workers.store.jobs import controls
 
     with _open(store_url) as store:
         controls.cancel(store, job_id)
@@ -89,19 +89,19 @@ def delete(
     store_url: StoreUrl = None,
 ) -> None:
     """Remove jobs and the text that only they used. Collections keep their ids."""
-    from onomast_workers.store import housekeeping
+    from onomast_workers.store.jobs import deletion
 
     if bool(job_ids) == (older_than is not None):
         raise InputError("Name the jobs to delete, or give --older-than DAYS, but not both.")
     if older_than is not None and not (isfinite(older_than) and older_than >= 0):
         raise InputError(f"--older-than is {older_than:g}. Give a number of days, 0 or more.")
     with _open(store_url) as store:
-        before = housekeeping.store_size(store)
+        before = deletion.store_size(store)
         if older_than is None:
-            gone = housekeeping.delete_jobs(store, job_ids or ())
+            gone = deletion.delete_jobs(store, job_ids or ())
         else:
-            gone = housekeeping.delete_older_than(store, older_than)
-        after = housekeeping.store_size(store)
+            gone = deletion.delete_older_than(store, older_than)
+        after = deletion.store_size(store)
     say(
         f"Deleted {counted(len(gone), 'job')}. The store went from {megabytes(before)} to {megabytes(after)}."
     )
@@ -122,7 +122,7 @@ def _reopen(
 ) -> "Job":
     """What would stop the job is found before it is changed."""
     from onomast_workers.jobs.reopening import open_kb
-    from onomast_workers.store.jobs import get_job
+    from onomast_workers.store.records import get_job
 
     job = get_job(store, job_id)
     if output:

@@ -14,7 +14,7 @@ from onomast_workers.home import HOME
 
 if TYPE_CHECKING:
     from onomast_workers.store.database import Store
-    from onomast_workers.store.jobs import Job
+    from onomast_workers.store.records import Job
 
 _SQLITE = b"SQLite format 3\0"
 _SIDE_FILE = re.compile(r"-(?:wal|shm|journal)$")

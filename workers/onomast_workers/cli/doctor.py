@@ -72,9 +72,9 @@ def _store(url: str | None, broker_url: str | None, quick: bool) -> Iterator[Fin
     from onomast_workers.jobs.status import job_statuses
     from onomast_workers.store import migrating
     from onomast_workers.store.database import Store, parse_url
-    from onomast_workers.store.housekeeping import store_size
-    from onomast_workers.store.jobs import list_jobs
+    from onomast_workers.store.jobs.deletion import store_size
     from onomast_workers.store.queue.processes import count_of, live_processes
+    from onomast_workers.store.records import list_jobs
 
     with Store(parse_url(url)) as store:
         if store.path:

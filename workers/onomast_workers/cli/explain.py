@@ -26,7 +26,7 @@ def explain(
     from onomast.formats.answers import as_record
     from onomast_workers.jobs import explaining
     from onomast_workers.store.database import Store
-    from onomast_workers.store.jobs import get_job
+    from onomast_workers.store.records import get_job
 
     with Store.open(store_url, create=False, read_only=True) as store:
         found = explaining.explain(store, get_job(store, job_id), query_id, kb)

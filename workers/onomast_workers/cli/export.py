@@ -23,7 +23,7 @@ def export(
     """Write a finished job's answers, in the order of its queries."""
     from onomast_workers.cli.summary import conclude
     from onomast_workers.store.database import Store
-    from onomast_workers.store.jobs import get_job
+    from onomast_workers.store.records import get_job
 
     if texts and context:
         raise InputError("--texts writes whole texts. Leave --context out.")

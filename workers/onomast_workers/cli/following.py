@@ -13,7 +13,7 @@ from onomast_workers.cli.summary import activity
 from onomast_workers.jobs.status import job_status
 from onomast_workers.outages import DiskFull, Outage, Permanent
 from onomast_workers.store.database import Store
-from onomast_workers.store.jobs import Job, get_job
+from onomast_workers.store.records import Job, get_job
 from onomast_workers.timing import Every, stopping
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from onomast_workers.cli.destination import Destination
 
 if TYPE_CHECKING:
     from onomast_workers.store.database import Store
-    from onomast_workers.store.jobs import Job
+    from onomast_workers.store.records import Job
 
 
 class Output(Destination):

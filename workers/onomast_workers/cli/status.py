@@ -12,7 +12,7 @@ from onomast_workers.cli.phrases import counted, megabytes, plain
 
 if TYPE_CHECKING:
     from onomast_workers.store.database import Store
-    from onomast_workers.store.jobs import Job
+    from onomast_workers.store.records import Job
 
 _JOBS_LISTED = 20
 
@@ -28,7 +28,7 @@ def status(
     from onomast_workers.cli.following import Follower
     from onomast_workers.cli.summary import exit_status, report
     from onomast_workers.store.database import Store
-    from onomast_workers.store.jobs import get_job
+    from onomast_workers.store.records import get_job
 
     if wait and job_id is None:
         raise InputError("--wait needs a job: onomast status JOB --wait. `onomast status` lists the jobs.")
@@ -47,7 +47,8 @@ def status(
 
 def _in_full(store: "Store", job: "Job") -> dict[str, Any]:
     from onomast_workers.jobs.status import job_status
-    from onomast_workers.store import lookups, problems
+    from onomast_workers.store import lookups
+    from onomast_workers.store.answers import problems
 
     with store.read() as connection:
         unsettled = lookups.unsettled(connection, job.key, sys.maxsize)
@@ -64,9 +65,9 @@ def _in_full(store: "Store", job: "Job") -> dict[str, Any]:
 def _overview(store: "Store", every_job: bool, as_json: bool) -> None:
     from onomast_workers.cli.summary import activity
     from onomast_workers.jobs.status import job_statuses
-    from onomast_workers.store.housekeeping import store_size
-    from onomast_workers.store.jobs import list_jobs
+    from onomast_workers.store.jobs.deletion import store_size
     from onomast_workers.store.queue.processes import count_of, live_processes
+    from onomast_workers.store.records import list_jobs
 
     jobs = list_jobs(store)
     shown = [job for rank, job in enumerate(jobs) if every_job or rank < _JOBS_LISTED or not job.done]

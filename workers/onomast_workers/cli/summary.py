@@ -9,9 +9,9 @@ from onomast_workers.cli.output import Output
 from onomast_workers.cli.phrases import counted, duration, plain, say
 from onomast_workers.jobs.status import JobStatus, job_status, state_of
 from onomast_workers.store import corrections, lookups
+from onomast_workers.store.answers.problems import dead_letters_of, rejection_reasons
 from onomast_workers.store.database import Store
-from onomast_workers.store.jobs import Job
-from onomast_workers.store.problems import dead_letters_of, rejection_reasons
+from onomast_workers.store.records import Job
 
 _LOOKUPS_LISTED = 20
 _NAMES_LISTED = 5

@@ -44,8 +44,8 @@ def _upgrade_kb(kb: Path, workers: int | None) -> None:
 
 def _upgrade_store(store: "Store", kb: Path | None) -> None:
     from onomast_workers.store import indexing
-    from onomast_workers.store.jobs import list_jobs
     from onomast_workers.store.migrating import migrate
+    from onomast_workers.store.records import list_jobs
     from onomast_workers.store.upgrading import convert, kbs_in_use, name_kb
 
     done = migrate(store)

@@ -9,7 +9,7 @@ from onomast.corrections.matching import in_field
 from onomast.corrections.rows import LABEL, Correction
 from onomast_workers.store import corrections, rewriting
 from onomast_workers.store.documents import items
-from onomast_workers.store.jobs import Job
+from onomast_workers.store.records import Job
 from onomast_workers.store.schema import documents
 
 _DOCUMENTS_A_READ = 200

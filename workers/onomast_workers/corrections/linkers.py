@@ -12,7 +12,7 @@ from onomast.kb.manifest import read_manifest
 from onomast.linking.pipeline import Pipeline
 from onomast.records import Settings
 from onomast_workers.store.database import Store
-from onomast_workers.store.jobs import Job, load_model
+from onomast_workers.store.records import Job, load_model
 
 _KEPT = 4
 

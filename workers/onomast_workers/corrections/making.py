@@ -25,7 +25,7 @@ from onomast_workers.store import corrections, rewriting
 from onomast_workers.store.corrections import Entry, Kind, Owner
 from onomast_workers.store.database import Store
 from onomast_workers.store.documents import load_item
-from onomast_workers.store.jobs import Job
+from onomast_workers.store.records import Job
 from onomast_workers.store.rewriting import Stored
 
 Scope = Literal["mention", "document", "everywhere"]

@@ -16,7 +16,7 @@ from onomast.records import Answer
 from onomast_workers.store import collections, corrections, rewriting
 from onomast_workers.store.collections import Counted, Known, Sighting, Summary
 from onomast_workers.store.corrections import Held
-from onomast_workers.store.jobs import Job
+from onomast_workers.store.records import Job
 from onomast_workers.store.rewriting import Member, Stored
 from onomast_workers.store.schema import collection_clusters
 from onomast_workers.store.sql import storable

@@ -22,9 +22,9 @@ from onomast_workers.store import corrections, indexing, lookups, rewriting
 from onomast_workers.store.corrections import Bookkeeping, Entry, Held, Original
 from onomast_workers.store.database import Store
 from onomast_workers.store.documents import items
-from onomast_workers.store.jobs import Job, lock_job
 from onomast_workers.store.locating import job_by_key
 from onomast_workers.store.naming import documents_naming
+from onomast_workers.store.records import Job, lock_job
 from onomast_workers.store.schema import documents
 
 _DOCUMENTS_A_READ = 200

@@ -17,9 +17,9 @@ from onomast_workers.store.clusters import Block, Group
 from onomast_workers.store.collections import survivors
 from onomast_workers.store.corrections import Bookkeeping, Entry
 from onomast_workers.store.database import Store
-from onomast_workers.store.jobs import Job, lock_job
 from onomast_workers.store.queue import claims
 from onomast_workers.store.queue.claims import Claim
+from onomast_workers.store.records import Job, lock_job
 from onomast_workers.store.sql import clock
 
 

@@ -20,7 +20,7 @@ from onomast.corrections.names import name_key
 from onomast.errors import InputError, quoted
 from onomast.records import EntityType
 from onomast_workers.entities.groups import Groups
-from onomast_workers.store.browsing import folded
+from onomast_workers.store.answers.pages import folded
 from onomast_workers.store.mentions import TYPES, UNNUMBERED, Label, Mentions, numbered
 
 DOUBTFUL_PERCENT = 50

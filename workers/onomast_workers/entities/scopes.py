@@ -19,9 +19,9 @@ from onomast_workers.store import indexing
 from onomast_workers.store.collections import list_collections
 from onomast_workers.store.database import Store
 from onomast_workers.store.indexing import PartId, Value
-from onomast_workers.store.jobs import get_job
 from onomast_workers.store.locating import job_by_key
 from onomast_workers.store.mentions import Mentions, merged
+from onomast_workers.store.records import get_job
 
 _SCOPES_KEPT = 4
 _GROUPINGS_KEPT = 8

@@ -16,13 +16,13 @@ from onomast_workers.brokers.base import Broker
 from onomast_workers.jobs.losses import LossDetector
 from onomast_workers.outages import BrokerOutage, Outage
 from onomast_workers.queues import LINK_STAGES, is_embedded
-from onomast_workers.store import phases
 from onomast_workers.store.database import Store
-from onomast_workers.store.jobs import Job, UnknownJob
+from onomast_workers.store.jobs import phases
 from onomast_workers.store.queue import dispatch, processes
 from onomast_workers.store.queue.blame import Blame, blame_expired
 from onomast_workers.store.queue.dispatch import OpenJob, SentBatch
 from onomast_workers.store.queue.processes import Process
+from onomast_workers.store.records import Job, UnknownJob
 from onomast_workers.timing import Every, Timing
 
 log = structlog.get_logger()

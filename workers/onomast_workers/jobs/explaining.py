@@ -9,10 +9,10 @@ from onomast.linking.pipeline import Pipeline
 from onomast.records import Answer, ExplainedCandidate, Explanation
 from onomast_workers.jobs.reopening import open_kb
 from onomast_workers.store import lookups
-from onomast_workers.store.answers import find_answer
+from onomast_workers.store.answers.rows import find_answer
 from onomast_workers.store.database import Store
 from onomast_workers.store.documents import load_item
-from onomast_workers.store.jobs import Job, load_model
+from onomast_workers.store.records import Job, load_model
 
 
 def explain(

@@ -13,11 +13,17 @@ from onomast.errors import InputError
 from onomast.formats.answers import needs_documents, write_sourced
 from onomast.formats.outputs.tabular import TABLE_FORMATS, write_table
 from onomast.records import Answer, FieldKind
-from onomast_workers.store.answers import answers_in, check_exportable, export, exported_generation, pages
+from onomast_workers.store.answers.rows import (
+    answers_in,
+    check_exportable,
+    export,
+    exported_generation,
+    pages,
+)
 from onomast_workers.store.database import Store
 from onomast_workers.store.indexing import edition
-from onomast_workers.store.jobs import Job
 from onomast_workers.store.parallel import open_readers
+from onomast_workers.store.records import Job
 from onomast_workers.store.sources import documents_of, with_documents
 
 ANSWERS_WORTH_SHARING = 40_000

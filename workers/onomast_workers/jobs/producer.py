@@ -20,12 +20,12 @@ from onomast_workers.jobs import identity
 from onomast_workers.lookups.protocol import DEFAULT_URL, Endpoint
 from onomast_workers.store.adopted import note_kb
 from onomast_workers.store.collections import prepare_collection
-from onomast_workers.store.controls import resume
 from onomast_workers.store.database import Store
-from onomast_workers.store.ingest import ingest, open_job
-from onomast_workers.store.jobs import Job, get_job
+from onomast_workers.store.jobs.controls import resume
+from onomast_workers.store.jobs.ingest import ingest, open_job
 from onomast_workers.store.queue.dispatch import move_job
 from onomast_workers.store.queue.processes import has_coordinator
+from onomast_workers.store.records import Job, get_job
 from onomast_workers.store.sql import storable
 from onomast_workers.timing import LOOKUP_WAIT
 

@@ -9,10 +9,10 @@ from onomast.kb.base import KnowledgeBase
 from onomast.linking.pipeline import Pipeline
 from onomast.versions import code_version
 from onomast_workers.jobs.identity import linker_hash
-from onomast_workers.store import controls
 from onomast_workers.store.database import Store
-from onomast_workers.store.jobs import Job, get_job, load_model
-from onomast_workers.store.restarting import restart
+from onomast_workers.store.jobs import controls
+from onomast_workers.store.jobs.restart import restart
+from onomast_workers.store.records import Job, get_job, load_model
 
 
 def open_kb(job: Job, path: Path | None = None) -> KnowledgeBase:

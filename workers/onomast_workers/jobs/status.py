@@ -13,8 +13,8 @@ from onomast_workers.pace import span
 from onomast_workers.queues import EMBEDDED_SERVE, is_embedded
 from onomast_workers.store import endpoints, lookups
 from onomast_workers.store.database import Store
-from onomast_workers.store.jobs import Job
 from onomast_workers.store.queue.processes import Process, live_processes
+from onomast_workers.store.records import Job
 
 _SUBMIT_SILENCE = 60
 _STALLED_SECONDS = 30

@@ -16,7 +16,7 @@ from onomast_workers.lookups.policy import Policy
 from onomast_workers.lookups.protocol import Endpoint
 from onomast_workers.store import lookups
 from onomast_workers.store.database import Store
-from onomast_workers.store.jobs import lock_job
+from onomast_workers.store.records import lock_job
 
 BATCH_WAIT = 0.5
 """Seconds for which a batch waits for its replies. Later ones are applied by a relink."""

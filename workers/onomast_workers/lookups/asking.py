@@ -6,7 +6,7 @@ from onomast.records import Miss
 from onomast_workers.lookups.protocol import Endpoint, search_text
 from onomast_workers.store import lookups
 from onomast_workers.store.database import Store
-from onomast_workers.store.jobs import lock_job
+from onomast_workers.store.records import lock_job
 
 _NAMES_OFFERED = 100
 

@@ -17,7 +17,7 @@ import structlog
 
 from onomast_workers.lookups.protocol import Endpoint, Reply, parameters, read_reply
 from onomast_workers.outages import Outage
-from onomast_workers.store.jobs import UnknownJob
+from onomast_workers.store.records import UnknownJob
 
 LARGEST_REPLY = 64 * 1024
 

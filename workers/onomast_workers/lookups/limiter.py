@@ -11,8 +11,8 @@ from onomast_workers.lookups.protocol import Endpoint, Reply
 from onomast_workers.store import endpoints, lookups
 from onomast_workers.store.database import Store
 from onomast_workers.store.endpoints import Request
-from onomast_workers.store.jobs import UnknownJob, lock_job
 from onomast_workers.store.queue.tallies import count_task
+from onomast_workers.store.records import UnknownJob, lock_job
 from onomast_workers.store.sql import clock
 
 _POLL_SECONDS = 0.1

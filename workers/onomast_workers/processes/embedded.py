@@ -21,7 +21,6 @@ from onomast_workers.processes.children import Child
 from onomast_workers.processes.supervisor import Supervisor
 from onomast_workers.queues import EMBEDDED, EMBEDDED_SERVE, is_embedded
 from onomast_workers.store.database import Store
-from onomast_workers.store.jobs import Job, UnknownJob
 from onomast_workers.store.queue.blame import fail_job
 from onomast_workers.store.queue.dispatch import jobs_elsewhere, move_job, survey
 from onomast_workers.store.queue.processes import (
@@ -32,6 +31,7 @@ from onomast_workers.store.queue.processes import (
     sign_off,
     sign_off_broker,
 )
+from onomast_workers.store.records import Job, UnknownJob
 from onomast_workers.timing import Every, Timing
 
 log = structlog.get_logger()

@@ -12,13 +12,13 @@ from sqlalchemy import ColumnElement, Connection, select, update
 
 from onomast.records import NilMention
 from onomast_workers.store import corrections, ledger
-from onomast_workers.store.answers import GIVEN_ID, cluster_number, visible
+from onomast_workers.store.answers.rows import GIVEN_ID, cluster_number, visible
 from onomast_workers.store.collections import Change, extend
 from onomast_workers.store.database import Store
-from onomast_workers.store.jobs import Job, change_job, lock_job
 from onomast_workers.store.queue import claims
 from onomast_workers.store.queue.claims import Claim, Stale
 from onomast_workers.store.recognising import DOCUMENTS_A_PAGE, has_lasting_ids
+from onomast_workers.store.records import Job, change_job, lock_job
 from onomast_workers.store.schema import answers, batches, jobs, nil_clusters, nil_members
 from onomast_workers.store.sql import bulk_insert, in_parts, keep_index_order, now, storable
 

@@ -12,7 +12,7 @@ from onomast.corrections.applying import Outcome
 from onomast.corrections.clusters import survivors
 from onomast.corrections.rows import Correction
 from onomast.records import Answer
-from onomast_workers.store.jobs import Job
+from onomast_workers.store.records import Job
 from onomast_workers.store.schema import (
     collection_aliases,
     collection_corrections,

@@ -11,7 +11,7 @@ from onomast.records import Item
 from onomast_workers import queues
 from onomast_workers.batching import Size
 from onomast_workers.store.database import Store
-from onomast_workers.store.jobs import Job, UnknownJob
+from onomast_workers.store.records import Job, UnknownJob
 from onomast_workers.store.schema import batches, documents, texts
 from onomast_workers.store.sql import bulk_insert, in_parts, is_sqlite
 

@@ -16,11 +16,11 @@ from sqlalchemy import ColumnElement, Connection, bindparam, case, delete, func,
 from onomast.arrays import Array, Indexes, Pairs, pack, unpack
 from onomast.records import Answer, EntityType, FieldValue
 from onomast_workers.store import mentions
-from onomast_workers.store.answers import cluster_number, visible
+from onomast_workers.store.answers.rows import cluster_number, visible
 from onomast_workers.store.corrections import with_merges
 from onomast_workers.store.database import Store
-from onomast_workers.store.jobs import Job, lock_job
 from onomast_workers.store.mentions import UNNUMBERED, Mentions, mentions_of, merged, numbered
+from onomast_workers.store.records import Job, lock_job
 from onomast_workers.store.schema import (
     answers,
     collection_aliases,

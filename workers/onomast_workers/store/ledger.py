@@ -12,10 +12,10 @@ import msgspec
 from sqlalchemy import Connection, delete, select
 
 from onomast.corrections.answering import LABEL_BLOCK
-from onomast_workers.store.answers import GIVEN_ID
+from onomast_workers.store.answers.rows import GIVEN_ID
 from onomast_workers.store.collections import Counted, lock_collection, resize, survivors
-from onomast_workers.store.jobs import Job
 from onomast_workers.store.recognising import DOCUMENTS_A_PAGE, Difference, Entry, Recognised, recognise
+from onomast_workers.store.records import Job
 from onomast_workers.store.schema import (
     answers,
     collection_documents,

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from sqlalchemy import Connection, select
 
 from onomast.records import Answer, Document
-from onomast_workers.store.answers import decode, with_clusters
+from onomast_workers.store.answers.rows import decode, with_clusters
 from onomast_workers.store.documents import items
-from onomast_workers.store.jobs import Job
+from onomast_workers.store.records import Job
 from onomast_workers.store.schema import answers, documents, jobs
 
 

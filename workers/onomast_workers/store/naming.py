@@ -8,8 +8,8 @@ from sqlalchemy import Connection, func, select
 
 from onomast.arrays import Indexes, Offsets, distinct, offsets, pack, unpack
 from onomast_workers.store.indexing import PartId, read_parts
-from onomast_workers.store.jobs import Job
 from onomast_workers.store.mentions import Mentions, numbered
+from onomast_workers.store.records import Job
 from onomast_workers.store.schema import mention_parts
 
 NameKey = Callable[[str], str]

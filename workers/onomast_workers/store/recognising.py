@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, exists, func, select
 
-from onomast_workers.store.jobs import Job
+from onomast_workers.store.records import Job
 from onomast_workers.store.schema import collection_documents, documents, texts
 from onomast_workers.store.sketches import BYTES_READ, is_edit, sketch
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, select, update
 
 from onomast.records import Answer
-from onomast_workers.store.answers import GIVEN_ID, Tally, as_row, cluster_number, decode, put_answers
+from onomast_workers.store.answers.rows import GIVEN_ID, Tally, as_row, cluster_number, decode, put_answers
 from onomast_workers.store.clusters import commonest_name
 from onomast_workers.store.collections import Counted, lock_collection, resize, survivors
-from onomast_workers.store.jobs import Job, change_job
+from onomast_workers.store.records import Job, change_job
 from onomast_workers.store.schema import (
     answers,
     collection_documents,

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, select
 from onomast.formats.answers import Sourced
 from onomast.records import Answer, Document
 from onomast_workers.store.database import Store
-from onomast_workers.store.jobs import Job, UnknownJob, list_jobs
+from onomast_workers.store.records import Job, UnknownJob, list_jobs
 from onomast_workers.store.schema import documents, texts
 from onomast_workers.store.sql import keep_index_order, storable
 

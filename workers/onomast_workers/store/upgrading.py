@@ -9,11 +9,11 @@ from sqlalchemy import Connection, bindparam, func, select, update
 
 from onomast.errors import quoted
 from onomast_workers.store import ledger
-from onomast_workers.store.answers import cluster_number
+from onomast_workers.store.answers.rows import cluster_number
 from onomast_workers.store.collections import Counted, reanalyse, survivors
-from onomast_workers.store.jobs import Job, change_job
 from onomast_workers.store.queue.dispatch import recall
 from onomast_workers.store.recognising import DOCUMENTS_A_PAGE, Difference, has_lasting_ids, recognise
+from onomast_workers.store.records import Job, change_job
 from onomast_workers.store.schema import answers, batches, collection_clusters, collections, jobs
 from onomast_workers.store.sql import now
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from onomast.corrections.applying import Corrector
 from onomast.records import Answer
-from onomast_workers.store.answers import as_row
+from onomast_workers.store.answers.rows import as_row
 from onomast_workers.store.corrections import Original
 from onomast_workers.store.documents import load_batch
 from onomast_workers.store.indexing import batch_part

@@ -6,7 +6,7 @@ from onomast_workers.lookups import asking
 from onomast_workers.lookups.protocol import Endpoint
 from onomast_workers.outages import Outage
 from onomast_workers.store.database import Store
-from onomast_workers.store.jobs import Job, UnknownJob, get_job
+from onomast_workers.store.records import Job, UnknownJob, get_job
 
 log = structlog.get_logger()
 

@@ -13,10 +13,10 @@ from onomast_workers.jobs.clustering import Extension, groups_of
 from onomast_workers.store import clusters, collections, indexing
 from onomast_workers.store.clusters import Block, Group, Outline, Overtaken, Page
 from onomast_workers.store.database import Store
-from onomast_workers.store.jobs import Job, get_job
 from onomast_workers.store.parallel import open_readers
 from onomast_workers.store.queue import claims
 from onomast_workers.store.queue.claims import Claim
+from onomast_workers.store.records import Job, get_job
 from onomast_workers.tasks.deadlines import deadline
 from onomast_workers.tasks.runner import JobFailure, TaskRunner
 from onomast_workers.timing import Timing

@@ -16,11 +16,11 @@ from onomast_workers.brokers.base import Broker
 from onomast_workers.outages import EXIT_DAMAGED, EXIT_DISK_FULL, Damaged, DiskFull, Outage
 from onomast_workers.queues import LINK_STAGES, Ticket, is_embedded
 from onomast_workers.store.database import Store
-from onomast_workers.store.jobs import Job, UnknownJob, load_model
 from onomast_workers.store.queue import claims
 from onomast_workers.store.queue.blame import blame_sending, fail_job
 from onomast_workers.store.queue.claims import Claim, Stale
 from onomast_workers.store.queue.processes import Process, live_processes
+from onomast_workers.store.records import Job, UnknownJob, load_model
 from onomast_workers.tasks.deadlines import deadline
 from onomast_workers.timing import Every, Timing
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from onomast_workers.queues import LINK_STAGES, QUEUES, is_embedded
-from onomast_workers.store.jobs import Job
 from onomast_workers.store.queue.processes import Process
 from onomast_workers.store.queue.reports import Load, Times
+from onomast_workers.store.records import Job
 
 _ADOPTION_SECONDS = 3
 """A coordinator takes a job that has no broker within this time."""

@@ -16,7 +16,7 @@ from onomast_workers.corrections.making import Editor, PipelineOf, Scope
 from onomast_workers.store import corrections
 from onomast_workers.store.collections import get_collection
 from onomast_workers.store.corrections import Entry
-from onomast_workers.store.jobs import Job, get_job
+from onomast_workers.store.records import Job, get_job
 from onomast_workers.web.downloads import File
 from onomast_workers.web.site import Limit, OfJob, Parameters, Site, Whole
 from onomast_workers.web.submitting import decoded

@@ -16,7 +16,7 @@ from onomast.formats.outputs.tabular import as_utf8
 from onomast.lists.files import write_entities
 from onomast_workers.jobs.clustering import as_own_entity
 from onomast_workers.jobs.exporting import answers_writer, texts_writer
-from onomast_workers.store.jobs import get_job
+from onomast_workers.store.records import get_job
 from onomast_workers.store.unknowns import largest_clusters
 from onomast_workers.web.collections import OfCollection
 from onomast_workers.web.lanes import Lane

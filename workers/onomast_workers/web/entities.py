@@ -21,7 +21,7 @@ from onomast_workers.entities.groups import Group, Groups
 from onomast_workers.entities.scopes import Scope, View
 from onomast_workers.entities.table import Filters, Table
 from onomast_workers.store import locating
-from onomast_workers.store.jobs import Job
+from onomast_workers.store.records import Job
 from onomast_workers.web.downloads import File
 from onomast_workers.web.results import as_shown
 from onomast_workers.web.site import Limit, OfJob, Parameters, Site, Whole

@@ -4,9 +4,10 @@ from typing import Any, Literal
 
 from onomast_workers.jobs import reopening, status
 from onomast_workers.jobs.status import JobStatus
-from onomast_workers.store import controls, indexing
-from onomast_workers.store.jobs import Job, get_job
+from onomast_workers.store import indexing
+from onomast_workers.store.jobs import controls
 from onomast_workers.store.queue import reports
+from onomast_workers.store.records import Job, get_job
 from onomast_workers.web.site import Limit, OfJob, Parameters, Site, Whole
 
 _CONTROLS = {

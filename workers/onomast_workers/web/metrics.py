@@ -12,7 +12,7 @@ from prometheus_client.utils import floatToGoString
 
 from onomast_workers.queues import QUEUES
 from onomast_workers.store.database import Store
-from onomast_workers.store.housekeeping import store_size
+from onomast_workers.store.jobs.deletion import store_size
 from onomast_workers.store.queue import reports
 from onomast_workers.store.queue.processes import count_of, live_processes
 from onomast_workers.store.queue.tallies import BUCKETS

@@ -8,13 +8,13 @@ from sqlalchemy import Connection
 
 from onomast_workers.lookups.protocol import Outcome
 from onomast_workers.store import lookups
+from onomast_workers.store.answers.problems import dead_letters_of
 from onomast_workers.store.collections import list_collections
 from onomast_workers.store.endpoints import requests_sent
-from onomast_workers.store.housekeeping import store_size
-from onomast_workers.store.jobs import Job
-from onomast_workers.store.problems import dead_letters_of
+from onomast_workers.store.jobs.deletion import store_size
 from onomast_workers.store.queue import reports
 from onomast_workers.store.queue.processes import live_processes
+from onomast_workers.store.records import Job
 from onomast_workers.store.schema import SLOT_SECONDS
 from onomast_workers.web.backlog import queues
 from onomast_workers.web.jobs import actions

@@ -13,11 +13,12 @@ from onomast.formats.answers import as_record
 from onomast.records import Answer, Explanation
 from onomast.text.markup import readable
 from onomast_workers.jobs.explaining import explain
-from onomast_workers.store import browsing, lookups
-from onomast_workers.store.browsing import Found, Kind, Order, Page
+from onomast_workers.store import lookups
+from onomast_workers.store.answers import pages
+from onomast_workers.store.answers.pages import Found, Kind, Order, Page
+from onomast_workers.store.answers.problems import dead_letters_of, rejection_reasons
 from onomast_workers.store.documents import load_item
-from onomast_workers.store.jobs import Job, get_job
-from onomast_workers.store.problems import dead_letters_of, rejection_reasons
+from onomast_workers.store.records import Job, get_job
 from onomast_workers.web.site import Limit, OfJob, Site, Whole
 
 PART_CHARACTERS = 20_000
@@ -61,14 +62,14 @@ def answers(site: Site, asked: Search) -> dict[str, Any]:
     job = get_job(site.store, asked.job)
     filters: dict[str, Any] = {"order": asked.order, "kind": asked.kind, "search": asked.search}
     with site.store.snapshot() as connection:
-        return _page(browsing.answer_page(connection, job, limit=asked.limit, after=asked.after, **filters))
+        return _page(pages.answer_page(connection, job, limit=asked.limit, after=asked.after, **filters))
 
 
 def clusters(site: Site, asked: Paged) -> dict[str, Any]:
     job = get_job(site.store, asked.job)
     with site.store.snapshot() as connection:
-        found, following = browsing.cluster_page(connection, job, limit=asked.limit, after=asked.after)
-        members = browsing.first_members(connection, job, found, _MEMBERS_SHOWN)
+        found, following = pages.cluster_page(connection, job, limit=asked.limit, after=asked.after)
+        members = pages.first_members(connection, job, found, _MEMBERS_SHOWN)
     listed = [
         {**each._asdict(), "key": str(each.key), "members": list(map(_found, members[each.key]))}
         for each in found
@@ -79,9 +80,7 @@ def clusters(site: Site, asked: Paged) -> dict[str, Any]:
 def members(site: Site, asked: OfCluster) -> dict[str, Any]:
     job = get_job(site.store, asked.job)
     with site.store.snapshot() as connection:
-        return _page(
-            browsing.member_page(connection, job, asked.cluster, limit=asked.limit, after=asked.after)
-        )
+        return _page(pages.member_page(connection, job, asked.cluster, limit=asked.limit, after=asked.after))
 
 
 def problems(site: Site, asked: Problems) -> dict[str, Any]:
@@ -107,7 +106,7 @@ def document(site: Site, asked: OfDocument) -> dict[str, Any]:
     text = readable(source)
     start, end = part_around(text, asked.at)
     with site.store.read() as connection:
-        mentions = browsing.mentions_between(connection, job, asked.document, start, end)
+        mentions = pages.mentions_between(connection, job, asked.document, start, end)
     end = max([end, *(each.answer.end or 0 for each in mentions)])
     return {
         "id": source.id,

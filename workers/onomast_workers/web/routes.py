@@ -16,7 +16,7 @@ from onomast_workers.corrections.making import UnknownCorrection
 from onomast_workers.entities.census import UnknownEntity
 from onomast_workers.entities.dates import AmbiguousDates
 from onomast_workers.outages import Outage, redact
-from onomast_workers.store.jobs import UnknownJob
+from onomast_workers.store.records import UnknownJob
 from onomast_workers.web import (
     collections,
     corrections,

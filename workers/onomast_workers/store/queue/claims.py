@@ -9,12 +9,12 @@ from sqlalchemy import Connection, bindparam, delete, select, update
 
 from onomast_workers import pace
 from onomast_workers.queues import Ticket
-from onomast_workers.store.answers import AnswerRow, put_answers
+from onomast_workers.store.answers.rows import AnswerRow, put_answers
 from onomast_workers.store.corrections import Original, put_originals
 from onomast_workers.store.database import Store
 from onomast_workers.store.indexing import add_part
-from onomast_workers.store.jobs import Job, change_job, lock_job
 from onomast_workers.store.queue.tallies import Counts, count_task
+from onomast_workers.store.records import Job, change_job, lock_job
 from onomast_workers.store.schema import batches, jobs
 from onomast_workers.store.sql import now
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, case, exists, func, select
 
 from onomast_workers import queues
-from onomast_workers.store.jobs import Job
+from onomast_workers.store.records import Job
 from onomast_workers.store.schema import (
     SLOT_SECONDS,
     batches,

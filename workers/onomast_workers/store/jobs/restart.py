@@ -6,10 +6,10 @@ from sqlalchemy import delete, func, select, update
 
 from onomast_workers.batching import pack
 from onomast_workers.store import lookups, schema
-from onomast_workers.store.controls import drop_older_generations
 from onomast_workers.store.database import Store
 from onomast_workers.store.documents import regroup, sizes
-from onomast_workers.store.jobs import Job, change_job, lock_job
+from onomast_workers.store.jobs.controls import drop_older_generations
+from onomast_workers.store.records import Job, change_job, lock_job
 from onomast_workers.store.schema import CONFIDENCE_BINS, answers, documents
 from onomast_workers.store.sql import now
 

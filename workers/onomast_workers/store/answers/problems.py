@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import select
 
 from onomast_workers.store.database import Store
-from onomast_workers.store.jobs import Job
+from onomast_workers.store.records import Job
 from onomast_workers.store.schema import dead_letters, rejections
 
 

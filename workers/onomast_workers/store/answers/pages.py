@@ -11,8 +11,8 @@ from sqlalchemy import Column, ColumnElement, Connection, Row, Select, bindparam
 from onomast.clustering import nil_id
 from onomast.errors import InputError
 from onomast.records import Answer
-from onomast_workers.store.answers import decode, visible, with_clusters
-from onomast_workers.store.jobs import Job
+from onomast_workers.store.answers.rows import decode, visible, with_clusters
+from onomast_workers.store.records import Job
 from onomast_workers.store.schema import answers, nil_clusters, nil_members
 from onomast_workers.store.sql import keep_index_order, storable
 

@@ -12,9 +12,9 @@ from sqlalchemy import Connection, exists, func, select
 from onomast.corrections.applying import Corrector
 from onomast.linking.answers.confidence import confident
 from onomast.records import Answer, Item, Query
-from onomast_workers.store.answers import AnswerRow, as_row, put_answers
+from onomast_workers.store.answers.rows import AnswerRow, as_row, put_answers
 from onomast_workers.store.corrections import Original, original_answers, put_originals
-from onomast_workers.store.jobs import Job, change_job
+from onomast_workers.store.records import Job, change_job
 from onomast_workers.store.schema import answers, dead_letters, documents, jobs, lookups, misses
 from onomast_workers.store.sql import bulk_insert, in_parts, storable
 

@@ -7,8 +7,8 @@ from onomast.versions import code_version
 from onomast_workers.store import lookups
 from onomast_workers.store.database import Store
 from onomast_workers.store.documents import regroup, sizes
-from onomast_workers.store.jobs import Job, change_job, get_job, lock_job
 from onomast_workers.store.queue.dispatch import recall
+from onomast_workers.store.records import Job, change_job, get_job, lock_job
 from onomast_workers.store.schema import answers, batches, dead_letters, documents, nil_clusters, nil_members
 from onomast_workers.store.sql import now
 

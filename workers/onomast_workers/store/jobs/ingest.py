@@ -13,12 +13,12 @@ from onomast.errors import InputError
 from onomast.formats.corpus import Corpus
 from onomast.records import Answer, Item
 from onomast_workers.batching import pack
-from onomast_workers.store.answers import as_row
+from onomast_workers.store.answers.rows import as_row
 from onomast_workers.store.database import Store
 from onomast_workers.store.documents import add_documents, lock_texts, size_of
-from onomast_workers.store.jobs import Job, change_job, lock_job
+from onomast_workers.store.jobs.reuse import reuse
 from onomast_workers.store.queue.tallies import count
-from onomast_workers.store.reusing import reuse
+from onomast_workers.store.records import Job, change_job, lock_job
 from onomast_workers.store.schema import CONFIDENCE_BINS, answers, jobs, models, rejections
 from onomast_workers.store.sql import bulk_insert, now, storable, upsert
 

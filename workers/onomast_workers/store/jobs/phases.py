@@ -6,7 +6,7 @@ from onomast_workers.batching import pack
 from onomast_workers.store import lookups
 from onomast_workers.store.database import Store
 from onomast_workers.store.documents import regroup, sizes
-from onomast_workers.store.jobs import Job, Phase, change_job, lock_job
+from onomast_workers.store.records import Job, Phase, change_job, lock_job
 from onomast_workers.store.schema import batches, documents
 from onomast_workers.store.sql import now
 

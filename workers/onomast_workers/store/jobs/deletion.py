@@ -9,7 +9,7 @@ from sqlalchemy import Column, Connection, Table, delete, exists, func, select
 from onomast_workers.store import lookups, schema
 from onomast_workers.store.database import Store
 from onomast_workers.store.documents import lock_texts
-from onomast_workers.store.jobs import Job, change_job, get_job
+from onomast_workers.store.records import Job, change_job, get_job
 from onomast_workers.store.schema import batches, documents, jobs, models, texts
 from onomast_workers.store.sql import in_parts, is_sqlite, keep_index_order, now
 

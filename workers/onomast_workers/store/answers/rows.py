@@ -12,7 +12,7 @@ from onomast.clustering import nil_id
 from onomast.errors import InputError, quoted
 from onomast.records import Answer
 from onomast_workers.store.database import Store
-from onomast_workers.store.jobs import Job
+from onomast_workers.store.records import Job
 from onomast_workers.store.schema import CONFIDENCE_BINS, answers, jobs, nil_clusters, nil_members
 from onomast_workers.store.sql import bulk_insert, in_parts, keep_index_order, storable
 

@@ -1,0 +1,1 @@
+"""The answers of jobs, and the ways to read them."""
