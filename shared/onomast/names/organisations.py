@@ -1,0 +1,58 @@
+"""The names of companies, and of all else that is no person: with and without what texts leave out."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from onomast.languages.folding import without_parentheses
+from onomast.names.legal_forms import split_legal_form
+from onomast.names.spelling import is_numeral, latin, sound
+
+_WORD = re.compile(r"[^\s,]+")
+_OF_A_GROUP = frozenset({"companies", "group", "holding", "holdings"})
+_CONNECTORS = frozenset({"and", "at", "de", "for", "in", "of", "on", "the"})
+_DISTINCT_BY_SOUND = 8
+"""Letters. Shorter names that sound alike are as often two companies, like Dell and Del."""
+
+
+class OrganisationName(NamedTuple):
+    written: tuple[str, ...]
+    """Its words without "The", a legal form, "Group" or anything in brackets."""
+    words: tuple[str, ...]
+    """The same, each `latin`."""
+    legal_form: str
+
+    @property
+    def bare(self) -> str:
+        return " ".join(self.written)
+
+    @property
+    def key(self) -> str:
+        """Names that may be one have the same."""
+        return "".join(map(sound, self.words))
+
+    def fits(self, other: "OrganisationName") -> bool:
+        letters = "".join(self.words)
+        is_transcribed = not (self.bare + other.bare).isascii()
+        if letters == "".join(other.words):
+            return True
+        return self.key == other.key and (is_transcribed or len(letters) >= _DISTINCT_BY_SOUND)
+
+    def short_names(self) -> list[str]:
+        """Its first words, as "Goldman" for Goldman Sachs. Fund II and Bank of Italy have none."""
+        if any(map(is_numeral, self.words[1:])) or not _CONNECTORS.isdisjoint(self.words):
+            return []
+        return [" ".join(self.written[:length]) for length in range(1, min(len(self.words), 4))]
+
+
+@lru_cache(1 << 16)
+def organisation_name(name: str) -> OrganisationName:
+    written = [word for word in _WORD.findall(without_parentheses(name)) if latin(word)]
+    if len(written) > 1 and latin(written[0]) == "the":
+        del written[0]
+    words = [latin(word) for word in written]
+    start, stop = split_legal_form(words)
+    legal_form = "".join(words[:start] + words[stop:])
+    while stop - start > 1 and words[stop - 1] in _OF_A_GROUP:
+        stop -= 1
+    return OrganisationName(tuple(written[start:stop]), tuple(words[start:stop]), legal_form)
