@@ -7,6 +7,7 @@ tests:
     interval: 1m
     input_series:
       - {series: 'up{job="onomast"}', values: 1x20}
+      - {series: onomast_brokers_down, values: 0x20}
       - {series: onomast_job_idle_seconds, values: 3x20}
       - {series: 'onomast_queue_unserved{queue="features"}', values: 0x20}
       - {series: onomast_dead_letters, values: 0x20}
@@ -19,6 +20,7 @@ tests:
     interval: 1m
     input_series:
       - {series: 'up{job="onomast"}', values: 0x20}
+      - {series: onomast_brokers_down, values: 1x20}
       - {series: onomast_job_idle_seconds, values: 0+60x20}
       - {series: 'onomast_queue_unserved{queue="features"}', values: 4x20}
       - {series: 'onomast_queue_unserved{queue="ranking"}', values: 0x20}
@@ -30,6 +32,7 @@ tests:
         eval_time: 20m
         exp_samples:
           - {labels: '{alertname="OnomastDown"}', value: 1}
+          - {labels: '{alertname="OnomastBrokerDown"}', value: 1}
           - {labels: '{alertname="OnomastJobStalled"}', value: 1}
           - {labels: '{alertname="OnomastNoWorkers", queue="features"}', value: 1}
           - {labels: '{alertname="OnomastDeadLetters"}', value: 1}

@@ -11,6 +11,15 @@ groups:
           summary: No `onomast serve` answers, or it cannot reach the store.
           runbook: docs/runbook.md#onomastdown
 
+      - alert: OnomastBrokerDown
+        expr: max(onomast_brokers_down) > 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: The coordinator cannot use Redis, so no work is handed out.
+          runbook: docs/runbook.md#onomastbrokerdown
+
       - alert: OnomastJobStalled
         expr: max(onomast_job_idle_seconds) > 600
         for: 5m

@@ -8,10 +8,11 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
+import psutil
 import psycopg
 import redis
 
@@ -28,6 +29,24 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+@contextmanager
+def frozen(pid):
+    """The process and its children keep their connections open, and say nothing."""
+    (parent := psutil.Process(pid)).suspend()
+    family = [parent, *parent.children(recursive=True)]
+    try:
+        _signal_each(family, signal.SIGSTOP)
+        yield
+    finally:
+        _signal_each(family, signal.SIGCONT)
+
+
+def _signal_each(processes, number):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
 
 
 class _Server:
@@ -56,6 +75,17 @@ class _Server:
         while not self._answers():
             assert self._process.poll() is None and time.monotonic() < ends, (self.folder / "log").read_text()
             time.sleep(0.05)
+
+    @contextmanager
+    def stopped(self):
+        self.crash()
+        try:
+            yield
+        finally:
+            self.start()
+
+    def frozen(self):
+        return frozen(self.pid)
 
     def crash(self):
         self._process.send_signal(self.CRASH)

@@ -74,6 +74,13 @@ def test_systemd_accepts_the_units(tmp_path):
     assert done.returncode == 0 and "onomast" not in done.stderr, done.stderr
 
 
+def test_the_units_share_one_user_and_keep_its_caches_in_one_folder():
+    for unit in (ROOT / "ops/systemd").glob("*.service"):
+        lines = unit.read_text().splitlines()
+        assert {"User=onomast", "CacheDirectory=onomast"} <= set(lines)
+        assert any(line.startswith("Environment=XDG_CACHE_HOME=/var/cache ") for line in lines)
+
+
 def test_promtool_finds_that_each_fault_raises_its_alert_and_health_raises_none():
     for arguments in (("check", "rules", "rules.yml"), ("test", "rules", "rules.test.yml")):
         done = tool("promtool", *arguments, cwd=PROMETHEUS)

@@ -1,11 +1,16 @@
 """A job's rate and time left, and what is said to hold it up."""
 
+import time
+
+import numba
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from onomast_workers import pace
 from onomast_workers.jobs.status import job_status
+from onomast_workers.jobs.status import pace as status_pace
 from onomast_workers.lookups.limiter import acquire, release
 from onomast_workers.lookups.policy import Policy
 from onomast_workers.lookups.protocol import Endpoint, Reply
@@ -13,6 +18,8 @@ from onomast_workers.processes.embedded import EmbeddedService
 from onomast_workers.store.jobs import controls
 from onomast_workers.store.queue.processes import Process, beat
 from onomast_workers.store.records import change_job
+from onomast_workers.tasks.deadlines import deadline
+from onomast_workers.timing import work_clock
 from tests.system import corpora
 
 on_sqlite = pytest.mark.parametrize("store_url", ["sqlite"], indirect=True)
@@ -53,6 +60,25 @@ def test_a_pause_adds_nothing_to_a_jobs_working_time(desk, example):
     status, later = (job_status(desk.store, job) for _ in range(2))
     assert status.rate == later.rate > 0
     assert status.seconds_left == pytest.approx((job.queries - job.answered) / status.rate)
+
+
+def test_compiling_is_not_working_time():
+    @numba.njit
+    def kernel(n):
+        return sum(range(n))
+
+    began, work_began = time.monotonic(), work_clock()
+    with deadline(600):
+        kernel(3)
+    assert work_clock() - work_began < (time.monotonic() - began) / 4
+
+
+@on_sqlite
+def test_the_time_left_is_withdrawn_once_the_job_should_have_ended(desk, example):
+    job = desk.submit(corpora.many(desk.folder, example, 1))
+    job = replace(job, linked=job.queries - 2, marks=[(0, 0, 0), (40, 40, 4000)])
+    assert status_pace(job, job.progress_at + 3) == (1, 2)
+    assert status_pace(job, job.progress_at + 8) == (None, None)
 
 
 def serve(desk, job):

@@ -29,6 +29,10 @@ class BrokerOutage(Outage):
     pass
 
 
+class BrokerRefused(BrokerOutage, Refused):
+    pass
+
+
 class Permanent(Outage):
     """Waiting will not mend it, so the command ends and names the remedy."""
 

@@ -45,6 +45,22 @@ class Timing:
         return self.deadline * (1 + queries / 2_000 + characters / 500_000)
 
 
+class WorkClock:
+    """Seconds, like `time.monotonic`, but it stands still while this process compiles a kernel."""
+
+    def __init__(self) -> None:
+        self._stopped_for = 0.0
+
+    def __call__(self) -> float:
+        return time.monotonic() - self._stopped_for
+
+    def set_back(self, to: float) -> None:
+        self._stopped_for += self() - to
+
+
+work_clock = WorkClock()
+
+
 class Every:
     """A chore in a polling loop. It is due at once, and then every so many seconds."""
 

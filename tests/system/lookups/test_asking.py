@@ -193,6 +193,34 @@ def test_the_breaker_opens_then_probes_singly_and_closes_on_an_answer(backlog, w
     assert job.read(lookups.tally).no_suggestion == 6
 
 
+def test_a_retry_probes_an_open_breaker_at_once_and_keeps_each_cause_until_then(backlog, wiki):
+    wiki.fault = 503
+    job, policy = backlog({"Asked": 2, "Unasked": 1}), {"breaker_failures": 1, "breaker_pause": 3600}
+    job.drain(done=lambda: wiki.requests and job.gate.breaker == "open", **policy)
+    for _ in range(2):
+        job.read(lookups.close)
+        causes = [each.error for each in job.read(lookups.unsettled, 9)]
+        assert causes == ["HTTP 503", "Not asked, as the wiki was failing: HTTP 503"]
+        wiki.fault = None
+        with job.store.write() as connection:
+            lookups.reopen(connection, job.key)
+            # Or the loop above might still ask before the names are closed again.
+            change_job(connection, job.key, state="paused")
+    job.read(lambda connection, key: change_job(connection, key, state="active"))
+    job.drain(**policy)
+    assert job.read(lookups.tally).no_suggestion == 2
+
+
+@on_sqlite
+def test_a_retry_does_not_cut_short_the_pause_that_the_wiki_asked_for(backlog, wiki):
+    wiki.fault, wiki.retry_after = 429, "600"
+    job = backlog({"Asked": 1})
+    job.drain(done=lambda: wiki.requests and job.gate.breaker == "open", breaker_failures=1)
+    job.read(lookups.close)
+    job.read(lookups.reopen)
+    assert job.gate.paused_seconds > 500
+
+
 @on_sqlite
 def test_a_batch_goes_on_while_its_request_hangs(backlog, wiki):
     wiki.fault = "hang"

@@ -10,7 +10,9 @@ TIMES = {"candidates": Times(10, 0, 20), "features": Times(10, 0, 30), "ranking"
 
 def job(broker="redis", state="active"):
     fields = {"kb_path": "/my kb", "kb_fingerprint": "new", "code_version": "1", "route": route("new", "1")}
-    return SimpleNamespace(id="j1", broker=broker, state=state, phase_at=0, **fields)
+    return SimpleNamespace(
+        id="j1", broker=broker, state=state, phase="rank", phase_at=0, contact=None, **fields
+    )
 
 
 def worker(*served, kb="new"):
@@ -33,8 +35,15 @@ def test_the_bottleneck_is_the_stage_that_takes_longest_for_each_worker():
 
 def test_workers_with_another_kb_do_not_serve_a_queue():
     (queue,) = marked([Load(job(), "nil", "queued", 1)], [worker("nil", kb="old")], "unserved")
-    assert queue.command == "onomast worker --kb '/my kb' --queues nil"
+    assert queue.command == "onomast worker --kb '/my kb'"
     assert "lack the KB new" in queue.advice
+
+
+def test_the_advised_command_serves_every_queue_that_the_job_lacks():
+    loads = [Load(job(), "expansion", "queued", 1)]
+    assert marked(loads, [], "unserved")[0].command == "onomast worker --kb '/my kb'"
+    some = [worker("features", "ranking")]
+    assert marked(loads, some, "unserved")[0].command.endswith(" --queues expansion,candidates,nil")
 
 
 def test_an_embedded_job_whose_run_has_ended_is_to_be_resumed():

@@ -40,7 +40,7 @@ def test_an_operator_watches_a_job_retries_its_lookup_and_opens_an_explanation(p
     attention = page.get_by_role("region", name="Needs attention")
     expect(attention).to_contain_text(f"{SCRIPT}HTTP 403")
     button(page, "Retry").click()
-    expect(attention).to_contain_text("No dead letters and no failed lookups")
+    expect(attention).to_contain_text("No job has lost any input or lookup")
     expect(page.locator(".jobs .pill")).to_have_text("Done")
     assert wiki.asked.count(SCRIPT) == 2
 
@@ -77,7 +77,7 @@ def test_on_a_phone_with_a_token_a_dead_letter_is_retried_and_files_download(
     assert fits(page)
     poison.unlink()
     button(page, "Retry").click()
-    expect(page.get_by_text("No dead letters")).to_be_visible()
+    expect(page.get_by_text("No job has lost")).to_be_visible()
     assert client.get(client.finish(job))["failed"] == 0
     assert downloaded(page, "Download Stories", operator.folder).read_text() == client.text(f"{job}/export")
 

@@ -269,7 +269,7 @@ def test_a_double_click_acts_once_and_a_server_that_is_down_is_named(page, desk,
         with page.expect_response(re.compile("/api/jobs[?]")):
             pass
         assert desk.fresh(job).state == "cancelled"
-    expect(page.locator("#pulse")).to_contain_text("The server does not answer")
+    expect(page.locator("#banner")).to_contain_text("The server does not answer")
     for name in ("Download", "Resume"):
         notice(page).evaluate("node => node.replaceChildren()")
         button(page, name).press("Enter")

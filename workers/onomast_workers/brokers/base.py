@@ -61,7 +61,7 @@ class Broker(ABC):
 
     @abstractmethod
     def check(self) -> None:
-        """Raise `Outage` if the broker cannot be used now."""
+        """Raise `Outage` if the broker would not take a message now."""
 
     def check_rights(self) -> None:
         """Raise `Refused` if a worker would lack a right that it needs."""

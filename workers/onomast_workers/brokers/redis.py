@@ -17,7 +17,7 @@ from redis.retry import Retry
 
 from onomast_workers.brokers.addresses import redis_name
 from onomast_workers.brokers.base import Broker
-from onomast_workers.outages import BrokerOutage, Refused, redact
+from onomast_workers.outages import BrokerOutage, BrokerRefused, redact
 from onomast_workers.timing import Timing
 
 _RIGHTS = (
@@ -25,6 +25,7 @@ _RIGHTS = (
     "ACL SETUSER NAME ~* &* +@connection +@list +@pubsub +@transaction"
 )
 _FULL = "It is full. Raise its maxmemory, or remove what else it holds."
+_BRISK_SECONDS = 2
 
 
 class BrokerFull(BrokerOutage):
@@ -70,14 +71,18 @@ class Transport(transport.Transport):  # type: ignore[misc]
 
 
 class RedisBroker(Broker):
-    def __init__(self, url: str, namespace: str) -> None:
+    def __init__(self, url: str, namespace: str, *, brisk: bool = False) -> None:
         name = redis_name(url)
         parts = urlsplit(url)
         bare = parts._replace(query="").geturl()
         tls = _tls(dict(parse_qsl(parts.query))) if parts.scheme == "rediss" else {}
         silence = Timing.from_environment().silence
         timeouts: dict[str, Any] = {"socket_timeout": silence * 2 / 3, "socket_connect_timeout": silence / 3}
-        self._client = redis.Redis.from_url(bare, retry=Retry(NoBackoff(), 1), **timeouts, **tls)
+        if brisk:
+            timeouts = dict.fromkeys(timeouts, _BRISK_SECONDS)
+        # A connection that was opened before a restart fails once.
+        retry = Retry(NoBackoff(), 1, supported_errors=(redis.ConnectionError,))
+        self._client = redis.Redis.from_url(bare, retry=retry, **timeouts, **tls)
         super().__init__(
             name=name,
             address=url,
@@ -104,7 +109,8 @@ class RedisBroker(Broker):
         return int(self._command("LLEN", self.queue_name(stage, route)))
 
     def check(self) -> None:
-        self._command("PING")
+        """A full Redis answers a PING."""
+        self._push_and_pop(self.queue_name("check", secrets.token_hex(4)))
 
     def eviction_policy(self) -> str | None:
         """None if this user may not ask."""
@@ -133,9 +139,6 @@ class RedisBroker(Broker):
         except (redis.RedisError, OSError) as error:
             raise self._outage(error) from None
 
-    def check_room(self) -> None:
-        self._push_and_pop(self.queue_name("nil", f"check-{secrets.token_hex(4)}"))
-
     def _push_and_pop(self, queue: str) -> None:
         self._command("LPUSH", queue, "")
         self._command("BRPOP", queue, "1")
@@ -156,9 +159,9 @@ class RedisBroker(Broker):
             error = error.__cause__
         said = redact(f"Cannot use the broker {self.name}: {str(error).rstrip('.')}.")
         if isinstance(error, redis.AuthenticationError):
-            return Refused(said)
+            return BrokerRefused(said)
         if isinstance(error, NoPermissionError):
-            return Refused(f"{said} {_RIGHTS}")
+            return BrokerRefused(f"{said} {_RIGHTS}")
         return BrokerFull(f"{said} {_FULL}") if isinstance(error, OutOfMemoryError) else BrokerOutage(said)
 
 

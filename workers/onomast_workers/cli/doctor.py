@@ -120,14 +120,14 @@ def _broker(url: str | None) -> Iterator[Finding]:
 
     with closing(RedisBroker(url, "doctor")) as broker:
         try:
-            broker.check()
+            policy = broker.eviction_policy()
         except Outage as error:
             raise Outage(
                 f"{error} Check that it is running, and the address and password in --broker."
             ) from None
         broker.check_rights()
-        broker.check_room()
-        if (policy := broker.eviction_policy()) is None:
+        broker.check()
+        if policy is None:
             yield "note", "its user may not run INFO. Check yourself that maxmemory-policy is noeviction."
         elif policy != "noeviction":
             raise InputError(

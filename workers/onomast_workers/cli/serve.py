@@ -12,6 +12,7 @@ import typer
 from onomast_workers.brokers.addresses import redis_name
 from onomast_workers.cli.options import BrokerUrl, Contact, Kb, LookupUrl, LookupWait, StoreUrl
 from onomast_workers.cli.phrases import say
+from onomast_workers.outages import BrokerOutage, Refused
 from onomast_workers.timing import LOOKUP_WAIT, Timing
 
 if TYPE_CHECKING:
@@ -60,7 +61,9 @@ def serve(
     with (
         once_reachable(lambda: Store.open(store_url)) as store,
         _driver(store, broker_url, workers) as tick,
-        serving(store, host=host, port=port, token=token, kb=kb, broker=name, options=options) as url,
+        serving(
+            store, host=host, port=port, token=token, kb=kb, broker=name, options=options, coordinates=True
+        ) as url,
     ):
         structlog.get_logger().info("serve.started", url=url, store=store.name, broker=name or "embedded")
         run_until_stopped(tick)
@@ -100,7 +103,18 @@ def _driver(store: "Store", broker_url: str | None, workers: int | None) -> Iter
             once_reachable(service.announce)
             yield service.tick
         return
-    with closing(open_broker(broker_url, once_reachable(lambda: store.token))) as broker:
-        once_reachable(broker.check)
-        with closing(Coordinator(store, broker, timing, adopts=True)) as coordinator:
-            yield coordinator.tick
+    with (
+        closing(open_broker(broker_url, once_reachable(lambda: store.token), brisk=True)) as broker,
+        closing(Coordinator(store, broker, timing, adopts=True)) as coordinator,
+    ):
+
+        def first_tick() -> None:
+            """A wrong password ends the command. A broker that is down is for the dashboard to show."""
+            try:
+                coordinator.tick()
+            except BrokerOutage as error:
+                if isinstance(error, Refused):
+                    raise
+
+        once_reachable(first_tick)
+        yield coordinator.tick

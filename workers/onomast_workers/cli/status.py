@@ -65,27 +65,37 @@ def _in_full(store: "Store", job: "Job") -> dict[str, Any]:
 def _overview(store: "Store", every_job: bool, as_json: bool) -> None:
     from onomast_workers.cli.summary import activity
     from onomast_workers.jobs.status import job_statuses
+<<<<<<< HEAD
     from onomast_workers.store.jobs.deletion import store_size
     from onomast_workers.store.queue.processes import count_of, live_processes
     from onomast_workers.store.records import list_jobs
+=======
+    from onomast_workers.store.jobs.deletion import store_size
+    from onomast_workers.store.records import list_jobs
+    from onomast_workers.store.queue.processes import broker_outages, count_of, live_processes
+>>>>>>> 80ff555 (Show every outage, loss and stopped retry on the dashboard)
 
     jobs = list_jobs(store)
     shown = [job for rank, job in enumerate(jobs) if every_job or rank < _JOBS_LISTED or not job.done]
     statuses = job_statuses(store, shown)
     size, alive = store_size(store), live_processes(store)
     workers, coordinators = count_of(alive, "worker"), count_of(alive, "coordinator")
+    outages = broker_outages(alive)
     if as_json:
         about = {"store": store.name, "store_bytes": size, "workers": workers, "coordinators": coordinators}
-        print(json.dumps({**about, "jobs": [each.as_record() for each in statuses]}))
+        print(json.dumps({**about, "outages": outages, "jobs": [each.as_record() for each in statuses]}))
         return
     print(f"Store {store.name}: {megabytes(size)}, {counted(len(jobs), 'job')}.")
     print(f"Alive: {counted(workers, 'worker')}, {counted(coordinators, 'coordinator')}.")
+    for outage in outages:
+        print(f"No work can be handed out. {outage}")
     for each in statuses:
         job = each.job
         faults = f", {counted(n, 'problem')}" if (n := job.rejected + job.dead_letters) else ""
         size_and_name = f"{job.queries:>11,} queries  {plain(job.label)}"
         print(f"{job.id}  {each.progress:4.0%}  {size_and_name}: {activity(each)}{faults}")
         for blocker in each.blockers:
-            print(f"    {blocker}")
+            if blocker not in outages:
+                print(f"    {blocker}")
     if older := len(jobs) - len(shown):
         print(f"--all lists {counted(older, 'older job')}.")

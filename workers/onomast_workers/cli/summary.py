@@ -39,6 +39,8 @@ def activity(status: JobStatus) -> str:
         answered = f"{job.answered:,} names" if job.raw else f"{job.answered:,} of {job.queries:,} queries"
         rate = f", {status.rate:,.0f} a second" if status.rate else ""
         return f"linked {answered}{rate}{left}"
+    if job.phase == "settle" and not status.lookups["pending"]:
+        return "linking its dead letters again" if job.generation > 1 and job.dead_letters else "finishing"
     return {
         "ingest": f"storing {counted(job.documents, 'document')}",
         "settle": f"waiting for {counted(status.lookups['pending'], 'web lookup')}{left}",

@@ -44,6 +44,7 @@ class Coordinator:
         self._watching_since = self._watched_at = time.monotonic()
         self._heartbeat = Every(timing.heartbeat)
         self._worker_count = Every(1)
+        self._broker_check = Every(1)
         self._loss_check = Every(timing.grace / 10)
         self._lookup_prompt = Every(2)
         self._pruning = Every(600)
@@ -51,12 +52,16 @@ class Coordinator:
     def tick(self) -> float:
         """Do what is due, and return the seconds until the next tick. After an `Outage`, just tick again."""
         try:
-            pause = self._tick()
+            return self._tick()
         except BrokerOutage as error:
             self._note_outage(str(error))
             raise
-        self._note_outage(None)
-        return pause
+        except Outage:
+            self._heartbeat.hasten()
+            raise
+
+    def _beat(self) -> None:
+        processes.beat(self._store, [self._me], self._timing.lease)
 
     def close(self) -> None:
         try:
@@ -65,10 +70,17 @@ class Coordinator:
             log.debug("coordinator.not_signed_off", error=str(error))
 
     def _note_outage(self, outage: str | None) -> None:
-        """In the heartbeat, where `status` finds it."""
-        if bool(outage) != bool(self._me.outage):
-            self._heartbeat.hasten()
+        """In the heartbeat, where `status`, the dashboard and the metrics find it."""
+        changed = bool(outage) != bool(self._me.outage)
         self._me = replace(self._me, outage=outage)
+        if changed:
+            self._beat()
+
+    def _check_broker(self) -> None:
+        """With work or without. After an outage, nothing is sent until this has passed."""
+        if self._broker_check.due() or self._me.outage:
+            self._broker.check()
+            self._note_outage(None)
 
     def _tick(self) -> float:
         self._do_chores()
@@ -76,10 +88,9 @@ class Coordinator:
         if time.monotonic() - self._watched_at > self._timing.grace:
             self._watching_since = time.monotonic()
         self._watched_at = time.monotonic()
-        if not open_jobs:
-            return _IDLE
         self._expire(sent, at)
         moved = self._advance(open_jobs, sent)
+        self._check_broker()
         routes = {job.key: job.route for job, _ in open_jobs}
         if self._loss_check.due():
             self._resend_lost(sent, routes, at)
@@ -97,7 +108,7 @@ class Coordinator:
 
     def _do_chores(self) -> None:
         if self._heartbeat.due():
-            processes.beat(self._store, [self._me], self._timing.lease)
+            self._beat()
         if self._worker_count.due():
             alive = processes.live_processes(self._store)
             ours = [each for each in alive if each.broker == self._broker.name]
@@ -187,7 +198,6 @@ class Coordinator:
         return starved
 
     def _send(self, job: Job, kind: str, most: int) -> None:
-        self._broker.check()
         self._served_at[job.key] = time.monotonic()
         try:
             tickets = dispatch.send(self._store, job, kind, most)

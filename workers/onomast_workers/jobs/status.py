@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from sqlalchemy import Connection
@@ -13,11 +13,11 @@ from onomast_workers.pace import span
 from onomast_workers.queues import EMBEDDED_SERVE, is_embedded
 from onomast_workers.store import endpoints, lookups
 from onomast_workers.store.database import Store
-from onomast_workers.store.queue.processes import Process, live_processes
+from onomast_workers.store.queue.processes import Process, broker_outages, live_processes
 from onomast_workers.store.records import Job
 
 _SUBMIT_SILENCE = 60
-_STALLED_SECONDS = 30
+_BRIEF_STALL, _LONG_STALL = 5, 30
 _ADOPTION_SECONDS = 30
 _PUBLIC = (
     *("id", "label", "phase", "generation", "error", "collection"),
@@ -25,6 +25,22 @@ _PUBLIC = (
     *("documents", "queries", "answered", "linked", "nil", "failed", "clusters"),
     *("rejected", "repaired", "dead_letters", "created_at", "started_at", "finished_at"),
 )
+
+
+class Loss(NamedTuple):
+    """What was rejected or died, of all that the job was given."""
+
+    lost: int
+    given: int
+    unit: str
+
+    @classmethod
+    def of(cls, job: Job) -> "Loss":
+        if job.raw:
+            return cls(job.rejected + job.dead_letters, job.documents + job.rejected, "documents")
+        # A row that was too broken to be a query has no failed answer, and is not among the job's queries.
+        lost = max(job.failed, job.rejected)
+        return cls(lost, job.queries + lost - job.failed, "queries")
 
 
 class JobStatus(msgspec.Struct, frozen=True):
@@ -48,6 +64,7 @@ class JobStatus(msgspec.Struct, frozen=True):
             "settings": msgspec.to_builtins(job.settings),
             **{key: getattr(self, key) for key in ("progress", "rate", "seconds_left", "lookups")},
             "hindrances": self.blockers,
+            "loss": Loss.of(job)._asdict(),
         }
 
 
@@ -89,7 +106,7 @@ def _wait_for_lookups(connection: Connection, job: Job, pending: int, at: float)
             f"It waits for web lookups, and {job.lookup_url} is failing: {limits.error.rstrip('.')}. "
             f"It goes on without them when --lookup-wait is over, and `onomast retry {job.id}` can ask again."
         ]
-    paused = max(limits.paused_until - at, 0.0) if limits else 0.0
+    paused = max(endpoints.paused_until(connection, job.lookup_url) - at, 0.0)
     return min(paused + pending * 60 / Policy.from_environment().rate, longest), []
 
 
@@ -104,12 +121,15 @@ def pace(job: Job, at: float) -> tuple[float | None, float | None]:
     if job.state != "active" or job.phase != "rank" or not job.marks:
         return None, None
     seconds, answers, characters = span(job.marks)
-    if seconds <= 0 or at - job.progress_at > max(seconds, _STALLED_SECONDS):
-        return None, None
     done, left = answers, job.queries - job.answered
     if job.raw:
         done, left = characters, job.characters - job.characters_done
-    return answers / seconds, left * seconds / done if done else None
+    if seconds <= 0 or not done:
+        return None, None
+    seconds_left = left * seconds / done
+    # A silence disproves the figures once it is long, or once the job should have ended in it.
+    patience = min(max(seconds, _LONG_STALL), _BRIEF_STALL + seconds_left)
+    return (None, None) if at - job.progress_at > patience else (answers / seconds, seconds_left)
 
 
 def blockers(job: Job, alive: Sequence[Process], at: float) -> list[str]:
@@ -119,7 +139,8 @@ def blockers(job: Job, alive: Sequence[Process], at: float) -> list[str]:
         return []
     if job.state != "active":
         why = f"It failed. {job.error}" if job.state == "failed" else f"It is {job.state}."
-        return [f"{why} `onomast resume {job.id}` carries on with it."]
+        earlier = " Until then an export has the answers from before its retry." * (job.generation > 1)
+        return [f"{why} `onomast resume {job.id}` carries on with it.{earlier}"]
     if job.phase == "ingest":
         silent = at - job.progress_at > _SUBMIT_SILENCE
         return ["Its submit stopped half-way, so it will not run. Give the same command again."] * silent
@@ -141,9 +162,7 @@ def blockers(job: Job, alive: Sequence[Process], at: float) -> list[str]:
         return [
             f"Nothing is running it. Give the same `onomast link` again, or `onomast resume {job.id}`."
         ] * stopped
-    # Until someone uses its broker's name, any cluster may adopt the job.
-    named = any(each.broker == job.broker for each in alive)
-    near = [each for each in alive if (each.broker == job.broker if named else not is_embedded(each.broker))]
+    near = _near(job, alive)
     if not job.broker and not near:
         return ["Nothing is running it. Start `onomast serve`."]
     found: list[str] = []
@@ -153,8 +172,13 @@ def blockers(job: Job, alive: Sequence[Process], at: float) -> list[str]:
             f" There is one for {', '.join(others)}: spell the broker alike everywhere." if others else ""
         )
         found.append(f"No coordinator runs for {job.broker or 'it'}. Start `onomast serve`.{elsewhere}")
-    found += sorted({each.outage for each in near if each.outage})
-    return found + _lacking_workers(job, [each for each in near if each.role == "worker"])
+    return found + broker_outages(near) + _lacking_workers(job, alive)
+
+
+def _near(job: Job, alive: Sequence[Process]) -> list[Process]:
+    """Those of its cluster. Until someone uses its broker's name, any cluster may adopt the job."""
+    named = [each for each in alive if each.broker == job.broker]
+    return named or [each for each in alive if not is_embedded(each.broker)]
 
 
 def _left_to_embedded_serve(job: Job, coordinators: set[str]) -> bool:
@@ -163,24 +187,28 @@ def _left_to_embedded_serve(job: Job, coordinators: set[str]) -> bool:
     return unclaimed and EMBEDDED_SERVE in coordinators
 
 
-def _lacking_workers(job: Job, workers: Sequence[Process]) -> list[str]:
-    fit = [each for each in workers if job.route in each.routes]
-    needed = (
-        ["nil"] if job.phase == "cluster" else [q for q in queues.QUEUES if q != "lookups" or job.contact]
-    )
-    unserved = [queue for queue in needed if not any(queue in each.queues for each in fit)]
-    if not unserved:
-        return []
+def unserved_queues(job: Job, alive: Sequence[Process]) -> list[str]:
+    """Those that the job has yet to pass, and that no live worker serves for it."""
+    served = {queue for each in _near(job, alive) if job.route in each.routes for queue in each.queues}
+    needed = ["nil"] if job.phase == "cluster" else queues.QUEUES
+    return [queue for queue in needed if queue not in served and (queue != "lookups" or job.contact)]
+
+
+def worker_command(job: Job, alive: Sequence[Process]) -> str:
+    """What lets the job run to its end."""
     start = f"onomast worker --kb {shlex.quote(job.kb_path)}"
-    if fit:
-        return [
-            f"No live worker serves {', '.join(unserved)}. Start `{start} --queues {','.join(unserved)}`."
-        ]
-    theirs = sorted(
-        {f"KB {kb} with Onomast {each.code_version}" for each in workers for kb in each.kb_fingerprints}
-    )
-    others = f" The live workers have {'; '.join(theirs)}." if theirs else ""
-    return [
-        f"No live worker has its KB {job.kb_fingerprint} with Onomast {job.code_version}.{others} "
-        f"Start `{start}`."
-    ]
+    has_some = any(job.route in each.routes for each in _near(job, alive))
+    return f"{start} --queues {','.join(unserved_queues(job, alive))}" if has_some else start
+
+
+def _lacking_workers(job: Job, alive: Sequence[Process]) -> list[str]:
+    if not (unserved := unserved_queues(job, alive)):
+        return []
+    workers = [each for each in _near(job, alive) if each.role == "worker"]
+    if any(job.route in each.routes for each in workers):
+        lack = f"No live worker serves {', '.join(unserved)}."
+    else:
+        theirs = {f"KB {kb} with Onomast {x.code_version}" for x in workers for kb in x.kb_fingerprints}
+        others = f" The live workers have {'; '.join(sorted(theirs))}." if theirs else ""
+        lack = f"No live worker has its KB {job.kb_fingerprint} with Onomast {job.code_version}.{others}"
+    return [f"{lack} Start `{worker_command(job, alive)}`."]

@@ -10,7 +10,7 @@ from onomast_workers.lookups.policy import Policy
 from onomast_workers.lookups.protocol import Endpoint, Reply
 from onomast_workers.store import endpoints, lookups
 from onomast_workers.store.database import Store
-from onomast_workers.store.endpoints import Request
+from onomast_workers.store.endpoints import Request, site_of
 from onomast_workers.store.queue.tallies import count_task
 from onomast_workers.store.records import UnknownJob, lock_job
 from onomast_workers.store.sql import clock
@@ -32,7 +32,7 @@ def acquire(
     store: Store, job: int, endpoint: Endpoint, policy: Policy, among: Sequence[str] | None = None
 ) -> Permit | float | None:
     """A permit for the job's most mentioned name, or the seconds to wait for one. None if no name is due."""
-    url, host = endpoint.url, _rate_limited_as(endpoint.url)
+    url, host = endpoint.url, site_of(endpoint.url)
     with store.write() as connection:
         if lock_job(connection, job).state != "active":
             return None
@@ -41,9 +41,7 @@ def acquire(
         if (pause := max(bucket.paused_until, breaker.paused_until) - at) > 0:
             return pause
         under_way = [
-            each
-            for each in endpoints.requests_under_way(connection, at)
-            if _rate_limited_as(each.endpoint) == host
+            each for each in endpoints.requests_under_way(connection, at) if site_of(each.endpoint) == host
         ]
         if len(under_way) >= (1 if breaker.opened_at else policy.concurrency):
             return _POLL_SECONDS
@@ -66,7 +64,7 @@ def acquire(
 def release(store: Store, permit: Permit, reply: Reply, policy: Policy, seconds: float) -> None:
     """Record the reply, which took so many seconds, and what it means for later requests."""
     url, name, _ = permit.request
-    host = _rate_limited_as(url)
+    host = site_of(url)
     with store.write() as connection:
         # A deleted job has no lookup left to change, but the endpoint's state still counts.
         with suppress(UnknownJob):
@@ -78,31 +76,22 @@ def release(store: Store, permit: Permit, reply: Reply, policy: Policy, seconds:
         if reply.error is None:
             lookups.cache(connection, url, name, reply.suggestion)
             lookups.take_cached(connection, permit.job, url, [name])
-            endpoints.change_limits(connection, url, failures=0, opened_at=None, error=None)
-            own_pause = pause
+            endpoints.change_limits(connection, url, failures=0, opened_at=None, error=None, paused_until=0)
         else:
             again = reply.outcome != "refused" and permit.attempt < policy.attempts
             state, due_at = "pending" if again else "failed", at + policy.delay(permit.attempt)
             lookups.change_pending(
                 connection, permit.job, name, state=state, due_at=due_at, error=reply.error
             )
-            opens = breaker.failures + 1 >= policy.breaker_failures
-            opened_at = breaker.opened_at or (at if opens else None)
-            endpoints.change_limits(
-                connection, url, failures=breaker.failures + 1, opened_at=opened_at, error=reply.error
-            )
-            own_pause = max(pause, opens * policy.breaker_pause)
+            endpoints.change_limits(connection, url, failures=breaker.failures + 1, error=reply.error)
+            if breaker.failures + 1 >= policy.breaker_failures:
+                opened = {"opened_at": breaker.opened_at or at, "paused_until": at + policy.breaker_pause}
+                endpoints.change_limits(connection, url, **opened)
         endpoints.change_limits(connection, host, paused_until=max(bucket.paused_until, at + pause))
-        endpoints.change_limits(connection, url, paused_until=max(breaker.paused_until, at + own_pause))
         outcome = {("lookups", str(reply.outcome)): 1}
         count_task(
             connection, "lookups", at=at, queries=0, wait=permit.waited, service=at - permit.at, also=outcome
         )
-
-
-def _rate_limited_as(url: str) -> str:
-    """Wikimedia counts a client's requests to all its wikis together."""
-    return "wikimedia" if is_wikimedia(url) else url
 
 
 def _rate(endpoint: Endpoint, policy: Policy) -> float:

@@ -5,9 +5,11 @@ Locks are taken in the order job, endpoint, counters.
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 from sqlalchemy import Connection, delete, insert, select, update
 
+from onomast.wikimedia import is_wikimedia
 from onomast_workers.store.queue.tallies import count
 from onomast_workers.store.schema import lookup_endpoints, lookup_requests
 from onomast_workers.store.sql import upsert
@@ -39,6 +41,19 @@ _LIMITS = select(*(lookup_endpoints.c[name] for name in Limits._fields))
 def limits_of(connection: Connection, endpoint: str) -> Limits | None:
     row = connection.execute(_LIMITS.filter_by(endpoint=endpoint)).first()
     return None if row is None else Limits(*row)
+
+
+def site_of(endpoint: str) -> str:
+    """The row that holds its rate limit and the pauses that it asked for. Its own row holds its breaker.
+
+    Wikimedia counts a client's requests to all its wikis together.
+    """
+    return "wikimedia" if is_wikimedia(endpoint) else urlsplit(endpoint).netloc
+
+
+def paused_until(connection: Connection, endpoint: str) -> float:
+    rows = (limits_of(connection, each) for each in (endpoint, site_of(endpoint)))
+    return max((row.paused_until for row in rows if row), default=0.0)
 
 
 def lock_limits(connection: Connection, endpoint: str) -> Limits:

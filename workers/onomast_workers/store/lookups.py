@@ -11,7 +11,8 @@ from msgspec import Struct
 from sqlalchemy import Connection, bindparam, case, delete, exists, func, select, update
 
 from onomast.records import Miss
-from onomast_workers.store.schema import lookup_cache, lookups, misses
+from onomast_workers.store.endpoints import change_limits, limits_of
+from onomast_workers.store.schema import jobs, lookup_cache, lookups, misses
 from onomast_workers.store.sql import bulk_insert, clock, in_parts, now, storable, upsert
 
 _OF_MISS = (lookups.c.job == misses.c.job) & (lookups.c.name == misses.c.name)
@@ -137,24 +138,33 @@ def has_pending(connection: Connection, job: int) -> bool:
 
 def close(connection: Connection, job: int) -> None:
     """Stop waiting. A reply that comes later reaches the cache only, where a retry finds it."""
+    wiki = limits_of(connection, _endpoint_of(connection, job))
+    not_asked = f"Not asked, as the wiki was failing: {wiki.error}" if wiki and wiki.error else None
     asked = lookups.c.attempts > 0
+    cause = case((asked, "No reply before the job stopped waiting."), else_=not_asked)
     connection.execute(
         update(lookups)
         .where(lookups.c.job == job, lookups.c.state == "pending")
-        .values(
-            state=case((asked, "failed"), else_="unasked"),
-            error=case((asked, func.coalesce(lookups.c.error, "No reply before the job stopped waiting."))),
-        )
+        .values(state=case((asked, "failed"), else_="unasked"), error=func.coalesce(lookups.c.error, cause))
     )
 
 
 def reopen(connection: Connection, job: int) -> int:
-    """Make the failed and the unasked pending again, and say how many they are."""
+    """Make the failed and the unasked pending again, and say how many they are.
+
+    Each keeps its cause until it has a reply. An open breaker probes at once: the wiki may be mended.
+    """
+    change_limits(connection, _endpoint_of(connection, job), paused_until=0)
     return connection.execute(
         update(lookups)
         .where(lookups.c.job == job, lookups.c.state.in_(("failed", "unasked")))
-        .values(state="pending", attempts=0, due_at=now(), error=None)
+        .values(state="pending", attempts=0, due_at=now())
     ).rowcount
+
+
+def _endpoint_of(connection: Connection, job: int) -> str:
+    endpoint: str = connection.execute(select(jobs.c.lookup_url).where(jobs.c.key == job)).scalar_one()
+    return endpoint
 
 
 def take_stale_documents(connection: Connection, job: int) -> list[str]:

@@ -6,18 +6,22 @@ from contextlib import contextmanager
 
 from numba.core import event
 
+from onomast_workers.timing import work_clock
+
 
 class _StopClock(event.Listener):  # type: ignore[misc]
-    """Compiling a kernel can take a minute on a new host, and is no document's fault."""
+    """Compiling can take a minute on a new host, which is no document's fault and no sign of the pace."""
 
     def __init__(self) -> None:
-        self._left: list[float] = []
+        self._stops: list[tuple[float, float]] = []
 
     def on_start(self, _: object) -> None:
-        self._left.append(signal.setitimer(signal.ITIMER_REAL, 0)[0])
+        self._stops.append((signal.setitimer(signal.ITIMER_REAL, 0)[0], work_clock()))
 
     def on_end(self, _: object) -> None:
-        signal.setitimer(signal.ITIMER_REAL, self._left.pop())
+        left, at = self._stops.pop()
+        signal.setitimer(signal.ITIMER_REAL, left)
+        work_clock.set_back(at)
 
 
 @contextmanager

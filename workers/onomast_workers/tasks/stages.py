@@ -1,6 +1,5 @@
 """The task of every stage that the pipeline lists."""
 
-import time
 from typing import Any
 
 from onomast.linking.pipeline import STAGES, Expanded
@@ -13,6 +12,7 @@ from onomast_workers.store.queue.claims import Claim
 from onomast_workers.tasks.answers import store_answers
 from onomast_workers.tasks.lookups import endpoint_of
 from onomast_workers.tasks.runner import NextTask, TaskRunner
+from onomast_workers.timing import work_clock
 
 
 def run(
@@ -27,7 +27,7 @@ def run(
     bytes if it has come through the broker.
     """
     pipeline = runner.pipeline(claim.job)
-    began = time.monotonic()
+    began = work_clock()
     index = LINK_STAGES.index(claim.stage)
     stage = STAGES[index]
     if numbers is None:
@@ -44,7 +44,7 @@ def run(
     corrector = runner.retrying(corrector_of, runner.store, claim.job, pipeline) if is_last else None
     with runner.linking(claim):
         output = pipeline.rank(batch, cut=False) if corrector else stage.run(pipeline, batch, suggestions)
-    seconds += time.monotonic() - began
+    seconds += work_clock() - began
     if is_last:
         store_answers(runner, claim, output, numbers, seconds, corrector)
         return None

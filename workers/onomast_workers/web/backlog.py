@@ -1,10 +1,10 @@
 """Each queue's work and workers, which of them is the bottleneck, and which has nobody to serve it."""
 
-import shlex
 from collections.abc import Sequence
 
 from msgspec import Struct
 
+from onomast_workers.jobs.status import unserved_queues, worker_command
 from onomast_workers.queues import LINK_STAGES, QUEUES, is_embedded
 from onomast_workers.store.queue.processes import Process
 from onomast_workers.store.queue.reports import Load, Times
@@ -54,14 +54,7 @@ def _is_served(load: Load, alive: Sequence[Process], at: float) -> bool:
         return True
     if is_embedded(job.broker):
         return any(each.broker == job.broker for each in alive)
-    # Until someone uses its broker's name, any cluster may adopt the job.
-    named = any(each.broker == job.broker for each in alive)
-    return any(
-        load.queue in each.queues
-        and job.route in each.routes
-        and (each.broker == job.broker if named else not is_embedded(each.broker))
-        for each in alive
-    )
+    return load.queue not in unserved_queues(job, alive)
 
 
 def _cure(job: Job, queue: str, alive: Sequence[Process]) -> tuple[str, str]:
@@ -70,7 +63,7 @@ def _cure(job: Job, queue: str, alive: Sequence[Process]) -> tuple[str, str]:
     advice = "With this store and broker in ONOMAST_STORE and ONOMAST_BROKER, start one:"
     if any(queue in each.queues for each in alive):
         advice = f"Its workers lack the KB {job.kb_fingerprint} or Onomast {job.code_version}. {advice}"
-    return advice, f"onomast worker --kb {shlex.quote(job.kb_path)} --queues {queue}"
+    return advice, worker_command(job, alive)
 
 
 def _bottleneck(found: dict[str, Queue]) -> Queue | None:

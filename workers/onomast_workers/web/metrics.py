@@ -14,7 +14,7 @@ from onomast_workers.queues import QUEUES
 from onomast_workers.store.database import Store
 from onomast_workers.store.jobs.deletion import store_size
 from onomast_workers.store.queue import reports
-from onomast_workers.store.queue.processes import count_of, live_processes
+from onomast_workers.store.queue.processes import broker_outages, count_of, live_processes
 from onomast_workers.store.queue.tallies import BUCKETS
 from onomast_workers.web.backlog import queues
 from onomast_workers.web.overview import ANSWER_OUTCOMES, LOOKUP_OUTCOMES
@@ -63,6 +63,7 @@ class _Collector:
             ("dead_letters", "Documents that could not be linked, in the store now.", dead_letters),
             ("lookup_breakers_open", "Endpoints whose circuit breaker is not closed.", breakers),
             ("coordinators", "Live coordinators.", count_of(alive, "coordinator")),
+            ("brokers_down", "Brokers that their coordinator cannot use.", len(broker_outages(alive))),
             ("store_bytes", "The store's size on disk.", store_size(store)),
         ):
             yield GaugeMetricFamily(f"onomast_{name}", help, value)

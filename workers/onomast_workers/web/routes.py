@@ -88,15 +88,6 @@ def application(site: Site, access: Access) -> web.Application:
             body = await pages.run(metrics.exposition, site)
         return web.Response(body=body, headers={"Content-Type": metrics.CONTENT_TYPE})
 
-    async def health(_: web.Request) -> web.Response:
-        try:
-            with pages.place():
-                await pages.run(site.store.now)
-        except Outage:
-            # It needs no token, so it does not say where the store is.
-            return _json({"error": "The store cannot be reached."}, 503)
-        return _json({"status": "ok"})
-
     async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
         response.headers.update(HEADERS)
 
@@ -111,7 +102,6 @@ def application(site: Site, access: Access) -> web.Application:
     app.add_routes(
         [
             *_static_files(),
-            web.get("/healthz", health),
             web.get("/metrics", scrape),
             web.get("/api/overview", serve(overview.overview)),
             web.post("/api/tickets", ticket),

@@ -15,6 +15,7 @@ from onomast_workers.entities.scopes import Scopes
 from onomast_workers.jobs.producer import JobOptions
 from onomast_workers.store.database import Store
 from onomast_workers.web.access import Access
+from onomast_workers.web.health import add_health
 from onomast_workers.web.routes import application
 from onomast_workers.web.site import Site
 
@@ -29,9 +30,12 @@ def serving(
     kb: Path | None,
     broker: str,
     options: JobOptions | None = None,
+    coordinates: bool = False,
 ) -> Iterator[str]:
     """Yields the server's URL. Port 0 takes any free one."""
-    app = application(Site(store, kb, broker, options or JobOptions(), Scopes(store)), Access(host, token))
+    site = Site(store, kb, broker, options or JobOptions(), Scopes(store))
+    app = application(site, Access(host, token))
+    add_health(app, site, coordinates=coordinates)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     # Otherwise each full collection walks every imported module, in the middle of some request.
     gc.freeze()

@@ -114,14 +114,12 @@ def _open_generation(connection: Connection, job: Job) -> None:
         [size] for _, size in sizes(connection, (documents.c.job == job.key) & documents.c.number.in_(dead))
     ]
     regroup(connection, job.key, alone)
-    connection.execute(delete(dead_letters).where(dead_letters.c.job == job.key))
-    times = {"phase_at": now(), "progress_at": now(), "finished_at": None}
+    times = {"phase_at": now(), "progress_at": now(), "started_at": None, "finished_at": None}
     change_job(
         connection,
         job.key,
         state="active",
         phase="settle",
         generation=job.generation + 1,
-        dead_letters=0,
         **times,
     )

@@ -1,5 +1,6 @@
 """A batch that fails is split until the guilty document stands alone, and that one dies."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from enum import IntEnum
 from typing import Any, Literal
@@ -15,7 +16,7 @@ from onomast_workers.store.queue.dispatch import recall
 from onomast_workers.store.queue.tallies import count
 from onomast_workers.store.records import Job, UnknownJob, change_job, lock_job
 from onomast_workers.store.schema import answers, batches, dead_letters, documents
-from onomast_workers.store.sql import now, storable
+from onomast_workers.store.sql import in_parts, now, storable
 
 Outcome = Literal["resent", "split", "dead", "job failed", "stale"]
 
@@ -57,6 +58,15 @@ def fail_job(store: Store, key: int, error: str) -> None:
     """For a fault that is no one document's. `resume` tries the job again."""
     with suppress(UnknownJob), store.write() as connection:
         _fail_job(connection, lock_job(connection, key), error)
+
+
+def revive(connection: Connection, job: int, numbers: Sequence[int]) -> int:
+    """These documents have answers now. Returns how many of them were dead letters."""
+    its = delete(dead_letters).where(dead_letters.c.job == job)
+    return sum(
+        connection.execute(its.where(dead_letters.c.document.in_(some))).rowcount
+        for some in in_parts(numbers)
+    )
 
 
 def _sent_as(ticket: Ticket) -> ColumnElement[bool]:
@@ -114,8 +124,7 @@ def _make_dead_letter(connection: Connection, job: Job, batch: Row[Any], error: 
     if job.phase == "rank":
         counts["documents_done"] = job.documents_done + 1
         counts["characters_done"] = job.characters_done + batch.characters
-    same = (dead_letters.c.job == job.key) & (dead_letters.c.document == number)
-    again = connection.execute(delete(dead_letters).where(same)).rowcount
+    again = revive(connection, job.key, [number])
     connection.execute(insert(dead_letters).values(job=job.key, document=number, at=now(), **letter))
     change_job(connection, job.key, dead_letters=job.dead_letters + 1 - again, progress_at=now(), **counts)
 

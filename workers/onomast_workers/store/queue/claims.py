@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 from sqlalchemy import Connection, bindparam, delete, select, update
 
@@ -13,10 +13,12 @@ from onomast_workers.store.answers.rows import AnswerRow, put_answers
 from onomast_workers.store.corrections import Original, put_originals
 from onomast_workers.store.database import Store
 from onomast_workers.store.indexing import add_part
+from onomast_workers.store.queue.blame import revive
 from onomast_workers.store.queue.tallies import Counts, count_task
 from onomast_workers.store.records import Job, change_job, lock_job
 from onomast_workers.store.schema import batches, jobs
 from onomast_workers.store.sql import now
+from onomast_workers.timing import work_clock
 
 
 class Stale(Exception):
@@ -33,6 +35,8 @@ class Claim(Struct, frozen=True):
     characters: int
     queued_at: float
     claimed_at: float
+    began: float = field(default_factory=work_clock)
+    """By this process's `work_clock`."""
 
 
 # Built once: building a statement costs more than running it.
@@ -89,7 +93,7 @@ def carry_on(store: Store, claim: Claim, stage: str) -> Claim:
     with store.write() as connection:
         at = _fenced(connection, _CARRY_ON, claim, next=stage)
         _count(connection, claim, at, claim.queries, {})
-    return replace(claim, stage=stage, queued_at=at, claimed_at=at)
+    return replace(claim, stage=stage, queued_at=at, claimed_at=at, began=work_clock())
 
 
 def commit_answers(
@@ -125,6 +129,8 @@ def commit_answers(
             counts["characters_done"] = job.characters_done + claim.characters
         else:
             counts["queries"] = counts["linked"] + counts["nil"] + counts["failed"]
+        if job.dead_letters and not first_pass:
+            counts["dead_letters"] = job.dead_letters - revive(connection, job.key, documents)
         change_job(connection, job.key, progress_at=at, **counts)
         _count(connection, claim, at, len(rows), {("answers", kind): n for kind, n in added.outcomes.items()})
 
@@ -164,5 +170,5 @@ def _fenced(connection: Connection, statement: Any, claim: Claim, **more: Any) -
 
 
 def _count(connection: Connection, claim: Claim, at: float, queries: int, also: Counts) -> None:
-    wait, service = max(claim.claimed_at - claim.queued_at, 0), max(at - claim.claimed_at, 0)
+    wait, service = max(claim.claimed_at - claim.queued_at, 0), work_clock() - claim.began
     count_task(connection, claim.stage, at=at, queries=queries, wait=wait, service=service, also=also)

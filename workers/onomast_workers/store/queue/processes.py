@@ -80,3 +80,8 @@ def prune(store: Store) -> None:
 
 def has_coordinator(store: Store, broker: str) -> bool:
     return any(each.role == "coordinator" and each.broker == broker for each in live_processes(store))
+
+
+def broker_outages(alive: Sequence[Process]) -> list[str]:
+    """One cause for each broker that a process cannot use."""
+    return sorted({each.broker: each.outage for each in alive if each.outage}.values())

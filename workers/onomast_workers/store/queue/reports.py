@@ -7,6 +7,7 @@ from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, case, exists, func, select
 
 from onomast_workers import queues
+from onomast_workers.store.endpoints import paused_until
 from onomast_workers.store.records import Job
 from onomast_workers.store.schema import (
     SLOT_SECONDS,
@@ -19,6 +20,7 @@ from onomast_workers.store.schema import (
     stage_slots,
 )
 
+Breaker = Literal["closed", "open", "half_open"]
 JOB_STATES = ("running", "paused", "cancelled", "failed", "deleting", "done")
 
 _WORKING = (jobs.c.state == "active") & jobs.c.phase.in_(("rank", "settle", "relink", "cluster"))
@@ -42,7 +44,7 @@ class Times(NamedTuple):
 
 class EndpointState(Struct, frozen=True):
     url: str
-    breaker: Literal["closed", "open", "half_open"]
+    breaker: Breaker
     paused_seconds: float
     failures: int
     error: str | None
@@ -129,29 +131,29 @@ def newest_jobs(connection: Connection, limit: int, before: int | None = None) -
     return _newest(connection, limit, *([] if before is None else [jobs.c.key < before]))
 
 
-def troubled_jobs(connection: Connection, limit: int) -> list[Job]:
-    """Those with something that a retry would repeat."""
+def troubled_jobs(connection: Connection, limit: int) -> tuple[list[Job], int]:
+    """The newest of those that failed, lost some input or have unsettled lookups, and how many there are."""
     unsettled = select(lookups.c.job).where(
         lookups.c.job == jobs.c.key, lookups.c.state.in_(("failed", "unasked"))
     )
     # A scalar subquery, which PostgreSQL cannot turn into a scan of every job's names as it can an EXISTS.
     has_unsettled = jobs.c.contact.is_not(None) & unsettled.limit(1).scalar_subquery().is_not(None)
-    return _newest(connection, limit, jobs.c.state != "deleting", (jobs.c.dead_letters > 0) | has_unsettled)
+    troubled = (jobs.c.state != "deleting") & (
+        (jobs.c.state == "failed") | (jobs.c.dead_letters > 0) | (jobs.c.rejected > 0) | has_unsettled
+    )
+    total = connection.execute(select(func.count()).select_from(jobs).where(troubled)).scalar_one()
+    return _newest(connection, limit, troubled), total
 
 
 def endpoints(connection: Connection, at: float) -> list[EndpointState]:
     """Those that some job in the store names."""
     named = exists().where(jobs.c.lookup_url == lookup_endpoints.c.endpoint, jobs.c.contact.is_not(None))
-    return [
-        EndpointState(
-            row.endpoint,
-            "closed" if row.opened_at is None else "open" if row.paused_until > at else "half_open",
-            max(row.paused_until - at, 0.0),
-            row.failures,
-            row.error,
-        )
-        for row in connection.execute(select(lookup_endpoints).where(named).order_by("endpoint"))
-    ]
+    found = []
+    for row in connection.execute(select(lookup_endpoints).where(named).order_by("endpoint")).all():
+        pause = max(paused_until(connection, row.endpoint) - at, 0.0)
+        breaker: Breaker = "closed" if row.opened_at is None else "open" if pause else "half_open"
+        found.append(EndpointState(row.endpoint, breaker, pause, row.failures, row.error))
+    return found
 
 
 def _newest(connection: Connection, limit: int, *conditions: ColumnElement[bool]) -> list[Job]:

@@ -1,3 +1,7 @@
+// A first explanation compiles the linker. An outage shows sooner, as the server's health is asked for apart.
+const REQUEST_MS = 120_000;
+const HEALTH_MS = 5000;
+
 /** The server answered, and said no. `reply` is all that it said. */
 export class Refusal extends Error {
   constructor(status, reply) {
@@ -6,6 +10,7 @@ export class Refusal extends Error {
   }
 }
 
+/** Its `cause` is a sentence. */
 export class NoAnswer extends Error {
   message = "The server does not answer. Check that `onomast serve` is running, then try again.";
 }
@@ -22,15 +27,18 @@ export function search(values) {
   return text && `?${text}`;
 }
 
-async function call(method, path, { signal, body } = {}) {
+async function call(method, path, { signal, body, patience = REQUEST_MS } = {}) {
   const headers = { ...(token() && { Authorization: `Bearer ${token()}` }), ...(body && { "Content-Type": "application/json" }) };
+  const timeout = AbortSignal.timeout(patience);
   let response, reply;
   try {
-    response = await fetch(`api/${path}`, { method, headers, signal, body: body && JSON.stringify(body) });
+    response = await fetch(`api/${path}`, { method, headers, signal: AbortSignal.any([timeout, signal ?? timeout]), body: body && JSON.stringify(body) });
     // A proxy's page about a server that is down is no JSON.
     reply = await response.json();
   } catch (error) {
-    throw signal?.aborted ? error : new NoAnswer();
+    if (signal?.aborted) throw error;
+    const cause = timeout.aborted ? `No reply for ${patience / 1000} s.` : response ? `HTTP ${response.status}, from a proxy.` : `${error.message}.`;
+    throw new NoAnswer(undefined, { cause });
   }
   if (!response.ok) throw new Refusal(response.status, reply);
   return reply;
@@ -39,6 +47,8 @@ async function call(method, path, { signal, body } = {}) {
 export const get = (path, values = {}, signal = undefined) => call("GET", path + search(values), { signal });
 
 export const post = (path, body = undefined) => call("POST", path, { body });
+
+export const health = () => call("GET", "health", { patience: HEALTH_MS });
 
 export const remove = (path) => call("DELETE", path);
 

@@ -1,6 +1,7 @@
 // Routes by the URL's fragment, and keeps the page that it names fresh.
 
 import { NoAnswer, Refusal, search, signIn, triedToken } from "./api.js";
+import { showRefresh, watchHealth } from "./banner.js";
 import { collectionPage } from "./collection.js";
 import { documentPage } from "./document.js";
 import { h, patch } from "./dom.js";
@@ -14,6 +15,7 @@ import { lastSeen, remember, restore } from "./places.js";
 import { reviewPage } from "./review.js";
 
 const REFRESH_MS = 1500;
+const SLOW_MS = 2500;
 const DOUBLE_CLICK_MS = 500;
 const ROUTES = [
   [/^\/jobs\/([^/]+)\/documents\/(\d+)$/, documentPage],
@@ -26,7 +28,6 @@ const ROUTES = [
 ];
 
 const main = document.querySelector("main");
-const pulse = document.querySelector("#pulse");
 let current, shownHash, lastClick, returning;
 
 /**
@@ -76,13 +77,14 @@ class Visit {
     clearTimeout(this.timer);
     this.loading?.abort();
     const { signal } = (this.loading = new AbortController());
+    const slow = setTimeout(() => signal.aborted || showRefresh("slow"), SLOW_MS);
     try {
       await this.page.load(signal);
       if (signal.aborted) return;
       this.draw();
       this.arrive?.();
       this.arrive = null;
-      showPulse("live", "Live");
+      showRefresh("live");
     } catch (error) {
       if (signal.aborted) return;
       if (error.status === 401) return askForToken();
@@ -90,15 +92,13 @@ class Visit {
         // A correction can take an entity away, and undoing it brings it back, so the page goes on asking.
         const up = lastSeen(`#${/^.*\/entities(?=\/)/.exec(this.path) ?? "/"}`);
         patch(main, [h("section.lone.card", h("p", sentence(error.message)), h("a", { href: up }, up.includes("/entities") ? "Back to the entities" : "Back to the overview"))]);
-        showPulse("live", "Live");
+        showRefresh("live");
       } else {
-        if (error instanceof NoAnswer) showPulse("lost", "The server does not answer. Trying again…");
-        else if (error instanceof Refusal) showPulse("lost", error.message);
-        else {
-          console.error(error);
-          showPulse("lost", "This page has failed. The browser's console says why.");
-        }
+        if (!(error instanceof NoAnswer || error instanceof Refusal)) console.error(error);
+        showRefresh("lost", error);
       }
+    } finally {
+      clearTimeout(slow);
     }
     this.timer = setTimeout(() => document.hidden || this.refresh(), REFRESH_MS);
   }
@@ -121,13 +121,8 @@ class Visit {
   }
 }
 
-function showPulse(state, text) {
-  document.body.dataset.state = state;
-  if (pulse.textContent !== text) pulse.textContent = text;
-}
-
 function askForToken() {
-  showPulse("locked", "Locked");
+  showRefresh("locked");
   const onsubmit = (event) => {
     event.preventDefault();
     signIn(event.target.token.value);
@@ -198,6 +193,9 @@ addEventListener("pagehide", () => remember(shownHash));
 addEventListener("click", onclick, { capture: true });
 addEventListener("keydown", onkeydown);
 document.addEventListener("visibilitychange", () => {
-  if (!document.hidden && document.body.dataset.state !== "locked") current.refresh();
+  if (document.hidden || document.body.dataset.state === "locked") return;
+  showRefresh("slow");
+  current.refresh();
 });
 route();
+watchHealth(() => current.refresh());

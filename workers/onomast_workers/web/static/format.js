@@ -4,7 +4,8 @@ export const compact = (n) => n.toLocaleString("en", { notation: "compact", maxi
 
 export const plural = (n, one, many = `${one}s`) => `${count(n)} ${n === 1 ? one : many}`;
 
-export const percent = (share) => `${Math.round(share * 100)}%`;
+/** Never "0%" of something, nor "100%" of less than all. */
+export const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : share >= 0.995 && share < 1 ? ">99%" : `${Math.round(share * 100)}%`);
 
 export function duration(seconds) {
   if (seconds == null) return "–";

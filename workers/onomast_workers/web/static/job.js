@@ -1,9 +1,9 @@
-import { download, get } from "./api.js";
+import { get } from "./api.js";
 import { histogram, speed } from "./charts.js";
 import { correctionList } from "./corrections.js";
 import { h } from "./dom.js";
 import { count, moment, plural } from "./format.js";
-import { action, progress, share, state } from "./jobs.js";
+import { EARLIER, action, isRetrying, lossNote, lossOf, progress, save, share, state } from "./jobs.js";
 import { answersTab, clustersTab, problemsTab } from "./listings.js";
 import { card, chooser, crumbs, legend, sentence } from "./parts.js";
 
@@ -20,7 +20,6 @@ export function jobPage(visit, id) {
 
   function heading() {
     format ??= job.raw ? "jsonl" : "tac2013";
-    const save = () => visit.act(() => download(`jobs/${id}/export`, { format }));
     return h("header.heading",
       h("h1", job.label),
       state(job),
@@ -30,7 +29,7 @@ export function jobPage(visit, id) {
           h("a.button.primary", { href: `#${visit.path}/entities` }, "Entities"),
           h("a.button", { href: `#${visit.path}/review`, "data-key": "review" }, "Review"),
           chooser("Format", format, FORMATS, (chosen) => (format = chosen)),
-          h("button", { onclick: save, "data-key": "download" }, "Download"),
+          h("button", { onclick: () => save(visit, job, format), "data-key": "download" }, "Download"),
         ]));
   }
 
@@ -58,6 +57,8 @@ export function jobPage(visit, id) {
         crumbs([job.label]),
         heading(),
         job.hindrances.map((text) => h("p.callout", sentence(text))),
+        lossNote(job, `#${visit.path}?tab=problems`),
+        isRetrying(job) && job.exportable && h("p.callout.mild", { "data-key": "earlier" }, EARLIER),
         h("div.pair", summary(job), confidence(job)),
         h("section.results.card", links(), tabs[shown].render(job))),
   };
@@ -78,12 +79,12 @@ function summary(job) {
     "Web lookups": job.lookup_url ? asked.join(", ") || "None needed" : `Off. They might have helped ${plural(lookups.names, "name")}.`,
     Collection: job.collection && h("a", { href: `#/collections/${encodeURIComponent(job.collection)}` }, job.collection),
   };
-  return card("summary", "Progress", job.rate ? h("span.muted", `${speed(job.rate)} answers a second`) : null,
+  return card("summary", "Progress", job.rate ? h("span.live.muted", `${speed(job.rate)} answers a second`) : null,
     progress(job),
     legend(
       ["linked", `Linked (${share(job, job.linked)})`, job.linked],
       ["nil", `NIL (${share(job, job.nil)})`, job.nil],
-      ["failed", `Failed (${share(job, job.failed)})`, job.failed]),
+      ["failed", job.loss.lost ? `Lost: ${lossOf(job)}` : "None lost"]),
     h("dl.facts", Object.entries(facts).map(([name, value]) => value && [h("dt", name), h("dd", value)])));
 }
 

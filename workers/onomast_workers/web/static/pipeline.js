@@ -18,7 +18,7 @@ export function pipeline({ queues, unsent, lookups }) {
   return card("pipeline", "Pipeline",
     h("span.muted", unsent ? `${plural(unsent, "batch", "batches")} not yet sent` : "Mean times of each queue's latest minute of work"),
     h("ol.flow", { style: `--stages:${queues.length - 1}` }, queues.map((queue) => stage(queue, queue.name === "lookups" && web(lookups)))),
-    queues.filter((queue) => queue.unserved).map(unserved));
+    Object.values(Object.groupBy(queues.filter((queue) => queue.unserved), (queue) => queue.command)).map(unserved));
 }
 
 function stage(queue, extra) {
@@ -62,6 +62,8 @@ function breaker({ url, breaker, paused_seconds: pause, error }) {
   return h("p.endpoint", states[breaker], h("span.muted", { title: url }, url.split("/")[2], error && ` · ${error}`));
 }
 
-const unserved = (queue) =>
-  h("p.callout", { "data-key": queue.name },
-    h("b", `${queue.name} has work and no worker.`), " ", queue.advice, " ", h("code", queue.command));
+/** Of the queues that one command would mend. */
+const unserved = (queues) =>
+  h("p.callout", { "data-key": queues[0].command },
+    h("b", `${queues.map(({ name }) => name).join(", ")} ${queues.length > 1 ? "have" : "has"} work and no worker.`),
+    " ", queues[0].advice, " ", h("code", queues[0].command));
