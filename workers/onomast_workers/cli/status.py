@@ -67,7 +67,7 @@ def _overview(store: "Store", every_job: bool, as_json: bool) -> None:
     from onomast_workers.jobs.status import job_statuses
 <<<<<<< HEAD
     from onomast_workers.store.jobs.deletion import store_size
-    from onomast_workers.store.queue.processes import count_of, live_processes
+    from onomast_workers.store.queue.processes import broker_outages, count_of, live_processes
     from onomast_workers.store.records import list_jobs
 =======
     from onomast_workers.store.jobs.deletion import store_size
