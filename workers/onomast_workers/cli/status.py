@@ -65,15 +65,9 @@ def _in_full(store: "Store", job: "Job") -> dict[str, Any]:
 def _overview(store: "Store", every_job: bool, as_json: bool) -> None:
     from onomast_workers.cli.summary import activity
     from onomast_workers.jobs.status import job_statuses
-<<<<<<< HEAD
     from onomast_workers.store.jobs.deletion import store_size
     from onomast_workers.store.queue.processes import broker_outages, count_of, live_processes
     from onomast_workers.store.records import list_jobs
-=======
-    from onomast_workers.store.jobs.deletion import store_size
-    from onomast_workers.store.records import list_jobs
-    from onomast_workers.store.queue.processes import broker_outages, count_of, live_processes
->>>>>>> 80ff555 (Show every outage, loss and stopped retry on the dashboard)
 
     jobs = list_jobs(store)
     shown = [job for rank, job in enumerate(jobs) if every_job or rank < _JOBS_LISTED or not job.done]
