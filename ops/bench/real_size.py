@@ -20,6 +20,7 @@ from onomast.kb.base import KnowledgeBase
 from onomast.kb.integrity import vouch_for
 from onomast.kb.layout import Folder
 from onomast.kb.manifest import Revision, locked, revise, seal_file, write_manifest
+from onomast.kb.term_rows import coded, take_terms
 from onomast.languages.folding import exact_keys
 from onomast.linking import choosing
 from onomast.linking.topics import TOPICS
@@ -77,10 +78,8 @@ class _Growth:
         yield from self._vocabulary()
         yield from self._graph()
         for table, (most, for_a_link) in _TERMS.items():
-            rows = self._terms(
-                self.read.rows[table], np.minimum(most // 4 + for_a_link * self.in_links, most)
-            )
-            yield table, rows
+            real = take_terms(self.read.rows[table], np.arange(self.small.pages))
+            yield table, coded(self._terms(real, np.minimum(most // 4 + for_a_link * self.in_links, most)))
             yield f"{table}.total", np.maximum(self.read.arrays[f"{table}.total"][self.original], 4 * most)
 
     def _pages(self, titles: Keys, redirected: EntityIds) -> Iterator[tuple[str, Array | KeyIndex]]:
@@ -175,7 +174,7 @@ def grow(small: Path, out: Path, scale: float) -> None:
     def save(name: str, value: Array | Rows | KeyIndex) -> None:
         folder, table = missing.pop(name)
         if isinstance(value, Rows):
-            value = Rows(value.ptr, value.data.astype(table.dtype, copy=False))
+            value = Rows(value.ptr, value.data.astype(np.uint8 if table.coded else table.dtype, copy=False))
         elif not isinstance(value, KeyIndex):
             value = value.astype(table.dtype, copy=False)
         folder.save(**{name: value})

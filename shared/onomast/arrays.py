@@ -19,7 +19,8 @@ Array = np.ndarray[Any, Any]
 Indexes = Array
 """Integer positions in another array. -1 is none."""
 Offsets = Array
-"""int64, ascending from 0: part i of another array lies from offsets[i] up to offsets[i + 1]."""
+"""int64, ascending from 0: part i of another array lies from offsets[i] up to offsets[i + 1].
+A KB's files have them as int32 where they fit."""
 Mask = Array
 """Booleans."""
 Flags = Array
@@ -181,7 +182,7 @@ class Rows(Struct, frozen=True):
 
     def sizes(self, rows: Indexes) -> Counts:
         """The lengths of the given rows. Row -1 is empty."""
-        return np.where(rows < 0, 0, self.ptr[rows + 1] - self.ptr[rows])
+        return np.where(rows < 0, 0, self.ptr[rows + 1] - self.ptr[rows]).astype(np.int64, copy=False)
 
     def where(self, entries: Mask | Indexes) -> "Rows":
         """The same rows with only some entries, given as a mask or as ascending indexes."""

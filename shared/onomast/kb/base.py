@@ -18,6 +18,7 @@ from onomast.kb.layout import MODEL_SUFFIX as MODEL_SUFFIX
 from onomast.kb.layout import Folder
 from onomast.kb.manifest import Revision, read_manifest, revision_of
 from onomast.kb.overlay import Overlay
+from onomast.kb.term_rows import take_terms
 from onomast.kb.titles import normal_title, page_url
 from onomast.kb.types import FINE_LABELS, PLACE, UNTYPED, FineType, TypeCodes, coarse
 from onomast.languages.folding import FOLDINGS, exact_keys
@@ -230,7 +231,7 @@ class KnowledgeBase:
     def terms(self, table: TermTable, entities: EntityIds) -> tuple[Rows, Counts]:
         """Each entity's packed terms, and their total count before pruning."""
         pages = self._on_wikipedia(entities)
-        rows, totals = self._rows[table].take(pages), pick(self._arrays[f"{table}.total"], pages)
+        rows, totals = take_terms(self._rows[table], pages), pick(self._arrays[f"{table}.total"], pages)
         if self._own:
             described = np.where(totals == 0, self._own.rows_of(entities, self.pages), -1)
             return rows.beside(self._own.terms.take(described)), totals + pick(self._own.totals, described)
@@ -238,7 +239,8 @@ class KnowledgeBase:
 
     def term_counts(self, table: TermTable, entities: EntityIds) -> Counts:
         """How many distinct terms Wikipedia gives each."""
-        return self._rows[table].sizes(self._on_wikipedia(entities))
+        parts = np.array_split(self._on_wikipedia(entities), 1 + len(entities) // 20_000)
+        return np.concatenate([take_terms(self._rows[table], pages).lengths for pages in parts])
 
     def in_reference(self, entities: EntityIds) -> Mask:
         """Own entities count as part of the reference KB."""
@@ -255,7 +257,7 @@ class KnowledgeBase:
         """Wikipedia's, by a scan of all titles that stops at the `most`th place where that text stands."""
         table = self._rows["titles"]
         found = re.finditer(re.escape(start.encode(errors="replace")), table.data.data)
-        places = np.array([match.start() for match in islice(found, most)], np.int64)
+        places = np.array([match.start() for match in islice(found, most)], table.ptr.dtype)
         entities = np.searchsorted(table.ptr, places, "right") - 1
         whole = (table.ptr[entities] == places) & (
             table.sizes(entities) >= len(start.encode(errors="replace"))

@@ -72,4 +72,6 @@ class Folder:
             if isinstance(value, Rows | KeyIndex):
                 self.save(**{f"{name}.{field}": getattr(value, field) for field in value.__struct_fields__})
             else:
-                np.save(self.file(name), value, allow_pickle=False)
+                # A row's bounds are a large part of a table whose rows are short.
+                narrow = name.endswith(".ptr") and value[-1] < 2**31
+                np.save(self.file(name), value.astype(np.int32) if narrow else value, allow_pickle=False)

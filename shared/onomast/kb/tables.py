@@ -26,6 +26,9 @@ class Table:
     scanned: bool = False
     """The scan of the dump gives it for each page, under this name, and the articles' entries are kept."""
 
+    coded: bool = False
+    """Its rows may be stored as bytes, which `term_rows` reads."""
+
     @property
     def files(self) -> list[str]:
         return [f"{self.name}{suffix}.npy" for suffix in _SUFFIXES[self.shape]]
@@ -60,9 +63,9 @@ STATISTICS = (
     Table("out_links", "rows", np.int32, "By entity: the entities that it links to, ascending."),
     Table("categories", "rows", np.int32, "By entity: its categories, ascending."),
     Table("hints", "rows", np.int32, "By entity: the `hint_values` of its titles' qualifiers, ascending."),
-    Table("contexts", "rows", np.uint32, "By entity: packed terms of its lead and around its anchors."),
-    Table("leads", "rows", np.uint32, "By entity: packed terms of its lead."),
-    Table("labels", "rows", np.uint32, "By entity: packed terms of its titles, categories and own anchors."),
+    Table("contexts", "rows", np.uint32, "By entity: terms of its lead and around its anchors.", coded=True),
+    Table("leads", "rows", np.uint32, "By entity: terms of its lead.", coded=True),
+    Table("labels", "rows", np.uint32, "By entity: terms of its titles, categories and anchors.", coded=True),
     Table("contexts.total", "array", np.int32, "By entity: the count of its contexts' terms before pruning."),
     Table("leads.total", "array", np.int32, "By entity: the count of its lead's terms before pruning."),
     Table("labels.total", "array", np.int32, "By entity: the count of its labels' terms before pruning."),
@@ -112,6 +115,6 @@ class Tables:
                 values = self.rows.setdefault(table.name, folder.rows(table.name)).data
             else:
                 values = self.indexes.setdefault(table.name, folder.index(table.name)).keys
-            if values.dtype != table.dtype:
+            if values.dtype != table.dtype and not (table.coded and values.dtype == np.uint8):
                 raise ValueError(f"{folder.file(table.name)} holds {values.dtype}, not {table.dtype}")
         return self

@@ -28,7 +28,7 @@ def statistics(path, view):
         found[name] = {key: value for key, value in zip(keys, values, strict=True) if value != unseen}
 
     def rows(name):
-        table = kb.view.rows(name)
+        table = kb.rows(name)
         return [table[row].tolist() for row in range(len(table))]
 
     for name in (

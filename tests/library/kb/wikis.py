@@ -11,6 +11,7 @@ from onomast.kb.build import build_kb
 from onomast.kb.building.dump import read_blocks, read_pages, read_site
 from onomast.kb.layout import Folder
 from onomast.kb.manifest import read_manifest
+from onomast.kb.term_rows import take_terms
 from onomast.languages.folding import name_keys
 
 NAMESPACES = {"Talk": 1, "Wikipedia": 4, "File": 6, "Template": 10, "Category": 14}
@@ -119,8 +120,12 @@ class Content:
     def of_entity(self, array, title):
         return self.view.array(array)[self.titles.index(title)]
 
+    def rows(self, table):
+        rows = self.view.rows(table)
+        return take_terms(rows, np.arange(len(rows))) if rows.data.dtype == np.uint8 else rows
+
     def row(self, table, title):
-        return self.view.rows(table)[self.titles.index(title)]
+        return self.rows(table)[self.titles.index(title)]
 
     def linked(self, table, title):
         return {self.titles[entity] for entity in self.row(table, title)}

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from onomast.arrays import Array, Counts, EntityIds, Mask, Scores, TermIds, offsets, pack
+from onomast.arrays import Array, Counts, EntityIds, Mask, Rows, Scores, TermIds, offsets, pack
 from onomast.kb import layout
 from onomast.kb.building.spill import Spill, counted_pairs, is_held_out, join_files
 from onomast.kb.building.work import Work
 from onomast.kb.layout import Folder
+from onomast.kb.term_rows import coded
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,13 @@ def group_table(work: Work, table: SpilledTable, part: int) -> None:
         entities -= first
         parts: dict[str, Array] = {}
         if table.most_terms is None:
-            data = values.astype(np.int32)
+            grouped = Rows(offsets(np.bincount(entities, minlength=last - first)), values.astype(np.int32))
         else:
             parts["total"] = np.bincount(entities, counts, last - first).astype(np.int32)
             keep = _weightiest(entities, values, counts, view.array("idf"), table.most_terms)
-            entities, data = entities[keep], layout.pack_terms(values[keep], counts[keep])
-        parts |= {"lengths": np.bincount(entities, minlength=last - first), "data": data}
+            ptr = offsets(np.bincount(entities[keep], minlength=last - first))
+            grouped = coded(Rows(ptr, layout.pack_terms(values[keep], counts[keep])))
+        parts |= {"lengths": grouped.lengths, "data": grouped.data}
         Folder(spill.path / view.path.name).save(**{f"{name}.{part}": array for name, array in parts.items()})
 
 

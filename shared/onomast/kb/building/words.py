@@ -58,7 +58,10 @@ def save_words(work: Work, totals: Totals, words: WordRows) -> TextAnalysis:
     index = KeyIndex.of(np.ascontiguousarray(words["key"]))
     learnt = stop_words_among(totals.frequent_words, index, words["plain"], totals.words)
     stop_words = sorted({*totals.analysis.stop_words, *learnt})
-    terms = KeyIndex.of(distinct(words["stem"])).find(words["stem"])
+    stems = KeyIndex.of(distinct(words["stem"])).find(words["stem"])
+    # The commonest first, which keeps the gaps in a row of terms small, and the much-used terms together.
+    order = np.argsort(-np.bincount(stems, words["count"] - words["held_out"]), kind="stable")
+    terms = np.argsort(order)[stems]
     terms[np.isin(index.keys, name_keys(stop_words))] = -1
     work.tables.save(words=index, word_term=terms.astype(np.int32))
     # A word that is common enough only with the held-out articles would tell training what they say.
