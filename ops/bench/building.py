@@ -7,21 +7,22 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
 
+from onomast.kb import layout
+from onomast.kb.building.needs import Needs
 from onomast.lists.files import write_entities
+from onomast.progress import usable_cores
 from onomast.records import OwnEntity
 from ops.bench import inputs
 from ops.bench.figures import Bench, Figure
-from ops.bench.measure import Usage, measure, onomast
+from ops.bench.measure import MB, Usage, measure, onomast
 
 OWN_ENTITIES = 100_000
 PAGE_PROPS_ROWS = 40_000_000
-FIRST_RELEASE = "00b01bd"
-
-
-def _build(dumps: list[Path], out: Path) -> Usage:
-    return measure(onomast("kb", "build", *dumps, "--out", out, "--no-train"))
+LAST_RELEASE = "f56ef7b"
 
 
 def _compile_kernels(bench: Bench) -> None:
@@ -32,78 +33,47 @@ def _compile_kernels(bench: Bench) -> None:
         measure(onomast("kb", "build", write_example(scratch).dump, "--out", scratch / "kb"))
 
 
-def against_wikipedia2vec(bench: Bench) -> Iterator[Figure]:
-    _compile_kernels(bench)
-    dump = inputs.single_file_dump(bench)
-    with bench.scratch() as scratch:
-        ours = _build([dump], scratch / "kb")
-        steps = {
-            "build-dump-db": (dump, "db"),
-            "build-dictionary": ("db", "dictionary"),
-            "build-link-graph": ("db", "dictionary", "graph"),
-            "build-mention-db": ("db", "dictionary", "mentions"),
-        }
-        program = [sys.executable, "-c", "from wikipedia2vec.cli import cli; cli()"]
-        theirs = {step: measure([*program, step, *files], cwd=scratch) for step, files in steps.items()}
-    total = sum(usage.cpu for usage in theirs.values())
-    parts = ", ".join(f"{step} {usage.cpu:,.0f}" for step, usage in theirs.items())
-    detail = f"Onomast {ours}; wikipedia2vec {total:,.0f} CPU-s ({parts})"
-    yield Figure("wikipedia2vec's CPU time over ours", total / ours.cpu, at_least=3, detail=detail)
-    yield Figure("cores busy", 100 * ours.cpu / ours.wall / (os.cpu_count() or 1), "%", at_least=80)
+def _size(folder: Path) -> int:
+    total = 0
+    for file in folder.rglob("*"):
+        with suppress(FileNotFoundError):
+            total += file.stat().st_size
+    return total
 
 
-def _keep(bench: Bench, built: Path, name: str) -> None:
-    """Save the later rows a build."""
-    bench.cached(inputs.kb_name(bench, name), lambda folder: built.rename(folder / "kb"))
+def _linking_size(kb: Path) -> int:
+    return _size(kb) - _size(kb / layout.HELD_OUT)
+
+
+def _watched_build(dumps: list[Path], folder: Path) -> tuple[Usage, int]:
+    """With the most that it held on disk, sampled each second."""
+    with ThreadPoolExecutor(1) as thread:
+        build, peak = thread.submit(measure, onomast("kb", "build", *dumps, "--out", folder / "kb")), 0
+        while not wait([build], timeout=1).done:
+            with suppress(FileNotFoundError):
+                peak = max(peak, _size(folder))
+        return build.result(), peak
 
 
 def tenfold_build(bench: Bench) -> Iterator[Figure]:
+    """`kb build` with its training, of the real dump and of its tenfold, both as plain XML.
+
+    It gives the sizing guide's figures, and holds each to what `kb build` foretold. It needs 30 GB of disk.
+    """
     _compile_kernels(bench)
-    usages = {}
+    cpu = []
     for name, dumps in inputs.both_dumps(bench).items():
+        foretold = Needs(sum(dump.stat().st_size for dump in dumps), usable_cores())
         with bench.scratch() as scratch:
-            usages[name] = _build(dumps, scratch / "kb")
-            _keep(bench, scratch / "kb", name)
-    real, tenfold = usages.values()
-    detail = f"real dump {real}; tenfold dump {tenfold}"
-    yield Figure(
-        "tenfold build's wall time over the real one's", tenfold.wall / real.wall, at_most=12, detail=detail
-    )
-    yield Figure("tenfold build's peak memory", tenfold.memory / 1e9, "GB", at_most=4)
-
-
-def untrained_kb(bench: Bench, name: str) -> Path:
-    def make(folder: Path) -> None:
-        _build(inputs.both_dumps(bench)[name], folder / "kb")
-
-    return bench.cached(inputs.kb_name(bench, name), make) / "kb"
-
-
-def _train(untrained: Path, out: Path) -> Usage:
-    # Training changes no file in place, so links serve as copies.
-    shutil.copytree(untrained, out, copy_function=os.link)
-    return measure(onomast("kb", "retrain", out))
-
-
-def trained_kb(bench: Bench, name: str) -> Path:
-    def make(folder: Path) -> None:
-        _train(untrained_kb(bench, name), folder / "kb")
-
-    return bench.cached(inputs.kb_name(bench, f"trained-{name}"), make) / "kb"
-
-
-def tenfold_training(bench: Bench) -> Iterator[Figure]:
-    _compile_kernels(bench)
-    usages = {}
-    for name in inputs.SIZES:
-        with bench.scratch() as scratch:
-            usages[name] = _train(untrained_kb(bench, name), scratch / "kb")
-            _keep(bench, scratch / "kb", f"trained-{name}")
-    real, tenfold = usages.values()
-    detail = f"real dump {real}; tenfold dump {tenfold}"
-    yield Figure(
-        "training's wall time, tenfold over real", tenfold.wall / real.wall, at_most=2, detail=detail
-    )
+            usage, disk = _watched_build(dumps, scratch)
+            whole, linking = _size(scratch), _linking_size(scratch / "kb")
+        size = f"{whole / MB:,.0f} MB, of which linking needs {linking / MB:,.0f}"
+        detail = f"{foretold.xml / MB:,.0f} MB of XML; {usage}; {disk / MB:,.0f} MB of disk; the KB is {size}"
+        yield Figure(f"{name}: disk over the estimate", disk / foretold.disk, at_most=1.05, detail=detail)
+        yield Figure(f"{name}: memory over the estimate", usage.memory / foretold.memory, at_most=1.25)
+        yield Figure(f"{name}: wall time over the estimate", usage.wall / foretold.seconds)
+        cpu.append(usage.cpu)
+    yield Figure("the tenfold build's CPU time over the real one's", cpu[1] / cpu[0], at_most=11)
 
 
 def adding_entities(bench: Bench) -> Iterator[Figure]:
@@ -126,20 +96,22 @@ def adding_entities(bench: Bench) -> Iterator[Figure]:
 
 
 def whole_build(bench: Bench) -> Iterator[Figure]:
-    """Beside the first release, which is installed from this repository's history."""
+    """From the real dump's bz2 shards, beside the last release, which is installed from git's history."""
     with bench.scratch() as scratch:
-        measure(["git", "archive", "--output", scratch / "first.tar", FIRST_RELEASE])
-        shutil.unpack_archive(scratch / "first.tar", scratch / "first")
+        measure(["git", "archive", "--output", scratch / "last.tar", LAST_RELEASE])
+        shutil.unpack_archive(scratch / "last.tar", scratch / "last")
         measure([sys.executable, "-m", "venv", scratch / "venv"])
-        measure([scratch / "venv" / "bin" / "pip", "install", "--quiet", scratch / "first"])
+        measure([scratch / "venv" / "bin" / "pip", "install", "--quiet", scratch / "last"])
         usages = []
-        for name, program in {"ours": onomast(), "first": [scratch / "venv" / "bin" / "onomast"]}.items():
+        for name, program in {"ours": onomast(), "last": [scratch / "venv" / "bin" / "onomast"]}.items():
             measure([*program, "demo"], cwd=Path(tempfile.mkdtemp(dir=scratch)))  # Compiles the kernels.
             build = [*program, "kb", "build", *inputs.shards(bench), "--out", f"kb-{name}"]
             usages.append(measure(build, cwd=scratch))
-    ours, first = usages
-    yield Figure("CPU time over 0.1.0's", ours.cpu / first.cpu, at_most=1.15, detail=f"{ours}; 0.1.0 {first}")
+        size = _linking_size(scratch / "kb-ours")
+    ours, last = usages
+    yield Figure("CPU time over 0.2.0's", ours.cpu / last.cpu, at_most=1.15, detail=f"{ours}; 0.2.0 {last}")
     yield Figure("peak memory", ours.memory / 1e9, "GB", at_most=4)
+    yield Figure("the part of the KB that linking needs", size / MB, "MB", at_most=390)
 
 
 def wikidata_ids(bench: Bench) -> Iterator[Figure]:

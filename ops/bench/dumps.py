@@ -43,16 +43,6 @@ def unpack(shard: Path, out: Path) -> None:
             target.write(chunk)
 
 
-def whole_pages(pages: bytes, size: int = 800_000) -> Iterable[bytes]:
-    """Runs of about that many bytes, each of which ends with a page."""
-    start = 0
-    while start < len(pages):
-        end = pages.find(b"  <page>", start + size)
-        end = len(pages) if end < 0 else end
-        yield pages[start:end]
-        start = end
-
-
 def common_words(dump: bytes) -> NDArray[np.uint64]:
     counts = Counter(re.findall(rb"[a-z]{3,}", dump.lower()))
     words = [word for word, _ in counts.most_common(COMMON_WORDS)] + _SYNTAX.split()

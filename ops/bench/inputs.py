@@ -1,6 +1,5 @@
 """The rows' inputs, each made once and kept in the work folder."""
 
-import bz2
 import math
 from pathlib import Path
 
@@ -48,23 +47,6 @@ def tenfold_dump(bench: Bench) -> list[Path]:
 
 def both_dumps(bench: Bench) -> dict[str, list[Path]]:
     return dict(zip(SIZES, (scaled(bench, plain_dump(bench)), tenfold_dump(bench)), strict=True))
-
-
-def single_file_dump(bench: Bench) -> Path:
-    """The real dump as one multistream bz2 file, which is all that wikipedia2vec reads."""
-    parts = scaled(bench, plain_dump(bench))
-
-    def make(folder: Path) -> None:
-        with (folder / "dump.xml.bz2").open("wb") as out:
-            for part in parts:
-                dump = part.read_bytes()
-                start, end = dump.index(b"  <page>"), dump.rindex(b"</mediawiki>")
-                if part == parts[0]:
-                    out.write(bz2.compress(dump[:start]))
-                out.writelines(map(bz2.compress, dumps.whole_pages(dump[start:end])))
-            out.write(bz2.compress(b"</mediawiki>\n"))
-
-    return bench.cached(f"one-file-of-{len(parts)}-shards", make) / "dump.xml.bz2"
 
 
 def kb_name(bench: Bench, kind: str) -> str:

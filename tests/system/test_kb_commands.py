@@ -29,7 +29,7 @@ def test_a_wiki_s_name_is_downloaded_built_and_then_trained_without_the_dump(ope
     assert all("(ann@quill.org)" in agent for agent in mirror.agents)
     assert "Ranker        dict\n" in done.stdout
     assert {"Downloading", "Reading the dump"} <= {
-        json.loads(line)["step"] for line in done.stderr.splitlines()
+        json.loads(line).get("step") for line in done.stderr.splitlines()
     }
     (operator.folder / "dumps" / NAME).unlink()
     assert "Ranker        forest\n" in operator.run("kb", "retrain", "kb").stdout
@@ -62,10 +62,11 @@ def test_a_dump_too_small_to_train_on_gives_a_kb_a_bar_and_its_ranker(operator):
 
 def test_a_mistake_shows_before_anything_is_downloaded(operator):
     with Mirror() as mirror:
+        mirror.add_articles(b"a dump")
         options = ["--mirror", mirror.url, "--reference-kb", "missing.xml"]
         done = operator.run("kb", "build", "simplewiki", "--out", "kb", *options, status=2)
     assert "missing.xml" in done.stderr
-    assert not mirror.agents
+    assert not mirror.starts()
 
 
 def test_own_entities_are_added_updated_and_removed(operator, example_kb):

@@ -72,6 +72,16 @@ def check_kb(kb: Path) -> int:
     return len(files)
 
 
+def sound_files(kb: Path, manifest: Manifest) -> dict[str, str]:
+    """Those of the manifest's files that match their digests. Only what has not passed before is read."""
+    stamps = {name: _stamp(kb / name, digest) for name, digest in manifest.files.items()}
+    with _record(manifest) as remember:
+        unchecked = [name for name, stamp in stamps.items() if stamp not in _passed]
+        found = zip(unchecked, digests_of([kb / name for name in unchecked]), strict=True)
+        remember([stamps[name] for name, digest in found if digest == manifest.files[name]])
+    return {name: digest for name, digest in manifest.files.items() if stamps[name] in _passed}
+
+
 def vouch_for(kb: Path, manifest: Manifest, files: Mapping[str, str]) -> None:
     """Spare the first user of files whose digests have just been taken."""
     with _record(manifest) as remember:
@@ -119,13 +129,13 @@ def _inode(stamp: str) -> str:
 
 def _open_record(key: str) -> IO[str] | None:
     """None if this user can write nowhere. Each process then checks for itself."""
-    for place in (_cache_folder, _private_folder):
+    for place in (cache_folder, _private_folder):
         with suppress(OSError, RuntimeError):
             return (place() / f"checked-{key}").open("a+", encoding="ascii", errors="replace")
     return None
 
 
-def _cache_folder() -> Path:
+def cache_folder() -> Path:
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "onomast")
     folder.mkdir(parents=True, exist_ok=True)
     return folder

@@ -61,6 +61,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     """The format that the tables were built in."""
     outdated_models: str | None = None
     """The models that an upgrade has yet to replace."""
+    pulled_own: str | None = None
+    """The own entities that `kb pull` brought. The next pull may replace these, and no others."""
     files: dict[str, str]
     """The SHA-256 of every file that Onomast wrote, by its path in the folder. No other is ever deleted."""
 
@@ -143,13 +145,13 @@ def folder_name(digests: Mapping[str, bytes]) -> str:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path, *, wait: bool = False) -> Iterator[None]:
     if not os.access(folder, os.W_OK):
         raise InputError(f"{folder} is read-only for you. Change a copy, or run this as the folder's owner.")
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
         except BlockingIOError:
             raise InputError(f"Another command is changing {folder}. Wait for it to end.") from None
         yield
@@ -170,7 +172,7 @@ def revise(kb: Path, part: Part, write: Callable[[Path], None]) -> None:
     ]
     manifest = replace(manifest, revisions=[current, *kept])
     write_manifest(kb, manifest)
-    _delete_unused(kb, manifest)
+    delete_unused(kb, manifest)
 
 
 def _add_folder(
@@ -198,7 +200,7 @@ def _add_folder(
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def _delete_unused(kb: Path, manifest: Manifest) -> None:
+def delete_unused(kb: Path, manifest: Manifest) -> None:
     used = {folder for revision in manifest.revisions for folder in revision.folders}
     folders = {name.rpartition("/")[0] for name in manifest.files if name.partition("/")[0] in get_args(Part)}
     unused = manifest.files_in(*(folders - used))

@@ -47,13 +47,13 @@ def _encode(ptr: Offsets, packed: Array, data: Array) -> None:
     """Write the bytes of `packed` to `data`, and change `ptr` from the rows' bounds in one to the other's."""
     start = size = 0
     for row in range(1, len(ptr)):
-        term = 0
+        term = np.int64(0)
         for entry in packed[start : ptr[row]]:
             step, first_byte = np.int64(entry) - term - 1, _ENDINGS
             for low, width in _FIELDS:
                 value = (step >> low) & ((1 << width) - 1)
                 data[size] = first_byte + value - 1
-                size += value > 0
+                size += int(value > 0)
                 first_byte += (1 << width) - 1
             data[size] = (step >> COUNT_BITS) & (_ENDINGS - 1)
             size, term = size + 1, np.int64(entry) & ~MAX_COUNT

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 WIKI = "simplewiki"
@@ -92,7 +93,8 @@ class _Handler(BaseHTTPRequestHandler):
         if retry_after:
             self.send_header("Retry-After", retry_after)
         self.end_headers()
-        self.wfile.write(body[:most])
+        with suppress(ConnectionError):  # The client wanted the size alone.
+            self.wfile.write(body[:most])
 
     def log_message(self, *_):
         pass

@@ -14,9 +14,8 @@ import psutil
 import pytest
 
 from onomast.errors import InputError
-from onomast.kb import build
 from onomast.kb.build import build_kb
-from onomast.kb.building import dump, spill
+from onomast.kb.building import dump, needs, spill
 from onomast.kb.manifest import locked
 from onomast.kb.own import own_entities
 from onomast.lists.changes import add_entities
@@ -29,13 +28,14 @@ KILLED_BUILD = """
 import os, sys
 from pathlib import Path
 from onomast.kb import build
+from onomast.kb.building import needs
 
 def stop(step, done, total):
     if step == "Making contexts" and done:
         print(flush=True)
         sys.stdin.read()
 
-build._BYTES_PER_WORKER = 1
+needs._XML_A_WORKER = 1
 build.build_kb([Path(sys.argv[1])], Path(sys.argv[2]), workers=2, progress=stop)
 """
 
@@ -85,7 +85,7 @@ def run(wiki, out, stop_at=None):
 
 
 def test_the_kb_is_the_same_with_several_workers(wiki, out, expected, monkeypatch):
-    monkeypatch.setattr(build, "_BYTES_PER_WORKER", 1)
+    monkeypatch.setattr(needs, "_XML_A_WORKER", 1)
     monkeypatch.setattr(dump, "BLOCK_BYTES", 9000)
     monkeypatch.setattr(dump, "_READ_BYTES", 1000)
     helpers = set()
@@ -222,7 +222,7 @@ def test_a_build_checks_the_free_disk_first(wiki, out, monkeypatch):
 
 def test_a_dump_dense_in_links_stops_before_it_fills_the_disk_and_carries_on(wiki, out, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(InputError, match="Make room"):
-        patch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=2 * wiki.stat().st_size))
+        patch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=3 * wiki.stat().st_size))
         run(wiki, out)
     assert run(wiki, out) == PHASES[3:]
 
@@ -250,7 +250,7 @@ def test_a_user_s_file_inside_a_kb_is_not_lost_to_a_rebuild(wiki, out, earlier, 
 def test_the_working_directory_is_not_replaced(wiki, out, monkeypatch):
     out.mkdir()
     monkeypatch.chdir(out)
-    with pytest.raises(InputError, match="--out kb"):
+    with pytest.raises(InputError, match="such as kb"):
         run(wiki, Path())
 
 

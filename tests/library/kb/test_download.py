@@ -10,8 +10,9 @@ import pytest
 
 from onomast.errors import InputError
 from onomast.kb.downloading import server
-from onomast.kb.downloading.server import DumpServer
-from onomast.kb.downloading.wiki import download_wiki
+from onomast.kb.downloading.server import FileServer
+from onomast.kb.downloading.wiki import WikiDownload
+from onomast.progress import silent
 from tests.library.kb.mirror import EXPORTS, NAME, WIKI, Mirror
 
 CONTENT = random.Random(0).randbytes(50_000)
@@ -40,8 +41,12 @@ def waits(monkeypatch):
 
 @pytest.fixture
 def download(empty, tmp_path, waits):
-    def download(wiki=WIKI, contact=None, **more):
-        return download_wiki(wiki, tmp_path, DumpServer(empty.url, contact), **more)
+    def download(wiki=WIKI, contact=None, progress=silent):
+        source = WikiDownload(wiki, tmp_path, FileServer(empty.url, contact))
+        page_props = source.page_props(progress)
+        return SimpleNamespace(
+            dumps=list(source.paths(0, progress)), page_props=page_props, notes=source.notes
+        )
 
     return download
 
@@ -55,7 +60,7 @@ def test_the_dump_and_its_page_props_arrive_with_progress_and_are_fetched_once(m
     got = download(progress=lambda *report: seen.append(report))
     assert (got.dumps, contents(got), got.notes) == ([tmp_path / NAME], [CONTENT], [])
     assert got.page_props.read_bytes() == b"ids"
-    assert ("Downloading", 1000, 1000) in seen
+    assert ("Downloading", 50_000, 50_000) in seen
     assert (download(), mirror.starts(), mirror.starts(".sql.gz")) == (got, [0], [0])
 
 
@@ -164,7 +169,7 @@ def test_page_props_that_cannot_be_had_costs_only_the_ids(mirror, download, mish
     mirror.mishaps = {".sql.gz": mishaps}
     got = download()
     assert (contents(got), got.page_props) == ([CONTENT], None)
-    assert "goes on without Wikidata ids" in got.notes[0]
+    assert "has no Wikidata ids" in got.notes[0]
 
 
 def test_every_request_carries_the_contact(mirror, download):
@@ -175,7 +180,7 @@ def test_every_request_carries_the_contact(mirror, download):
 
 def test_wikimedia_is_given_no_contact_that_it_cannot_use():
     with pytest.raises(InputError, match="will not do for dumps"):
-        DumpServer(contact="me@example.org")
+        FileServer(contact="me@example.org")
 
 
 @pytest.mark.parametrize("ending", [NAME, "dumpstatus.json", f"/{WIKI}/"])
@@ -207,11 +212,12 @@ def test_a_dropped_connection_or_a_busy_server_costs_no_byte(mirror, download):
 
 def test_a_download_that_gave_up_carries_on_in_the_next_run(empty, download):
     empty.add_export("2026-02-01", b"one", CONTENT)
-    empty.mishaps = {"p200.xml.bz2": [("cut", 1000), *[503] * 5]}
+    # The first request only asks for the size.
+    empty.mishaps = {"p200.xml.bz2": [("cut", 0), ("cut", 1000), *[503] * 5]}
     with pytest.raises(InputError, match=r"keeps failing .* carry on from the 1,000 bytes"):
         download()
     assert contents(download()) == [b"one", CONTENT]
-    assert (empty.starts("p100.xml.bz2"), empty.starts("p200.xml.bz2")[-1]) == ([0], 1000)
+    assert (empty.starts("p100.xml.bz2"), empty.starts("p200.xml.bz2")[-1]) == ([0, 0], 1000)
 
 
 def test_a_server_without_ranges_is_read_from_the_start(mirror, download):
@@ -231,7 +237,7 @@ def test_a_dump_that_fails_its_checksum_is_not_kept(empty, download, tmp_path, c
     empty.files[path] = CONTENT[::-1]
     with pytest.raises(InputError, match=f"does not match its published {checksum}"):
         download()
-    assert not list(tmp_path.glob("simplewiki*"))
+    assert not list(tmp_path.glob("simplewiki*xml*"))
     empty.files[path] = CONTENT
     assert contents(download()) == [CONTENT]
 
@@ -282,5 +288,5 @@ def test_a_listing_cannot_name_a_file_outside_the_folder(empty, download):
 
 def test_a_mirror_s_address_with_a_password_is_refused_without_showing_it(mirror):
     with pytest.raises(InputError) as caught:
-        DumpServer(mirror.url.replace("//", "//me:secret@"))
+        FileServer(mirror.url.replace("//", "//me:secret@"))
     assert "secret" not in str(caught.value)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from onomast.kb import layout
-from onomast.kb.building import phases, words
+from onomast.kb.building import first_pass, words
 from tests.library.kb.wikis import Content, built, random_wiki
 
 
@@ -102,7 +102,7 @@ def test_a_third_of_the_linking_articles_are_held_out_with_their_links(twins):
 
 
 def test_a_larger_dump_holds_out_no_more_articles(tmp_path, monkeypatch):
-    monkeypatch.setattr(phases, "TRAINING_ARTICLES", 5)
+    monkeypatch.setattr(first_pass, "TRAINING_ARTICLES", 5)
     assert len(articles(built(tmp_path, random_wiki(90)))) == 5
 
 

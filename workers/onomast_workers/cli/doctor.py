@@ -9,7 +9,8 @@ from typing import Annotated
 import typer
 
 from onomast.errors import InputError
-from onomast_workers.cli.options import BrokerUrl, Kb, StoreUrl
+from onomast_workers.cli.kb_pull import KbOrAddress
+from onomast_workers.cli.options import BrokerUrl, StoreUrl
 from onomast_workers.cli.phrases import counted, megabytes
 from onomast_workers.outages import DiskFull, Outage, Permanent, redact
 
@@ -20,7 +21,7 @@ Finding = tuple[str, str]
 
 
 def doctor(
-    kb: Kb = None,
+    kb: KbOrAddress = None,
     store_url: StoreUrl = None,
     broker_url: BrokerUrl = None,
     quick: Annotated[
@@ -56,13 +57,20 @@ def _settings() -> Iterator[Finding]:
     yield "ok", f"Onomast {code_version()}, leases of {lease:g} s, {rate:g} web lookups a minute at most."
 
 
-def _kb(path: Path | None, quick: bool) -> Iterator[Finding]:
-    if path is None:
+def _kb(given: str | None, quick: bool) -> Iterator[Finding]:
+    if not given:
         yield "note", "not checked. Name it with --kb or ONOMAST_KB."
         return
     from onomast.kb.base import KnowledgeBase
     from onomast.kb.integrity import check_kb
+    from onomast_workers.processes.kb_copy import KbCopy, is_address
 
+    path = Path(given)
+    if is_address(given):
+        if not (copy := KbCopy(given, None)).exists:
+            yield "note", "this user has no copy of it yet. The first worker fetches one."
+            return
+        path = copy.path
     if not quick:
         yield "ok", f"all {check_kb(path):,} files of {path} match their digests."
     yield "ok", f"{path} has the fingerprint {KnowledgeBase(path).fingerprint}."

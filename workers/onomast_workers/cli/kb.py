@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from onomast.progress import Progress
+from onomast_workers.cli.kb_pull import pull
 
 if TYPE_CHECKING:
     from onomast.kb.base import KnowledgeBase
+    from onomast.kb.building.needs import Needs
 
 app = typer.Typer(help="Build, inspect and change a knowledge base (KB).", no_args_is_help=True)
 
@@ -56,6 +58,9 @@ def build(
     train: Annotated[bool, typer.Option(help="Train the rankers on the dump's own links.")] = True,
     workers: _Workers = None,
     downloads: Annotated[Path, typer.Option(help="Where a downloaded dump is kept.")] = Path("dumps"),
+    delete_dumps: Annotated[
+        bool, typer.Option("--delete-dumps", help="Delete each downloaded file once it has been read.")
+    ] = False,
     mirror: Annotated[
         str | None,
         typer.Option(metavar="URL", help="The server to download from.", show_default="Wikimedia's"),
@@ -66,42 +71,45 @@ def build(
 ) -> None:
     """Build a KB from a Wikipedia dump. After an interruption, the same command carries on."""
     from onomast.kb.build import build_kb
-    from onomast.kb.building.destination import check_destination
-    from onomast.kb.building.reference import read_reference
-    from onomast.kb.downloading.server import WIKIMEDIA, DumpServer
-    from onomast.kb.downloading.wiki import download_wiki, is_wiki_name
-    from onomast.kb.page_props import check_page_props
+    from onomast.kb.downloading.server import WIKIMEDIA, FileServer
+    from onomast.kb.downloading.wiki import WikiDownload, is_wiki_name
     from onomast.training.retrain import retrain
 
     started = time.monotonic()
+    wiki = None
+    if len(dumps) == 1 and is_wiki_name(dumps[0]) and not Path(dumps[0]).is_file():
+        server = FileServer(mirror or WIKIMEDIA, contact)
+        wiki = WikiDownload(dumps[0], downloads, server, delete=delete_dumps)
+    elif delete_dumps:
+        raise typer.BadParameter("it is for a dump that the build downloads.", param_hint="--delete-dumps")
     with progress_display() as progress:
-        if len(dumps) == 1 and is_wiki_name(dumps[0]) and not Path(dumps[0]).is_file():
-            # A download can take hours, so a mistake in the other options must show first.
-            check_destination(out, [downloads, reference_kb, page_props])
-            if reference_kb:
-                read_reference(reference_kb)
-            if page_props:
-                check_page_props(page_props)
-            server = DumpServer(mirror or WIKIMEDIA, contact)
-            got = download_wiki(dumps[0], downloads, server, page_props=not page_props, progress=progress)
-            files, page_props = got.dumps, page_props or got.page_props
-            for note in got.notes:
-                print(note, file=sys.stderr)
-        else:
-            files = [Path(dump) for dump in dumps]
         notes = build_kb(
-            files,
+            wiki or [Path(dump) for dump in dumps],
             out,
             reference_kb=reference_kb,
             page_props=page_props,
             train=retrain if train else None,
             workers=workers,
             progress=progress,
+            foresee=_foresee,
         )
     for note in notes:
         print(note, file=sys.stderr)
     print(f"Built {out} in {time.monotonic() - started:,.0f} s.")
     _show(out)
+
+
+def _foresee(needs: "Needs") -> None:
+    import structlog
+
+    if sys.stderr.isatty():
+        print(needs, file=sys.stderr)
+    else:
+        figures = {name: round(getattr(needs, name)) for name in ("disk", "memory", "seconds")}
+        structlog.get_logger().info("kb.needs", **figures)
+
+
+app.command()(pull)
 
 
 @app.command()
@@ -272,12 +280,15 @@ def _logged() -> Progress:
     from onomast_workers import logs
 
     logs.configure()
-    last_step, last_time = "", 0.0
+    begun: dict[str, tuple[float, int]] = {}
+    logged_at: dict[str, float] = {}
 
     def log(step: str, done: int, total: int) -> None:
-        nonlocal last_step, last_time
-        if step != last_step or time.monotonic() - last_time > 30:
-            last_step, last_time = step, time.monotonic()
-            structlog.get_logger().info("kb.progress", step=step, percent=100 * done // max(total, 1))
+        now = time.monotonic()
+        since, before = begun.setdefault(step, (now, done))
+        if step not in logged_at or now - logged_at[step] > 30:
+            logged_at[step], percent = now, 100 * done // max(total, 1)
+            left = round((now - since) * (total - done) / (done - before)) if done > before else None
+            structlog.get_logger().info("kb.progress", step=step, percent=percent, seconds_left=left)
 
     return log

@@ -8,27 +8,32 @@ import typer
 
 from onomast.errors import InputError, quoted
 from onomast_workers.brokers.addresses import redis_name
-from onomast_workers.cli.options import BrokerUrl, Kb, StoreUrl, Workers, required_kb
+from onomast_workers.cli.kb_pull import KbOrAddress, Token
+from onomast_workers.cli.options import BrokerUrl, StoreUrl, Workers, required_kb
 from onomast_workers.timing import Timing
 
 if TYPE_CHECKING:
     from onomast_workers.processes.children import Child
+    from onomast_workers.processes.kb_copy import KbCopy
 
 
 def worker(
-    kb: Kb = None,
+    kb: KbOrAddress = None,
     queues: Annotated[
         str | None, typer.Option(help="The queues to serve, with commas between. By default all.")
     ] = None,
     workers: Workers = None,
     store_url: StoreUrl = None,
     broker_url: BrokerUrl = None,
+    token: Token = None,
 ) -> None:
     """Serve a cluster's queues until stopped. On SIGTERM each process finishes its task first."""
     from onomast_workers.lookups.policy import Policy
     from onomast_workers.processes.children import spare_children
+    from onomast_workers.processes.kb_copy import KbCopy, is_address
 
-    folder, timing = required_kb(kb), Timing.from_environment()
+    copy = KbCopy(kb, token) if kb and is_address(kb) else None
+    folder, timing = copy.path if copy else required_kb(Path(kb) if kb else None), Timing.from_environment()
     Policy.from_environment()
     if not broker_url:
         raise InputError(
@@ -37,11 +42,17 @@ def worker(
         )
     redis_name(broker_url)
     with spare_children(workers) as spares:
-        _supervise(spares, _queues(queues), folder, timing, store_url, broker_url)
+        _supervise(spares, _queues(queues), folder, copy, timing, store_url, broker_url)
 
 
 def _supervise(
-    spares: list["Child"], queues: list[str], kb: Path, timing: Timing, store_url: str | None, broker_url: str
+    spares: list["Child"],
+    queues: list[str],
+    kb: Path,
+    copy: "KbCopy | None",
+    timing: Timing,
+    store_url: str | None,
+    broker_url: str,
 ) -> None:
     import structlog
 
@@ -57,6 +68,9 @@ def _supervise(
         closing(open_broker(broker_url, once_reachable(lambda: store.token))) as broker,
     ):
         once_reachable(broker.check_rights)
+        if copy:
+            once_reachable(lambda: copy.update(store))
+            copy.keep_current(store)
         supervisor = Supervisor(store, broker, kb, timing, workers=len(spares), queues=queues, spares=spares)
 
         def tick() -> float:

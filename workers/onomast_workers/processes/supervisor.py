@@ -10,6 +10,7 @@ import structlog
 
 from onomast.errors import InputError
 from onomast.kb.base import KnowledgeBase
+from onomast.kb.manifest import MANIFEST
 from onomast.progress import usable_cores
 from onomast_workers.brokers.base import Broker
 from onomast_workers.outages import EXIT_DAMAGED, EXIT_DISK_FULL, CannotStart, DiskFull, Outage
@@ -52,6 +53,7 @@ class Supervisor:
         self._log_level = log_level
         self._fingerprints = {KnowledgeBase(kb, fingerprint).fingerprint}
         self._lacking: dict[str, float] = {}
+        self._kb_changed_at = 0
         self._children: list[Child] = []
         self._spares = spares
         self._exited: list[tuple[Child, int]] = []
@@ -161,6 +163,9 @@ class Supervisor:
     def _follow_revisions(self) -> None:
         """Serve every revision in the KB's folder that a job wants. A new one means new workers."""
         wanted = wanted_fingerprints(self._store)
+        with suppress(OSError):
+            if (changed_at := (self._kb / MANIFEST).stat().st_mtime_ns) != self._kb_changed_at:
+                self._kb_changed_at, self._lacking = changed_at, {}
         unserved = {
             each for each in wanted - self._fingerprints if time.monotonic() > self._lacking.get(each, 0)
         }

@@ -16,6 +16,7 @@ from onomast_workers.jobs.producer import JobOptions
 from onomast_workers.store.database import Store
 from onomast_workers.web.access import Access
 from onomast_workers.web.health import add_health
+from onomast_workers.web.kb_files import add_kb_files
 from onomast_workers.web.routes import application
 from onomast_workers.web.site import Site
 
@@ -36,6 +37,8 @@ def serving(
     site = Site(store, kb, broker, options or JobOptions(), Scopes(store))
     app = application(site, Access(host, token))
     add_health(app, site, coordinates=coordinates)
+    if kb:
+        add_kb_files(app, kb)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     # Otherwise each full collection walks every imported module, in the middle of some request.
     gc.freeze()

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,9 +14,8 @@ from onomast.versions import code_version
 _Result = TypeVar("_Result")
 
 
-def start_or_resume(work: Work, inputs: Sequence[Path]) -> None:
+def start_or_resume(work: Work, stamps: Sequence[str]) -> None:
     """Keep the finished phases of a build of the same files by the same code, and nothing else."""
-    stamps = [(os.fsencode(path), path.stat().st_size, path.stat().st_mtime_ns) for path in inputs]
     plan, wanted = work.path / "plan", msgspec.json.encode([code_version(), stamps])
     # Without its KB, the folder is what is left of a build that finished.
     if not (work.kb.exists() and plan.exists() and plan.read_bytes() == wanted):
@@ -26,8 +25,6 @@ def start_or_resume(work: Work, inputs: Sequence[Path]) -> None:
         work.kb.mkdir()
         plan.write_bytes(wanted)
     shutil.rmtree(work.spills, ignore_errors=True)
-    if not is_done(work, "read"):
-        shutil.rmtree(work.blocks, ignore_errors=True)
 
 
 def is_done(work: Work, name: str) -> bool:
@@ -36,16 +33,23 @@ def is_done(work: Work, name: str) -> bool:
 
 def once(work: Work, name: str, kind: type[_Result], phase: Callable[[], _Result]) -> _Result:
     """The phase's result, from running it unless an earlier attempt finished it."""
-    done, draft = work.path / f"{name}.done", work.path / f"{name}.new"
+    done, begun = work.path / f"{name}.done", work.path / f"{name}.begun"
     if not is_done(work, name):
-        draft.touch()
-        started = draft.stat().st_mtime_ns
-        draft.write_bytes(msgspec.json.encode(phase()))
+        begun.touch()
+        result = msgspec.json.encode(phase())
         shutil.rmtree(work.spills, ignore_errors=True)
-        # After a power cut, a phase must not count as finished while its files are half written.
-        for path in work.path.rglob("*.*"):
-            if path.stat().st_mtime_ns >= started:
-                with path.open("rb") as file:
-                    os.fsync(file)
-        draft.replace(done)
+        started = begun.stat().st_mtime_ns
+        save_safely(
+            done, result, after=[x for x in work.path.rglob("*.*") if x.stat().st_mtime_ns >= started]
+        )
     return msgspec.json.decode(done.read_bytes(), type=kind)
+
+
+def save_safely(checkpoint: Path, content: bytes, *, after: Iterable[Path]) -> None:
+    """After a power cut, a checkpoint must not stand with the files that it comes `after` half written."""
+    draft = checkpoint.with_name("checkpoint-draft")
+    draft.write_bytes(content)
+    for path in (*after, draft):
+        with path.open("rb") as file:
+            os.fsync(file)
+    draft.replace(checkpoint)

@@ -23,28 +23,33 @@ from onomast.versions import KB_FORMAT
 
 
 def check_destination(out: Path, inputs: Iterable[Path | None] = ()) -> None:
-    """Refuse an `out` that cannot be replaced, or that holds a file which Onomast did not write."""
+    for path in filter(None, inputs):
+        if path.resolve().is_relative_to(out.resolve()):
+            raise InputError(f"{path} lies in {out}, which the build replaces. Choose another --out.")
+    if manifest := replaceable(out):
+        # The build ends by carrying them over, which must not fail after hours.
+        read_own_entities(out, manifest)
+
+
+def replaceable(out: Path) -> Manifest | None:
+    """The manifest of the KB in it, if any. Refuses a folder with a file that Onomast did not write."""
     folder = out.resolve()
     if folder.is_mount() or folder == Path.cwd():
         raise InputError(
-            f"A build renames its folder into place, which it cannot do with {folder}, a mount point or the "
-            f"working directory. Choose a folder inside it, such as --out {out / 'kb'}."
+            f"A new KB is renamed into place, which cannot be done with {folder}, a mount point or the "
+            f"working directory. Choose a folder inside it, such as {out / 'kb'}."
         )
-    for path in filter(None, inputs):
-        if path.resolve().is_relative_to(folder):
-            raise InputError(f"{path} lies in {out}, which the build replaces. Choose another --out.")
     if not out.exists() or (out.is_dir() and not any(out.iterdir())):
-        return
+        return None
     if not ((out / MANIFEST).is_file() and (out / layout.TABLES).is_dir()):
-        raise InputError(f"{out} exists and is not a KB, so it will not be replaced. Choose another --out.")
+        raise InputError(f"{out} exists and is not a KB, so it will not be replaced. Choose another folder.")
     manifest = _manifest_of_any_format(out)
     if foreign := min(_foreign_files(out, manifest), default=None):
         raise InputError(
-            f"{out / foreign} is no part of the KB, and would be lost when the build replaces {out}. "
-            "Move it, or choose another --out."
+            f"{out / foreign} is no part of the KB, and would be lost when {out} is replaced. "
+            "Move it, or choose another folder."
         )
-    # The build ends by carrying them over, which must not fail after hours.
-    read_own_entities(out, manifest)
+    return manifest
 
 
 def _manifest_of_any_format(kb: Path) -> Manifest:

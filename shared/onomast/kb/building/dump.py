@@ -86,12 +86,6 @@ def _open(path: Path) -> Iterator[tuple[IO[bytes], Callable[[], int]]]:
             yield raw, raw.tell
 
 
-def xml_size(path: Path) -> int:
-    """An estimate for a packed file, by the ratios of Wikimedia's own dumps."""
-    with path.open("rb") as file:
-        return int(path.stat().st_size * {b"BZ": 4.6, b"\x1f\x8b": 3.5}.get(file.read(2), 1))
-
-
 def _chunks(path: Path) -> Generator[tuple[bytes, int], None, None]:
     """The XML piece by piece, each with the position in the file."""
     line, position = 1, 0

@@ -1,64 +1,20 @@
-"""The phases of a build. Each reads what earlier ones finished, so a killed build repeats only one."""
+"""A build's later phases. Each reads what earlier ones finished, so a killed build repeats only one."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 
 import msgspec
 import numpy as np
 
-from onomast.arrays import offsets
-from onomast.errors import InputError
 from onomast.kb import layout
 from onomast.kb.building import contexts, dictionary, entity_tables, graph, pages, words
-from onomast.kb.building.dump import Site, read_blocks
 from onomast.kb.building.entity_tables import SpilledTable
-from onomast.kb.building.learning import analysis_of
-from onomast.kb.building.page_marks import PageMarks
+from onomast.kb.building.needs import require_room
 from onomast.kb.building.prose import Prose
 from onomast.kb.building.reference import Entry, map_reference
-from onomast.kb.building.scan import Scanned, scan_block
 from onomast.kb.building.work import Numbered, Totals, Work, by_view
 from onomast.kb.layout import TrainingArticle
 from onomast.pool import Pool
-
-TRAINING_ARTICLES = 2400
-HELD_OUT_SHARE = 3
-"""At most one linking article in this many is held out."""
-
-
-def read_dump(work: Work, pool: Pool, dumps: Mapping[Path, Site], page_props: Path | None) -> Totals:
-    """Scan every block, and keep the prose of the articles with the lowest title keys: a fixed sample."""
-    work.blocks.mkdir(exist_ok=True)
-    starts = offsets([path.stat().st_size for path in dumps]).tolist()
-    sample: dict[int, Prose] = {}
-    bound, marks, frequent = 1 << 64, PageMarks.write(work.scratch, page_props), set[str]()
-
-    def tasks() -> Iterator[Callable[[], Scanned]]:
-        files = zip(starts, dumps.items(), strict=False)
-        blocks = ((start, block) for start, dump in files for block in read_blocks(*dump))
-        for number, (start, block) in enumerate(blocks):
-            pool.progress("Reading the dump", start + block.position, starts[-1])
-            yield partial(scan_block, block, work.block_file(number), bound, marks)
-
-    sums = np.zeros(5, np.int64)
-    for scanned in pool.stream(tasks()):
-        sums += (scanned.texts, 1, scanned.words, scanned.distinct_words, scanned.links)
-        frequent.update(scanned.frequent_words)
-        sample |= {prose.key: prose for prose in scanned.prose}
-        if len(sample) > HELD_OUT_SHARE * TRAINING_ARTICLES:
-            *kept, bound = sorted(sample)[: HELD_OUT_SHARE * TRAINING_ARTICLES + 1]
-            sample = {key: sample[key] for key in kept}
-    texts, blocks, word_count, block_words, links = sums.tolist()
-    if not texts:
-        raise InputError("No article of the dump has any text. Use a pages-articles dump, not a stub.")
-    keys = sorted(sample)[: len(sample) // HELD_OUT_SHARE]
-    (work.path / layout.ARTICLES).write_bytes(msgspec.msgpack.encode([sample[key] for key in keys]))
-    work.scratch.save(held_out_keys=np.array(keys, np.uint64))
-    # Endings learnt from the held-out articles would fit those better than any other text.
-    rest = [sample[key] for key in sorted(sample)[len(keys) :]]
-    analysis = analysis_of(next(iter(dumps.values())), rest)
-    return Totals(blocks, word_count, block_words, links, analysis, sorted(frequent))
 
 
 def _hold_out(work: Work) -> None:
@@ -130,7 +86,7 @@ def count_links(work: Work, pool: Pool, totals: Totals) -> None:
 
 def count_words(work: Work, pool: Pool, totals: Totals) -> None:
     tables, counts = contexts.term_tables(work, totals), contexts.empty_counts(work)
-    work.require_room(sum(table.rows * table.spill(work).dtype.itemsize for table in tables))
+    require_room([(work.path.parent, sum(table.rows * table.spill(work).dtype.itemsize for table in tables))])
     tasks = [partial(contexts.spill_terms, work, tables, block) for block in range(totals.blocks)]
     for tallies in pool.results("Reading contexts", tasks):
         for name, tally in tallies.items():

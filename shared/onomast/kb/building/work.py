@@ -1,6 +1,5 @@
 """A build's working folder: what its phases hand to each other."""
 
-import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +9,8 @@ import numpy as np
 from msgspec import Struct
 
 from onomast.arrays import Array, Counts
-from onomast.errors import InputError
 from onomast.kb import layout
+from onomast.kb.building.dump import Site
 from onomast.kb.layout import Folder
 from onomast.languages.analysis import TextAnalysis
 
@@ -24,6 +23,7 @@ def by_view(counts: Counts) -> tuple[Counts, Counts]:
 class Totals(Struct, frozen=True):
     """What reading the dump found."""
 
+    site: Site
     blocks: int
     words: int
     block_words: int
@@ -77,6 +77,11 @@ class Work:
     def blocks(self) -> Path:
         return self.path / "blocks"
 
+    @property
+    def so_far(self) -> Path:
+        """How far the first pass has come."""
+        return self.path / "read.part"
+
     def block_file(self, block: int) -> Path:
         return self.blocks / f"{block}.npz"
 
@@ -85,11 +90,3 @@ class Work:
 
     def column(self, name: str, blocks: int) -> list[Array]:
         return [self.block(block)[name] for block in range(blocks)]
-
-    def require_room(self, needed: float) -> None:
-        if needed > (free := shutil.disk_usage(self.path).free):
-            raise InputError(
-                f"The build needs about {needed / 1e6:,.0f} MB more in {self.path.parent}, and "
-                f"{free / 1e6:,.0f} MB are free. Make room and run the same command again, or choose an "
-                "--out on another disk."
-            )

@@ -1,1 +1,1 @@
-"""Fetching a wiki's newest complete dump from Wikimedia or a mirror."""
+"""Fetching files over HTTP, and a wiki's newest complete dump from Wikimedia or a mirror."""

@@ -6,7 +6,7 @@ done, and an export's `SHA256SUMS` appears when all is there.
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property, partial
 from http import HTTPStatus
@@ -15,7 +15,7 @@ import msgspec
 from msgspec import Struct
 
 from onomast.errors import InputError
-from onomast.kb.downloading.server import DumpServer, RefusedError
+from onomast.kb.downloading.server import FileServer, RefusedError
 
 _EXPORTS = "other/mediawiki_content_current"
 _ARTICLE_JOBS = (
@@ -23,6 +23,7 @@ _ARTICLE_JOBS = (
     *("articlesdump", "articlesdumprecombine"),
     *("articlesmultistreamdump", "articlesmultistreamdumprecombine"),
 )
+_BY_PATH = "A dump that you already have is built by giving its path."
 _MONTHS_BACK = 12
 """How far to look on a server that does not list its folders."""
 _CHECKSUM_LINE = re.compile(r"^([0-9a-f]{40}|[0-9a-f]{64})\s+\*?(?:\./)?(\S+)\s*$", re.MULTILINE)
@@ -34,6 +35,11 @@ class RemoteFile:
     name: str
     checksum: str
     """SHA-1 or SHA-256, in hexadecimal."""
+    size: int | None = None
+
+    @property
+    def path(self) -> str:
+        return f"{self.folder}/{self.name}"
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,7 @@ class Run:
 
 class _Listed(Struct):
     sha1: str | None = None
+    size: int | None = None
 
 
 class _Job(Struct):
@@ -75,7 +82,7 @@ def _recent_months() -> Iterator[str]:
         yield f"{year}{month + 1:02}"
 
 
-def _listed_dates(server: DumpServer, folder: str) -> list[str] | None:
+def _listed_dates(server: FileServer, folder: str) -> list[str] | None:
     """The dated folders in it, newest first. None if the server does not say."""
     try:
         listing = server.text(f"{folder}/")
@@ -90,7 +97,7 @@ def _listed_dates(server: DumpServer, folder: str) -> list[str] | None:
 class XmlDumps:
     """The runs under `WIKI/YYYYMMDD/`."""
 
-    def __init__(self, server: DumpServer, wiki: str) -> None:
+    def __init__(self, server: FileServer, wiki: str) -> None:
         self._server, self._wiki = server, wiki
         self._statuses: dict[str, _Status | None] = {}
 
@@ -152,11 +159,11 @@ class XmlDumps:
                     sums = self._sums(date)
                     listed = {name: checksum or sums.get(name) for name, checksum in listed.items()}
                 if files := _files(folder, listed, stem + ending):
-                    return files
+                    return [replace(file, size=job.files[file.name].size) for file in files]
         return []
 
 
-def newest_export(server: DumpServer, wiki: str, after: str) -> Run | None:
+def newest_export(server: FileServer, wiki: str, after: str) -> Run | None:
     """The newest complete content export that is later than a date."""
     dates = _listed_dates(server, f"{_EXPORTS}/{wiki}") or [f"{month}01" for month in _recent_months()]
     for date in (date for date in dates if date > after):
@@ -168,7 +175,7 @@ def newest_export(server: DumpServer, wiki: str, after: str) -> Run | None:
     return None
 
 
-def newest_run(server: DumpServer, dumps: XmlDumps, wiki: str, notes: list[str]) -> Run:
+def newest_run(server: FileServer, dumps: XmlDumps, wiki: str, notes: list[str]) -> Run:
     """Of two runs of one date the XML dump is taken, since it holds only the articles. Adds to `notes`."""
     run: Run | None = None
     failures = []
@@ -181,8 +188,8 @@ def newest_run(server: DumpServer, dumps: XmlDumps, wiki: str, notes: list[str])
         notes += [f"The run of {run.date} was taken, though there may be a newer one. {x}" for x in failures]
         return run
     if failures:
-        raise failures[0]
+        raise InputError(f"{failures[0]} {_BY_PATH}")
     raise InputError(
         f"{server.url} has no complete dump of {wiki}. Check the wiki's name, or try another mirror. "
-        "A dump that you already have is built by giving its path."
+        + _BY_PATH
     )

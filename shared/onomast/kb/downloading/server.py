@@ -1,5 +1,6 @@
-"""Requests to a dump server: one at a time, with retries, and resumed from the last byte."""
+"""Requests to a server of files: one at a time, with retries, and resumed from the last byte."""
 
+import hashlib
 import os
 import re
 import shutil
@@ -10,6 +11,7 @@ from collections.abc import Callable
 from http import HTTPStatus
 from http.client import HTTPException, HTTPResponse
 from pathlib import Path
+from typing import TypeVar
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
 
@@ -24,6 +26,9 @@ _LONGEST_WAIT_SECONDS = 900
 _LONGEST_LISTING = 20_000_000
 _ABSENT = (HTTPStatus.NOT_FOUND, HTTPStatus.GONE)
 _BUSY = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
+_HASHES = {40: ("sha1", "SHA-1"), 64: ("sha256", "SHA-256")}
+"""By the length of a checksum."""
+_Result = TypeVar("_Result")
 
 Received = Callable[[int, int], None]
 """Is told how many bytes of a file have arrived, and how many it has."""
@@ -32,9 +37,13 @@ Received = Callable[[int, int], None]
 class RefusedError(InputError):
     """Asking again would not help."""
 
-    def __init__(self, url: str, error: HTTPError) -> None:
-        super().__init__(f"Cannot download {url} ({error}). Try another mirror.")
+    def __init__(self, url: str, error: HTTPError, advice: str) -> None:
+        super().__init__(f"Cannot download {url} ({error}). {advice}")
         self.status = error.code
+
+
+class UnreachableError(InputError):
+    """Asking again later may help."""
 
 
 class _PassingError(Exception):
@@ -45,39 +54,68 @@ class _PassingError(Exception):
         self.wait = wait
 
 
-class DumpServer:
-    """Paths are relative to its address. `pause` is the seconds before a retry; it doubles if none helps."""
+class FileServer:
+    """Paths are relative to its address. `pause` is the seconds before a retry; it doubles if none helps.
 
-    def __init__(self, url: str = WIKIMEDIA, contact: str | None = None, pause: float = 2.0) -> None:
+    The token is sent only once the server has asked for one, and never to where it redirects.
+    """
+
+    def __init__(
+        self,
+        url: str = WIKIMEDIA,
+        contact: str | None = None,
+        *,
+        token: str | None = None,
+        pause: float = 2.0,
+        advice: str = "Try another mirror.",
+    ) -> None:
         if not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", url):
-            raise InputError(
-                f"The dump server must be an address such as {WIKIMEDIA}, with no password or query."
-            )
-        self.url, self._pause = url.rstrip("/"), pause
+            raise InputError("A server's address must be http:// or https://, with no password or query.")
+        self.url, self._pause, self._advice = url.rstrip("/"), pause, advice
         library = f"Python-urllib/{sys.version_info.major}.{sys.version_info.minor}"
         self._agent = user_agent(contact and checked_contact(contact, url), library)
+        self._token, self._wants_token = token, False
 
     def text(self, path: str) -> str | None:
         """A listing or a status file. None if the server has no such file."""
+
+        def whole(response: HTTPResponse) -> str:
+            content = _read(response.read, _LONGEST_LISTING)
+            if response.length and len(content) < _LONGEST_LISTING:
+                raise _PassingError("the connection closed early")
+            return content.decode(errors="replace")
+
+        try:
+            return self._ask(path, whole)
+        except RefusedError as refusal:
+            if refusal.status in _ABSENT:
+                return None
+            raise
+
+    def size(self, path: str) -> int:
+        """0 if the server does not say."""
+        return self._ask(path, lambda response: response.length or 0)
+
+    def download(self, path: str, target: Path, checksum: str, received: Received) -> None:
+        """Through TARGET.partial, from which a later call carries on."""
+        partial = target.with_name(f"{target.name}.partial")
+        self._complete(path, partial, received)
+        if wrong := mismatch(partial, checksum):
+            partial.unlink()
+            raise InputError(f"{self.url}/{path} {wrong}, so it was deleted. Run the command again.")
+        partial.replace(target)
+
+    def _ask(self, path: str, read: Callable[[HTTPResponse], _Result]) -> _Result:
         fruitless = 0
         while True:
             try:
                 with self._open(path) as response:
-                    content = _read(response.read, _LONGEST_LISTING)
-                    if response.length and len(content) < _LONGEST_LISTING:
-                        raise _PassingError("the connection closed early")
-                return content.decode(errors="replace")
-            except RefusedError as refusal:
-                if refusal.status in _ABSENT:
-                    return None
-                raise
+                    return read(response)
             except _PassingError as problem:
-                advice = "Check the network. A dump that you already have is built by giving its path."
                 fruitless += 1
-                self._wait(problem, fruitless, advice)
+                self._wait(problem, fruitless, "Check the address and the network.")
 
-    def fetch(self, path: str, partial: Path, received: Received) -> None:
-        """Append to `partial` what it lacks."""
+    def _complete(self, path: str, partial: Path, received: Received) -> None:
         partial.touch()
         furthest, fruitless = partial.stat().st_size, 0
         while True:
@@ -92,24 +130,30 @@ class DumpServer:
     def _wait(self, problem: _PassingError, fruitless: int, advice: str) -> None:
         host = urlsplit(self.url).netloc
         if problem.wait > _LONGEST_WAIT_SECONDS:
-            raise InputError(
+            raise UnreachableError(
                 f"{host} asks for a wait of {problem.wait / 60:,.0f} minutes. {advice}"
             ) from None
         if fruitless == _FRUITLESS_ATTEMPTS:
-            raise InputError(f"The download from {host} keeps failing ({problem}). {advice}") from None
+            raise UnreachableError(f"The download from {host} keeps failing ({problem}). {advice}") from None
         time.sleep(max(problem.wait, self._pause * 2**fruitless))
 
     def _open(self, path: str, start: int = 0) -> HTTPResponse:
         url = f"{self.url}/{path}"
         headers = {"User-Agent": self._agent} | ({"Range": f"bytes={start}-"} if start else {})
         try:
-            response: HTTPResponse = urllib.request.urlopen(
-                urllib.request.Request(url, headers=headers), timeout=_TIMEOUT_SECONDS
-            )
+            request = urllib.request.Request(url, headers=headers)
+            if self._wants_token:
+                request.add_unredirected_header("Authorization", f"Bearer {self._token}")
+            response: HTTPResponse = urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS)
         except HTTPError as error:
             error.close()
+            asks = error.code == HTTPStatus.UNAUTHORIZED and error.headers["WWW-Authenticate"] == "Bearer"
+            if asks and self._token and not self._wants_token:
+                self._wants_token = True
+                return self._open(path, start)
             if error.code < HTTPStatus.INTERNAL_SERVER_ERROR and error.code not in _BUSY:
-                raise RefusedError(url, error) from None
+                advice = "Give the server's token in ONOMAST_TOKEN." if asks else self._advice
+                raise RefusedError(url, error, advice) from None
             raise _PassingError(error, retry_after_seconds(error.headers.get("Retry-After"))) from None
         except (OSError, HTTPException, ValueError) as error:
             raise _PassingError(error) from None
@@ -128,8 +172,8 @@ class DumpServer:
         with response, partial.open("ab" if have else "wb") as out:
             if total and total - have > (free := shutil.disk_usage(partial.parent).free):
                 raise InputError(
-                    f"The dump needs {total - have:,} more bytes, and {partial.parent} has {free:,} free. "
-                    "Make room."
+                    f"The download needs {total - have:,} more bytes, and {partial.parent} has {free:,} "
+                    "free. Make room."
                 )
             while chunk := _read(response.read1, 1 << 20):
                 have += out.write(chunk)
@@ -138,6 +182,13 @@ class DumpServer:
             os.fsync(out.fileno())
         if total not in (None, have):
             raise _PassingError("the connection closed early")
+
+
+def mismatch(path: Path, checksum: str) -> str | None:
+    algorithm, name = _HASHES.get(len(checksum), _HASHES[40])
+    with path.open("rb") as stream:
+        matches = hashlib.file_digest(stream, algorithm).hexdigest() == checksum
+    return None if matches else f"does not match its published {name} checksum"
 
 
 def _read(read: Callable[[int], bytes], size: int) -> bytes:

@@ -139,9 +139,8 @@ def jobs_elsewhere(store: Store, broker: str) -> list[Job]:
 
 
 def wanted_fingerprints(store: Store) -> set[str]:
-    """The KB revisions that unfinished jobs started with."""
-    query = (
-        select(jobs.c.kb_fingerprint).distinct().where(_OPEN, jobs.c.code_version.endswith(f"+{BEHAVIOUR}"))
-    )
+    """The KB revisions that running jobs started with."""
+    current = jobs.c.code_version.endswith(f"+{BEHAVIOUR}")
+    query = select(jobs.c.kb_fingerprint).distinct().where(_OPEN, jobs.c.state == "active", current)
     with store.read() as connection:
         return set(connection.scalars(query))
