@@ -1,18 +1,22 @@
 """The records that go into the linker and come out of it."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 Ids = Literal["wikipedia", "reference", "wikidata"]
 Clusterer = Literal["context", "name"]
 EntityType = Literal["PER", "ORG", "GPE", "UKN", "LOC", "WORK", "EVENT"]
-Syntax = Literal["html", "article", "markdown"]
+Syntax = Literal["html", "article", "markdown", "subtitles"]
 """`html` is read for all its visible text. `article` is HTML of which only a page's own story is read."""
 FieldValue = str | int | float | bool | list[str] | None
 """A kept field's value. Dates and times that had a type of their own are ISO 8601 text."""
 FieldKind = Literal["empty", "boolean", "integer", "number", "date", "time", "instant", "text", "list"]
 """What all the values of a kept field are. A `time` has a date and no zone, and an `instant` has both."""
+
+IdKind = Literal["given", "path", "row"]
+"""A document's id is the user's own, or its file's path, or that path with its number in the file."""
+Omission = Literal["scans", "attachments", "sheets", "furniture", "outputs"]
 
 LEAST_CONFIDENCE = 0.0001
 LISTED_CANDIDATES, MOST_CANDIDATES = 10, 100
@@ -33,14 +37,24 @@ class Document(Struct, frozen=True, omit_defaults=True):
     markup: bool = False
     """The text is in one of TAC's layouts, with tags and escapes."""
     syntax: Syntax | None = None
-    """The text is HTML or Markdown."""
+    """The text is HTML, Markdown or subtitles."""
     parts: tuple[Part, ...] = ()
     """Set if the text was joined from several fields."""
     fields: dict[str, FieldValue] = {}
     """What `--keep` carries through to the answers. It changes no link."""
+    id_kind: IdKind = "given"
 
     def __hash__(self) -> int:
         return hash((self.id, self.text))
+
+
+class LeftOut(NamedTuple):
+    """Parts of a corpus that a person would see and that are not linked."""
+
+    kind: Omission
+    number: int
+    first: str
+    """The place of the first."""
 
 
 class Reading(Struct, frozen=True):
@@ -58,6 +72,7 @@ class Reading(Struct, frozen=True):
     """Those that are plainly not in the KB's language."""
     skipped_outputs: int = 0
     """Earlier outputs that lay among the documents."""
+    left_out: tuple[LeftOut, ...] = ()
 
 
 class Query(Struct, frozen=True):

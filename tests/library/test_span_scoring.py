@@ -4,13 +4,15 @@ import collections
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from onomast.errors import InputError
 from onomast.formats.answers import save_answers
-from onomast.formats.gold import read_gold_labels, read_run_labels
+from onomast.formats.gold import labels_of, read_gold_labels, read_run_labels
+from onomast.kb.base import KnowledgeBase
 from onomast.records import Answer
+from onomast.scoring.entities import read_resolved_gold
 from onomast.scoring.runs import query_spans, score_run
 
 FOUND = [
@@ -95,22 +97,56 @@ def test_a_neleval_run_with_every_link_wrong_scores_nothing(scored):
     assert (scores["accuracy"], scores["link"]["f1"], scores["span"]["f1"]) == (0, 0, 1)
 
 
+def test_a_row_of_2015_may_have_a_number_for_its_id_and_its_name(scored):
+    gold = "team\t7\t1984\td:0-2\tAnn_Quill\tPER\tNAM\t1.0\n"
+    assert counts(scored(gold, "jsonl")) == [[1, 4, 1], [1, 3, 1]]
+
+
+def test_types_are_scored_where_the_gold_has_them(scored):
+    gold = "Ann B-PER\nmet O\nKel B-LOC\nBo B-MISC\nand O\nKel B-ORG\n"
+    run = "".join(
+        f"gold:1\t{start}\t{end}\tNIL\t1.0\t{kind}\n"
+        for start, end, kind in [(0, 2, "PER"), (8, 10, "GPE"), (12, 13, "PER"), (19, 21, "WORK")]
+    )
+    scores = scored(gold, run)
+    assert scores.keys() == {"span", "type", "unscored"}
+    assert [scores["type"][key] for key in ("gold", "answers", "right")] == [3, 3, 2]
+    assert scored("Q1\tKel\tGPE\nQ2\tBo\tUKN\n", "Q1\tKel\tGPE\t1\nQ2\tBo\tPER\t1\n")["type"]["f1"] == 1
+
+
+def test_with_a_kb_a_redirect_is_its_article(example_kb, tmp_path):
+    kb = KnowledgeBase(example_kb)
+    (tmp_path / "gold").write_text("Q1\tRepublic_of_Orvany\nQ2\tNo_such_page\n")
+    gold = read_resolved_gold(tmp_path / "gold", kb)
+    run = labels_of([Answer("Q1", "d", "K", 0, 1, 0, 1, "Orvany"), Answer("Q2", "d", "N", 2, 3, 1, 1)])
+    scores = score_run(gold, run, kb=kb)
+    assert (scores["accuracy"], scores["known"]["accuracy"], scores["known"]["in_kb"]["queries"]) == (
+        0.5,
+        1,
+        1,
+    )
+    assert [label.entity for label in gold.by_id.values()] == [kb.find_titles(["Orvany"])[0], None]
+
+
 _runs = st.dictionaries(
-    st.tuples(st.integers(0, 3), st.integers(0, 1)), st.sampled_from(["E1", "E2", "NIL1"]), min_size=1
+    st.tuples(st.sampled_from("de"), st.integers(0, 3), st.integers(0, 1)),
+    st.sampled_from(["E1", "E2", "NIL1"]),
+    min_size=1,
 )
 
 
 @pytest.mark.filterwarnings("ignore")
 @given(gold=_runs, run=_runs)
 def test_span_and_link_scores_equal_nelevals(scored, gold, run):
+    assume({doc for doc, *_ in gold} & {doc for doc, *_ in run})
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(collections, "Sequence", collections.abc.Sequence, raising=False)
         from neleval.evaluate import Evaluate
     ours = scored(
         *(
             "".join(
-                f"d\t{5 * at}\t{5 * at + more}\t{link}\t1.0\tPER\n"
-                for (at, more), link in sorted(side.items())
+                f"{doc}\t{5 * at}\t{5 * at + more}\t{link}\t1.0\tPER\n"
+                for (doc, at, more), link in sorted(side.items())
             )
             for side in (gold, run)
         )

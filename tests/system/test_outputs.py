@@ -104,7 +104,8 @@ def test_answers_carry_their_field_their_context_and_the_kept_fields(linked):
 def test_new_columns_of_a_csv_come_last_and_kept_text_stays_text(linked):
     header, first, *_ = csv.reader(io.StringIO(table(linked, "csv").decode()))
     assert header[11:] == [
-        "error", "type", "wikidata_id", "description", "link", "field", "context", "day", "by", "doc_title"
+        "error", "type", "wikidata_id", "description", "link", "field", "context", "day", "by", "doc_title",
+        "own_id",
     ]  # fmt: skip
     assert first[header.index("by")] == "'=1+1"
 
@@ -189,7 +190,7 @@ def test_an_earlier_output_among_the_documents_may_be_written_again(linked, onom
     out.unlink()
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", FORMATS[:-1])
 def test_an_earlier_output_is_not_read_as_a_document(tmp_path, format):
     (tmp_path / "a.txt").write_text("Kel")
     (tmp_path / "b.tsv").write_text("id\ttext\n1\tKel\n")
@@ -197,6 +198,17 @@ def test_an_earlier_output_is_not_read_as_a_document(tmp_path, format):
     with Corpus.read(None, tmp_path) as corpus:
         assert [item.document.id for item in corpus.items()] == ["a.txt", "1"]
         assert (corpus.report.rejected, corpus.reading.skipped_outputs) == (0, 1)
+
+
+def test_a_file_that_only_looks_like_an_output_is_the_users(linked, onomast):
+    ours, theirs = linked.folder / "docs/answers.tab", linked.folder / "docs/gold.tab"
+    assert onomast("export", linked.job.id, "-o", ours, "--context", 0).exit_code == 0
+    shutil.copy(ours, theirs)
+    ours.write_text(ours.read_text().replace("Thornby", "Kelmouth"))
+    for out in (ours, theirs):
+        with pytest.raises(InputError, match="an input"):
+            onomast("link", "--docs", "docs", "-o", out)
+        out.unlink()
 
 
 @pytest.mark.parametrize("nameless", [True, False])

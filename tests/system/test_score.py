@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from pynif import NIFCollection
 
 
 @pytest.fixture(autouse=True)
@@ -36,3 +37,23 @@ def test_a_run_that_lacks_a_query_is_named_and_nothing_is_scored(operator, tmp_p
     (tmp_path / "short.tab").write_text("Q1\tKel\n")
     done = operator.run("score", "gold.tab", "a.tab", "short.tab", status=2)
     assert (done.stdout, "short.tab: 3 of the gold's 4 queries have no answer" in done.stderr) == ("", True)
+
+
+def test_two_commands_take_a_benchmark_to_its_score(operator, example_kb, tmp_path):
+    collection, text = NIFCollection(), "Helen Ashby met Zoë Okker in Thornby."
+    context = collection.add_context(uri="http://example.org/1", mention=text)
+    for start, end, entity in [
+        (0, 11, "http://dbpedia.org/resource/helen_Ashby"),
+        (16, 25, "http://dbpedia.org/resource/Zoë_Okker"),
+        (29, 36, "https://en.wikipedia.org/wiki/Thornby"),
+    ]:
+        context.add_phrase(start, end, taIdentRef=entity, taClassRef=["http://dbpedia.org/ontology/Person"])
+    (tmp_path / "set.ttl").write_text(collection.dumps(format="turtle"))
+    operator.run("link", "--docs", "set.ttl", "--kb", example_kb, "--workers", 1, "-o", "answers.ttl")
+    scores = operator.json("score", "set.ttl", "answers.ttl", "--kb", example_kb)
+    assert (scores["link"]["right"], scores["accuracy"], scores["type"]["right"]) == (2, 2 / 3, 2)
+    assert (scores["known"]["absent"], scores["known"]["accuracy"], scores["known"]["link"]["f1"]) == (
+        1,
+        1,
+        1,
+    )

@@ -12,11 +12,11 @@ from msgspec import Struct
 from onomast.clustering import nil_id
 from onomast.corrections.names import WORD, name_key, spelling
 from onomast.errors import InputError, quoted
-from onomast.formats.faults import Fault, encoding_reason, place
-from onomast.formats.files import as_text, open_input, opening
+from onomast.formats.faults import Fault, FileError, place
 from onomast.formats.queries import QUERY_COLUMNS
-from onomast.formats.tables.delimited import as_text_cell, read_records
+from onomast.formats.tables.reader import read_table
 from onomast.formats.tables.rows import Columns, FieldError, Row, offset_field, text_field
+from onomast.formats.tables.sheets import as_text_cell
 from onomast.text.spans import LONGEST_NAME
 
 NIL, IGNORE = "NIL", "IGNORE"
@@ -125,15 +125,18 @@ def holds_corrections(path: Path) -> bool:
 
 def _records(path: Path, columns: Columns = _COLUMNS) -> Iterator[tuple[int, Row]]:
     """Always UTF-8, as it is downloaded. In the corpus's encoding its names could silently match nothing."""
-    encoding = "utf-8"
-    with open_input(path) as stream:
-        if not stream.peek(1):
-            return
-        head = opening(stream, encoding)
-        for record in read_records(as_text(stream, encoding), head, str(path), columns, encoding):
+    if path.is_file() and not path.stat().st_size:
+        return
+    try:
+        for record in read_table(path, columns):
             if isinstance(record, Fault):
-                raise InputError(str(record).replace(encoding_reason(encoding), _NOT_UTF8))
+                raise FileError(record)
             yield record
+    except FileError as error:
+        fault = error.fault
+        raise InputError(
+            f"{fault.place}: {_NOT_UTF8 if fault.code == 'encoding' else fault.reason}"
+        ) from None
 
 
 def correction_of(row: Row) -> Correction:

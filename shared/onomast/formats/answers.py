@@ -1,17 +1,20 @@
-"""Writing answers: TAC's formats of three years, JSON Lines, CSV and Parquet."""
+"""Writing answers: TAC's formats of three years, JSON Lines, CSV, Parquet and NIF."""
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
 from onomast.errors import InputError, quoted
+from onomast.formats.benchmarks.nif import nif_of
 from onomast.formats.extras import optional
 from onomast.formats.outputs.saving import saved
 from onomast.formats.outputs.tabular import TABLE_FORMATS, Kinds, as_utf8, write_table, write_text_table
 from onomast.records import LEAST_CONFIDENCE, Answer, Candidate, Document, FieldKind, Reading
 from onomast.text.excerpts import Excerpts, part_at
 
-FORMATS = ("tac2012", "tac2013", "tac2014", *TABLE_FORMATS)
+FORMATS = ("tac2012", "tac2013", "tac2014", *TABLE_FORMATS, "nif")
 
 Sourced = tuple[Answer, Document | None]
 """An answer with its document, where that is needed and exists."""
@@ -21,8 +24,9 @@ _BY_EXTENSION = {
     **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
     ".csv": "csv",
     ".parquet": "parquet",
+    **dict.fromkeys((".ttl", ".nif"), "nif"),
 }
-_MISLEADING = (".json", ".xml", ".xls", ".xlsx", ".gz", ".bz2", ".xz", ".zip")
+_MISLEADING = (".json", ".xml", ".xls", ".xlsx", ".gz", ".bz2", ".xz", ".zst", ".zip")
 _COLUMNS: dict[str, FieldKind] = {
     "query_id": "text", "doc_id": "text", "start": "integer", "end": "integer", "name": "text",
     "title": "text", "page_id": "integer", "url": "text", "kb_id": "text", "nil_cluster": "text",
@@ -42,13 +46,15 @@ def pick_format(out: Path | None, requested: str | None, raw: bool) -> str:
     if requested is None and extension in _MISLEADING:
         raise InputError(
             f"{out}: no format is written as {extension}. "
-            "Use .tab, .jsonl, .csv or .parquet, or give --format."
+            "Use .tab, .jsonl, .csv, .parquet or .ttl, or give --format."
         )
     if requested is not None and requested.lower() not in FORMATS:
         raise InputError(f"--format {quoted(requested)} is not a format. Choose from {', '.join(FORMATS)}.")
     format = requested.lower() if requested else _BY_EXTENSION.get(extension, "jsonl" if raw else "tac2013")
     if format == "parquet":
         optional("pyarrow.parquet", "parquet")
+    elif format == "nif":
+        optional("pyoxigraph", "nif")
     return format
 
 
@@ -85,32 +91,44 @@ def _candidate_record(candidate: Candidate) -> dict[str, Any]:
 
 
 def needs_documents(reading: Reading, format: str) -> bool:
-    return format in TABLE_FORMATS and bool(reading.kept or reading.in_parts or reading.context)
+    return format == "nif" or (
+        format in TABLE_FORMATS and bool(reading.kept or reading.in_parts or reading.context)
+    )
+
+
+def _without_texts(requested: str) -> str:
+    if (format := pick_format(None, requested, raw=False)) == "nif":
+        raise InputError("NIF holds the documents too, so `onomast link` and `onomast export` write it.")
+    return format
 
 
 def write_answers(answers: Iterable[Answer], stream: TextIO, format: str) -> None:
     """In any format but Parquet, which is no text: `save_answers` writes that."""
-    format = pick_format(None, format, raw=False)
+    format = _without_texts(format)
     if format == "parquet":
         raise InputError("Parquet cannot be written to a text stream. Use save_answers.")
     if format in TABLE_FORMATS:
-        records = _records(((answer, None) for answer in answers), Reading(), format)
-        write_text_table(records, _columns(Reading()), stream, format)
+        records = records_of(((answer, None) for answer in answers), Reading(), format)
+        write_text_table(records, columns_of(Reading()), stream, format)
     else:
         stream.writelines(_tac_line(answer, format) for answer in answers)
 
 
 def write_sourced(answers: Iterable[Sourced], reading: Reading, stream: BinaryIO, format: str) -> None:
     """Answers with the kept fields, context and field names that their documents add."""
-    if format in TABLE_FORMATS:
-        write_table(_records(answers, reading, format), _columns(reading), stream, format)
+    if format == "nif":
+        placed = ((a, document) for a, document in answers if document and _is_located(a, document))
+        for document, its in groupby(placed, key=itemgetter(1)):
+            stream.write(nif_of(document, (answer for answer, _ in its)))
+    elif format in TABLE_FORMATS:
+        write_table(records_of(answers, reading, format), columns_of(reading), stream, format)
     else:
         with as_utf8(stream) as text:
             write_answers((answer for answer, _ in answers), text, format)
 
 
 def save_answers(answers: Iterable[Answer], path: Path, format: str) -> None:
-    format = pick_format(None, format, raw=False)
+    format = _without_texts(format)
     with saved(path) as stream:
         write_sourced(((answer, None) for answer in answers), Reading(), stream, format)
 
@@ -127,7 +145,7 @@ def kept_columns(fields: Iterable[str]) -> dict[str, str]:
     return columns
 
 
-def _columns(reading: Reading) -> Kinds:
+def columns_of(reading: Reading) -> Kinds:
     columns = dict(_COLUMNS)
     if reading.in_parts:
         columns["field"] = "text"
@@ -137,7 +155,7 @@ def _columns(reading: Reading) -> Kinds:
     return columns | kept | _LAST_COLUMNS
 
 
-def _records(answers: Iterable[Sourced], reading: Reading, format: str) -> Iterator[dict[str, Any]]:
+def records_of(answers: Iterable[Sourced], reading: Reading, format: str) -> Iterator[dict[str, Any]]:
     kept, excerpts = kept_columns(reading.kept), Excerpts(reading.context)
     for answer, document in answers:
         record = as_record(answer)

@@ -13,16 +13,24 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from onomast.errors import InputError, quoted
-from onomast.formats.causes import by_cause
-from onomast.formats.documents.fields import Choices, Found, Selector
-from onomast.formats.documents.readers import read_documents
-from onomast.formats.faults import Fault, Overflow, Skipped, document_problem, id_problem, place, undecoded_at
+from onomast.formats.documents.fields import Choices, Placed, Selector
+from onomast.formats.documents.parallel import Step, spread
+from onomast.formats.documents.readers import Read, read_documents
+from onomast.formats.documents.spool import Held, QueryRow, Spool
+from onomast.formats.faults import (
+    Code,
+    Fault,
+    by_code,
+    document_fault,
+    id_problem,
+    place,
+    printable,
+    undecoded_at,
+)
 from onomast.formats.limits import MOST_QUERIES_IN_A_DOCUMENT
 from onomast.formats.outputs.kinds import kind_of, wider
-from onomast.formats.parallel import Step, spread
 from onomast.formats.queries import read_queries
-from onomast.formats.spool import Held, QueryRow, Spool, printable
-from onomast.records import Document, FieldKind, Item, Query, Reading, Rejection
+from onomast.records import Document, FieldKind, Item, LeftOut, Omission, Query, Reading, Rejection
 from onomast.text.spans import Located, locate_queries, needs_search
 
 _UNREAD_FILES_SHOWN = 20
@@ -71,7 +79,8 @@ class Corpus:
         self._seen_id: str | None = None
         self._kinds: dict[str, FieldKind] = dict.fromkeys(selector.choices.keep, "empty")
         self._in_parts = False
-        self._foreign = self._skipped = 0
+        self._foreign = 0
+        self._left_out: dict[Omission, LeftOut] = {}
         self.report = Report()
 
     @classmethod
@@ -84,6 +93,7 @@ class Corpus:
         scratch: Path | None = None,
         choices: Choices | None = None,
         workers: int = 1,
+        may_be_empty: bool = False,
     ) -> Self:
         """With several `workers`, processes are started once parsing has proved dear."""
         selector = Selector(choices or Choices())
@@ -91,27 +101,41 @@ class Corpus:
 
         def fill(corpus: Self) -> None:
             if queries is None:
-                corpus._take_documents(corpus._without_outputs(documents()), workers)
+                corpus._take_documents(corpus._counting_omissions(documents()), workers)
             else:
-                found = corpus._without_outputs(documents(is_wanted=corpus._spool.is_named))
+                found = corpus._counting_omissions(documents(is_wanted=corpus._spool.is_named))
                 corpus._join(read_queries(queries, encoding), found, workers)
 
-        return cls._make(scratch, queries, docs, selector, fill)
+        return cls._make(scratch, queries, docs, selector, fill, may_be_empty)
 
     @classmethod
     def of(
-        cls, items: Iterable[Item], *, scratch: Path | None = None, choices: Choices | None = None
+        cls,
+        items: Iterable[Item],
+        *,
+        scratch: Path | None = None,
+        choices: Choices | None = None,
+        may_be_empty: bool = False,
     ) -> Self:
         """The same checks for records that came from no file. Their order sets the positions."""
-        found = (_as_found(item, number) for number, item in enumerate(items, 1))
-        return cls.of_found(found, Selector(choices or Choices()), scratch=scratch)
+        found = (_as_placed(item, number) for number, item in enumerate(items, 1))
+        return cls.of_placed(
+            found, Selector(choices or Choices()), scratch=scratch, may_be_empty=may_be_empty
+        )
 
     @classmethod
-    def of_found(
-        cls, found: Iterable[Found | Fault], selector: Selector, *, scratch: Path | None = None
+    def of_placed(
+        cls,
+        found: Iterable[Placed | Fault],
+        selector: Selector,
+        *,
+        scratch: Path | None = None,
+        may_be_empty: bool = False,
     ) -> Self:
         """For documents that the selector makes of records."""
-        return cls._make(scratch, None, None, selector, lambda corpus: corpus._take_documents(found))
+        return cls._make(
+            scratch, None, None, selector, lambda corpus: corpus._take_documents(found), may_be_empty
+        )
 
     @classmethod
     def _make(
@@ -121,12 +145,13 @@ class Corpus:
         docs: Path | None,
         selector: Selector,
         fill: Callable[[Self], None],
+        may_be_empty: bool,
     ) -> Self:
         corpus = None
         try:
             corpus = cls(Spool(scratch), queries, docs, selector)
             fill(corpus)
-            corpus._conclude()
+            corpus._conclude(may_be_empty)
         except BaseException as error:
             if corpus is not None:
                 corpus.close()
@@ -146,14 +171,16 @@ class Corpus:
 
     @property
     def reading(self) -> Reading:
-        choices = self._selector.choices
+        choices, left_out = self._selector.choices, dict(self._left_out)
+        outputs = left_out.pop("outputs", None)
         return Reading(
             kept=self._kinds,
             in_parts=self._in_parts,
             context=choices.context,
             unread_fields=self._selector.unread_fields(),
             foreign_documents=self._foreign,
-            skipped_outputs=self._skipped,
+            skipped_outputs=outputs.number if outputs else 0,
+            left_out=tuple(left_out.values()),
         )
 
     def items(self) -> Iterator[Item]:
@@ -171,15 +198,20 @@ class Corpus:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _without_outputs(self, documents: Iterable[Found | Fault | Skipped]) -> Iterator[Found | Fault]:
+    def _counting_omissions(self, documents: Iterable[Read]) -> Iterator[Placed | Fault]:
+        """With a query file, what is left out matters only if a query names it, and then that is rejected."""
         for found in documents:
-            if isinstance(found, Skipped):
-                self._skipped += 1
-            else:
+            if not isinstance(found, LeftOut):
                 yield found
+            elif not self._query_file or found.kind == "outputs":
+                self._leave_out(found)
+
+    def _leave_out(self, more: LeftOut) -> None:
+        kind, number, first = self._left_out.get(more.kind) or (more.kind, 0, printable(more.first))
+        self._left_out[kind] = LeftOut(kind, number + more.number, first)
 
     def _join(
-        self, queries: Iterable[tuple[int, Query | Fault]], documents: Iterable[Found | Fault], workers: int
+        self, queries: Iterable[tuple[int, Query | Fault]], documents: Iterable[Placed | Fault], workers: int
     ) -> None:
         spool = self._spool
         spool.add_queries(queries)
@@ -187,7 +219,7 @@ class Corpus:
         unread: list[Fault] = []
         last_used = ""
         for found in documents:
-            if isinstance(found, Found):
+            if isinstance(found, Placed):
                 self._seen_id = self._seen_id or found.document.id
                 if spool.is_named(found.document.id):
                     spool.add_document(found, with_spans=False)
@@ -196,37 +228,39 @@ class Corpus:
                 spool.spoil(found)
             elif last_used.startswith((f"{found.place}, ", f"{found.place}/")):
                 # A whole file is at fault. Its checksum comes last, and covers the documents already taken.
-                spool.reject(Rejection(printable(str(found))))
+                spool.reject(Rejection(found.coded()))
             elif len(unread) < _UNREAD_FILES_SHOWN:
                 unread.append(found)
         self._settle(spool.ids_by_first_query(), workers)
         # What could not be read matters only if it may hide a document that some query names.
         for fault in unread if self._missing else ():
-            spool.reject(Rejection(printable(str(fault))))
+            spool.reject(Rejection(fault.coded()))
 
-    def _take_documents(self, documents: Iterable[Found | Fault], workers: int = 1) -> None:
+    def _take_documents(self, documents: Iterable[Placed | Fault], workers: int = 1) -> None:
         spool = self._spool
         for found in documents:
-            if isinstance(found, Found):
+            if isinstance(found, Placed):
                 spool.add_document(found, with_spans=True)
-            elif isinstance(found, Overflow):
+            elif found.code == "expansion":
                 raise InputError(str(found))
             elif found.id and not id_problem("document", found.id):
                 spool.spoil(found)
             else:
-                spool.reject(Rejection(printable(str(found))))
+                spool.reject(Rejection(found.coded()))
         self._index_queries()
         self._settle(spool.ids_by_file(), workers)
 
     def _index_queries(self) -> None:
         for id, doc_id, line, first_doc_id, first_line in self._spool.drop_repeated_ids():
             reason = (
-                f"{self._place(doc_id, line)}: the query id {quoted(id)} is already used at "
-                f"{self._place(first_doc_id, first_line)}, and only that query is linked. "
-                "Give each its own id."
+                f"the query id {quoted(id)} is already used at {self._place(first_doc_id, first_line)}, "
+                "and only that query is linked. Give each its own id."
             )
-            self._spool.reject(Rejection(reason, doc_id or None))
+            self._spool.reject(Rejection(self._coded(doc_id, line, "repeated-id", reason), doc_id or None))
         self._spool.index_queries()
+
+    def _coded(self, doc_id: str, line: int, code: Code, reason: str) -> str:
+        return Fault(self._place(doc_id, line), code, reason).coded()
 
     def _place(self, doc_id: str, line: int) -> str:
         if self._query_file:
@@ -279,7 +313,7 @@ class Corpus:
         for rejection in located.rejected:
             assert rejection.query is not None
             row = by_position[rejection.query.position]
-            self._reject(row, doc_id, base, f"{self._place(doc_id, row[5])}: {rejection.reason}")
+            self._reject(row, doc_id, base, self._coded(doc_id, row[5], "name", rejection.reason))
         if raw or located.item.queries:
             self._hash.update(self._spool.add_item(located.item, held.key))
             self.report.documents += 1
@@ -288,6 +322,8 @@ class Corpus:
             self.report.repaired += located.repaired
             self.report.raw |= raw
             self._note(document)
+            if raw and document.syntax == "article":
+                self._leave_out(LeftOut("furniture", 1, held.place))
 
     def _note(self, document: Document) -> None:
         for field, value in document.fields.items():
@@ -301,17 +337,16 @@ class Corpus:
         _, id, _, _, _, line, fault = row
         if fault:
             return fault
-        start = f"{self._place(doc_id, line)}: query {id} names document {quoted(doc_id)}, which"
+        start = f"query {id} names document {quoted(doc_id)}, which"
         if held is None:
             self._missing = True
             hint = f"Ids there look like {quoted(self._seen_id)}. " if self._seen_id else ""
-            return printable(f"{start} is not in {self._docs}. {hint}Check the id and --docs.")
+            reason = f"{start} is not in {self._docs}. {hint}Check the id and --docs."
+            return self._coded(doc_id, line, "no-document", reason)
         if held.fault:
-            return f"{start} cannot be used. {held.fault}"
-        return (
-            f"{start} has more than the limit of {MOST_QUERIES_IN_A_DOCUMENT:,} queries. "
-            "Split it into several."
-        )
+            return f"{self._place(doc_id, line)}: {start} cannot be used. {held.fault}"
+        reason = f"{start} has more than the limit of {MOST_QUERIES_IN_A_DOCUMENT:,} queries. Split it."
+        return self._coded(doc_id, line, "too-large", reason)
 
     def _reject(self, row: QueryRow, doc_id: str, base: int, reason: str) -> None:
         seq, id, name, start, end, _, _ = row
@@ -320,15 +355,18 @@ class Corpus:
         self._spool.reject(Rejection(reason, doc_id or None, query))
         self.report.queries += 1
 
-    def _conclude(self) -> None:
+    def _conclude(self, may_be_empty: bool) -> None:
         self.report.rejected = sum(1 for _ in self.rejections())
         self._hash.update(_encode(self.report.rejected))
         if self.report.documents:
             self._selector.check()
             return
         if self.report.rejected:
-            reasons = by_cause(rejection.reason for rejection in self.rejections())
+            reasons = by_code(rejection.reason for rejection in self.rejections())
             raise InputError("\n".join(["Nothing can be linked.", *reasons]))
+        if may_be_empty:
+            self.report.raw = not self._query_file
+            return
         if self._query_file:
             raise InputError(
                 f"{self._query_file}: the file holds no queries. Check that it is the query file."
@@ -336,30 +374,38 @@ class Corpus:
         raise InputError(f"{self._docs or 'The input'} holds no document with anything to link.")
 
 
-def _as_found(item: Item, number: int) -> Found | Fault:
+def _as_placed(item: Item, number: int) -> Placed | Fault:
     document, where = item.document, f"document {number}"
-    if problem := document_problem(document):
-        return Fault(where, problem, document.id)
+    if fault := document_fault(document, where):
+        return fault
     if undecoded_at(document.text) is not None:
-        return Fault(where, "its text holds a NUL or half of a surrogate pair. Take that out.", document.id)
+        return Fault(
+            where, "encoding", "its text holds a NUL or half of a surrogate pair. Take that out.", document.id
+        )
     if item.queries is None:
-        return Found(document, "", where)
-    return Found(document, "", where, tuple(_as_span(query, document.id, where) for query in item.queries))
+        return Placed(document, "", where)
+    return Placed(document, "", where, tuple(_as_span(query, document.id, where) for query in item.queries))
 
 
 def _as_span(query: Query, doc_id: str, where: str) -> Query | Fault:
     if problem := id_problem("query", query.id):
-        return Fault(where, problem)
+        return Fault(where, "id", problem)
     if query.doc_id != doc_id:
         return Fault(
-            where, f"query {query.id} names document {quoted(query.doc_id)}. Send it with that.", query.id
+            where,
+            "no-document",
+            f"query {query.id} names document {quoted(query.doc_id)}. Send it with that.",
+            query.id,
         )
     if undecoded_at(query.name) is not None:
         return Fault(
             where,
+            "encoding",
             f"the name of query {query.id} holds a NUL or half a surrogate pair. Take that out.",
             query.id,
         )
     if any(offset is not None and not 0 <= offset < 10**12 for offset in (query.start, query.end)):
-        return Fault(where, f"query {query.id} has an impossible offset. Count characters from 0.", query.id)
+        return Fault(
+            where, "field", f"query {query.id} has an impossible offset. Count characters from 0.", query.id
+        )
     return replace(query, position=0)

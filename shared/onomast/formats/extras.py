@@ -13,4 +13,4 @@ def optional(module: str, extra: str, label: str = "-o") -> Any:
     except ImportError:
         package = module.partition(".")[0]
         reason = f"its format needs Onomast's [{extra}] extra. Add that with `pip install {package}`."
-        raise FileError(Fault(label, reason)) from None
+        raise FileError(Fault(label, "extra", reason)) from None

@@ -1,6 +1,8 @@
 """What a reader yields in place of a record that it cannot use, and the checks that all readers share."""
 
 import re
+from collections.abc import Iterable, Iterator
+from typing import Literal
 
 from msgspec import Struct
 
@@ -8,13 +10,23 @@ from onomast.errors import InputError, quoted
 from onomast.formats.limits import LONGEST_DOCUMENT, LONGEST_ID
 from onomast.records import Document
 
+Code = Literal[
+    "cells", "damaged", "encoding", "expansion", "extra", "field", "format", "header", "id", "json", "name",
+    "no-document", "no-text", "password", "quote", "repeated-id", "sgml", "too-large", "unreadable",
+]  # fmt: skip
+"""A kind of fault. Faults of one kind have one fix."""
+
 _NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x1f\x7f\x85\u2028\u2029\ud800-\udfff]")
+_CODE = re.compile(r" \[([a-z-]+)\]\Z")
+_LISTED = 10
+"""The most rejections of one kind that are each given a line."""
 
 
 class Fault(Struct, frozen=True):
     place: str
     """The file, and the line where there is one."""
+    code: Code
     reason: str
     id: str | None = None
     """Of the record, if that much could be read."""
@@ -22,15 +34,9 @@ class Fault(Struct, frozen=True):
     def __str__(self) -> str:
         return f"{self.place}: {self.reason}"
 
-
-class Overflow(Fault, frozen=True):
-    """A file that expands past the limit."""
-
-
-class Skipped(Struct, frozen=True):
-    """An earlier output that lies among the documents."""
-
-    place: str
+    def coded(self) -> str:
+        """As a job keeps it."""
+        return printable(f"{self} [{self.code}]")
 
 
 class FileError(InputError):
@@ -43,6 +49,11 @@ class FileError(InputError):
 
 def place(label: str, line: int) -> str:
     return f"{label}, line {line}"
+
+
+def printable(message: str) -> str:
+    """File names can hold bytes that are not text."""
+    return message.encode(errors="backslashreplace").decode()
 
 
 def undecoded_at(text: str) -> int | None:
@@ -58,21 +69,23 @@ def undecoded_at(text: str) -> int | None:
     return match.start() if match else None
 
 
-def encoding_reason(encoding: str) -> str:
-    return (
+def undecodable(where: str, encoding: str, id: str | None = None) -> Fault:
+    reason = (
         f"these bytes are not {encoding.upper()} text. Save the file as UTF-8, or name its encoding with "
         "--encoding (such as cp1252 or utf-16)."
     )
+    return Fault(where, "encoding", reason, id)
 
 
-def document_problem(document: Document) -> str | None:
+def document_fault(document: Document, where: str) -> Fault | None:
     if problem := id_problem("document", document.id):
-        return problem
+        return Fault(where, "id", problem, document.id)
     if len(document.text) > LONGEST_DOCUMENT:
-        return (
+        reason = (
             f"document {quoted(document.id)} is longer than the limit of {LONGEST_DOCUMENT:,} characters. "
             "Split it into several."
         )
+        return Fault(where, "too-large", reason, document.id)
     return None
 
 
@@ -88,3 +101,19 @@ def id_problem(kind: str, id: str) -> str | None:
     if not id.isprintable() and _CONTROL.search(id):
         return f"the {kind} id {quoted(id)} holds a tab, a line break or a byte that is not text. Rename it."
     return None
+
+
+def by_code(reasons: Iterable[str]) -> Iterator[str]:
+    """A line for each of a few rejections, and for many of one kind their count and the first of them."""
+    examples: dict[str, list[str]] = {}
+    counts: dict[str, int] = {}
+    for reason in reasons:
+        code = match[1] if (match := _CODE.search(reason)) else ""
+        counts[code] = counts.get(code, 0) + 1
+        if counts[code] <= _LISTED:
+            examples.setdefault(code, []).append(reason)
+    for code, count in counts.items():
+        if count <= _LISTED:
+            yield from examples[code]
+        else:
+            yield f"{count:,} {'for one cause' if code else 'in all'}. The first is {examples[code][0]}"

@@ -6,7 +6,9 @@ import gzip
 import io
 import lzma
 import shutil
+import sys
 import tempfile
+import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,13 +16,23 @@ from pathlib import Path
 from typing import IO, Any, TextIO
 
 from onomast.errors import InputError, quoted
-from onomast.formats.faults import Fault, FileError, Overflow, place
+from onomast.formats.faults import Fault, FileError, place
 from onomast.formats.limits import FREE_EXPANSION, GREATEST_EXPANSION
 
-_DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+_DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": zstd.open,
+}
 _HEAD = 8192
 
-UNREADABLE = (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError)
+UNREADABLE = (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError, zstd.ZstdError)
 
 
 class Allowance:
@@ -38,7 +50,7 @@ class Allowance:
                 f"{GREATEST_EXPANSION} times a file's size, or {FREE_EXPANSION:,} bytes if that is more. "
                 "Unpack it yourself if you trust it."
             )
-            raise FileError(Overflow(self._label, reason))
+            raise FileError(Fault(self._label, "expansion", reason))
 
     def meter(self, stream: IO[bytes]) -> io.BufferedReader:
         return io.BufferedReader(_Metered(stream, self), 1 << 16)
@@ -59,6 +71,13 @@ class _Metered(io.RawIOBase):
         return len(data)
 
 
+def open_package(source: IO[bytes], label: str) -> zipfile.ZipFile:
+    """Open a Word file or a workbook, which is a zip archive that its parser unpacks whole."""
+    allowance, archive = Allowance(label, source.seek(0, io.SEEK_END)), zipfile.ZipFile(source)
+    allowance.spend(sum(member.file_size for member in archive.infolist()))
+    return archive
+
+
 def without_compression(name: str) -> str:
     stem, dot, suffix = name.rpartition(".")
     return stem if dot + suffix.lower() in _DECOMPRESSORS else name
@@ -69,12 +88,14 @@ def decompressed(name: str, stream: io.BufferedReader, allowance: Allowance) -> 
     return allowance.meter(_DECOMPRESSORS[suffix](stream)) if suffix else stream
 
 
-def unreadable_reason(error: Exception) -> str:
+def unreadable(where: str, error: Exception, id: str | None = None) -> Fault:
     if isinstance(error, OSError) and error.strerror:
-        return f"cannot read it ({error.strerror}). Check the path and its permissions."
+        reason = f"cannot read it ({error.strerror}). Check the path and its permissions."
+        return Fault(where, "unreadable", reason, id)
     if isinstance(error, UnicodeError):
-        return f"it is not in the encoding that --encoding names ({error}). Name the right one."
-    return f"it is damaged or cut short ({error}). Copy or pack it again."
+        reason = f"it is not in the encoding that --encoding names ({error}). Name the right one."
+        return Fault(where, "encoding", reason, id)
+    return Fault(where, "damaged", f"it is damaged or cut short ({error}). Copy or pack it again.", id)
 
 
 @contextmanager
@@ -84,7 +105,7 @@ def open_input(path: Path) -> Iterator[io.BufferedReader]:
         with path.open("rb") as stream:
             yield decompressed(path.name, stream, Allowance(str(path), path.stat().st_size))
     except UNREADABLE as error:
-        raise InputError(f"{path}: {unreadable_reason(error)}") from None
+        raise FileError(unreadable(str(path), error)) from None
 
 
 @contextmanager
@@ -128,5 +149,5 @@ def lines(text: TextIO, label: str, longest: int) -> Iterator[str]:
                 f"the line is longer than the limit of {longest:,} characters, so reading stops here. "
                 "Put each record on a line of its own."
             )
-            raise FileError(Fault(place(label, number), reason))
+            raise FileError(Fault(place(label, number), "too-large", reason))
         yield line

@@ -4,32 +4,50 @@ import csv
 import math
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import get_args
 from urllib.parse import unquote
 
+import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from onomast.errors import InputError, quoted
-from onomast.formats.faults import Fault, encoding_reason, place, undecoded_at
-from onomast.formats.files import as_text, lines, open_input, opening
+from onomast.formats.benchmarks.annotated import annotated_documents, is_annotated
+from onomast.formats.benchmarks.mentions import Annotated
+from onomast.formats.benchmarks.nif import OWN_ENTITY
+from onomast.formats.benchmarks.tacxml import read_query_elements
+from onomast.formats.faults import Fault, place, undecodable, undecoded_at
+from onomast.formats.files import as_text, lines, open_input, opening, without_compression
 from onomast.formats.limits import LONGEST_LINE
 from onomast.formats.queries import QUERY_COLUMNS
 from onomast.formats.tables import parquet
-from onomast.formats.tables.delimited import LINES_TO_THE_HEADER, find_header, read_records, table_rows
+from onomast.formats.tables.delimited import delimited_sheet, find_header, split
 from onomast.formats.tables.jsonlines import is_json
+from onomast.formats.tables.reader import sheet_rows, table_rows, under_columns
 from onomast.formats.tables.rows import Columns, FieldError, Row, offset_field, text_field
-from onomast.formats.tacxml import read_query_elements
-from onomast.records import EntityType
+from onomast.formats.tables.sheets import ROWS_TO_THE_HEADER, Sheet
+from onomast.formats.tables.workbook import is_workbook, workbook_sheets
+from onomast.records import Answer, EntityType, Ids
 
 _NIL = re.compile(r"NIL[0-9]*")
 _OFFSET = re.compile(r"[0-9]{1,12}")
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 _FOUND_ID = re.compile(r"(.+):([0-9]{1,12})-([0-9]{1,12})", re.S)
 _WIKIDATA = re.compile(r"(?:https?://(?:www\.)?wikidata\.org/(?:wiki|entity)/|wd:)(Q[0-9]+)")
-_WIKIPEDIA = re.compile(r"https?://[\w.-]+\.wikipedia\.org/wiki/(.+)")
+_ARTICLE = re.compile(
+    r"https?://(?:(?:[\w-]+\.)?dbpedia\.org/(?:resource|page)/|[^/]+/wiki/|[^?]+?/index\.php(?:/|\?title=))(.+)"
+    f"|{OWN_ENTITY}(.+)"
+)
+_TYPES: dict[str, EntityType] = {
+    **{each.lower(): each for each in get_args(EntityType)},
+    **dict.fromkeys(("person", "pers"), "PER"),
+    **dict.fromkeys(("organisation", "organization", "company", "corporation", "group"), "ORG"),
+    **dict.fromkeys(("populatedplace", "city", "country"), "GPE"),
+    **dict.fromkeys(("location", "place", "fac", "facility"), "LOC"),
+}
 _LINKS = ("link", "title", "kb_id", "wikidata_id")
 _COLUMNS = Columns(
     {
@@ -41,13 +59,16 @@ _COLUMNS = Columns(
         },
         **{name: QUERY_COLUMNS.names[name] for name in ("doc_id", "start", "end")},
         **{name: (name,) for name in ("field", "optional", "scored")},
+        "type": ("type", "entity_type", "ner_type"),
         "spans": ("spans", "mentions"),
     },
     required=("id",),
 )
 _SPAN_COLUMNS = Columns(_COLUMNS.names, required=("doc_id", "start", "end"))
 # In a document's own spans, annotation tools put the type under "label".
-_NESTED_COLUMNS = Columns({**_COLUMNS.names, "link": ("link", "link_id", "entity_id")}, required=())
+_NESTED_COLUMNS = Columns(
+    {**_COLUMNS.names, "link": ("link", "link_id", "entity_id"), "type": ("type", "entity_type", "label")}, ()
+)
 
 
 class Span(Struct, frozen=True):
@@ -77,6 +98,10 @@ class Label(Struct, frozen=True):
     span: Span | None = None
     optional: bool = False
     """To find this span is neither right nor wrong."""
+    type: EntityType | None = None
+    """UKN is a type that Onomast lacks, such as MISC. None is no type at all."""
+    entity: int | None = None
+    """Once it is resolved against a KB: the entity's number, -1 for NIL, or None if the KB lacks it."""
 
 
 class Labels(Struct):
@@ -86,6 +111,12 @@ class Labels(Struct):
     has_ids: bool = True
     documents: dict[str, tuple[int, int] | None] = {}
     """Those that the file lists with their spans, each with the range that was labelled if not all was."""
+    is_neleval: bool = False
+    """It is in one of neleval's forms, which have no line for a document without names."""
+    has_links: bool = False
+    """CoNLL's tags give only spans and types."""
+    ids: Ids | None = None
+    """Once it is resolved against a KB: what its links were."""
 
 
 def is_nil(label: str) -> bool:
@@ -128,6 +159,18 @@ def read_run_labels(path: Path, *, encoding: str = "utf-8") -> Labels:
     return run
 
 
+def labels_of(answers: Iterable[Answer]) -> Labels:
+    """A run that was never written to a file."""
+    run = Labels(has_links=True)
+    for answer in answers:
+        row = msgspec.to_builtins(replace(answer, nil=None, candidates=()))
+        row["candidates"] = [{"title": each.title, "kb_id": each.kb_id} for each in answer.candidates]
+        if answer.link is None:
+            row |= dict.fromkeys(_LINKS)
+        run.by_id[answer.query_id] = _label(row, _span(row))
+    return run
+
+
 def span_in_id(id: str) -> Span | None:
     """That of a found name's id, which is all that TAC's formats say of its place."""
     match = _FOUND_ID.fullmatch(id)
@@ -149,6 +192,8 @@ def _labels(path: Path, encoding: str, about: Labels) -> Iterator[tuple[int, str
                         "it has no query id. Begin the line with one, or give doc_id, start and end."
                     )
                 about.has_ids &= bool(id)
+                about.has_links = about.has_links or any(key in row for key in (*_LINKS, "nil_cluster"))
+                about.is_neleval |= "is_neleval" in row
                 yield line, id or str(span), _label(row, span)
         except FieldError as error:
             raise InputError(f"{place(str(path), line)}: {error}") from None
@@ -167,8 +212,7 @@ def _own_spans(document: Row, about: Labels) -> Iterator[Row]:
     for span in document["spans"]:
         if not isinstance(span, dict) or span.get("start") is None:
             raise FieldError('a span has no offsets. Write {"start": 0, "end": 5, "link": "…"}.')
-        values = list(span.values())
-        row = {field: values[at] for field, at in _NESTED_COLUMNS.match(list(span)).items()}
+        row = _NESTED_COLUMNS.of(span)
         # ELEVANT's benchmarks label concepts too, and the parts of a name.
         optional = row.get("optional") or span.get("name") is False or span.get("parent") is not None
         yield row | {"id": None, "doc_id": doc_id, "optional": optional}
@@ -182,29 +226,64 @@ def _span(row: Row) -> Span | None:
 
 
 def _records(path: Path, encoding: str) -> Iterator[tuple[int, Row] | Fault]:
-    label = str(path)
+    label, name = str(path), without_compression(path.name)
     with open_input(path) as stream:
         head = opening(stream, encoding)
-        if parquet.is_parquet(stream.peek()):
-            yield from parquet.read_rows(stream, label, Columns(_COLUMNS.names, required=()))
+        if parquet.is_parquet(stream.peek()) or is_json(head):
+            yield from table_rows(stream, label, Columns(_COLUMNS.names, required=()), encoding)
+        elif is_workbook(stream.peek()):
+            for sheet in workbook_sheets(stream, label, Columns(_COLUMNS.names, required=())):
+                yield from _table(_tab_separated(sheet), sheet.label, encoding)
+        elif is_annotated(name.lower(), head):
+            yield from _annotated(annotated_documents(stream, name, label, encoding))
         elif head[:1] == "<":
             for line, row in read_query_elements(stream, label, encoding):
                 yield line, {"id": row.get("id"), "link": row.get("entity", "")}
-        elif is_json(head):
-            yield from read_records(as_text(stream, encoding), head, label, _COLUMNS, encoding)
         else:
-            rest = lines(as_text(stream, encoding), label, LONGEST_LINE)
-            first = list(islice(rest, LINES_TO_THE_HEADER))
-            header = find_header(first, _COLUMNS)
-            fields = _COLUMNS.match(header[2]) if header else {}
-            if fields.keys() & set(_LINKS):
-                yield from table_rows(chain(first, rest), label, _COLUMNS, encoding)
-            elif find_header(first, _SPAN_COLUMNS):
-                yield from table_rows(chain(first, rest), label, _SPAN_COLUMNS, encoding)
-            else:
-                # Past the first column, "ID" is a title and no heading.
-                skip = header[0] + 1 if header and fields["id"] == 0 else 0
-                yield from _tac_rows(chain(first, rest), label, encoding, skip)
+            yield from _table(lines(as_text(stream, encoding), label, LONGEST_LINE), label, encoding)
+
+
+def _tab_separated(sheet: Sheet) -> Iterator[str]:
+    """A line for each of its rows, empty ones too."""
+    done = 0
+    for line, cells, _ in sheet.rows:
+        yield from ["\n"] * (line - done - 1)
+        yield "\t".join(" ".join(cell.split()) for cell in cells) + "\n"
+        done = line
+
+
+def _annotated(documents: list[Annotated]) -> Iterator[tuple[int, Row]]:
+    """Each as a document with its own spans. An address that is no wiki's stands for a NIL cluster."""
+    has_links = any(mention.entities for document in documents for mention in document.mentions)
+    nils: dict[object, str] = {}
+    for number, document in enumerate(documents, 1):
+        spans = []
+        for mention in document.mentions:
+            types = sorted(mention.types, key=lambda each: _as_type(each) == "UKN")
+            span: Row = {"start": mention.start, "end": mention.end, "type": next(iter(types), None)}
+            for address in reversed(mention.entities):
+                if _WIKIDATA.fullmatch(address):
+                    span["wikidata_id"] = address
+                elif _ARTICLE.fullmatch(address):
+                    span["title"] = address
+            if has_links and not span.keys() & set(_LINKS):
+                cluster = next((each for each in mention.entities if ":" in each), len(nils))
+                span["link"] = nils.setdefault(cluster, f"NIL{len(nils) + 1:04}")
+            spans.append(span)
+        yield number, {"doc_id": document.id, "spans": spans}
+
+
+def _table(source: Iterator[str], label: str, encoding: str) -> Iterator[tuple[int, Row] | Fault]:
+    """With a header that names a link or a span, or else in one of TAC's layouts."""
+    first = list(islice(source, ROWS_TO_THE_HEADER))
+    source, header = chain(first, source), find_header(first, _COLUMNS)
+    fields = _COLUMNS.match(split(first[header[0]], header[1])) if header else {}
+    columns = _COLUMNS if fields.keys() & set(_LINKS) else _SPAN_COLUMNS
+    if find_header(first, columns):
+        sheet = delimited_sheet(source, label, columns, encoding)
+        return under_columns(sheet_rows([sheet], label, columns), columns)
+    # Past the first column, "ID" is a title and no heading.
+    return _tac_rows(source, label, encoding, header[0] + 1 if header and fields["id"] == 0 else 0)
 
 
 def _tac_rows(
@@ -214,7 +293,7 @@ def _tac_rows(
     for number, line in islice(enumerate(source, 1), skip, None):
         line = line.lstrip("\ufeff")
         if undecoded_at(line) is not None:
-            yield Fault(place(label, number), encoding_reason(encoding))
+            yield undecodable(place(label, number), encoding)
         elif line.strip(" \t\r\n,;") and not (line.startswith("#") and "\t" not in line):
             if delimiter == "":
                 # A title may hold commas, but the query id before it holds none.
@@ -225,25 +304,29 @@ def _tac_rows(
 
 def _tac_row(cells: list[str]) -> Row:
     """Both layouts that have a span count its end inclusively."""
-    start, end = [*cells, "", ""][1:3]
-    # A link may be a number such as 1984, but a confidence is at most 1.
-    if (
-        _OFFSET.fullmatch(start)
-        and _OFFSET.fullmatch(end)
-        and (int(end) > 1 or (len(cells) > 3 and int(start) <= int(end)))
-    ):
-        # neleval: document, start, end, and then a link, a score and a type for each candidate.
-        listed = [
-            {"link": cells[at], "confidence": "".join(cells[at + 1 : at + 2])}
-            for at in range(3, len(cells), 3)
-        ]
-        best = max(listed, key=_confidence, default={})
-        return {"doc_id": cells[0], "start": start, "end": int(end) + 1, **best}
     if len(cells) > 5 and (span := span_in_id(cells[3])):
         # TAC from 2015: run, mention id, name, document:start-end, link, type, kind, confidence.
-        extent = {"doc_id": span.doc_id, "start": span.start, "end": span.end + 1}
-        return {**extent, "link": cells[4], "confidence": cells[-1]}
-    return {"id": cells[0], "link": start, "confidence": next(filter(None, reversed(cells[2:])), None)}
+        extent = {"doc_id": span.doc_id, "start": span.start, "end": span.end + 1, "is_neleval": True}
+        return {**extent, "link": cells[4], "type": cells[5], "confidence": cells[-1]}
+    second, third = [*cells, "", ""][1:3]
+    # A link may be a number such as 1984, but a confidence is at most 1.
+    if (
+        _OFFSET.fullmatch(second)
+        and _OFFSET.fullmatch(third)
+        and (int(third) > 1 or (len(cells) > 3 and int(second) <= int(third)))
+    ):
+        # neleval: document, start, end, and then a link, a score and a type for each candidate.
+        keys = ("link", "confidence", "type")
+        listed = [dict(zip(keys, cells[at : at + 3], strict=False)) for at in range(3, len(cells), 3)]
+        best = max(listed, key=_confidence, default={})
+        return {"doc_id": cells[0], "start": second, "end": int(third) + 1, "is_neleval": True, **best}
+    confidence = next(filter(None, reversed(cells[2:])), None)
+    return {
+        "id": cells[0],
+        "link": second,
+        "type": third if third.lower() in _TYPES else None,
+        "confidence": confidence,
+    }
 
 
 def _cells(line: str, delimiter: str | None) -> list[str]:
@@ -281,15 +364,22 @@ def _label(row: Row, span: Span | None) -> Label:
         wikidata_id or None,
         span,
         optional,
+        _as_type(row.get("type")),
     )
 
 
 def _as_link(written: str) -> str:
     if item := _WIKIDATA.fullmatch(written):
         return item[1]
-    if article := _WIKIPEDIA.fullmatch(written):
-        written = unquote(article[1])
+    if article := _ARTICLE.fullmatch(written):
+        written = unquote(article[1] or article[2])
     return "_".join(unicodedata.normalize("NFC", written).split())
+
+
+def _as_type(written: object) -> EntityType | None:
+    """It may be a class's address, such as http://dbpedia.org/ontology/Person."""
+    word = re.split("[/#]", written)[-1].strip().lower() if isinstance(written, str) else ""
+    return None if word in ("", "ukn") else _TYPES.get(word, "UKN")
 
 
 def _confidence(row: Row) -> float:

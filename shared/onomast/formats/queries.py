@@ -1,16 +1,15 @@
-"""Query files: TAC's XML, JSON, CSV, TSV and Parquet."""
+"""Query files: TAC's XML, JSON, CSV, TSV, Excel and Parquet."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from onomast.formats.benchmarks.tacxml import read_query_elements
 from onomast.formats.faults import Fault, id_problem, place
-from onomast.formats.files import as_text, open_input, opening
-from onomast.formats.tables import parquet
-from onomast.formats.tables.delimited import read_records
+from onomast.formats.files import open_input, opening
+from onomast.formats.tables.reader import table_rows
 from onomast.formats.tables.rows import Columns, FieldError, Row, offset_field, text_field
-from onomast.formats.tacxml import read_query_elements
 from onomast.records import Query
 from onomast.text.markup import unescape
 
@@ -36,12 +35,7 @@ def read_queries(path: Path, encoding: str = "utf-8") -> Iterator[tuple[int, Que
             for position, (line, row) in enumerate(read_query_elements(stream, label, encoding)):
                 yield line, _tac_query(row, position, label, line)
             return
-        records = (
-            parquet.read_rows(stream, label, QUERY_COLUMNS)
-            if parquet.is_parquet(stream.peek())
-            else read_records(as_text(stream, encoding), head, label, QUERY_COLUMNS, encoding)
-        )
-        for position, record in enumerate(records):
+        for position, record in enumerate(table_rows(stream, label, QUERY_COLUMNS, encoding)):
             if isinstance(record, Fault):
                 yield 0, record
             else:
@@ -55,13 +49,13 @@ def as_query(row: Row, position: int, where: str) -> Query | Fault:
     try:
         id = text_field(row, "id")
         if problem := id_problem("query", id):
-            return Fault(where, problem)
+            return Fault(where, "id", problem)
         name, doc_id = text_field(row, "name"), text_field(row, "doc_id")
         if not doc_id:
-            raise FieldError("it names no document. Give the document's id.")
+            raise FieldError("it names no document. Give the document's id.", "no-document")
         return Query(id, name, doc_id, offset_field(row, "start"), offset_field(row, "end"), position)
     except FieldError as error:
-        return Fault(where, f"query {id}: {error}" if id else f"a query: {error}", id or None)
+        return Fault(where, error.code, f"query {id}: {error}" if id else f"a query: {error}", id or None)
 
 
 def _tac_query(row: Row, position: int, label: str, line: int) -> Query | Fault:

@@ -13,6 +13,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO
 
+from onomast.cache import cache_folder
 from onomast.errors import InputError
 from onomast.kb import layout
 from onomast.kb.manifest import Manifest, read_manifest
@@ -133,12 +134,6 @@ def _open_record(key: str) -> IO[str] | None:
         with suppress(OSError, RuntimeError):
             return (place() / f"checked-{key}").open("a+", encoding="ascii", errors="replace")
     return None
-
-
-def cache_folder() -> Path:
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "onomast")
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
 
 
 @contextmanager

@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from onomast.errors import InputError, quoted
 from onomast.formats.faults import Fault, id_problem, place
-from onomast.formats.files import as_text, open_input, opening
 from onomast.formats.gold import is_nil
-from onomast.formats.tables.delimited import as_text_cell, read_records
+from onomast.formats.tables.reader import read_table
 from onomast.formats.tables.rows import Columns, FieldError, Row, text_field
+from onomast.formats.tables.sheets import as_text_cell
 from onomast.records import EntityType, OwnEntity
 from onomast.text.spans import LONGEST_NAME
 
@@ -63,22 +63,20 @@ def read_entities(path: Path, *, encoding: str = "utf-8") -> Iterator[OwnEntity]
     """Any bad row is an InputError, so read them all before changing a KB."""
     label = str(path)
     seen: dict[str, int] = {}
-    with open_input(path) as stream:
-        head = opening(stream, encoding)
-        for record in read_records(as_text(stream, encoding), head, label, _COLUMNS, encoding):
-            if isinstance(record, Fault):
-                raise InputError(str(record))
-            line, row = record
-            try:
-                entity = _entity(row)
-            except FieldError as error:
-                raise InputError(f"{place(label, line)}: {error}") from None
-            if seen.setdefault(entity.id, line) != line:
-                raise InputError(
-                    f"{place(label, line)}: the id {quoted(entity.id)} is already used on line "
-                    f"{seen[entity.id]}. Keep one row, with the other names as its aliases."
-                )
-            yield entity
+    for record in read_table(path, _COLUMNS, encoding):
+        if isinstance(record, Fault):
+            raise InputError(str(record))
+        line, row = record
+        try:
+            entity = _entity(row)
+        except FieldError as error:
+            raise InputError(f"{place(label, line)}: {error}") from None
+        if seen.setdefault(entity.id, line) != line:
+            raise InputError(
+                f"{place(label, line)}: the id {quoted(entity.id)} is already used on line "
+                f"{seen[entity.id]}. Keep one row, with the other names as its aliases."
+            )
+        yield entity
 
 
 def write_entities(entities: Iterable[OwnEntity], stream: TextIO, format: str) -> None:

@@ -9,6 +9,9 @@ from onomast.errors import InputError, quoted
 from onomast.formats.gold import Label, Labels, Span, is_nil, span_in_id
 from onomast.scoring.queries import links_for
 
+_CLASSES: dict[str | None, str] = {"PER": "PER", "ORG": "ORG", "GPE": "LOC", "LOC": "LOC"}
+"""Benchmarks do not agree on which places are GPEs."""
+
 
 class Matches(Struct, frozen=True):
     gold: int
@@ -33,17 +36,21 @@ class Matches(Struct, frozen=True):
 class SpanScores(Struct, frozen=True):
     span: Matches
     """Both ends are exact. NILs count."""
-    link: Matches
+    link: Matches | None
     """The span and the entity are right. NILs do not count."""
+    type: Matches | None
     unscored: int
     """Answers in documents that the gold does not mention."""
 
 
-def by_span(labels: Labels, queries: Mapping[str, Span]) -> dict[str, Label]:
-    """Under the id of a name found at each span. `queries` places the labels that have only a query id."""
+def by_span(labels: Labels, queries: Mapping[str, Span], gold: Mapping[str, Label]) -> dict[str, Label]:
+    """Under the id of a name found at each span. `queries` places the labels that have only a query id.
+
+    An answer that has the id of a span in the `gold` is to that span, even if its offsets were repaired.
+    """
     placed: dict[str, Label] = {}
     for id, label in labels.by_id.items():
-        span = label.span or queries.get(id) or span_in_id(id)
+        span = gold[id].span if id in gold else label.span or queries.get(id) or span_in_id(id)
         if span is None:
             raise InputError(
                 f"query {quoted(id)} has no offsets, and the other file goes by spans. "
@@ -54,13 +61,11 @@ def by_span(labels: Labels, queries: Mapping[str, Span]) -> dict[str, Label]:
     return placed
 
 
-def score_spans(
-    gold: Mapping[str, Label], run: Mapping[str, Label], documents: Mapping[str, tuple[int, int] | None]
-) -> SpanScores:
-    """Both are as `by_span` gives them. `documents` were labelled, even if they have no span."""
+def score_spans(gold: Mapping[str, Label], run: Mapping[str, Label], about: Labels) -> SpanScores:
+    """Both are as `by_span` gives them. `about` is the gold's file."""
     gold_spans = [label.span for label in gold.values() if label.span]
     found = {id: label.span for id, label in run.items() if label.span}
-    ranges = {span.doc_id: None for span in gold_spans} | dict(documents)
+    ranges = {span.doc_id: None for span in gold_spans} | about.documents
     if found and ranges.keys().isdisjoint(span.doc_id for span in found.values()):
         raise InputError(
             f"no answer is in a document of the gold, such as {quoted(next(iter(ranges)))}. "
@@ -70,6 +75,8 @@ def score_spans(
         raise InputError(
             "one file counts its offsets in several text fields. Give both files a field column."
         )
+    if about.is_neleval:
+        ranges |= {span.doc_id: None for span in found.values()}
     truths = {id: label.link for id, label in gold.items() if not label.optional}
     scored = {
         id: run[id]
@@ -85,9 +92,27 @@ def score_spans(
             sum(not is_nil(truth) for truth in truths.values()),
             sum(not is_nil(label.link) for label in scored.values()),
             sum(link == truths[id] and not is_nil(link) for id, link in links.items()),
-        ),
+        )
+        if about.has_links
+        else None,
+        type=score_types(gold, scored),
         unscored=sum(span.doc_id not in ranges for span in found.values()),
     )
+
+
+def score_types(gold: Mapping[str, Label], run: Mapping[str, Label]) -> Matches | None:
+    """Of people, organisations and places. An answer does not count where the gold's name has no type."""
+    truths = {
+        id: _CLASSES[each.type] for id, each in gold.items() if each.type in _CLASSES and not each.optional
+    }
+    if not truths or not any(label.type for label in run.values()):
+        return None
+    answers = {
+        id: _CLASSES[label.type]
+        for id, label in run.items()
+        if label.type in _CLASSES and (id not in gold or gold[id].type)
+    }
+    return Matches.of(len(truths), len(answers), len(truths.items() & answers.items()))
 
 
 def _is_within(span: Span, labelled: tuple[int, int] | None) -> bool:

@@ -1,12 +1,13 @@
 """Telling a web page's headline and article from its menus, teasers, comments and footer.
 
 The article is the element whose paragraphs hold the most prose, widened for as long as that adds much more.
-Within it, parts that are named as furniture and blocks that are only links are left out.
+Within it, parts that are named as furniture are left out, and so are blocks that are only links, unless
+they stand in a list inside <article> or <main>.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from onomast.text.html import HEADINGS, Element, Page, is_inline
@@ -26,12 +27,17 @@ _FURNITURE_ROLES = frozenset(
         "search",
     }
 )
+_COMMENTS = re.compile(r"^(?:\w+-)?(?:comments?|commentlist|disqus|respond)\b")
 _FURNITURE_NAMES = re.compile(
-    r"\b(?:ads?|advert\w*|author|banner|bio|breadcrumbs?|byline|comments?|commentlist|consent|cookies?|copyright"
-    r"|credits?|disqus|footer|gdpr|masthead|menu|modal|nav|navbar|navbox|navigation|newsletters?|outbrain|pager"
-    r"|pagination|popular|popup|promo\w*|recirc\w*|recommend\w*|related\w*|respond|share\w*|sharing|sidebar"
-    r"|signup|sponsor\w*|subscri\w+|taboola|tags|teasers?|toolbar|trending)\b"
+    r"\b(?:ads?|advert\w*|bio|breadcrumbs?|byline|comments?|commentlist|consent|cookies?|copyright|disqus|footer"
+    r"|gdpr|masthead|modal|nav|navbar|navbox|newsletters?|outbrain|pager|pagination|popup|promo|recirc\w*"
+    r"|respond|sidebar|signup|subscribe|taboola|teasers?|toolbar)\b"
 )
+_DOUBTFUL_NAMES = re.compile(
+    r"\b(?:author|banner|credits?|menu|navigation|popular|promo\w*|recommend\w*|related\w*|share\w*|sharing"
+    r"|sponsor\w*|subscri\w+|tags|trending)\b"
+)
+"""Reports have sections of such names too, as in "shareholders" and "credit-risk"."""
 # These say what a story is about or has, and not what the element is.
 _LABELS = re.compile(r"(?<!\S)(?:tag|category|topic|has|with|no)-\S*")
 _BETWEEN_WORDS = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
@@ -42,6 +48,7 @@ _FURNITURE_WEIGHT = 0.2
 """What prose counts for inside furniture. Some sites give their article's wrappers such names too."""
 _SHORTEST_PROSE = 80
 """Characters outside links that make a block prose, if it does not end as a sentence."""
+_DECLARED = ("article", "main")
 _LEAST_GAIN = 1.2
 _WRAPPER_WEIGHTS = (1.0, 0.5, 0.25)
 """What a paragraph counts for in its parent, its grandparent and so on."""
@@ -63,6 +70,11 @@ class _Block:
         return 2 * self.linked > len(self.text) and not sentence and self.element.tag not in ("td", "th")
 
     @property
+    def is_entry(self) -> bool:
+        """An item of a list or a few words, such as a name. A longer link on its own is a teaser."""
+        return self.text.count(" ") < 6 or self.element.tag == "li"
+
+    @property
     def prose(self) -> int:
         own = len(self.text) - self.linked
         if self.is_links or self.element.tag in HEADINGS:
@@ -75,7 +87,13 @@ class _Block:
 def article_runs(text: str, page: Page) -> Iterator[Run]:
     """All the runs if the page has no article, as an index has none."""
     blocks = list(_blocks(text, page))
-    furniture = {element for element in page.elements if _is_furniture(element)}
+    declared = _descendants(page, {each for each in page.elements if each.tag in _DECLARED})
+    prose = _mostly_prose(page, blocks)
+    furniture = {
+        each
+        for each in page.elements
+        if _is_furniture(each, is_declared=each in declared, is_prose=each in prose)
+    }
     core = _core(page, blocks, furniture)
     if core is None:
         yield from page.runs
@@ -84,8 +102,12 @@ def article_runs(text: str, page: Page) -> Iterator[Run]:
     furniture -= set(path)
     excluded = _descendants(page, furniture)
     usable = [block for block in blocks if block.element not in excluded]
-    inside = _descendants(page, {_widest(page, path, usable)})
-    body = [block for block in usable if block.element in inside and not block.is_links]
+    inside = _descendants(page, _story(page, path, usable, prose))
+    body = [
+        block
+        for block in usable
+        if block.element in inside and (not block.is_links or (block.is_entry and block.element in declared))
+    ]
     chosen = set(body)
     if body and (headline := _headline(blocks, body, excluded)):
         # A standfirst stands between the two.
@@ -128,16 +150,40 @@ def _descendants(page: Page, tops: set[Element]) -> set[Element]:
     return found
 
 
-def _is_furniture(element: Element) -> bool:
+def _mostly_prose(page: Page, blocks: list[_Block]) -> set[Element]:
+    balance = _totals(
+        page,
+        ((block, 2 * block.prose - len(block.text)) for block in blocks if block.element.tag not in HEADINGS),
+    )
+    return {element for element in page.elements if balance[element] > 0}
+
+
+def _totals(page: Page, amounts: Iterable[tuple[_Block, float]]) -> dict[Element | None, float]:
+    """Over all the blocks within each element."""
+    totals: dict[Element | None, float] = defaultdict(float)
+    for block, amount in amounts:
+        totals[block.element] += amount
+    for element in reversed(page.elements):
+        totals[element.parent] += totals[element]
+    return totals
+
+
+def _is_furniture(element: Element, *, is_declared: bool, is_prose: bool) -> bool:
+    """`is_declared`, it lies in <main> or <article>. There an id is often made of a section's heading."""
     tag, attributes = element.tag, element.attributes
     if tag in _FURNITURE_TAGS or attributes.get("role") in _FURNITURE_ROLES:
         return True
-    if tag == "header" and not any(each.tag in ("article", "main") for each in _ancestry(element)):
+    if tag == "header" and not is_declared:
         return True
     if tag in ("html", "body", "main", "a") or tag in HEADINGS or not attributes:
         return False
-    names = _LABELS.sub("", f"{attributes.get('class') or ''} {attributes.get('id') or ''}")
-    return _FURNITURE_NAMES.search(_BETWEEN_WORDS.sub("-", names).lower()) is not None
+    classes, id = (
+        _BETWEEN_WORDS.sub("-", _LABELS.sub("", attributes.get(key) or "")).lower() for key in ("class", "id")
+    )
+    if is_prose and is_declared and not _COMMENTS.match(id):
+        id = ""
+    names = f"{classes} {id}"
+    return bool(_FURNITURE_NAMES.search(names) or (not is_prose and _DOUBTFUL_NAMES.search(names)))
 
 
 def _core(page: Page, blocks: list[_Block], furniture: set[Element]) -> Element | None:
@@ -152,28 +198,34 @@ def _core(page: Page, blocks: list[_Block], furniture: set[Element]) -> Element 
             holders = _ancestry(block.element.parent if is_paragraph else block.element)
             for holder, weight in zip(holders, _WRAPPER_WEIGHTS, strict=False):
                 scores[holder] += prose * weight
-    declared = [each for each in page.elements if each.tag in ("article", "main")]
+    declared = {each for each in page.elements if each.tag in _DECLARED}
     # A story of two lines can be shorter than the small print under it.
-    inside = _descendants(page, set(declared) - _descendants(page, furniture))
+    inside = _descendants(page, declared - _descendants(page, furniture))
     return max(scores, key=lambda element: scores[element] * (2 if element in inside else 1), default=None)
 
 
-def _widest(page: Page, path: list[Element], blocks: list[_Block]) -> Element:
-    """Pictures and advertisements cut many an article into several elements."""
-    worth: dict[Element | None, float] = defaultdict(float)
-    for block in blocks:
-        worth[block.element] += block.prose or -len(block.text) * (1 if block.is_links else 0)
-    for element in reversed(page.elements):
-        worth[element.parent] += worth[element]
+def _story(page: Page, path: list[Element], blocks: list[_Block], prose: set[Element]) -> set[Element]:
+    """The elements of the article. Pictures and advertisements cut many a one into several."""
+    worth = _totals(page, ((block, block.prose or -len(block.text) * block.is_links) for block in blocks))
     best = path[0]
     for element in path:
-        if worth[element] >= worth[best] * (1 if element.tag == "article" else _LEAST_GAIN) or (
-            worth[element] == worth[best]
-        ):
+        gain = 1 if element.tag == "article" else _LEAST_GAIN
+        if worth[element] >= worth[best] * gain or worth[element] == worth[best]:
             best = element
         if element.tag == "main" or (element.tag == "article" and best is element):
             break
-    return best
+    # What stands beside it belongs to the story if it is prose, however short. Within <article> or <main>
+    # it need only be no box of teasers.
+    above = path[path.index(best) :]
+    wrappers = set(above[1 : next((at + 1 for at, each in enumerate(above) if each.tag in _DECLARED), 0)])
+    teasers = _totals(page, ((block, block.is_links and not block.is_entry) for block in blocks))
+    beside = {
+        each
+        for each in page.elements
+        if (each.parent in wrappers and (each in prose or not teasers[each]))
+        or (each.parent is best.parent and (each in prose or each.tag in HEADINGS))
+    }
+    return {best, *(each for each in beside - set(path) if each.tag != "article")}
 
 
 def _headline(blocks: list[_Block], body: list[_Block], excluded: set[Element]) -> _Block | None:

@@ -9,6 +9,9 @@ FILLER = "\u2060"
 
 ESCAPE = r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});"
 _ESCAPES = re.compile(ESCAPE)
+_OLD_NAMES = sorted((name for name in html5 if not name.endswith(";")), key=len, reverse=True)
+_AS_BROWSERS_READ = re.compile(rf"{ESCAPE}|&(?:#[0-9]{{1,7}}|#[xX][0-9a-fA-F]{{1,6}}|{'|'.join(_OLD_NAMES)})")
+"""They take a number or one of the oldest names without its semicolon, as in "&nbspAshby"."""
 
 
 def unescape(text: str) -> str:
@@ -16,9 +19,9 @@ def unescape(text: str) -> str:
     return _ESCAPES.sub(lambda match: _character(match[0]), text) if "&" in text else text
 
 
-def unescape_in_place(text: str) -> str:
+def unescape_in_place(text: str, *, as_browsers_do: bool = False) -> str:
     """Each escape's character is padded to the escape's length."""
-    return _ESCAPES.sub(_padded, text) if "&" in text else text
+    return (_AS_BROWSERS_READ if as_browsers_do else _ESCAPES).sub(_padded, text) if "&" in text else text
 
 
 def _character(escape: str) -> str:

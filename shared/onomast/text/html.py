@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Set
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
 
@@ -31,6 +32,16 @@ _IMPLIED = {
     "a": {"a"}, "li": {"li"}, "dd": {"dd", "dt"}, "dt": {"dd", "dt"}, "td": _CELL, "th": _CELL,
     "tr": {"tr", *_CELL}, "option": {"option"}, "body": {"head"},
 }  # fmt: skip
+_LEFT_OPEN = frozenset({
+    *HEADINGS, *_IMPLIED, *_INLINE, "article", "blockquote", "center", "div", "dl", "ol", "p", "pre",
+    "section", "table", "tbody", "thead", "ul",
+}) - _CODE - _UNSEEN  # fmt: skip
+"""Elements whose start tags count though nothing closes them. Others would hide all that follows."""
+WHOLE_PAGE = re.compile(r"<(?:!doctype\s+html|html|head|body)[\s>]", re.I)
+_OPENING = re.compile(r"<(?P<name>[A-Za-z][\w:.-]*+)(?P<rest>[^<>]*+)(?P<end>>?)")
+_END_TAG = re.compile(r"</([A-Za-z][\w:.-]*+)\s*+>")
+_ATTRIBUTE = re.compile(r"(?:\s++[a-z-]++){0,2}\s++[\w:-]++\s*+=")
+_FLAGS = re.compile(r"(?:\s[a-z\s-]*+)?/?")
 _DEEPEST = 512
 """As in browsers, deeper elements become siblings."""
 
@@ -60,8 +71,27 @@ def parse(text: str) -> Page:
     reader = _Reader()
     # With no line ends a column is an offset, and with no escapes a run is as long as it is written.
     # The reader is never closed: a browser too drops a tag or a comment that is still open at the end.
-    reader.feed(text.replace("\n", " ").replace("&", "_"))
+    text = text.replace("\n", " ").replace("&", "_")
+    if not WHOLE_PAGE.search(text):
+        closed = closed_tags(text)
+        text = _OPENING.sub(lambda tag: tag[0] if is_tag(tag[0], closed) else f"_{tag[0][1:]}", text)
+    reader.feed(text)
     return reader.page
+
+
+def closed_tags(text: str) -> set[str]:
+    return {tag.lower() for tag in _END_TAG.findall(text)}
+
+
+def is_tag(written: str, closed: Set[str]) -> bool:
+    """Text with a few tags seldom escapes its own "<", as in "x<y", "<Ann Quill>" or "the <title> tag"."""
+    if not (tag := _OPENING.match(written)):
+        return True
+    name, rest = tag["name"].lower(), tag["rest"]
+    if _ATTRIBUTE.match(rest) and (tag["end"] or '="' in rest or "='" in rest):
+        return True
+    is_element = name in closed or name in _VOID or name in _LEFT_OPEN or ":" in name.rstrip(":")
+    return is_element and bool(tag["end"]) and _FLAGS.fullmatch(rest) is not None
 
 
 def is_inline(tag: str) -> bool:

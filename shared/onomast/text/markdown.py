@@ -15,24 +15,46 @@ _OPTIONS = (
     | pyromark.Options.ENABLE_STRIKETHROUGH
     | pyromark.Options.ENABLE_TASKLISTS
     | pyromark.Options.ENABLE_HEADING_ATTRIBUTES
-    | pyromark.Options.ENABLE_YAML_STYLE_METADATA_BLOCKS
-    | pyromark.Options.ENABLE_PLUSES_DELIMITED_METADATA_BLOCKS
     | pyromark.Options.ENABLE_GFM
     | pyromark.Options.ENABLE_WIKILINKS
 )
 _LONE_CR = re.compile("\r(?!\n)")
 _INLINE = frozenset({"Emphasis", "Strong", "Strikethrough", "Link"})
-_UNSEEN = frozenset({"CodeBlock", "MetadataBlock", "Image", "Address"})
+_UNSEEN = frozenset({"CodeBlock", "Image", "Address"})
 _UNSEEN_TAGS = frozenset({"code", "kbd", "script", "style"})
+_FRONT_MATTER = re.compile(
+    r"\s*+(---|\+\+\+)[ \t]*\n(?=(?:#.*\n|\n)*+(?:[\w.-]+[ \t]*[:=]|\[))((?s:.*?)\n)(?:\1|\.\.\.)[ \t]*$",
+    re.M,
+)
+_SETTING = re.compile(r"^[ \t-]*+(?:(?P<key>[\w.-]++)[ \t]*+(?:=|:(?=\s))[ \t]*+)?(?P<value>.*)", re.M)
 
 
 def markdown_runs(text: str) -> Iterator[Run]:
+    """Front matter stands at the very start. Anywhere else, `---` is a rule."""
+    text = _LONE_CR.sub("\n", text)  # The parser ends no line at one.
+    if front := _FRONT_MATTER.match(text.replace("\r", " ")):
+        yield from _front_matter_runs(text, *front.span(2))
+        text = "\n" * front.end() + text[front.end() :]
+    yield from _body_runs(text)
+
+
+def _front_matter_runs(text: str, start: int, end: int) -> Iterator[Run]:
+    """Its title, and each value of several words. One word is a setting, such as a layout."""
+    for line in _SETTING.finditer(text, start, end):
+        if line["key"] == "title" or " " in line["value"].strip():
+            is_wrapped = text[line.start() : line.start("value")].isspace()
+            yield Run(*line.span("value"), SPACED if is_wrapped else PARTED)
+
+
+def _body_runs(text: str) -> Iterator[Run]:
     gap, done, after_link, in_unseen_tag = PARTED, 0, False, False
     open_kinds: list[str] = []
     unseen = 0
-    offsets = _Offsets(text)
+    offsets, closed = _Offsets(text), html.closed_tags(text)
     for event, span in pyromark.events_with_range(offsets.text, options=_OPTIONS):
         kind, detail = _unpacked(event)
+        if kind == "InlineHtml" and not html.is_tag(detail, closed):
+            kind = "Text"
         if kind == "Start":
             name, about = _unpacked(detail)
             if name == "Link" and about["link_type"] in ("Autolink", "Email"):
@@ -76,8 +98,7 @@ class _Offsets:
     """From the parser's UTF-8 offsets to characters. Each costs its distance from the last."""
 
     def __init__(self, text: str) -> None:
-        # The parser ends no line at a lone CR.
-        self._bytes = _LONE_CR.sub("\n", text).encode(errors="replace")
+        self._bytes = text.encode(errors="replace")
         self.text = self._bytes.decode()
         self._byte = self._character = 0
 

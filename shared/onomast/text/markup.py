@@ -1,4 +1,4 @@
-"""Reading through the markup of TAC's documents, HTML and Markdown without moving any offset."""
+"""Reading through the markup of TAC's documents, HTML, Markdown and subtitles without moving any offset."""
 
 import re
 
@@ -54,6 +54,11 @@ def _shown(text: str, syntax: Syntax) -> str:
         from onomast.text.markdown import markdown_runs
 
         return lay_out(text, markdown_runs(text))
+
+    if syntax == "subtitles":
+        from onomast.text.subtitles import subtitle_runs
+
+        return lay_out(text, subtitle_runs(text))
 
     from onomast.text.articles import article_runs
     from onomast.text.html import parse

@@ -27,7 +27,7 @@ def lay_out(text: str, runs: Iterable[Run]) -> str:
     pieces: list[str] = []
     done, gap, last = 0, PARTED, " "
     for run in runs:
-        written = unescape_in_place(text[run.start : run.end])
+        written = unescape_in_place(text[run.start : run.end], as_browsers_do=True)
         gap = max(gap, run.gap, SPACED * written[:1].isspace())
         if not (words := written.strip()):
             continue

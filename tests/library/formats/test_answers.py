@@ -57,7 +57,7 @@ def test_a_cell_that_a_spreadsheet_would_run_stays_text(text):
     assert {row[column] for column in ("query_id", "doc_id", "name", "title")} == {f"'{text}"}
 
 
-@pytest.mark.parametrize("format", FORMATS[:-1])
+@pytest.mark.parametrize("format", FORMATS[:-2])
 @given(titles=st.dictionaries(ids, st.none() | names | st.just("=A"), min_size=1, max_size=4), name=names)
 def test_every_format_reads_back_as_the_same_links(save, format, titles, name):
     links = {id: title and "_".join(title.replace("\u0301", "").split()) for id, title in titles.items()}

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from onomast import pool
 from onomast.errors import InputError
-from onomast.formats import parallel
 from onomast.formats.corpus import Corpus
+from onomast.formats.documents import parallel
 from ops.bench.samples import docx_of, mail_of, mbox_of, pdf_of
 from tests.library.formats.strategies import damaged
 from tests.library.formats.test_documents import read, zipped
@@ -41,7 +41,7 @@ def test_a_mail_gives_its_subject_and_its_body_however_they_are_encoded(
     assert read(save("in", packed.replace(b"\n", line_end))) == (expected, [])
 
 
-def test_a_mails_headers_can_be_kept_and_its_attachments_are_not_read(taken):
+def test_a_mails_headers_can_be_kept_for_it_and_its_attachments(taken):
     message = EmailMessage()
     message["Subject"], message["From"], message["Date"] = (
         "Kel",
@@ -51,9 +51,10 @@ def test_a_mails_headers_can_be_kept_and_its_attachments_are_not_read(taken):
     message.set_content("Ann won.")
     message.add_alternative("<p>Ann <b>won</b>.</p>", subtype="html")
     message.add_attachment("Bo lost.", filename="a.txt")
-    [document] = taken("a.eml", message.as_bytes(), keep=("from", "date")).documents
+    document, attached = taken("a.eml", message.as_bytes(), keep=("from", "date")).documents
     assert document.text == "Kel\n\nAnn won."
     assert document.fields == {"from": "Zoë <z@example.org>", "date": "2024-05-03T09:30:00+02:00"}
+    assert (attached.id, attached.text, attached.fields) == ("a.eml/a.txt", "Bo lost.\n", document.fields)
 
 
 def test_a_mail_in_html_alone_gives_its_visible_text(taken):

@@ -1,5 +1,6 @@
 """Documents that come as rows: tables, JSON and Parquet."""
 
+import csv
 import io
 import json
 import re
@@ -8,15 +9,21 @@ from datetime import date
 import pyarrow
 import pyarrow.parquet
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from onomast.errors import InputError
-from onomast.formats.causes import by_cause
+from onomast.formats.corpus import Corpus, Report
+from onomast.formats.documents.fields import Choices
 from onomast.formats.documents.foreign import ForeignTest
+from onomast.formats.faults import by_code
+from onomast.formats.files import zstd
 from onomast.formats.queries import read_queries
 from onomast.formats.tables import jsonvalues
+from onomast.formats.tables.reader import read_table
+from onomast.formats.tables.rows import Columns
 from onomast.records import Document, Part, Query
+from tests.library.formats.samples import xlsx_of
 from tests.library.formats.strategies import damaged, ids, texts
 from tests.library.formats.test_documents import read, zipped
 
@@ -42,10 +49,13 @@ def parquet_of(rows):
         ("d.json", json.dumps({"status": "ok", "articles": ROWS}, indent=1)),
         ("d.json", "\n".join(json.dumps(row, indent=1) for row in ROWS)),
         ("d.jsonl", "\n".join(json.dumps(row | {"mentions": ["bob"]}) for row in ROWS)),
+        ("d.jsonl", "\n".join(json.dumps(row | {"score": float("nan")}) for row in ROWS)),
         ("d.parquet", parquet_of(ROWS)),
         ("d.zip", zipped({"part-0": parquet_of(ROWS)})),
+        ("d.xlsx", xlsx_of({"S": [["id", "text"], [1, "Ann met Bo."], [2, "Kel won."]]})),
+        ("d.json.zst", zstd.compress(json.dumps(ROWS).encode())),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_rows_read_alike_in_every_form(taken, name, content):
     corpus = taken(name, content)
@@ -53,11 +63,63 @@ def test_rows_read_alike_in_every_form(taken, name, content):
     assert [item.queries for item in corpus.items] == [None, None]
 
 
-def test_a_stray_quote_in_a_tsv_swallows_no_row(taken):
-    corpus = taken(
-        "d.tsv", 'id\ttext\n1\t"We won, said Ann.\n2\tKel scored.\n3\tBo said: we lost"\n4\tEnd.\n'
-    )
-    assert list(corpus.texts.values()) == ['"We won, said Ann.', "Kel scored.", 'Bo said: we lost"', "End."]
+def test_a_stray_quote_in_a_tsv_is_text_and_a_pair_that_spans_rows_is_asked_about(taken):
+    table = 'id\ttext\n1\t"We won, said Ann.\n2\tKel scored.\n3\tBo said: we lost"\n4\tEnd.\n'
+    rows = ['"We won, said Ann.', "Kel scored.", 'Bo said: we lost"', "End."]
+    assert list(taken("d.tsv", table, quotes=False).texts.values()) == rows
+    [reason] = taken("d.tsv", table).reasons
+    assert re.search("line 2: .* runs to line 4.*--no-quotes", reason)
+    assert list(taken("d.tsv", table.replace('lost"', "lost")).texts.values())[:2] == rows[:2]
+
+
+@given(
+    rows=st.lists(st.tuples(*[st.text('a ,;"\r\n', max_size=8)] * 3), min_size=1, max_size=4),
+    delimiter=st.sampled_from(",;\t|"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+@settings(max_examples=200)
+def test_every_cell_reads_as_pythons_csv_wrote_it_with_its_leading_spaces(save, rows, delimiter, quoting):
+    expected = [{"a": a, "id": f"r{n}", "b": b, "c": c} for n, (a, b, c) in enumerate(rows)]
+    writer = csv.DictWriter(out := io.StringIO(), list(expected[0]), delimiter=delimiter, quoting=quoting)
+    writer.writeheader()
+    writer.writerows(expected)
+    rows = read_table(save("t", out.getvalue()), Columns({"id": ("id",)}, ("id",)), as_written=True)
+    assert [row for _, row in rows] == expected
+
+
+def test_a_workbook_gives_every_sheet_that_has_text_and_counts_the_others(taken):
+    sheets = {
+        "May": [
+            ["Export of May"],
+            [],
+            [None, "Text", "Day", "Views"],
+            [None, "Ann won.", date(2024, 5, 3), 7],
+        ],
+        "Totals": [["Month", "Stories"], ["May", 1]],
+        "June": [["text"], ["Bo lost."]],
+    }
+    corpus = taken("d.xlsx", xlsx_of(sheets), keep=("day", "views"))
+    assert corpus.texts == {"d.xlsx:1": "Ann won.", "d.xlsx:2": "Bo lost."}
+    assert corpus.documents[0].fields == {"day": "2024-05-03", "views": "7"}
+    [(kind, number, first)] = corpus.reading.left_out
+    assert (kind, number, first.endswith("d.xlsx, sheet Totals")) == ("sheets", 1, True)
+
+
+def test_parquet_may_have_nanoseconds_at_any_depth(taken):
+    time = pyarrow.timestamp("ns")
+    kind = pyarrow.struct([("at", time), ("by", pyarrow.string()), ("edits", pyarrow.list_(time))])
+    about = pyarrow.array([{"at": 1001, "by": "Bo", "edits": [1001]}], kind)
+    pyarrow.parquet.write_table(pyarrow.table({"text": ["Kel"], "about": about}), out := io.BytesIO())
+    [document] = taken("d.parquet", out.getvalue(), keep=("about.at",)).documents
+    assert document.fields == {"about.at": "1970-01-01T00:00:00.000001"}
+
+
+def test_an_input_with_no_documents_may_be_allowed(save):
+    for name, content in {"d.csv": "id,text,day\n", "d.json": "[]", "d.jsonl": ""}.items():
+        with Corpus.read(
+            None, save(name, content), choices=Choices(keep=("day",)), may_be_empty=True
+        ) as corpus:
+            assert (corpus.report, corpus.reading.kept) == (Report(raw=True), {"day": "empty"})
 
 
 @pytest.mark.parametrize(
@@ -69,7 +131,7 @@ def test_a_stray_quote_in_a_tsv_swallows_no_row(taken):
         ("d.json", '["Ann met Bo."]', "no JSON object"),
         ("d.parquet", parquet_of(ROWS)[:-20], "damaged, cut short or no Parquet file"),
         ("d.txt", r"{\rtf1\ansi Ann met Bo.}", "it is RTF"),
-        ("d.xlsx", zipped({"xl/workbook.xml": ""}), "Save its sheet as CSV"),
+        ("d.xlsx", zipped({"xl/workbook.xml": ""}), "cannot be read as a workbook"),
     ],
     ids=range(7),
 )
@@ -112,6 +174,7 @@ def test_an_array_keeps_every_character_wherever_a_read_ends(save, documents, in
         ("d.csv", b'id,text\n1,"Ann, ""Bo""\nKel"\n2,Kel\n'),
         ("d.tsv", b'id\ttext\n1\t"Ann\n2\tKel\n'),
         ("d.parquet", parquet_of(ROWS)),
+        ("d.xlsx", xlsx_of({"S": [["id", "text"], [1, "Kel"]]})),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -129,6 +192,10 @@ def test_an_array_that_is_cut_short_gives_its_whole_records_and_says_so(taken):
 def test_a_row_without_an_id_goes_by_its_number_and_not_by_its_line(taken):
     corpus = taken("d.csv", 'Stories\ntext,day\n"Ann\nmet\nBo",1\n\nKel,2\n')
     assert corpus.texts == {"d.csv:1": "Ann\nmet\nBo", "d.csv:2": "Kel"}
+    kinds = [
+        each.id_kind for each in taken("d.zip", zipped({"a.csv": "id,text\n7,A\n,B", "b.txt": "C"})).documents
+    ]
+    assert kinds == ["given", "row", "path"]
 
 
 def test_named_fields_are_joined_and_kept(taken):
@@ -165,14 +232,19 @@ def test_text_fields_that_were_not_read_are_named(taken):
 
 def test_many_rejections_for_one_cause_are_one_message_with_the_first_and_the_fix(taken):
     rows = [{"id": 0, "body": "Kel"}, *({"id": id, "title": "Kel"} for id in range(1, 2001)), 7]
-    many, other = sorted(by_cause(taken("d.json", json.dumps(rows, indent=1)).reasons), key=len, reverse=True)
+    many, other = sorted(by_code(taken("d.json", json.dumps(rows, indent=1)).reasons), key=len, reverse=True)
     assert re.match(r'2,000 for one cause.*record 2: .*--text-field "title" --text-field "body"', many)
     assert "no JSON object" in other
 
 
-def test_queries_may_be_an_array_or_parquet(save):
+def test_queries_may_be_an_array_parquet_or_a_workbook(save):
     rows = [{"Query ID": "Q7", "name": "Kel", "doc_id": 1, "start": 0, "end": 3}]
-    for path in (save("q.json", json.dumps(rows, indent=1)), save("q.parquet", parquet_of(rows))):
+    book = xlsx_of({"Notes": [["Made in May"]], "S": [list(rows[0]), list(rows[0].values())]})
+    for path in (
+        save("q.json", json.dumps(rows, indent=1)),
+        save("q.parquet", parquet_of(rows)),
+        save("q", book),
+    ):
         assert [query for _, query in read_queries(path)] == [Query("Q7", "Kel", "1", 0, 3)]
 
 

@@ -53,7 +53,27 @@ def test_three_numbers_are_read_rightly_or_refused_with_the_order_that_reads_the
 
 def test_one_telling_date_decides_the_whole_column():
     assert days(["10/2/17 12:41", "10/16/17 22:59"]) == ["2017-10-02", "2017-10-16"]
-    assert days(["10/2/17", "16/10/17"]) == ["2017-02-10", "2017-10-16"]
+    assert days(["10/2/2017", "16/10/2017"]) == ["2017-02-10", "2017-10-16"]
+    assert days(["03.04.2024", "12.25.2024"]) == ["2024-03-04", "2024-12-25"]
+
+
+@pytest.mark.parametrize("mark", "/.-")
+@pytest.mark.parametrize("clock", ["", " 9 a.m.", " 09:30:00.5"])
+def test_a_given_order_always_decides(mark, clock):
+    written = f"11{mark}03{mark}05{clock}"
+    assert [days([written], order)[0] for order in ("dmy", "mdy", "ymd")] == [
+        "2005-03-11",
+        "2005-11-03",
+        "2011-03-05",
+    ]
+    assert days([f"3{mark}4{mark}2024{clock}", "24-Mar-05"], "mdy") == ["2024-03-04", "2005-03-24"]
+    assert days(["24-Mar-05"], "ymd") == ["2024-03-05"]
+
+
+@pytest.mark.parametrize("written", ["3/4/2024 9 a.m.", "24/03/05", "24.03.05"])
+def test_a_date_that_can_be_read_in_two_ways_is_asked_about(written):
+    with pytest.raises(AmbiguousDates):
+        periods_of([written], "date", "month")
 
 
 def test_an_ambiguous_column_is_refused_with_both_meanings_unless_the_period_is_the_same():

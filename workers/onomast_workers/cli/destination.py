@@ -64,11 +64,13 @@ class Destination:
     def open(self) -> Iterator[BinaryIO]:
         """A file appears whole or not at all."""
         from onomast.formats.outputs.saving import saved
+        from onomast.formats.outputs.written import note_written
 
         if self.path is None:
             sys.stdout.flush()
             yield sys.stdout.buffer
             sys.stdout.buffer.flush()
+            note_written(sys.stdout.buffer)
         else:
             self._check()
             with saved(self.path) as stream:
@@ -105,11 +107,9 @@ def _head(path: Path) -> bytes:
 
 def _is_earlier_output(path: Path) -> bool:
     """An empty file counts: it has nothing to lose, and a job that finds no name writes one."""
-    from onomast.formats.outputs.written import is_output
+    from onomast.formats.outputs.written import Written
 
-    with suppress(OSError), path.open("rb") as stream:
-        return not (head := stream.peek()) or is_output(stream, head)
-    return False
+    return path in Written() or (path.is_file() and not path.stat().st_size)
 
 
 def _is_same(one: Path, other: Path | str) -> bool:
@@ -120,7 +120,7 @@ def _is_same(one: Path, other: Path | str) -> bool:
 
 def _holds(folder: Path, file: Path) -> bool:
     """Symbolic links can bring any file into a folder, so its place alone does not clear it."""
-    from onomast.formats.folders import walk
+    from onomast.formats.documents.folders import walk
 
     places = (file.resolve(), file.parent.resolve() / file.name)
     if any(_is_same(folder, parent) for place in places for parent in place.parents):

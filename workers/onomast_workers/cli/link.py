@@ -24,6 +24,7 @@ from onomast_workers.cli.options import (
     Contact,
     Context,
     Corrections,
+    FindNames,
     Format,
     IdField,
     IdKind,
@@ -33,6 +34,7 @@ from onomast_workers.cli.options import (
     LookupWait,
     MinConfidence,
     Model,
+    NoQuotes,
     Out,
     Ranker,
     StoreUrl,
@@ -54,12 +56,12 @@ if TYPE_CHECKING:
 
 Queries = Annotated[
     Path | None,
-    typer.Argument(help="TAC XML, JSON, CSV, TSV or Parquet. Without it, the names are found in the text."),
+    typer.Argument(help="TAC XML, JSON, CSV, TSV, Excel or Parquet. Without it, the names are found."),
 ]
 Docs = Annotated[
     Path,
     typer.Option(
-        help="A file, folder or archive: text, HTML, Markdown, mail, Word, PDF, JSON, CSV or Parquet."
+        help="A file, folder or archive: text, HTML, Markdown, mail, Word, PDF, JSON, a table, NIF or CoNLL."
     ),
 ]
 Encoding = Annotated[str, typer.Option(help="The encoding of the queries and the documents.")]
@@ -77,6 +79,8 @@ def link(
     keep: Keep = None,
     context: Context = None,
     whole_page: WholePage = False,
+    no_quotes: NoQuotes = False,
+    find_names: FindNames = False,
     check: Annotated[
         bool, typer.Option("--check", help="Report faults in the input, and link nothing.")
     ] = False,
@@ -116,7 +120,7 @@ def link(
         collection,
         inputs,
     )
-    chosen = partial(_choices, id_field, text_fields, keep, context, whole_page)
+    chosen = partial(_choices, id_field, text_fields, keep, context, whole_page, no_quotes, find_names)
     if check:
         with _read(
             queries, docs, encoding, chosen(planned() if kb or corrections else None), workers
@@ -168,6 +172,8 @@ def submit(
     keep: Keep = None,
     context: Context = None,
     whole_page: WholePage = False,
+    no_quotes: NoQuotes = False,
+    find_names: FindNames = False,
     workers: Annotated[
         int | None,
         typer.Option(
@@ -200,7 +206,7 @@ def submit(
         kb, settings, model, corrections, batch_size, contact, lookup_url, lookup_wait, collection, inputs
     )
     with Store.open(store_url) as store:
-        choices = _choices(id_field, text_fields, keep, context, whole_page, plan)
+        choices = _choices(id_field, text_fields, keep, context, whole_page, no_quotes, find_names, plan)
         with _read(queries, docs, encoding, choices, workers) as corpus:
             job = plan.submit(store, corpus, broker=broker_name, label=str(queries or docs))
             _report(corpus)
@@ -246,6 +252,8 @@ def _choices(
     keep: list[str] | None,
     context: int | None,
     whole_page: bool,
+    no_quotes: bool,
+    find_names: bool,
     plan: "Plan | None",
 ) -> "Choices":
     from onomast.formats.documents.fields import Choices, field_names
@@ -256,6 +264,8 @@ def _choices(
         text_fields=field_names(text_fields or ()),
         keep=field_names(keep or ()),
         whole_page=whole_page,
+        quotes=not no_quotes,
+        find_names=find_names,
         context=context or 0,
         is_foreign=ForeignTest(plan.kb.language.stopwords, plan.kb.folding.words_of) if plan else None,
     )

@@ -41,7 +41,8 @@ Out = Annotated[
 Format = Annotated[
     str | None,
     typer.Option(
-        "--format", help="tac2012, tac2013, tac2014, jsonl, csv or parquet. By default, from the extension."
+        "--format",
+        help="tac2012, tac2013, tac2014, jsonl, csv, parquet or nif. By default, from the extension.",
     ),
 ]
 Context = Annotated[
@@ -89,6 +90,10 @@ Keep = Annotated[
 WholePage = Annotated[
     bool,
     _document_option("--whole-page", help="Link all of a web page's visible text, and not only its article."),
+]
+NoQuotes = Annotated[bool, _document_option("--no-quotes", help="Read the quotes in a TSV as ordinary text.")]
+FindNames = Annotated[
+    bool, _document_option("--find-names", help="Find the names, though the documents mark their own.")
 ]
 Ranker = Annotated[str | None, _job_option("forest (the default), dict, or a ranker of the papers.")]
 Model = Annotated[Path | None, _job_option("A file that `onomast train` made.", exists=True, dir_okay=False)]

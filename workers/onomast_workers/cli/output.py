@@ -28,7 +28,7 @@ class Output(Destination):
     def check_columns(self, raw: bool, **options: object) -> None:
         """Refuse the options, such as `keep`, that add columns which this format has no room for."""
         given = [f"--{name}" for name, value in options.items() if value]
-        if given and (format := self.format(raw)).startswith("tac"):
+        if given and (format := self.format(raw)).startswith(("tac", "nif")):
             raise InputError(
                 f"The format {format} has no column for {' or '.join(given)}. "
                 "Write .jsonl, .csv or .parquet, or give --format."

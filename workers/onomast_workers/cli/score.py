@@ -10,7 +10,7 @@ import typer
 from onomast.errors import InputError
 from onomast_workers.cli.phrases import counted, say
 
-_MATCHES = {"Spans": "span", "Links": "link"}
+_MATCHES = {"Spans": "span", "Links": "link", "Types": "type"}
 _SUBSETS = {"All": None, "In KB": "in_kb", "NIL": "nil"}
 _MEASURES = {
     "accuracy": "accuracy",
@@ -28,13 +28,16 @@ _ERRORS = {
 
 def score(
     gold: Annotated[
-        Path, typer.Argument(help="A query id and a link on each line, or a document, offsets and a link.")
+        Path, typer.Argument(help="A table of query ids or spans with their links, or a NIF or CoNLL file.")
     ],
     answers: Annotated[
         list[Path], typer.Argument(help="One or more runs, in any format that `link` writes.")
     ],
     queries: Annotated[
         Path | None, typer.Option(help="A query file with offsets, to score found names against its gold.")
+    ] = None,
+    kb: Annotated[
+        Path | None, typer.Option(help="Follow this KB's redirects, and also score the entities that it has.")
     ] = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print a JSON object on a line for each run.")
@@ -45,13 +48,22 @@ def score(
     from onomast.formats.gold import read_gold_labels, read_run_labels
     from onomast.scoring.runs import query_spans, score_run
 
-    truths = read_gold_labels(gold, encoding=encoding)
+    if kb:
+        from onomast.kb.base import KnowledgeBase
+        from onomast.scoring.entities import read_resolved_gold
+
+    base = KnowledgeBase(kb) if kb else None
+    truths = (
+        read_resolved_gold(gold, base, encoding=encoding)
+        if base
+        else read_gold_labels(gold, encoding=encoding)
+    )
     spans = query_spans(queries, encoding) if queries else None
     results = []
     for path in answers:
         run = read_run_labels(path)
         try:
-            results.append({"run": str(path), **score_run(truths, run, spans)})
+            results.append({"run": str(path), **score_run(truths, run, spans, kb=base)})
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         if unscored := results[-1].get("unscored"):
@@ -63,6 +75,18 @@ def score(
 
 def _rows(results: Sequence[dict[str, Any]]) -> Iterator[list[str]]:
     yield ["", *(result["run"] for result in results)]
+    yield from _measures(results)
+    if known := [result["known"] for result in results if "known" in result]:
+        absent = counted(known[0]["absent"], "gold mention")
+        yield [""]
+        yield [
+            f"The KB lacks the entities of {absent}."
+            + " With those as NIL, and left out of Links:" * bool(known[0]["absent"])
+        ]
+        yield from _measures(known) if known[0]["absent"] else ()
+
+
+def _measures(results: Sequence[dict[str, Any]]) -> Iterator[list[str]]:
     for heading, key in _MATCHES.items():
         parts = [result.get(key) for result in results]
         if count := next((part["gold"] for part in parts if part), 0):
@@ -89,6 +113,6 @@ def _cells(parts: Sequence[Any], key: str, layout: str) -> Iterator[str]:
 
 
 def _aligned(rows: list[list[str]]) -> Iterator[str]:
-    widths = [max(len(row[at]) for row in rows if at < len(row)) for at in range(len(rows[0]))]
+    widths = [max(len(row[at]) for row in rows if len(row) > 1) for at in range(len(rows[0]))]
     for label, *cells in rows:
         yield "  ".join([label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip()

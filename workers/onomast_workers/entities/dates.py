@@ -1,4 +1,4 @@
-"""Reading a kept field as dates, so that documents can be grouped by month and the like.
+"""_Meaning a kept field as dates, so that documents can be grouped by month and the like.
 
 A date counts as it is written, whatever its time zone. Whether 03/04/2024 is in March or April is decided
 by the whole column, and never guessed.
@@ -34,7 +34,7 @@ _CLOCK = re.compile(
     r"(?:(?<=\d{8})T\d{4,6}|(?:(?<=\d)T|(?<![\d:])|(?<=\d{4}):)\d\d?:\d\d(?::\d\d)?)(?:[.,]\d+)?"
     r"(?: ?[AaPp]\.?[Mm]\.?)?(?: ?(?:Z|UTC|GMT))?(?: ?[+-]\d\d(?::?\d\d)?\b)?"
 )
-_HOUR = re.compile(r"\b\d\d?(?:\.\d\d)? ?[ap]\.?m\b|(?<=\d{4}) \d\d?[.h]\d\d(?:\.\d\d)?$")
+_HOUR = re.compile(r"\b\d\d?(?:\.\d\d)? ?[ap]\.?m\b\.?|(?<=\d{4}) \d\d?[.h]\d\d(?:\.\d\d)?$")
 _UNIX_TIME = re.compile(r"(\d{9,10})(?:\d{3})?(?:\.\d*)?", re.ASCII)
 _PACKED = re.compile(r"([12]\d{3})(\d\d)(?:(\d\d)(?:\d{6})?)?", re.ASCII)
 _FILLER_WORDS = re.compile(
@@ -42,10 +42,12 @@ _FILLER_WORDS = re.compile(
 )
 _WORDS = re.compile(r"[^\W\d_]+")
 _NUMBERS = re.compile(r"[0-9]+")
+_DOTTED = re.compile(r"\d\. ?\d\d?\. ?\d{4}")
+"""As in 03.04.2024, which is written only where the day comes first."""
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 
 
-class Reading(NamedTuple):
+class _Meaning(NamedTuple):
     day: date
     numbers: int
     """How many of year, month and day were written. The others are 1."""
@@ -64,14 +66,14 @@ class AmbiguousDates(InputError):
 def periods_of(values: Sequence[str], field: str, period: str, order: str | None = None) -> list[str | None]:
     """Each value's period. None is no date, or too rough a date for the period."""
     days = [_CLOCK.sub(" ", value) if len(value) <= _LONGEST else "" for value in values]
-    readings = {day: _readings(day) for day in dict.fromkeys(days)}
+    by_order = {day: _meanings(day) for day in dict.fromkeys(days)}
 
     def labels(order: str) -> dict[str, str | None]:
-        found = ((day, each.get(order) or each.get("")) for day, each in readings.items())
-        return {day: _label(reading, period) for day, reading in found}
+        found = ((day, each.get(order) or each.get("")) for day, each in by_order.items())
+        return {day: _label(meaning, period) for day, meaning in found}
 
     if order is None:
-        order = _only_order(readings, labels, f"{field}:{period}")
+        order = _only_order(by_order, labels, f"{field}:{period}")
     by_day = labels(order)
     return [by_day[day] for day in days]
 
@@ -96,8 +98,8 @@ def look_like_dates(values: Sequence[str]) -> bool:
     """Most of them do. A bare number is more often an id or a count, unless it is a day such as 20240115."""
 
     def is_date(value: str) -> bool:
-        readings = _readings(_CLOCK.sub(" ", value)) if len(value) <= _LONGEST else {}
-        return bool(readings) and (not value.isdigit() or len(value) in (8, 14))
+        by_order = _meanings(_CLOCK.sub(" ", value)) if len(value) <= _LONGEST else {}
+        return bool(by_order) and (not value.isdigit() or len(value) in (8, 14))
 
     return sum(map(is_date, values)) > len(values) / 2
 
@@ -117,15 +119,15 @@ def every_period(labels: Iterable[str], period: str, most: int) -> list[str] | N
     return list(found) if len(found) <= most else None
 
 
-def _label(reading: Reading | None, period: str) -> str | None:
-    return PERIODS[period](reading.day) if reading and reading.numbers >= _NUMBERS_NEEDED[period] else None
+def _label(meaning: _Meaning | None, period: str) -> str | None:
+    return PERIODS[period](meaning.day) if meaning and meaning.numbers >= _NUMBERS_NEEDED[period] else None
 
 
 def _only_order(
-    readings: dict[str, dict[str, Reading]], labels: Callable[[str], dict[str, str | None]], by: str
+    by_order: dict[str, dict[str, _Meaning]], labels: Callable[[str], dict[str, str | None]], by: str
 ) -> str:
     """The order that fits every date of three numbers. Several may, if they give the same periods."""
-    open_days = {day: each for day, each in readings.items() if each and "" not in each}
+    open_days = {day: each for day, each in by_order.items() if each and "" not in each}
     fitting = [order for order in ORDERS if all(order in each for each in open_days.values())]
     if not open_days:
         return ""
@@ -152,11 +154,11 @@ def _only_order(
     return fitting[0]
 
 
-def _readings(text: str) -> dict[str, Reading]:
-    """What a date without its time can mean, by order. The order is "" where the date itself tells it."""
+def _meanings(text: str) -> dict[str, _Meaning]:
+    """What a date without its time can mean, by order. Under "" is what it means if none is given."""
     text = _HOUR.sub("", text.strip().lower())
     if unix := _UNIX_TIME.fullmatch(text):
-        return {"": Reading(datetime.fromtimestamp(int(unix[1]), UTC).date(), 3)}
+        return {"": _Meaning(datetime.fromtimestamp(int(unix[1]), UTC).date(), 3)}
     packed = _PACKED.fullmatch(text)
     numbers = [each for each in packed.groups() if each] if packed else _NUMBERS.findall(text)
     words = [
@@ -167,7 +169,10 @@ def _readings(text: str) -> dict[str, Reading]:
         if len(words) == 1 and words[0] in _MONTH_NUMBERS and numbers:
             year, *day = numbers if len(numbers[0]) == 4 else numbers[::-1]
             # "Mar 24" may be a day or a year.
-            options = {"": (year, str(_MONTH_NUMBERS[words[0]]), *day)} if day or len(year) == 4 else {}
+            month = str(_MONTH_NUMBERS[words[0]])
+            options = {"": (year, month, *day)} if day or len(year) == 4 else {}
+            if len(numbers) == 2 and text.startswith(numbers[0]):
+                options["ymd"] = (numbers[0], month, numbers[1])
     elif numbers and len(numbers[0]) == 4:
         options = {"": numbers}
     elif len(numbers) == 2 and len(numbers[1]) == 4:
@@ -175,16 +180,13 @@ def _readings(text: str) -> dict[str, Reading]:
     elif len(numbers) == 3:
         first, second, third = numbers
         options = {"dmy": (third, second, first), "mdy": (third, first, second), "ymd": numbers}
-    found = {order: reading for order, parts in options.items() if (reading := _reading(parts))}
-    # Nobody who writes 03.04.2024 means March, nor 2003 by 03/04/05, unless the usual reading is impossible.
-    if "." in text and "dmy" in found:
-        return {"dmy": found["dmy"]}
-    if "/" in text and len(found) > 1:
-        found.pop("ymd", None)
+    found = {order: meaning for order, parts in options.items() if (meaning := _meaning(parts))}
+    if _DOTTED.search(text) and found.keys() == {"dmy", "mdy"}:
+        found[""] = found["dmy"]
     return found
 
 
-def _reading(parts: Sequence[str]) -> Reading | None:
+def _meaning(parts: Sequence[str]) -> _Meaning | None:
     """The parts are a year, and perhaps a month and a day. Two digits are a year from 1969 to 2068."""
     if len(parts[0]) not in (2, 4) or len(parts) > 3 or any(len(part) > 2 for part in parts[1:]):
         return None
@@ -192,6 +194,6 @@ def _reading(parts: Sequence[str]) -> Reading | None:
     if len(parts[0]) == 2:
         year += 1900 if year >= 69 else 2000
     try:
-        return Reading(date(year, month, day), len(parts)) if 1000 <= year < 3000 else None
+        return _Meaning(date(year, month, day), len(parts)) if 1000 <= year < 3000 else None
     except ValueError:
         return None

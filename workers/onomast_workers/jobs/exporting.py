@@ -46,7 +46,7 @@ def answers_writer(store: Store, job: Job, format: str, context: int | None = No
 
 def _write(store: Store, job: Job, format: str, answers: Iterable[Answer], stream: BinaryIO) -> None:
     sourced = (
-        with_documents(store, job, answers, with_text=job.reading.context > 0)
+        with_documents(store, job, answers, with_text=job.reading.context > 0 or format == "nif")
         if needs_documents(job.reading, format)
         else ((answer, None) for answer in answers)
     )

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import structlog
 
+from onomast.cache import cache_folder
 from onomast.errors import InputError
 from onomast.kb.downloading.server import UnreachableError
-from onomast.kb.integrity import cache_folder
 from onomast.kb.manifest import MANIFEST
 from onomast.kb.pull import Pulled, pull_kb, source_at
 from onomast_workers.outages import Outage

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+from onomast.formats.documents.omissions import omissions
 from onomast_workers.jobs import reopening, status
 from onomast_workers.jobs.status import JobStatus
 from onomast_workers.store import indexing
@@ -54,6 +55,7 @@ def in_full(site: Site, job: Job) -> dict[str, Any]:
         "edition": edition,
         "kept": list(job.reading.kept),
         "unread_fields": job.reading.unread_fields,
+        "left_out": list(omissions(job.reading)),
         "foreign_documents": job.reading.foreign_documents,
         "actions": actions(
             job, retryable=bool(job.dead_letters or now.lookups["failed"] or now.lookups["unasked"])

@@ -1,5 +1,6 @@
 """One text linked at once, in the server's own process. Nothing of it is stored."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from msgspec import Meta
@@ -7,11 +8,11 @@ from msgspec import Meta
 from onomast.corrections.applying import Corrector
 from onomast.errors import InputError
 from onomast.formats.answers import as_record
-from onomast.formats.faults import document_problem, id_problem, undecoded_at
+from onomast.formats.faults import document_fault, id_problem, undecoded_at
 from onomast.formats.limits import MOST_QUERIES_IN_A_DOCUMENT
 from onomast.linker import link_all
 from onomast.linking.pipeline import Pipeline
-from onomast.records import Clusterer, Ids, Item, Settings
+from onomast.records import Answer, Clusterer, Ids, Item, Settings
 from onomast_workers.corrections.linkers import corrector_for, current_pipeline
 from onomast_workers.store import corrections
 from onomast_workers.store.collections import get_collection
@@ -35,16 +36,20 @@ class _Text(GivenDocument, forbid_unknown_fields=True, kw_only=True):
 
 def link(site: Site, _: Parameters, body: bytes) -> dict[str, Any]:
     given = decoded(body, _Text, '{"text": "…"}')
+    settings = Settings(given.ranker, given.clusterer, given.ids, given.min_confidence)
+    answers = linked(site, [item_of(given, given.whole_page)], settings, given.collection)
+    return {"answers": list(map(as_record, answers))}
+
+
+def linked(site: Site, items: Sequence[Item], settings: Settings, collection: str | None) -> list[Answer]:
     if site.kb is None:
         raise InputError("This server has no KB to link against. Start it with --kb or ONOMAST_KB.")
-    item = item_of(given, given.whole_page)
-    if problem := _problem(item):
+    if problem := next(filter(None, map(_problem, items)), None):
         raise InputError(problem[0].upper() + problem[1:])
-    settings = Settings(given.ranker, given.clusterer, given.ids, given.min_confidence)
     pipeline = current_pipeline(site.kb, settings)
-    answers = link_all(_corrector(site, pipeline, given.collection), [item])
+    answers = link_all(_corrector(site, pipeline, collection), items)
     pipeline.kb.check_unchanged()
-    return {"answers": list(map(as_record, answers))}
+    return answers
 
 
 def _problem(item: Item) -> str | None:
@@ -59,7 +64,8 @@ def _problem(item: Item) -> str | None:
             return problem
         if not all(0 <= (offset or 0) < _LARGEST_OFFSET for offset in (query.start, query.end)):
             return f"span {query.id} has an impossible offset. Count characters from 0."
-    return document_problem(item.document)
+    fault = document_fault(item.document, "")
+    return fault.reason if fault else None
 
 
 def _corrector(site: Site, pipeline: Pipeline, collection: str | None) -> Corrector:

@@ -25,13 +25,14 @@ from onomast_workers.web import (
     jobs,
     linking,
     metrics,
+    nif,
     overview,
     results,
     submitting,
 )
 from onomast_workers.web.access import HEADERS, Access
 from onomast_workers.web.lanes import Lane
-from onomast_workers.web.site import Site
+from onomast_workers.web.site import Reply, Site
 
 log = structlog.get_logger()
 
@@ -57,6 +58,8 @@ def application(site: Site, access: Access) -> web.Application:
             with lane.place():
                 body = [await _body(request, largest_body)] if largest_body else []
                 result = await lane.run(function, site, _parameters(request, kind, lane is exports), *body)
+                if isinstance(result, Reply):
+                    return web.Response(body=result.body, content_type=result.content_type, charset="utf-8")
                 if not isinstance(result, downloads.File):
                     return _json(result)
                 if "check" in request.query:
@@ -106,6 +109,7 @@ def application(site: Site, access: Access) -> web.Application:
             web.get("/api/overview", serve(overview.overview)),
             web.post("/api/tickets", ticket),
             web.post("/api/link", serve(linking.link, texts, largest_body=submitting.LARGEST_BODY)),
+            web.post("/api/nif", serve(nif.annotate, texts, largest_body=submitting.LARGEST_BODY)),
             web.get("/api/jobs", serve(jobs.list_jobs)),
             web.post("/api/jobs", submit),
             web.get(job, serve(jobs.show_job)),

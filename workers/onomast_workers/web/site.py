@@ -26,5 +26,12 @@ class Parameters(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A request's path variables and query string. A misspelt parameter is refused, not ignored."""
 
 
+class Reply(Struct, frozen=True):
+    """One that is not JSON."""
+
+    body: bytes
+    content_type: str
+
+
 class OfJob(Parameters, frozen=True):
     job: str

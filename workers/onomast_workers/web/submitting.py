@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from onomast.errors import InputError
 from onomast.formats.corpus import Corpus
-from onomast.formats.documents.fields import Choices, Found, Selector, field_names, field_syntax
+from onomast.formats.documents.fields import Choices, Placed, Selector, field_names, field_syntax
 from onomast.formats.documents.foreign import ForeignTest
 from onomast.formats.faults import Fault
 from onomast.formats.limits import MOST_CONTEXT
@@ -110,13 +110,13 @@ def _corpus(given: _Documents | _Records, choices: Choices) -> Corpus:
         return Corpus.of((item_of(each, choices.whole_page) for each in given.documents), choices=choices)
     selector = Selector(choices)
 
-    def found(number: int, record: dict[str, Any]) -> Found | Fault:
+    def found(number: int, record: dict[str, Any]) -> Placed | Fault:
         made = selector.document(record, "documents", f"document {number}", number)
-        if isinstance(made, Found) and record.get("markup") is True:
+        if isinstance(made, Placed) and record.get("markup") is True:
             return replace(made, document=replace(made.document, markup=True, syntax=None))
         return made
 
-    return Corpus.of_found(starmap(found, enumerate(given.documents, 1)), selector)
+    return Corpus.of_placed(starmap(found, enumerate(given.documents, 1)), selector)
 
 
 def item_of(given: GivenDocument, whole_page: bool = False) -> Item:

@@ -3,39 +3,38 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from msgspec import Struct
 
 from onomast.errors import InputError, quoted
-from onomast.formats.faults import Fault, document_problem, undecoded_at
+from onomast.formats.documents.prose import UnreadProse, reads_as_text, strings_of
+from onomast.formats.faults import Fault, document_fault, undecoded_at
 from onomast.formats.outputs.kinds import as_field_value
 from onomast.formats.queries import QUERY_COLUMNS, as_query
-from onomast.formats.tables.rows import Columns, FieldError, Row, text_field
-from onomast.records import Document, FieldValue, Part, Query, Syntax
+from onomast.formats.tables.rows import Columns, FieldError, Row, plain_heading, text_field
+from onomast.records import Document, FieldValue, IdKind, Part, Query, Syntax
+from onomast.text.html import WHOLE_PAGE
 
 Record = Mapping[str, Any]
+_Finder = Callable[..., str | None]
+"""Takes names, and gives the key of a record that stands for the first of them that has one."""
 
 _ID_NAMES = ("doc_id", "id", "document_id")
 _TEXT_NAMES = ("text", "content", "contents", "body")
 _BETWEEN_PARTS = "\n\n"
 _ABSENT: Any = object()
 
-_RECORDS_SAMPLED = 2_000
-_FIRST_RECORDS_SAMPLED = 5
-"""Of each file, however many have been sampled before it."""
+_FIRST_SAMPLED, _THEN_ONE_IN = 2_000, 32
+"""Records that are searched for unread prose. So is the first of each file, and of each new set of keys."""
 _HEADINGS_SHOWN = 12
-_TITLES = frozenset({"title", "headline", "subject", "summary", "abstract"})
-_WORD = re.compile(r"(?<!\S)[^\W\d_]{2,}[.,;:!?]?(?!\S)")
-_CLOCK = re.compile(r"\d:\d\d")
 # A feed or a CMS puts HTML into a field. Prose that mentions a tag seldom has these.
 _HTML = re.compile(
     r"\A\s*<(?:!doctype html|(?:html|body|div|p|h[1-6]|article|section|span|ul|table|figure)[\s>])"
     r"|[\w.!?\"”>]</(?:p|a|b|i|em|strong|div|span|li)>|<br\s?/?>",
     re.I,
 )
-_WHOLE_PAGE = re.compile(r"<(?:!doctype\s+html|html|head|body)[\s>]", re.I)
 
 
 class Choices(Struct, frozen=True, kw_only=True):
@@ -45,13 +44,19 @@ class Choices(Struct, frozen=True, kw_only=True):
     text_fields: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
     whole_page: bool = False
+    quotes: bool = True
+    """Without it, the quotes in a TSV are ordinary characters."""
+    find_names: bool = False
+    """The spans that documents carry are ignored."""
     context: int = 0
     """Characters to export on each side of a name."""
     is_foreign: Callable[[Document], bool] | None = None
     """With it, the documents in another language than the KB's are counted."""
 
 
-class Found(Struct, frozen=True):
+class Placed(Struct, frozen=True):
+    """A document, and where it stood."""
+
     document: Document
     file: str
     """The path under the folder. With the line, it orders a corpus that has no query file."""
@@ -67,7 +72,7 @@ def field_names(given: Iterable[str]) -> tuple[str, ...]:
 
 def html_syntax(text: str, whole_page: bool) -> Syntax:
     """A fragment has no menus to leave out."""
-    return "article" if not whole_page and _WHOLE_PAGE.search(text) else "html"
+    return "article" if not whole_page and WHOLE_PAGE.search(text) else "html"
 
 
 def field_syntax(text: str, whole_page: bool) -> Syntax | None:
@@ -88,12 +93,12 @@ class Selector:
         }
         self._missing = set(self._asked)
         self._headings: dict[str, None] = {}
-        self._sampled = 0
-        self._filled: Counter[str] = Counter()
-        self._prose: Counter[str] = Counter()
+        self._records = 0
+        self._unread = UnreadProse()
         self._usual_text: str | None = None
         """The field in which other records had their text, if the user named none."""
-        self._key = lru_cache(4096)(_key)
+        self._finder = lru_cache(256)(self._new_finder)
+        self._has_new_keys = False
         self.header = Columns(
             {
                 "id": (choices.id_field,) if choices.id_field else _ID_NAMES,
@@ -105,73 +110,72 @@ class Selector:
 
     def wanted(self, headings: Iterable[str]) -> set[str]:
         """Those of a table's columns that `document` reads."""
-        keys = tuple(headings)
+        find = self._finder(tuple(headings))
         asked = [(each,) for name in self._asked for each in (name, name.partition(".")[0])]
-        groups: list[tuple[str, ...]] = [*asked, *self.header.names.values(), ("spans",)]
-        return {key for names in groups if (key := self._key(keys, names))}
+        return {key for names in (*asked, *self.header.names.values(), ("spans",)) if (key := find(*names))}
 
     def has_text(self, record: Record) -> bool:
-        return bool(self._text_fields(record))
+        return bool(self._text_fields(record, self._finder(tuple(record))))
+
+    def has_prose(self, record: Record) -> bool:
+        texts = self._text_fields(record, self._finder(tuple(record)))
+        return any(reads_as_text("", text) for _, text in strings_of([value for _, value in texts]))
 
     def id_of(self, record: Record, file: str, number: int) -> str:
         """Without one, the record's number in its file is what joins an answer back to it."""
-        if self.choices.id_field is None and (key := self._key(tuple(record), _ID_NAMES)):
-            return _as_id(record[key]) or f"{file}:{number}"
-        return self.given_id(record) or f"{file}:{number}"
+        return self._id(record, self._finder(tuple(record))) or f"{file}:{number}"
 
     def given_id(self, record: Record) -> str:
         """That under --id-field, or ""."""
-        value = _ABSENT if self.choices.id_field is None else self._get(record, self.choices.id_field)
-        return "" if value is _ABSENT else _as_id(value)
+        return self._id(record, self._finder(tuple(record))) if self.choices.id_field else ""
 
-    def document(self, record: Record, file: str, where: str, number: int) -> Found | Fault:
+    def document(self, record: Record, file: str, where: str, number: int) -> Placed | Fault:
         """`number` counts the file's records from 1."""
+        find = self._finder(tuple(record))
         try:
-            id = self.id_of(record, file, number)
+            given = self._id(record, find)
         except FieldError as error:
-            return Fault(where, f"a document: {error}")
-        if number <= _FIRST_RECORDS_SAMPLED or self._sampled < _RECORDS_SAMPLED:
+            return Fault(where, "id", f"a document: {error}")
+        id = given or f"{file}:{number}"
+        self._records += 1
+        if self._has_new_keys or self._records <= _FIRST_SAMPLED or number % _THEN_ONE_IN == 1:
             self.sample(record)
-        fields = self.kept(record)
         try:
-            document = self._joined(id, record, fields)
+            document = self._joined(id, "given" if given else "row", record, find)
         except FieldError as error:
-            return Fault(where, f"document {quoted(id)} {error}", id)
-        if problem := document_problem(document):
-            return Fault(where, problem, id)
-        spans = record.get(self._key(tuple(record), ("spans",)) or "spans")
+            return Fault(where, error.code, f"document {quoted(id)} {error}", id)
+        if fault := document_fault(document, where):
+            return fault
+        spans = None if self.choices.find_names else record.get(find("spans") or "spans")
         if spans is None:
-            return Found(document, file, where)
+            return Placed(document, file, where)
         if not isinstance(spans, list):
-            return Fault(
-                where, f'the spans of {quoted(id)} are no list. Write [{{"start": 0, "end": 5}}].', id
-            )
-        return Found(document, file, where, tuple(_span(span, id, where) for span in spans))
+            reason = f'the spans of {quoted(id)} are no list. Write [{{"start": 0, "end": 5}}].'
+            return Fault(where, "field", reason, id)
+        return Placed(document, file, where, tuple(span_query(span, id, where) for span in spans))
 
-    def kept(self, record: Record) -> dict[str, FieldValue]:
-        values = ((name, self._get(record, name)) for name in self.choices.keep)
+    def kept(self, record: Record, find: _Finder | None = None) -> dict[str, FieldValue]:
+        find = find or self._finder(tuple(record))
+        values = ((name, self._get(record, name, find)) for name in self.choices.keep)
         return {name: None if value is _ABSENT else as_field_value(value) for name, value in values}
 
     def note_headings(self, headings: Iterable[str]) -> None:
         for heading in headings:
-            if len(self._headings) <= _HEADINGS_SHOWN and heading.strip():
+            if len(self._headings) > _HEADINGS_SHOWN:
+                break
+            if heading.strip():
                 self._headings[heading.strip()] = None
 
     def sample(self, record: Record) -> None:
-        self._sampled += 1
         self.note_headings(record)
-        keys = tuple(record)
-        read = {self._key(keys, (name,)) for name in self._texts} or {self._key(keys, _TEXT_NAMES)}
-        read.add(self._key(keys, self.header.names["id"]))
-        for key, value in record.items():
-            if key not in read and isinstance(value, str) and value.strip():
-                self._filled[key] += 1
-                self._prose[key] += _reads_as_text(key, value)
+        find = self._finder(tuple(record))
+        read = [*(self._texts or [find(*_TEXT_NAMES)]), find(*self.header.names["id"]), "spans"]
+        self._unread.sample(record, {plain_heading(name) for name in read if name})
+        self._has_new_keys = False
 
     def unread_fields(self) -> tuple[str, ...]:
-        """Those that mostly hold sentences or titles."""
-        unread = [key for key, count in self._filled.items() if 2 * self._prose[key] >= count]
-        return tuple(str(as_field_value(key.strip())) for key in unread[:_HEADINGS_SHOWN])
+        fields = self._unread.fields()
+        return (*fields[:_HEADINGS_SHOWN], *["…"] * (len(fields) > _HEADINGS_SHOWN))
 
     def check(self) -> None:
         """Once all is read. A misspelt name would otherwise give an empty column, or half the text."""
@@ -184,63 +188,66 @@ class Selector:
                 )
                 raise InputError(f"{option} {quoted(name)}: no document has that field. {known}")
 
-    def advice(self, records: Iterable[Record]) -> str:
-        """How to name the text of records in which it was not found."""
-        lengths: Counter[str] = Counter()
-        for record in records:
-            lengths.update({key: value.count(" ") for key, value in record.items() if isinstance(value, str)})
-        if not (likeliest := (+lengths).most_common(1)):
-            return "Name the field that holds it with --text-field."
-        return f"Name the field that holds it, as in --text-field {quoted(likeliest[0][0].strip())}."
+    def _new_finder(self, keys: tuple[str, ...]) -> _Finder:
+        self._has_new_keys = True
+        return _finder_of(keys)
 
-    def _get(self, record: Record, name: str) -> Any:
+    def _id(self, record: Record, find: _Finder) -> str:
+        if self.choices.id_field is not None:
+            value = self._get(record, self.choices.id_field, find)
+            return "" if value is _ABSENT else _as_id(value)
+        return _as_id(record[key]) if (key := find(*_ID_NAMES)) else ""
+
+    def _get(self, record: Record, name: str, find: _Finder) -> Any:
         """`user.name` is a field of that name, or else the field `name` of the object `user`."""
-        value: Any = record
-        for step in [name] if self._key(tuple(record), (name,)) is not None else name.split("."):
-            if not isinstance(value, Mapping) or (key := self._key(tuple(value), (step,))) is None:
-                return _ABSENT
-            value = value[key]
+        first, dot, rest = name.partition(".")
+        if (key := find(name)) is not None:
+            value = record[key]
+        elif not dot or (key := find(first)) is None or (value := _within(record[key], rest)) is _ABSENT:
+            return _ABSENT
         self._missing.discard(name)
         return value
 
-    def _text_fields(self, record: Record) -> list[tuple[str, Any]]:
+    def _text_fields(self, record: Record, find: _Finder) -> list[tuple[str, Any]]:
         if not self._texts:
-            key = self._key(tuple(record), _TEXT_NAMES)
+            key = find(*_TEXT_NAMES)
             return [] if key is None else [(key, record[key])]
-        return [(name, value) for name in self._texts if (value := self._get(record, name)) is not _ABSENT]
+        values = ((name, self._get(record, name, find)) for name in self._texts)
+        return [(name, value) for name, value in values if value is not _ABSENT]
 
-    def _textless(self, record: Record) -> str:
-        names = self._texts or [key for key, _ in self._text_fields(record)] or [self._usual_text or "text"]
+    def _textless(self, record: Record, find: _Finder) -> str:
+        names = self._texts or [find(*_TEXT_NAMES) or self._usual_text or "text"]
         lack = f"has no string under {' or '.join(map(quoted, names))}."
         if self._usual_text is None:
-            return f"{lack} {self.advice([record])}"
-        others = [key for key, value in record.items() if _reads_as_text(key, value)]
-        if not others:
+            return f"{lack} {advice([record])}"
+        other = next((path for path, value in strings_of(record) if reads_as_text(path, value)), None)
+        if other is None:
             return f"{lack} Give it a text, or leave it out."
-        options = " ".join(f"--text-field {quoted(name)}" for name in (others[0], *names))
+        options = " ".join(f"--text-field {quoted(name)}" for name in (other, *names))
         return f"{lack} To link what it has, name every text field, as in {options}."
 
-    def _joined(self, id: str, record: Record, fields: dict[str, FieldValue]) -> Document:
-        texts = {}
-        for name, value in self._text_fields(record):
+    def _joined(self, id: str, kind: IdKind, record: Record, find: _Finder) -> Document:
+        fields, texts = self.kept(record, find) if self.choices.keep else {}, {}
+        for name, value in self._text_fields(record, find):
             if isinstance(value, str) or (self._texts and type(value) is int):  # A title such as 1984.
                 texts[name] = str(value)
+            elif isinstance(value, list) and all(isinstance(each, str | None) for each in value):
+                texts[name] = _BETWEEN_PARTS.join(filter(None, value))
             elif as_field_value(value) is not None:
-                raise FieldError(f"has no string under {quoted(name)}. Put its text there.")
+                raise FieldError(f"has no string under {quoted(name)}. {advice([record])}", "no-text")
         if not texts:
-            raise FieldError(self._textless(record))
+            raise FieldError(self._textless(record, find), "no-text")
         self._usual_text = self._usual_text or next(iter(texts))
         text = _BETWEEN_PARTS.join(texts.values())
         if undecoded_at(text) is not None:
-            raise FieldError("holds a NUL character or half of a surrogate pair. Take that out.")
-        parts, start = [], 0
-        for name, part in texts.items() if len(self._texts) > 1 else ():
-            parts.append(Part(name, start, start + len(part)))
-            start += len(part) + len(_BETWEEN_PARTS)
-        syntax = next(
-            filter(None, (field_syntax(part, self.choices.whole_page) for part in texts.values())), None
-        )
-        return Document(id, text, syntax is not None, syntax, tuple(parts), fields)
+            raise FieldError("holds a NUL character or half of a surrogate pair. Take that out.", "encoding")
+        parts, start, syntax = [], 0, None
+        for name, part in texts.items():
+            syntax = syntax or field_syntax(part, self.choices.whole_page)
+            if len(self._texts) > 1:
+                parts.append(Part(name, start, start + len(part)))
+                start += len(part) + len(_BETWEEN_PARTS)
+        return Document(id, text, syntax is not None, syntax, tuple(parts), fields, kind)
 
 
 def listed(headings: Iterable[str]) -> str:
@@ -248,14 +255,39 @@ def listed(headings: Iterable[str]) -> str:
     return ", ".join(names[:_HEADINGS_SHOWN]) + (" and more" if len(names) > _HEADINGS_SHOWN else "")
 
 
-def _key(keys: tuple[str, ...], names: tuple[str, ...]) -> str | None:
-    """The key that stands for the first of the names that has one. An exact spelling wins."""
-    for name in names:
-        if name in keys:
-            return name
-        if (at := Columns({"": (name,)}, ()).match(list(keys)).get("")) is not None:
-            return keys[at]
-    return None
+def advice(records: Iterable[Record]) -> str:
+    """How to name the text of records in which it was not found."""
+    spaces: Counter[str] = Counter()
+    for path, value in strings_of(list(records)):
+        spaces[path] += value.count(" ")
+    if not (likeliest := (+spaces).most_common(1)):
+        return "Name the field that holds it with --text-field."
+    return f"Name the field that holds it, as in --text-field {quoted(likeliest[0][0].strip())}."
+
+
+@lru_cache(256)
+def _finder_of(keys: tuple[str, ...]) -> _Finder:
+    """Case, spaces and punctuation do not count, but an exact spelling wins."""
+    exact, by_plain = set(keys), {plain_heading(key): key for key in reversed(keys)}
+
+    @cache
+    def find(*names: str) -> str | None:
+        found = (name if name in exact else by_plain.get(plain_heading(name)) for name in names)
+        return next((key for key in found if key is not None), None)
+
+    return find
+
+
+def _within(value: Any, path: str) -> Any:
+    """What an object holds under a path such as `a.b`. Of a list of objects, what each of them holds."""
+    for step in path.split("."):
+        members = value if isinstance(value, list) else [value]
+        keyed = ((each, _finder_of(tuple(each))(step)) for each in members if isinstance(each, Mapping))
+        if not (found := [each[key] for each, key in keyed if key is not None]):
+            return _ABSENT
+        flat = [one for each in found for one in (each if isinstance(each, list) else [each])]
+        value = flat if isinstance(value, list) else found[0]
+    return value
 
 
 def _as_id(value: Any) -> str:
@@ -267,34 +299,19 @@ def _as_id(value: Any) -> str:
     return text_field({"id": value}, "id")
 
 
-def _reads_as_text(key: str, value: object) -> bool:
-    """A title or a sentence, and no date, code or address."""
-    if not isinstance(value, str) or not value.strip():
-        return False
-    if key.lower() in _TITLES:
-        return True
-    words = len(_WORD.findall(value, 0, 200))
-    return words > 4 or (words > 2 and not _CLOCK.search(value, 0, 200))
-
-
-def _span(span: object, doc_id: str, where: str) -> Query | Fault:
+def span_query(span: object, doc_id: str, where: str) -> Query | Fault:
+    """One with no id gets that of a name found there."""
     row: Row
     if isinstance(span, dict):
-        values = list(span.values())
-        row = {field: values[at] for field, at in QUERY_COLUMNS.match(list(span)).items()}
-        row.setdefault("name", span.get("text"))
+        row = {"name": span.get("text")} | QUERY_COLUMNS.of(span)
     elif isinstance(span, list) and len(span) >= 2:
         row = {"start": span[0], "end": span[1]}
     elif isinstance(span, str):
         row = {"name": span}
     else:
         reason = f'the span {quoted(str(span))} is not understood. Write {{"start": 0, "end": 5}} or [0, 5].'
-        return Fault(where, reason)
+        return Fault(where, "field", reason)
     if row.get("id") is None:
         extent = row.get("name") if row.get("start") is None else f"{row['start']}-{row.get('end')}"
         row["id"] = f"{doc_id}:{extent}"
-    if any(isinstance(value, str) and undecoded_at(value) is not None for value in row.values()):
-        return Fault(
-            where, f"a span of {quoted(doc_id)} holds a NUL or half a surrogate pair. Take that out."
-        )
     return as_query(row | {"doc_id": doc_id}, 0, where)

@@ -1,14 +1,18 @@
-"""Mail, as one message or an mbox: its subject and its body, decoded."""
+"""Mail, as one message or an mbox: its subject, its body and its attachments, decoded."""
 
+import base64
 import codecs
 import email
 import email.policy
+import mimetypes
 import re
 from collections.abc import Iterator
 from email.message import EmailMessage
 from email.utils import parsedate_to_datetime
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
+from onomast.formats.documents.charsets import decoded, page_label
+from onomast.formats.faults import printable
 from onomast.formats.limits import LARGEST_MESSAGE
 from onomast.formats.tables.rows import FieldError
 from onomast.records import Document
@@ -16,59 +20,92 @@ from onomast.text.markup import readable, without_fillers
 
 FIELDS = ("date", "from", "to", "cc", "subject", "message_id")
 
+_POLICY = email.policy.default.clone(refold_source="none")
 _HEADER = re.compile(r"^(from|to|date|subject|message-id|mime-version|received|return-path):", re.I | re.M)
 _ONLY_HEADERS = re.compile(r"(?:[!-9;-~]+:.*\n(?:[ \t].*\n)*+)++(?:\r?\n|.*\Z)")
-_SEPARATOR = re.compile(rb"From \S* .*\d:\d\d")
+_USUAL_SEPARATOR = re.compile(r"From (?:-?\s*$|\S* .*\d:\d\d.* \d{4})")
 _ESCAPED_FROM = re.compile(rb">+From ")
+_BOUNDARY = re.compile(rb"^--([!#-~][ !#-~]*?)\s*\nContent-", re.I | re.M)
+_WORD = re.compile(r"[^\W_]+")
+_OPENING = 1 << 16
+
+
+class Mail(NamedTuple):
+    text: str
+    fields: dict[str, Any]
+    attachments: dict[str, bytes]
+    """By file name. Those that are text are in UTF-8. A forwarded mail is one too."""
+
+
+def _header_names(opening: str) -> set[str]:
+    headers = _ONLY_HEADERS.match(opening)
+    return {name.lower() for name in _HEADER.findall(headers[0])} if headers else set()
 
 
 def is_mbox(opening: str) -> bool:
+    """A body's line may start with "From " too, but no mail's headers follow that."""
     first, _, rest = opening.partition("\n")
-    return bool(_SEPARATOR.match(first.encode()) and _ONLY_HEADERS.match(rest))
+    if not first.startswith("From "):
+        return False
+    return bool(_ONLY_HEADERS.match(rest)) if _USUAL_SEPARATOR.match(first[:200]) else is_message(rest)
 
 
 def is_message(opening: str) -> bool:
     """A memo has From and Subject lines too, so it takes a header that only mail programs write."""
-    headers = _ONLY_HEADERS.match(opening)
-    names = {name.lower() for name in _HEADER.findall(headers[0])} if headers else set()
+    names = _header_names(opening)
     return len(names) > 1 and bool(names - {"from", "to", "date", "subject"})
 
 
 def mbox_messages(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
     """Each message with its first line. The standard library's mbox reads only files that are on disk."""
-    held, number, first, whole = bytearray(), 0, 1, True
-    while line := stream.readline(1 << 16):
-        number += whole
-        if whole and _SEPARATOR.match(line):
+    held, first = bytearray(), 1
+    for line, piece in _from_lines(stream):
+        if is_mbox(piece[:_OPENING].decode("utf-8-sig", "replace")):
             if held.strip():
                 yield first, bytes(held)
-            held, first = bytearray(), number
+            held, first = piece.partition(b"\n")[2], line
         elif len(held) <= LARGEST_MESSAGE:
-            held += line[1:] if whole and _ESCAPED_FROM.match(line) else line
-        whole = line.endswith(b"\n")
+            held += piece
     if held.strip():
         yield first, bytes(held)
 
 
-def read_message(content: bytes, encoding: str) -> tuple[str, dict[str, Any]]:
-    """Its text and its fields. `encoding` is for a body that declares none. Attachments are not read."""
+def _from_lines(stream: IO[bytes]) -> Iterator[tuple[int, bytearray]]:
+    """The file, cut before each line that starts with "From "."""
+    held, number, first, whole = bytearray(), 0, 1, True
+    while line := stream.readline(_OPENING):
+        number += whole
+        if whole and line.startswith(b"From "):
+            yield first, held
+            held, first = bytearray(), number
+        if len(held) <= LARGEST_MESSAGE + _OPENING:
+            held += line[1:] if whole and _ESCAPED_FROM.match(line) else line
+        whole = line.endswith(b"\n")
+    yield first, held
+
+
+def read_message(content: bytes, encoding: str) -> Mail:
+    """`encoding` is for a part that declares none."""
     if len(content) > LARGEST_MESSAGE:
-        raise FieldError(
-            f"the message is larger than the limit of {LARGEST_MESSAGE:,} bytes. Save its text alone."
-        )
+        reason = f"the message is larger than the limit of {LARGEST_MESSAGE:,} bytes. Save its text alone."
+        raise FieldError(reason, "too-large")
+    attachments: dict[str, bytes] = {}
     try:
-        message = email.message_from_bytes(
-            content.removeprefix(codecs.BOM_UTF8).lstrip(), policy=email.policy.default
-        )
+        message = _parsed(content.removeprefix(codecs.BOM_UTF8).lstrip())
+        if message.get_content_subtype() in ("encrypted", "pkcs7-mime", "x-pkcs7-mime"):
+            raise FieldError("the message is encrypted. Save it decrypted.", "password")
         fields = {field: _header(message, field) for field in FIELDS}
-        bodies = [_decoded(part, encoding) for part in _bodies(message)]
+        body = _body(message, encoding, attachments)
     except FieldError:
         raise
     except Exception as error:  # The parser of headers raises errors of many kinds on malformed ones.
-        raise FieldError(f"the message cannot be parsed ({type(error).__name__}). Save it again.") from None
-    if not bodies and message.get_content_subtype() in ("encrypted", "pkcs7-mime", "x-pkcs7-mime"):
-        raise FieldError("the message is encrypted. Save it decrypted.")
-    return "\n\n".join(filter(None, [fields["subject"], *bodies])), fields
+        reason = f"the message cannot be parsed ({type(error).__name__}). Save it again."
+        raise FieldError(reason, "damaged") from None
+    return Mail("\n\n".join(filter(None, [fields["subject"], body])), fields, attachments)
+
+
+def _parsed(content: bytes) -> EmailMessage:
+    return email.message_from_bytes(content, EmailMessage, policy=_POLICY)
 
 
 def _header(message: EmailMessage, field: str) -> Any:
@@ -86,26 +123,40 @@ def _header(message: EmailMessage, field: str) -> Any:
         return None
 
 
-def _bodies(part: Any) -> Iterator[EmailMessage]:
-    """The text in order. Of alternatives the plain one, unless it is a stub that points to the HTML."""
-    if part.get_content_type() == "multipart/alternative" and part.is_multipart():
-        choices = [found for each in part.iter_parts() if (found := list(_bodies(each)))]
-        plain = [found for found in choices if found[0].get_content_subtype() == "plain"]
-        if plain and (len(plain) == len(choices) or not _is_stub(plain[0][0])):
-            yield from plain[0]
-        elif choices:
-            yield from choices[-1]
-    elif part.is_multipart():
-        for each in part.get_payload():
-            if not each.is_attachment():
-                yield from _bodies(each)
-    elif part.get_content_type() in ("text/plain", "text/html"):
-        yield part
+def _body(part: Any, encoding: str, attachments: dict[str, bytes]) -> str:
+    """The text that a part shows. What it holds besides is added to `attachments`."""
+    kind = part.get_content_type()
+    if kind.startswith("multipart/") and not part.is_multipart():
+        return _body(_with_its_own_boundary(part), encoding, attachments)
+    if kind.startswith("multipart/"):
+        bodies = [body for each in part.get_payload() if (body := _body(each, encoding, attachments))]
+        return "\n\n".join(_without_repeats(bodies) if kind == "multipart/alternative" else bodies)
+    if kind in ("text/plain", "text/html") and not part.is_attachment():
+        return _shown(part, kind, encoding)
+    if not kind.endswith("-signature"):
+        name = _file_name(part, kind, len(attachments) + 1)
+        attachments[f"{len(attachments) + 1}-{name}" if name in attachments else name] = _file(part, encoding)
+    return ""
 
 
-def _is_stub(part: EmailMessage) -> bool:
-    content = _payload(part).strip()
-    return not content or (len(content) < 300 and b"html" in content.lower())
+def _with_its_own_boundary(part: EmailMessage) -> EmailMessage:
+    """A multipart whose boundary stands nowhere in it. With none at all, it is plain text."""
+    content = _payload(part)
+    boundary = _BOUNDARY.search(content)
+    if boundary and boundary[1].decode() != part.get_boundary():
+        kind = b'%s; boundary="%s"' % (part.get_content_type().encode(), boundary[1])
+    else:
+        kind = b"text/plain; charset=" + part.get_content_charset("us-ascii").encode()
+    return _parsed(b"Content-Type: %s\n\n%s" % (kind, content))
+
+
+def _without_repeats(alternatives: list[str]) -> Iterator[str]:
+    """The first, and each paragraph of the others with a word that it lacks. Any of them may be a stub."""
+    seen: set[str] = set()
+    for text in alternatives:
+        new = [each for each in text.split("\n\n") if not seen.issuperset(_WORD.findall(each.lower()))]
+        yield from new if seen else [text]
+        seen.update(_WORD.findall(text.lower()))
 
 
 def _payload(part: EmailMessage) -> bytes:
@@ -113,21 +164,36 @@ def _payload(part: EmailMessage) -> bytes:
     return content if isinstance(content, bytes) else b""
 
 
-def _decoded(part: EmailMessage, encoding: str) -> str:
-    charset = part.get_content_charset() or "us-ascii"
-    # Mail programs write these two labels over Windows text, and browsers read them so.
-    charset = {"us-ascii": encoding, "unknown-8bit": encoding, "iso-8859-1": "cp1252"}.get(charset, charset)
-    try:
-        text = _payload(part).decode(charset)
-    except (LookupError, ValueError):
-        raise FieldError(
-            f"the body is not in {charset.upper()}. "
-            "If the message declares no charset, name one with --encoding."
-        ) from None
-    if part.get_content_subtype() == "html":
+def _text(part: EmailMessage, encoding: str) -> str | None:
+    content = _payload(part)
+    return decoded(content, part.get_content_charset() or page_label(content), encoding)
+
+
+def _shown(part: EmailMessage, kind: str, encoding: str) -> str:
+    if (text := _text(part, encoding)) is None:
+        charset = part.get_content_charset(encoding).upper()
+        raise FieldError(f"the body is not in {charset}. Name its encoding with --encoding.", "encoding")
+    if kind == "text/html":
         shown = without_fillers(readable(Document("", text, syntax="html")))
         return "\n\n".join(filter(None, (" ".join(block.split()) for block in shown.split("\n\n"))))
     text = text.replace("\r\n", "\n")
     if str(part.get_param("format")).lower() == "flowed" and str(part.get_param("delsp")).lower() == "yes":
         text = text.replace(" \n", "")
     return text.strip("\n")
+
+
+def _file_name(part: EmailMessage, kind: str, number: int) -> str:
+    """With the extension that tells its format."""
+    given = "".join(filter(str.isprintable, printable(part.get_filename() or "").replace("/", "_")))
+    name = given.strip()[-100:] or str(number)
+    if kind == "message/rfc822":
+        return name if name.lower().endswith(".eml") else f"{name}.eml"
+    return name if "." in name else name + (mimetypes.guess_extension(kind) or "")
+
+
+def _file(part: Any, encoding: str) -> bytes:
+    if part.is_multipart():
+        content = b"".join(each.as_bytes() for each in part.get_payload())
+        return base64.b64decode(content) if part.get("content-transfer-encoding") == "base64" else content
+    text = _text(part, encoding) if part.get_content_maintype() == "text" else None
+    return _payload(part) if text is None else text.encode(errors="replace")

@@ -46,9 +46,8 @@ def read_sgml(text: TextIO, label: str) -> Iterator[tuple[int, Document] | Fault
                 parts = []
         elif not piece.isspace() and (stray := _TAG.sub("", piece).strip()):
             at = line + piece.count("\n", 0, max(piece.find(stray[:10]), 0))
-            yield Fault(
-                place(label, at), f"the text {quoted(stray)} is in no document. Put it inside a <DOC>."
-            )
+            reason = f"the text {quoted(stray)} is in no document. Put it inside a <DOC>."
+            yield Fault(place(label, at), "sgml", reason)
         line += piece.count("\n")
     if parts:
         yield _unclosed(parts, place(label, first_line))
@@ -81,4 +80,4 @@ def _id(text: str) -> str:
 def _unclosed(parts: list[str], where: str) -> Fault:
     id = _id("".join(parts[:4]))
     reason = f"document {quoted(id)} has no </DOC>, so it may be cut short. Restore its end."
-    return Fault(where, reason, id or None)
+    return Fault(where, "sgml", reason, id or None)

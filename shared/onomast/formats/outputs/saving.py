@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from onomast.errors import InputError
+from onomast.formats.outputs.written import note_written
 
 _PARTIAL = re.compile(r"\..*\.[0-9a-f]{8}\.partial", re.S)
 _OPEN_FILES = Path("/proc/self/fd")
@@ -40,8 +41,8 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
         with nameless or partial.open("xb") as stream:
             with suppress(OSError):  # Where there are no locks, nothing is taken for abandoned either.
                 fcntl.flock(stream, fcntl.LOCK_EX)
-            if path.exists():
-                os.fchmod(stream.fileno(), path.stat().st_mode & 0o777)
+            if replaced := path.stat() if path.exists() else None:
+                os.fchmod(stream.fileno(), replaced.st_mode & 0o777)
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
@@ -49,6 +50,7 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
                 # A directory descriptor makes Python call linkat, which alone follows the link in /proc.
                 os.link(_OPEN_FILES / str(stream.fileno()), partial, src_dir_fd=stream.fileno())
             partial.replace(path)
+            note_written(stream, replaced)
     finally:
         partial.unlink(missing_ok=True)
 

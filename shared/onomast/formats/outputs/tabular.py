@@ -10,8 +10,7 @@ import msgspec
 
 from onomast.formats.extras import optional
 from onomast.formats.outputs.kinds import as_text, typed
-from onomast.formats.outputs.written import PARQUET_KEY
-from onomast.formats.tables.delimited import as_text_cell
+from onomast.formats.tables.sheets import as_text_cell
 from onomast.records import FieldKind, FieldValue
 
 TABLE_FORMATS = ("jsonl", "csv", "parquet")
@@ -96,7 +95,6 @@ def _write_parquet(rows: _Rows, kinds: Kinds, stream: BinaryIO) -> None:
         try:
             for columns in _row_groups(rows, kinds):
                 writer.write_table(arrow.table(columns, schema=schema))
-            writer.add_key_value_metadata({PARQUET_KEY: "1"})
         except BaseException:
             sink.stream = None  # A footer would make half a table look whole.
             raise

@@ -1,1 +1,1 @@
-"""Readers of records with named fields: CSV, TSV, JSON and Parquet."""
+"""Readers of records with named fields: CSV, TSV, Excel, JSON and Parquet."""

@@ -1,218 +1,140 @@
-"""CSV and TSV as spreadsheets save them, and cells that a spreadsheet will not run as formulas."""
+"""CSV and TSV, as programs write them and as people type them.
 
-import csv
+A file has one delimiter, which its header shows. A cell is quoted if a quote opens it and another closes it,
+with at most spaces outside them. Any other cell is taken as it is written, quotes and spaces included.
+"""
+
 import re
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator
-from itertools import chain, islice, pairwise
-from typing import TextIO
+from functools import cache
+from itertools import chain, islice
+from typing import NamedTuple
 
-from onomast.errors import InputError, quoted
-from onomast.formats.faults import Fault, FileError, encoding_reason, place, undecoded_at
-from onomast.formats.files import lines
-from onomast.formats.limits import LONGEST_DOCUMENT, LONGEST_FIELD
-from onomast.formats.tables.jsonlines import is_json, read_json, under_columns
-from onomast.formats.tables.rows import Columns, Row
-
-LINES_TO_THE_HEADER = 30
-
-Header = tuple[int, str, list[str]]
-"""Its index among the lines, its delimiter and its cells."""
+from onomast.formats.faults import Fault, FileError, place, undecodable, undecoded_at
+from onomast.formats.limits import LONGEST_FIELD, LONGEST_LINE
+from onomast.formats.tables.rows import Columns
+from onomast.formats.tables.sheets import ROWS_TO_THE_HEADER, Cells, Sheet, header_index, usual_rows
 
 _DELIMITERS = "\t,;|"
+_IN_QUOTES = r'(?:[^"]++|"")*+'
 _UNCLOSED = (
     "a quote opens a cell here and nothing closes it properly, so reading stops here. "
     'Close it, and write a quote inside a cell as "".'
 )
-_SWALLOWED = (
+_AMBIGUOUS = (
     "a quote opens a cell here that runs to line {}, over lines that look like rows. "
-    'Write a quote inside a cell as "", or save the table as JSON Lines.'
+    "If they are rows of documents, give --no-quotes. Otherwise save the table as CSV."
 )
-_FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
 
 
-def as_text_cell(value: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from running the cell. `read_table` takes it off again."""
-    return "'" + value if _FORMULA.match(value) else value
+class _Grammar(NamedTuple):
+    cell: re.Pattern[str]
+    """A cell with the delimiter after it."""
+    ends_open: re.Pattern[str]
+    """A line that ends inside a quoted cell."""
+    goes_on: re.Pattern[str]
+    """A line that begins inside a quoted cell, and either closes it properly or not at all."""
 
 
-def _cell(value: str) -> str:
-    return value[1:] if value[:1] == "'" and _FORMULA.match(value) else value
-
-
-def find_header(head: list[str], columns: Columns) -> Header | None:
-    """Titles and notes may stand above it. Under a full row, one cell that says "text" is only data."""
-    widest = dict.fromkeys(_DELIMITERS, 0)
-    for index, line in enumerate(head):
-        splits = {delimiter: _split(line, delimiter) for delimiter in _DELIMITERS}
-        # Punctuation in a heading does not count, so ",text" is a heading too if commas do not part it.
-        for delimiter, cells in sorted(splits.items(), key=lambda split: -len(split[1])):
-            fields = columns.match(cells)
-            is_below_rows = len(columns.required) == len(fields) == 1 and widest[delimiter] >= max(
-                len(cells), 2
-            )
-            if fields.keys() >= set(columns.required) and not is_below_rows:
-                return index, delimiter, cells
-        if line[:4] != "sep=":
-            widest = {mark: max(widest[mark], sum(map(bool, splits[mark]))) for mark in splits}
-    return None
-
-
-def likeliest_table(head: list[str]) -> list[list[str]]:
-    """For a message: the rows from the first that has the usual number of cells."""
-
-    def rows(delimiter: str) -> list[list[str]]:
-        split = [cells for line in head if any(cells := _split(line, delimiter)) and line[:4] != "sep="]
-        widths = Counter(map(len, split))
-        width = max(widths, key=lambda width: (width > 1 and widths[width] > 1, widths[width]), default=0)
-        return [cells for cells in split if len(cells) == width]
-
-    return max(map(rows, _DELIMITERS), key=lambda rows: (bool(rows) and len(rows[0]) > 1, len(rows)))
-
-
-def _split(line: str, delimiter: str) -> list[str]:
-    return next(csv.reader([line[:LONGEST_FIELD]], delimiter=delimiter, skipinitialspace=True), [])
-
-
-def read_table(
-    text: TextIO, label: str, columns: Columns, encoding: str
-) -> Iterator[tuple[int, Row] | Fault]:
-    """Each row with its first line, under the columns' own names."""
-    return table_rows(lines(text, label, LONGEST_FIELD), label, columns, encoding)
-
-
-def table_rows(
-    rest: Iterator[str], label: str, columns: Columns, encoding: str
-) -> Iterator[tuple[int, Row] | Fault]:
-    head = list(islice(rest, LINES_TO_THE_HEADER))
-    header = find_header(head, columns)
-    if header is None or undecoded_at(head[header[0]]) is not None:
-        raise InputError(_no_header(head, label, columns, encoding))
-    fields = columns.match(header[2])
-    for line, _, cells, problem in table_cells(chain(head, rest), label, header, columns, encoding):
-        row = {field: cells[at] for field, at in fields.items()}
-        yield Fault(place(label, line), problem, row.get("id", "").strip()) if problem else (line, row)
-
-
-def table_cells(
-    source: Iterator[str], label: str, header: Header, columns: Columns, encoding: str
-) -> Iterator[tuple[int, int, list[str], str | None]]:
-    """Each row's first line, its number from 1, a cell for each heading, and what is wrong with it."""
-    index, delimiter, headings = header
-    for at in columns.match(headings).values():
-        if headings[at] in headings[at + 1 :]:
-            reason = f"two columns are called {quoted(headings[at])}. Keep one."
-            raise FileError(Fault(place(label, index + 1), reason))
-    width = max(at for at, heading in enumerate(headings) if heading.strip()) + 1
-    rows = _rows(islice(source, index + 1, None), label, delimiter, index + 1, len(headings))
-    for number, (line, cells, problem) in enumerate(rows, 1):
-        joined = "".join(cells)
-        if cells == headings or not joined.strip():
-            continue
-        if undecoded_at(joined) is not None:
-            problem = encoding_reason(encoding)
-        elif "".join(cells[width:]).strip():
-            problem = (
-                f"the row has {len(cells)} cells and the header has {width}. "
-                f"Put quotes around a cell that holds {quoted(delimiter)}."
-            )
-        if "'" in joined:
-            cells = list(map(_cell, cells))
-        yield line, number, cells + [""] * (len(headings) - len(cells)), problem
-
-
-def _rows(
-    source: Iterator[str], label: str, delimiter: str, number: int, width: int
-) -> Iterator[tuple[int, list[str], str | None]]:
-    """Blank lines are no rows. In a TSV a quote may be an ordinary character, even at the start of a cell."""
-    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_DOCUMENT + 1))
-    again: deque[str] = deque()
-    taken: list[str] = []
-
-    def take() -> str:
-        taken.append(again.popleft() if again else next(source, ""))
-        return taken[-1]
-
-    for line in iter(take, ""):
-        number += 1
-        problem = None
-        if '"' not in line:
-            cells: list[str] | None = line.rstrip("\r\n").split(delimiter)
-        else:
-            reader = csv.reader(
-                chain([line], iter(take, "")), delimiter=delimiter, skipinitialspace=True, strict=True
-            )
-            try:
-                cells = next(reader)
-            except csv.Error:
-                cells = None
-        if later := list(filter(None, taken[1:])):
-            are_rows = _are_rows([line, *later[: None if cells else 1]], delimiter, width)
-            if delimiter == "\t" and are_rows and (cells is None or _have_like_keys([line, *later])):
-                again.extendleft(reversed(later))
-                cells, later = None, []
-            elif cells is None:
-                raise FileError(Fault(place(label, number), _UNCLOSED))
-            elif are_rows and (delimiter == "\t" or _are_numbered([line, *later], delimiter)):
-                problem = _SWALLOWED.format(number + len(later))
-        if line.strip("\r\n "):
-            yield number, cells or _loosely(line.rstrip("\r\n"), delimiter), problem
-        number += len(later)
-        taken.clear()
-
-
-def _are_rows(lines: list[str], delimiter: str, width: int) -> bool:
-    """Whether each line that a quoted cell runs over is a whole row by itself. Indented prose is none."""
-    filled = [line for line in lines if line.strip()]
-    return width > 1 and all(
-        line.count(delimiter) == width - 1 and not line.startswith(delimiter) for line in filled
+@cache
+def _grammar(delimiter: str) -> _Grammar:
+    mark = re.escape(delimiter)
+    cell = rf'(?> *"({_IN_QUOTES})" *{mark}|(?! *"{_IN_QUOTES}(?:" *[\r\n]*)?\Z)([^{mark}]*+){mark})'
+    return _Grammar(
+        re.compile(rf' *"({_IN_QUOTES})" *{mark}|([^{mark}]*+){mark}'),
+        re.compile(rf'(?:{cell})*+ *"{_IN_QUOTES}\Z'),
+        re.compile(rf'{_IN_QUOTES}(?:\Z|" *(?:[{mark}\r\n]|\Z))'),
     )
 
 
-def _have_like_keys(lines: list[str]) -> bool:
-    """Whether the first cells, or else the last, all look like ids of one kind."""
-    rows = [line.rstrip("\r\n").split("\t") for line in lines if line.strip()]
-    for at in (0, -1):
-        shapes = {(cells[at].split() == [cells[at]], any(map(str.isdigit, cells[at]))) for cells in rows}
-        if len(shapes) == 1 and shapes.pop()[0]:
-            return True
-    return False
-
-
-def _are_numbered(lines: list[str], delimiter: str) -> bool:
-    """Commas are too common in prose for their count to show much, unless the lines count up as rows do."""
-    keys = [line.partition(delimiter)[0] for line in lines]
-    if len(keys) < 3 or not all(key.isdecimal() and len(key) < 19 for key in keys):
-        return False
-    return all(int(after) == int(before) + 1 for before, after in pairwise(keys))
-
-
-def _loosely(line: str, delimiter: str) -> list[str]:
-    """A line typed by hand: spaces may follow a quoted cell, and a quote may be part of a name."""
-    mark = re.escape(delimiter)
-    cells = re.findall(rf'(?: *"((?:[^"]|"")*+)" *|([^{mark}]*)){mark}', line + delimiter)
+def split(row: str, delimiter: str) -> list[str]:
+    row = row.rstrip("\r\n")
+    if '"' not in row:
+        return row.split(delimiter)
+    cells = _grammar(delimiter).cell.findall(row + delimiter)
     return [inside.replace('""', '"') or bare for inside, bare in cells]
 
 
-def _no_header(head: list[str], label: str, columns: Columns, encoding: str) -> str:
+def _splits(head: list[str], delimiter: str) -> Iterator[list[str]]:
+    return ([] if line[:4] == "sep=" else split(line[:LONGEST_FIELD], delimiter) for line in head)
+
+
+def find_header(head: list[str], columns: Columns) -> tuple[int, str] | None:
+    """Its index among the lines, and its delimiter."""
+    found = []
+    for delimiter in _DELIMITERS:
+        if (index := header_index(_splits(head, delimiter), columns)) is not None:
+            head = head[: index + 1]
+            found.append((index, delimiter))
+    # Punctuation in a heading does not count, so ",text" is a heading too if commas do not part it.
+    return min(found, key=lambda each: (each[0], -head[-1].count(each[1])), default=None)
+
+
+def delimited_sheet(
+    lines: Iterator[str], label: str, columns: Columns, encoding: str, *, quotes: bool = True
+) -> Sheet:
+    """Without `quotes`, those of a TSV are ordinary characters."""
+    head = list(islice(lines, ROWS_TO_THE_HEADER))
+    if header := find_header(head, columns):
+        index, delimiter = header
+        source = chain(head[index:], lines)
+        return Sheet(label, _rows(source, label, delimiter, index, encoding, quotes), True)
     for number, line in enumerate(head, 1):
         if undecoded_at(line) is not None:
-            return f"{place(label, number)}: {encoding_reason(encoding)} Save a workbook as CSV."
-    first = next((line.strip() for line in head if line.strip()), None)
-    if first is None:
-        return f"{label}: the file is empty."
-    needed = " and ".join(columns.names[field][0] for field in columns.required)
-    every = ",".join(names[0] for names in columns.names.values())
-    return (
-        f"{place(label, 1)}: no header row names the columns {needed}; the file begins {quoted(first)}. "
-        f"Add a row such as: {every}"
-    )
+            raise FileError(undecodable(place(label, number), encoding))
+    tables = (usual_rows(_splits(head, delimiter)) for delimiter in _DELIMITERS)
+    likeliest = max(tables, key=lambda rows: (bool(rows) and len(rows[0]) > 1, len(rows)))
+    return Sheet(label, ((0, cells, None) for cells in likeliest), False)
 
 
-def read_records(
-    text: TextIO, opening: str, label: str, columns: Columns, encoding: str
-) -> Iterator[tuple[int, Row] | Fault]:
-    """Rows from a table or from JSON, whichever the file's opening shows it to be."""
-    if opening[:1] == "{" or is_json(opening):
-        return under_columns(read_json(text, opening, label, encoding), label, columns)
-    return read_table(text, label, columns, encoding)
+def _rows(
+    source: Iterator[str], label: str, delimiter: str, number: int, encoding: str, quotes: bool
+) -> Iterator[Cells]:
+    """Blank lines are no rows. Many programs that write TSV quote nothing, so there a quote may be text."""
+    is_tsv, tabs = delimiter == "\t", None
+    quotes |= not is_tsv
+    again: deque[str] = deque()
+
+    def take() -> str:
+        return again.popleft() if again else next(source, "")
+
+    def is_row(line: str) -> bool:
+        """Indented prose is none."""
+        return is_tsv and line.count("\t") == tabs != 0 and not line.startswith("\t")
+
+    grammar = _grammar(delimiter)
+    for line in iter(take, ""):
+        number += 1
+        later: list[str] = []
+        fault = None
+        if quotes and '"' in line and grammar.ends_open.match(line):
+            later, is_closed = _rest_of_row(iter(take, ""), grammar)
+            rows = [is_row(each) for each in (line, *later) if each.strip()]
+            if is_closed and all(rows):
+                fault = Fault(place(label, number), "quote", _AMBIGUOUS.format(number + len(later)))
+            elif not is_closed and (all(rows[:2]) or not later):
+                again.extendleft(reversed(later))
+                later = []
+            elif not is_closed:
+                raise FileError(Fault(place(label, number), "quote", _UNCLOSED))
+        row = "".join([line, *later]) if later else line
+        if undecoded_at(row) is not None:
+            fault = undecodable(place(label, number), encoding)
+        if line.strip("\r\n "):
+            cells = split(row, delimiter) if quotes else row.rstrip("\r\n").split(delimiter)
+            tabs = len(cells) - 1 if tabs is None else tabs
+            yield number, cells, fault
+        number += len(later)
+
+
+def _rest_of_row(source: Iterator[str], grammar: _Grammar) -> tuple[list[str], bool]:
+    """The lines that a row's quoted cells run over, and whether the last of these is closed properly."""
+    later, size = [], 0
+    for line in source:
+        later.append(line)
+        if (size := size + len(line)) > LONGEST_LINE or not grammar.goes_on.match(line):
+            break
+        if not grammar.ends_open.match('" ' + line):
+            return later, True
+    return later, False

@@ -1,16 +1,16 @@
 """Records in JSON: one object on each line, or else as `jsonvalues` reads them."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, TextIO
 
 import msgspec
 
-from onomast.formats.faults import Fault, encoding_reason, place
+from onomast.formats.faults import Fault, place, undecodable, undecoded_at
 from onomast.formats.files import lines
 from onomast.formats.limits import LONGEST_LINE
-from onomast.formats.tables.jsonvalues import read_json_values
-from onomast.formats.tables.rows import Columns, Row
+from onomast.formats.tables.jsonvalues import PYTHONS_JSON, read_json_values
+from onomast.formats.tables.rows import Row
 
 _decode = msgspec.json.Decoder(Row).decode
 _JSON = re.compile(r'\{\s*["}]|\[\s*[{\]]')
@@ -31,26 +31,6 @@ def read_json(text: TextIO, opening: str, label: str, encoding: str) -> Iterator
     return (json_objects if is_json_lines(opening) else read_json_values)(text, label, encoding)
 
 
-def under_columns(
-    records: Iterable[tuple[int, Any] | Fault], label: str, columns: Columns
-) -> Iterator[tuple[int, Row] | Fault]:
-    """Each record under the columns' own names for its keys."""
-    keys: list[str] = []
-    fields: list[tuple[str, str]] = []
-    for found in records:
-        if isinstance(found, Fault):
-            yield found
-            continue
-        number, record = found
-        if not isinstance(record, dict):
-            yield Fault(place(label, number), "this is no JSON object. Write each record as {…}.")
-            continue
-        if list(record) != keys:
-            keys = list(record)
-            fields = [(field, keys[at]) for field, at in columns.match(keys).items()]
-        yield number, {field: record[key] for field, key in fields}
-
-
 def json_objects(text: TextIO, label: str, encoding: str) -> Iterator[tuple[int, Row] | Fault]:
     for number, line in enumerate(lines(text, label, LONGEST_LINE), 1):
         # Files that were joined end to end keep their byte-order marks.
@@ -58,11 +38,20 @@ def json_objects(text: TextIO, label: str, encoding: str) -> Iterator[tuple[int,
         if not line.strip():
             continue
         try:
-            record = _decode(line)
-        except UnicodeError:
-            yield Fault(place(label, number), encoding_reason(encoding))
-        except (msgspec.DecodeError, RecursionError) as error:
+            record = _object(line)
+        except (ValueError, RecursionError) as error:
             reason = f"the line is not one JSON object ({error}). Write one whole object on each line."
-            yield Fault(place(label, number), encoding_reason(encoding) if "\x00" in line else reason)
+            where = place(label, number)
+            yield Fault(where, "json", reason) if undecoded_at(line) is None else undecodable(where, encoding)
         else:
             yield number, record
+
+
+def _object(line: str) -> Row:
+    """Python writes NaN, which is no JSON, and which only its own slower parser reads."""
+    try:
+        return _decode(line)
+    except msgspec.DecodeError:
+        if "NaN" not in line and "Infinity" not in line:
+            raise
+        return msgspec.convert(PYTHONS_JSON.decode(line), Row)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, TextIO
 
-from onomast.formats.faults import Fault, FileError, encoding_reason, place
+from onomast.formats.faults import Fault, FileError, place, undecodable
 from onomast.formats.limits import LONGEST_LINE
 
 _CHUNK = 1 << 18
@@ -13,7 +13,8 @@ _LONGEST_TOKEN = 20
 """An error this near the buffer's end may be a literal, a number or an escape that is merely cut there."""
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
 _UNDECODED = re.compile("[\udc80-\udcff]")
-_decode = json.JSONDecoder(strict=False).raw_decode
+PYTHONS_JSON = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
+"""It takes NaN and Infinity for null."""
 
 
 def read_json_values(text: TextIO, label: str, encoding: str) -> Iterator[tuple[int, Any] | Fault]:
@@ -56,7 +57,7 @@ class _Buffer:
     def value(self) -> tuple[int, Any] | Fault:
         while True:
             try:
-                value, end = _decode(self._text, self._at)
+                value, end = PYTHONS_JSON.raw_decode(self._text, self._at)
             except json.JSONDecodeError as error:
                 is_cut = error.msg.startswith("Unterminated") or error.pos > len(self._text) - _LONGEST_TOKEN
                 if not (is_cut and self._extend()):
@@ -69,15 +70,12 @@ class _Buffer:
                     break
         line, undecoded = self._line, _UNDECODED.search(self._text, self._at, end)
         self._advance(end)
-        return (
-            Fault(place(self._label, line), encoding_reason(self._encoding)) if undecoded else (line, value)
-        )
+        return undecodable(place(self._label, line), self._encoding) if undecoded else (line, value)
 
     def broken(self, cause: str) -> FileError:
         reason = f"the JSON is not well-formed ({cause}), so reading stops here. Mend it, or export it again."
-        if "\x00" in self._text[self._at : self._at + 2]:
-            reason = encoding_reason(self._encoding)
-        return FileError(Fault(place(self._label, self._line), reason))
+        where, is_binary = place(self._label, self._line), "\x00" in self._text[self._at : self._at + 2]
+        return FileError(undecodable(where, self._encoding) if is_binary else Fault(where, "json", reason))
 
     def _advance(self, to: int) -> None:
         self._line += self._text.count("\n", self._at, to)
@@ -91,7 +89,7 @@ class _Buffer:
                 f"one JSON value is longer than the limit of {LONGEST_LINE:,} characters, "
                 "so reading stops here. Make the file an array of documents, as `jq .articles` does."
             )
-            raise FileError(Fault(place(self._label, self._line), reason))
+            raise FileError(Fault(place(self._label, self._line), "too-large", reason))
         if more := self._source.read(max(_CHUNK, min(held, LONGEST_LINE - held))):
             self._text, self._at = self._text[self._at :] + more, 0
         return bool(more)

@@ -17,7 +17,7 @@ def is_parquet(head: bytes) -> bool:
     return head.startswith(b"PAR1\x15")
 
 
-class Table:
+class ParquetTable:
     def __init__(self, file: Any, arrow: Any) -> None:
         self._file = file
         self._arrow = arrow
@@ -27,21 +27,34 @@ class Table:
         """Other columns are not even decoded."""
         chosen = list(filter(columns, self.headings))
         for batch in self._file.iter_batches(_ROWS_A_BATCH, columns=chosen, use_threads=False):
-            values = [self._plain(column).to_pylist() for column in batch.columns]
+            values = [self._values(column) for column in batch.columns]
             yield from (dict(zip(batch.schema.names, row, strict=True)) for row in zip(*values, strict=True))
 
     def is_text(self, heading: str) -> bool:
         return "string" in str(self._file.schema_arrow.types[self.headings.index(heading)])
 
-    def _plain(self, column: Any) -> Any:
-        """pandas writes nanoseconds, which Python's datetime cannot hold."""
-        if self._arrow.types.is_timestamp(column.type) and column.type.unit == "ns":
-            return column.cast(self._arrow.timestamp("us", column.type.tz), safe=False)
-        return column
+    def _values(self, column: Any) -> Any:
+        has_nanoseconds = "[ns" in str(column.type)
+        return (column.cast(self._plain(column.type), safe=False) if has_nanoseconds else column).to_pylist()
+
+    def _plain(self, kind: Any) -> Any:
+        """With microseconds for nanoseconds, which pandas writes and Python's datetime cannot hold."""
+        arrow, types = self._arrow, self._arrow.types
+        if types.is_struct(kind):
+            return arrow.struct([field.with_type(self._plain(field.type)) for field in kind])
+        if types.is_map(kind):
+            return arrow.map_(self._plain(kind.key_type), self._plain(kind.item_type))
+        if kind.num_fields:
+            return arrow.large_list(self._plain(kind.value_type))
+        if getattr(kind, "unit", None) != "ns":
+            return kind
+        if types.is_timestamp(kind):
+            return arrow.timestamp("us", kind.tz)
+        return arrow.duration("us") if types.is_duration(kind) else arrow.time64("us")
 
 
 @contextmanager
-def open_parquet(stream: IO[bytes], label: str) -> Iterator[Table]:
+def open_parquet(stream: IO[bytes], label: str) -> Iterator[ParquetTable]:
     """Any failure to read it, then or later, is a FileError."""
     arrow, parquet = optional("pyarrow", "parquet", label), optional("pyarrow.parquet", "parquet", label)
     with seekable(stream) as source:
@@ -50,20 +63,21 @@ def open_parquet(stream: IO[bytes], label: str) -> Iterator[Table]:
             file = parquet.ParquetFile(source, buffer_size=1 << 20, pre_buffer=False)
             groups = map(file.metadata.row_group, range(file.num_row_groups))
             Allowance(label, size).spend(sum(group.total_byte_size for group in groups))
-            yield Table(file, arrow)
+            yield ParquetTable(file, arrow)
         except (arrow.ArrowException, OSError, ValueError, OverflowError) as error:
             cause = " ".join(str(error).split())[:200]
             reason = f"it is damaged, cut short or no Parquet file ({cause}). Copy or write it again."
-            raise FileError(Fault(label, reason)) from None
+            raise FileError(Fault(label, "damaged", reason)) from None
 
 
-def read_rows(stream: IO[bytes], label: str, columns: Columns) -> Iterator[tuple[int, Row]]:
-    """Each row with its number, under the columns' own names."""
+def read_rows(
+    stream: IO[bytes], label: str, columns: Columns, *, every_column: bool
+) -> Iterator[tuple[int, Row]]:
+    """Each row with its number."""
     with open_parquet(stream, label) as table:
-        headings = {field: table.headings[at] for field, at in columns.match(table.headings).items()}
-        if missing := [columns.names[field][0] for field in columns.required if field not in headings]:
-            raise FileError(
-                Fault(label, f"the table has no column {' or '.join(missing)}. Add or rename one.")
-            )
-        for number, row in enumerate(table.rows(set(headings.values()).__contains__), 1):
-            yield number, {field: row[heading] for field, heading in headings.items()}
+        found = columns.match(table.headings)
+        if missing := [columns.names[field][0] for field in columns.required if field not in found]:
+            reason = f"the table has no column {' or '.join(missing)}. Add or rename one."
+            raise FileError(Fault(label, "header", reason))
+        wanted = {table.headings[at] for at in found.values()}
+        yield from enumerate(table.rows(lambda heading: every_column or heading in wanted), 1)

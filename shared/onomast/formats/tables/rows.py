@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
 
 from onomast.errors import quoted
+from onomast.formats.faults import Code, undecoded_at
 
 _NOT_LETTERS = re.compile(r"[\W_]+")
 _WHOLE = re.compile(r"\+?([0-9]{1,12})(?:[.,]0{1,2})?")
@@ -24,20 +26,30 @@ class Columns(Struct, frozen=True):
 
     def match(self, headings: list[str]) -> dict[str, int]:
         """Where each field stands among the headings. Case, spaces and punctuation do not count."""
-        plain = [_plain(heading) for heading in headings]
+        plain = [plain_heading(heading) for heading in headings]
         found: dict[str, int] = {}
         for field, names in self.names.items():
-            known = (plain.index(name) for name in map(_plain, names) if name in plain)
+            known = (plain.index(name) for name in map(plain_heading, names) if name in plain)
             if (at := next(known, None)) is not None:
                 found[field] = at
         return found
 
+    def of(self, row: Row) -> Row:
+        """A row's fields under the columns' own names."""
+        values = list(row.values())
+        return {field: values[at] for field, at in self.match(list(row)).items()}
+
 
 class FieldError(ValueError):
-    """One field of one record is unusable. The message gives the value and the fix."""
+    """One record is unusable. The message gives the cause and the fix, and its reader adds the place."""
+
+    def __init__(self, reason: str, code: Code = "field") -> None:
+        super().__init__(reason)
+        self.code = code
 
 
-def _plain(heading: str) -> str:
+@lru_cache(4096)
+def plain_heading(heading: str) -> str:
     return _NOT_LETTERS.sub("", heading).lower()
 
 
@@ -45,8 +57,8 @@ def text_field(row: Row, field: str) -> str:
     """A field as text without its padding, or "" if it is absent. Ids often come as numbers."""
     value = row.get(field)
     if isinstance(value, str):
-        if "\x00" in value:
-            raise FieldError(f"its {field} holds a NUL character. Take that out.")
+        if undecoded_at(value) is not None:
+            raise FieldError(f"its {field} holds a NUL or half a surrogate pair. Take that out.", "encoding")
         return value.strip()
     if value is None:
         return ""

@@ -21,6 +21,8 @@ from onomast.arrays import (
     numbered,
     pick,
 )
+from onomast.errors import InputError, quoted
+from onomast.formats.limits import MOST_QUERIES_IN_A_DOCUMENT
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.types import PERSON, UNTYPED, FineType
 from onomast.linking.mentions import pooling
@@ -288,6 +290,13 @@ def expand(
     whole = [unwrapped(kb, each) for each in texts]
     text = Analysis.of(kb, [prose(kb, each) for each in whole])
     found = detector(kb, text)
+    counts = np.diff(np.searchsorted(found.first[found.chance > 0], text.bounds))
+    for at in np.flatnonzero(counts > MOST_QUERIES_IN_A_DOCUMENT).tolist():
+        if items[at].queries is None:
+            raise InputError(
+                f"Document {quoted(items[at].document.id)} has {counts[at]:,} names, and the limit is "
+                f"{MOST_QUERIES_IN_A_DOCUMENT:,}. Split it into several."
+            )
     names = [plain(name) for name in text.spans(found.first, found.last)]
     seen = Spans(names, np.searchsorted(text.bounds, found.first, "right") - 1, found.first, found.last)
     raw = np.array([item.queries is None for item in items], bool)

@@ -75,6 +75,7 @@ function summary(job) {
     Model: job.model_description,
     "Kept fields": job.kept.join(", "),
     "Not read": job.unread_fields.length > 0 && sentence(`${job.unread_fields.join(", ")}. Name a field with \`--text-field\` to link it.`),
+    "Left out": job.left_out.length > 0 && sentence(job.left_out.join(". ") + "."),
     Language: job.foreign_documents > 0 && `${plural(job.foreign_documents, "document is", "documents are")} not in the KB's language.`,
     "Web lookups": job.lookup_url ? asked.join(", ") || "None needed" : `Off. They might have helped ${plural(lookups.names, "name")}.`,
     Collection: job.collection && h("a", { href: `#/collections/${encodeURIComponent(job.collection)}` }, job.collection),

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import IO, Self, TypeVar
 
 from onomast.errors import InputError
-from onomast.formats.faults import Fault, FileError, Overflow
-from onomast.formats.files import UNREADABLE, Allowance, decompressed, unreadable_reason, without_compression
+from onomast.formats.faults import Fault, FileError
+from onomast.formats.files import UNREADABLE, Allowance, decompressed, unreadable, without_compression
 
 T = TypeVar("T")
 Reader = Callable[[str, str, io.BufferedReader], Iterator[T]]
@@ -19,7 +19,7 @@ Reader = Callable[[str, str, io.BufferedReader], Iterator[T]]
 _Member = tuple[str, io.BufferedReader | Exception | None]
 """Its name, and its bytes, its damage, or None if it is encrypted."""
 
-_SHORT_TAR = {".tgz": ".gz", ".tbz2": ".bz2", ".txz": ".xz"}
+_SHORT_TAR = {".tgz": ".gz", ".tbz2": ".bz2", ".txz": ".xz", ".tzst": ".zst"}
 _CLUTTER = frozenset({"__MACOSX", "Thumbs.db", "desktop.ini", "_SUCCESS"})
 _DAMAGE = (*UNREADABLE, tarfile.TarError, zipfile.BadZipFile)
 
@@ -59,7 +59,7 @@ def walk(root: Path) -> Iterator[tuple[str, str] | Fault]:
                     elif entry.is_file() or not Path(entry.path).exists():
                         yield entry.path, name
         except OSError as error:
-            yield Fault(folder, unreadable_reason(error))
+            yield unreadable(folder, error)
 
 
 def _hidden(name: str) -> bool:
@@ -94,25 +94,26 @@ def _file(path: str, name: str, member_prefix: str, read: Reader[T]) -> Iterator
             for member, content in members:
                 label, id = f"{path}/{member}", member_prefix + without_compression(member)
                 if isinstance(content, Exception):
-                    yield Fault(label, unreadable_reason(content), id)
+                    yield unreadable(label, content, id)
                 elif content is None or _archive_kind(member):
-                    yield Fault(label, "it is encrypted, or an archive inside an archive. Unpack it first.")
+                    reason = "it is encrypted, or an archive inside an archive. Unpack it first."
+                    yield Fault(label, "format", reason)
                 else:
                     try:
                         yield from read(id, label, decompressed(member, content, allowance))
                     except FileError as error:
-                        if isinstance(error.fault, Overflow) and error.fault.place != label:
+                        if error.fault.code == "expansion" and error.fault.place != label:
                             raise
                         yield error.fault
                     except _DAMAGE as error:
                         # A zip's members stand alone. In a tar, only a member's own compression does.
                         if kind == "tar" and member == without_compression(member):
                             raise
-                        yield Fault(label, unreadable_reason(error), id)
+                        yield unreadable(label, error, id)
     except FileError as error:
         yield error.fault
     except _DAMAGE as error:
-        yield Fault(path, unreadable_reason(error), None if kind else without_compression(name))
+        yield unreadable(path, error, None if kind else without_compression(name))
 
 
 def _zip_members(stream: IO[bytes], allowance: Allowance) -> Iterator[_Member]:

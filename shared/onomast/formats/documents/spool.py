@@ -11,15 +11,15 @@ import msgspec
 from msgspec.structs import replace
 
 from onomast.errors import quoted
-from onomast.formats.documents.fields import Found
-from onomast.formats.faults import Fault, id_problem
+from onomast.formats.documents.fields import Placed
+from onomast.formats.faults import Fault, id_problem, printable
 from onomast.records import Document, Item, Query, Rejection
 
 _SCHEMA = """
 PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -8000; PRAGMA page_size = 16384;
 CREATE TABLE queries (seq INTEGER PRIMARY KEY, id, name, doc, start, end, line, fault);
 CREATE TABLE documents (id TEXT PRIMARY KEY, file, hash, place, has_spans, fault);
-CREATE TABLE texts (document INTEGER PRIMARY KEY, bare, text);
+CREATE TABLE texts (document INTEGER PRIMARY KEY, bare, text, id_kind);
 CREATE TABLE items (position INTEGER PRIMARY KEY, document, id, queries, syntax);
 CREATE TABLE rejections (position, rejection);
 BEGIN;
@@ -40,11 +40,6 @@ class Held(msgspec.Struct, frozen=True):
     has_spans: bool
     fault: str | None
     hash: bytes
-
-
-def printable(message: str) -> str:
-    """File names can hold bytes that are not text."""
-    return message.encode(errors="backslashreplace").decode()
 
 
 class Spool:
@@ -70,9 +65,9 @@ class Spool:
             if isinstance(record, Query):
                 yield record.id, record.name, record.doc_id, record.start, record.end, line, None
             elif record.id and not id_problem("query", record.id):
-                yield record.id, "", doc_id, None, None, line, printable(str(record))
+                yield record.id, "", doc_id, None, None, line, record.coded()
             else:
-                self.reject(Rejection(printable(str(record)), doc_id or None))
+                self.reject(Rejection(record.coded(), doc_id or None))
 
     def index_queries(self) -> None:
         self._db.execute("CREATE INDEX by_document ON queries (doc)")
@@ -95,22 +90,24 @@ class Spool:
             self._db.execute("SELECT 1 FROM queries WHERE doc = ? LIMIT 1", (doc_id,)).fetchone() is not None
         )
 
-    def add_document(self, found: Found, with_spans: bool) -> None:
+    def add_document(self, placed: Placed, with_spans: bool) -> None:
         """A second copy is dropped. A second text under the same id spoils both: neither can be trusted."""
-        document, spans = found.document, found.spans if with_spans else None
+        document, spans = placed.document, placed.spans if with_spans else None
         data = document.text.encode()
-        bare = _encode(replace(document, id="", text=""))
+        bare = _encode(replace(document, id="", text="", id_kind="given"))
         content = blake2b(bare, digest_size=16)
         content.update(data)
         if spans is not None:
             content.update(_encode([span for span in spans if isinstance(span, Query)]))
-        where = printable(found.place)
+        where = printable(placed.place)
         added = self._db.execute(
             "INSERT OR IGNORE INTO documents VALUES (?, ?, ?, ?, ?, NULL)",
-            (document.id, printable(found.file), content.digest(), where, spans is not None),
+            (document.id, printable(placed.file), content.digest(), where, spans is not None),
         )
         if added.rowcount:
-            self._db.execute("INSERT INTO texts VALUES (?, ?, ?)", (added.lastrowid, bare, data))
+            self._db.execute(
+                "INSERT INTO texts VALUES (?, ?, ?, ?)", (added.lastrowid, bare, data, document.id_kind)
+            )
             if spans:
                 self.add_queries(((0, span) for span in spans), document.id)
         elif (held := self.held(document.id)) and held.hash != content.digest() and not held.fault:
@@ -118,14 +115,14 @@ class Spool:
             reason = (
                 f"another document at {first} also has the id {quoted(document.id)}. Give each its own id."
             )
-            self.spoil(Fault(second, reason, document.id))
+            self.spoil(Fault(second, "repeated-id", reason, document.id))
 
     def spoil(self, fault: Fault) -> None:
         """Mark the document with the fault's id as unusable."""
         where = printable(fault.place)
         self._db.execute(
             "INSERT INTO documents VALUES (?1, ?2, x'', ?3, 0, ?4) ON CONFLICT DO UPDATE SET fault = ?4",
-            (fault.id, _WITHIN_A_FILE.sub("", where), where, printable(str(fault))),
+            (fault.id, _WITHIN_A_FILE.sub("", where), where, fault.coded()),
         )
 
     def held(self, doc_id: str) -> Held | None:
@@ -135,8 +132,10 @@ class Spool:
         return Held(*row) if row else None
 
     def document(self, key: int, doc_id: str) -> Document:
-        bare, data = self._db.execute("SELECT bare, text FROM texts WHERE document = ?", (key,)).fetchone()
-        return replace(_decode_document(bare), id=doc_id, text=data.decode())
+        bare, data, id_kind = self._db.execute(
+            "SELECT bare, text, id_kind FROM texts WHERE document = ?", (key,)
+        ).fetchone()
+        return replace(_decode_document(bare), id=doc_id, text=data.decode(), id_kind=id_kind)
 
     def ids_by_first_query(self) -> Iterator[str]:
         return (id for (id,) in self._db.execute("SELECT doc FROM queries GROUP BY doc ORDER BY min(seq)"))
@@ -160,13 +159,15 @@ class Spool:
         return packed
 
     def items(self) -> Iterator[Item]:
-        for position, id, packed, syntax, bare, data in self._db.execute(
+        for position, id, packed, syntax, bare, data, id_kind in self._db.execute(
             "SELECT position, id, queries, syntax, bare, "
-            "text FROM items CROSS JOIN texts USING (document) ORDER BY position"
+            "text, id_kind FROM items CROSS JOIN texts USING (document) ORDER BY position"
         ):
             rows = _decode_queries(packed)
             queries = None if rows is None else tuple(Query(r[0], r[1], id, r[2], r[3], r[4]) for r in rows)
-            document = replace(_decode_document(bare), id=id, text=data.decode(), syntax=syntax)
+            document = replace(
+                _decode_document(bare), id=id, text=data.decode(), syntax=syntax, id_kind=id_kind
+            )
             yield Item(document, queries, position)
 
     def reject(self, rejection: Rejection) -> None:

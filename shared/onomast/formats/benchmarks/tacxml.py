@@ -7,7 +7,7 @@ from typing import IO, Any, NoReturn
 from xml.parsers import expat
 
 from onomast.errors import InputError
-from onomast.formats.faults import encoding_reason, place
+from onomast.formats.faults import place, undecodable
 from onomast.formats.files import as_text, codec
 from onomast.formats.limits import DEEPEST_XML, LONGEST_FIELD
 from onomast.formats.tables.rows import Row
@@ -66,7 +66,7 @@ class _Parser:
                 ) from None
             raise InputError(f"{place(self._label, error.lineno)}: {_reason(error)}") from None
         except (ValueError, LookupError):
-            self._refuse(encoding_reason(encoding))
+            self._refuse(undecodable(self._label, encoding).reason)
         finished, self._finished = self._finished, []
         self._unfinished = 0 if finished else self._unfinished + len(chunk)
         if self._unfinished > 10 * LONGEST_FIELD:

@@ -1,0 +1,1 @@
+"""The formats of the field's benchmarks: TAC-KBP, NIF and CoNLL."""

@@ -1,0 +1,62 @@
+"""The sheets of an Excel or OpenDocument workbook, with each cell as a CSV file would have it."""
+
+import zipfile
+from collections.abc import Iterator
+from datetime import date, time
+from itertools import chain, islice
+from typing import IO, Any
+
+from onomast.formats.faults import Fault, FileError
+from onomast.formats.files import open_package, seekable
+from onomast.formats.tables.rows import Columns
+from onomast.formats.tables.sheets import ROWS_TO_THE_HEADER, Cells, Sheet, header_index
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+
+def is_workbook(head: bytes) -> bool:
+    """For a file that can only be a table: it is a zip archive, or in Microsoft's older container."""
+    return head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+
+
+def workbook_sheets(stream: IO[bytes], label: str, columns: Columns) -> Iterator[Sheet]:
+    """Those that are shown and hold something. Each is in memory while it is read."""
+    import python_calamine as calamine
+
+    with seekable(stream) as source:
+        try:
+            if zipfile.is_zipfile(source):
+                open_package(source, label).close()
+            source.seek(0)
+            book = calamine.CalamineWorkbook.from_filelike(source)
+            shown = [
+                each.name
+                for each in book.sheets_metadata
+                if each.visible == calamine.SheetVisibleEnum.Visible
+            ]
+            for name in shown:
+                if (sheet := book.get_sheet_by_name(name, load_merged_cells=False)).start is not None:
+                    rows = _rows(sheet.iter_rows())
+                    head = list(islice(rows, ROWS_TO_THE_HEADER))
+                    index = header_index((cells for _, cells, _ in head), columns)
+                    its_label = f"{label}, sheet {name}" if len(shown) > 1 else label
+                    yield Sheet(its_label, chain(head[index:], rows), index is not None)
+        except calamine.PasswordError:
+            reason = "the workbook has a password. Save a copy without one."
+            raise FileError(Fault(label, "password", reason)) from None
+        except (calamine.CalamineError, zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+            reason = f"it cannot be read as a workbook ({str(error)[:200]}). Save it again, or as CSV."
+            raise FileError(Fault(label, "damaged", reason)) from None
+
+
+def _rows(values: Iterator[list[Any]]) -> Iterator[Cells]:
+    for line, row in enumerate(values, 1):
+        if any(cells := list(map(_text, row))):
+            yield line, cells, None
+
+
+def _text(value: object) -> str:
+    """A workbook keeps every number as a float, ids too."""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return str(int(value))
+    return value.isoformat() if isinstance(value, date | time) else str(value).replace("\x00", "\ufffd")
