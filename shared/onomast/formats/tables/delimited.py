@@ -101,7 +101,7 @@ def _rows(
 
     def is_row(line: str) -> bool:
         """Indented prose is none."""
-        return is_tsv and line.count("\t") == tabs != 0 and not line.startswith("\t")
+        return line.count("\t") == tabs != 0 and not line.startswith("\t")
 
     grammar = _grammar(delimiter)
     for line in iter(take, ""):
@@ -110,7 +110,7 @@ def _rows(
         fault = None
         if quotes and '"' in line and grammar.ends_open.match(line):
             later, is_closed = _rest_of_row(iter(take, ""), grammar)
-            rows = [is_row(each) for each in (line, *later) if each.strip()]
+            rows = [is_row(each) for each in (line, *later) if each.strip()] if is_tsv else [False]
             if is_closed and all(rows):
                 fault = Fault(place(label, number), "quote", _AMBIGUOUS.format(number + len(later)))
             elif not is_closed and (all(rows[:2]) or not later):
@@ -133,8 +133,8 @@ def _rest_of_row(source: Iterator[str], grammar: _Grammar) -> tuple[list[str], b
     later, size = [], 0
     for line in source:
         later.append(line)
-        if (size := size + len(line)) > LONGEST_LINE or not grammar.goes_on.match(line):
+        if (size := size + len(line)) > LONGEST_LINE or ('"' in line and not grammar.goes_on.match(line)):
             break
-        if not grammar.ends_open.match('" ' + line):
+        if '"' in line and not grammar.ends_open.match('" ' + line):
             return later, True
     return later, False
