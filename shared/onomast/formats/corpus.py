@@ -14,7 +14,6 @@ from msgspec.structs import replace
 
 from onomast.errors import InputError, quoted
 from onomast.formats.documents.fields import Choices, Placed, Selector
-from onomast.formats.documents.parallel import Step, spread
 from onomast.formats.documents.readers import Read, read_documents
 from onomast.formats.documents.spool import Held, QueryRow, Spool
 from onomast.formats.faults import (
@@ -29,6 +28,7 @@ from onomast.formats.faults import (
 )
 from onomast.formats.limits import MOST_QUERIES_IN_A_DOCUMENT
 from onomast.formats.outputs.kinds import kind_of, wider
+from onomast.formats.parallel import Step, spread
 from onomast.formats.queries import read_queries
 from onomast.records import Document, FieldKind, Item, LeftOut, Omission, Query, Reading, Rejection
 from onomast.text.spans import Located, locate_queries, needs_search
@@ -104,7 +104,7 @@ class Corpus:
                 corpus._take_documents(corpus._counting_omissions(documents()), workers)
             else:
                 found = corpus._counting_omissions(documents(is_wanted=corpus._spool.is_named))
-                corpus._join(read_queries(queries, encoding), found, workers)
+                corpus._join(read_queries(queries, encoding, workers), found, workers)
 
         return cls._make(scratch, queries, docs, selector, fill, may_be_empty)
 

@@ -18,7 +18,7 @@ from onomast.errors import InputError, quoted
 from onomast.formats.benchmarks.annotated import annotated_documents, is_annotated
 from onomast.formats.benchmarks.mentions import Annotated
 from onomast.formats.benchmarks.nif import OWN_ENTITY
-from onomast.formats.benchmarks.tacxml import read_query_elements
+from onomast.formats.benchmarks.tacxml import pieces
 from onomast.formats.faults import Fault, place, undecodable, undecoded_at
 from onomast.formats.files import as_text, lines, open_input, opening, without_compression
 from onomast.formats.limits import LONGEST_LINE
@@ -237,7 +237,7 @@ def _records(path: Path, encoding: str) -> Iterator[tuple[int, Row] | Fault]:
         elif is_annotated(name.lower(), head):
             yield from _annotated(annotated_documents(stream, name, label, encoding))
         elif head[:1] == "<":
-            for line, row in read_query_elements(stream, label, encoding):
+            for line, row in chain.from_iterable(each.elements() for each in pieces(stream, label, encoding)):
                 yield line, {"id": row.get("id"), "link": row.get("entity", "")}
         else:
             yield from _table(lines(as_text(stream, encoding), label, LONGEST_LINE), label, encoding)

@@ -1,13 +1,14 @@
 """Query files: TAC's XML, JSON, CSV, TSV, Excel and Parquet."""
 
 from collections.abc import Iterator
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from onomast.formats.benchmarks.tacxml import read_query_elements
+from onomast.formats.benchmarks.tacxml import Piece, pieces
 from onomast.formats.faults import Fault, id_problem, place
 from onomast.formats.files import open_input, opening
+from onomast.formats.parallel import Step, spread
 from onomast.formats.tables.reader import table_rows
 from onomast.formats.tables.rows import Columns, FieldError, Row, offset_field, text_field
 from onomast.records import Query
@@ -23,17 +24,24 @@ QUERY_COLUMNS = Columns(
     },
     required=("name", "doc_id"),
 )
+_Fields = tuple[str, str, str, int | None, int | None]
+"""A query without its position. A tuple passes between processes several times faster."""
 
 
-def read_queries(path: Path, encoding: str = "utf-8") -> Iterator[tuple[int, Query | Fault]]:
+def read_queries(
+    path: Path, encoding: str = "utf-8", workers: int = 1
+) -> Iterator[tuple[int, Query | Fault]]:
     """Each query with its line, in the file's order. Ends are exclusive, whatever the format."""
     label = str(path)
     with open_input(path) as stream:
-        head = opening(stream, encoding)
-        # A UTF-16 file read as UTF-8 has NULs between its letters. XML says its own encoding.
-        if head.lstrip("\x00")[:1] == "<":
-            for position, (line, row) in enumerate(read_query_elements(stream, label, encoding)):
-                yield line, _tac_query(row, position, label, line)
+        # A UTF-16 file read as UTF-8 has NULs between its letters.
+        if opening(stream, encoding).lstrip("\x00")[:1] == "<":
+            steps = (
+                Step(partial(_tac_queries, each), list, len(each.text))
+                for each in pieces(stream, label, encoding)
+            )
+            for position, (line, query) in enumerate(chain.from_iterable(spread(steps, workers, len))):
+                yield line, query if isinstance(query, Fault) else Query(*query, position)
             return
         for position, record in enumerate(table_rows(stream, label, QUERY_COLUMNS, encoding)):
             if isinstance(record, Fault):
@@ -58,15 +66,21 @@ def as_query(row: Row, position: int, where: str) -> Query | Fault:
         return Fault(where, error.code, f"query {id}: {error}" if id else f"a query: {error}", id or None)
 
 
-def _tac_query(row: Row, position: int, label: str, line: int) -> Query | Fault:
+def _tac_queries(piece: Piece) -> list[tuple[int, _Fields | Fault]]:
+    return [(line, _tac_query(row, piece.label, line)) for line, row in piece.elements()]
+
+
+def _tac_query(row: Row, label: str, line: int) -> _Fields | Fault:
     id, name, doc_id = row.get("id", "").strip(), row.get("name", ""), row.get("docid", "").strip()
     start, end = row.get("beg", ""), row.get("end", "")
     # Some names of 2014 are escaped twice.
     name = unescape(name).strip()
     usual = start.isdecimal() and end.isdecimal() and len(start) < 10 and len(end) < 10
     if usual and doc_id and not id_problem("query", id):
-        return Query(id, name, doc_id, int(start), int(end) + 1, position)
+        return id, name, doc_id, int(start), int(end) + 1
     query = as_query(
-        {"id": id, "name": name, "doc_id": doc_id, "start": start, "end": end}, position, place(label, line)
+        {"id": id, "name": name, "doc_id": doc_id, "start": start, "end": end}, 0, place(label, line)
     )
-    return query if isinstance(query, Fault) or query.end is None else replace(query, end=query.end + 1)
+    if isinstance(query, Fault):
+        return query
+    return query.id, query.name, query.doc_id, query.start, None if query.end is None else query.end + 1

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from onomast import pool
 from onomast.errors import InputError
+from onomast.formats import parallel
 from onomast.formats.corpus import Corpus
-from onomast.formats.documents import parallel
 from ops.bench.samples import docx_of, mail_of, mbox_of, pdf_of
 from tests.library.formats.strategies import damaged
 from tests.library.formats.test_documents import read, zipped
@@ -141,6 +141,7 @@ def test_several_processes_read_what_one_does(save, monkeypatch):
         pool, "open_pool", lambda *given, **how: pools.append(given) or open_pool(*given, **how)
     )
     monkeypatch.setattr(parallel, "_SECONDS_ALONE", -1)
+    monkeypatch.setattr(parallel, "_BEFORE_A_FORK", -1)
     monkeypatch.setattr(parallel, "_BATCH_STEPS", 2)
 
     def outcome(workers):

@@ -1,19 +1,24 @@
-"""The <query> elements of a TAC-KBP query file, of any year from 2009 to 2014."""
+"""The <query> elements of a TAC-KBP query file, of any year from 2009 to 2014.
+
+A file is cut into pieces between its queries, so that several processes can parse it.
+"""
 
 import io
 import re
 from collections.abc import Iterator
-from typing import IO, Any, NoReturn
+from typing import NamedTuple, NoReturn
 from xml.parsers import expat
 
 from onomast.errors import InputError
-from onomast.formats.faults import place, undecodable
-from onomast.formats.files import as_text, codec
+from onomast.formats.charsets import declared_encoding
+from onomast.formats.faults import place, undecodable, undecoded_at
+from onomast.formats.files import as_text
 from onomast.formats.limits import DEEPEST_XML, LONGEST_FIELD
 from onomast.formats.tables.rows import Row
 
 _CHUNK = 1 << 16
-_DECLARES_ENCODING = re.compile(rb"(?:\xef\xbb\xbf)?\s*<\?xml[^>]*\sencoding\s*=")
+_LONGEST_PIECE = 10 * LONGEST_FIELD
+_QUERY_OR_ASIDE = re.compile(r"<(?:(query)[\s/>]|!--.*?(?:-->|\Z)|!\[CDATA\[.*?(?:\]\]>|\Z))", re.I | re.S)
 _CUT_SHORT = {
     expat.errors.codes[message]
     for message in (
@@ -25,27 +30,60 @@ _CUT_SHORT = {
 }
 
 
-def read_query_elements(stream: io.BufferedReader, label: str, encoding: str) -> Iterator[tuple[int, Row]]:
-    """Each query's line, with its attributes and the text of its children. A declared encoding wins."""
-    own = codec(encoding) == "utf-8-sig" or _DECLARES_ENCODING.match(stream.peek(_CHUNK))
-    source: IO[Any] = stream if own else as_text(stream, encoding)
-    parser = _Parser(label)
-    chunk = source.read(_CHUNK)
+class Piece(NamedTuple):
+    label: str
+    text: str
+    """Whole queries, after what stands before the file's first query."""
+    lines_skipped: int
+    is_last: bool
+
+    def elements(self) -> list[tuple[int, Row]]:
+        """Each query's line, with its attributes and the text of its children."""
+        return _Parser(self).parse()
+
+
+def pieces(stream: io.BufferedReader, label: str, encoding: str) -> Iterator[Piece]:
+    """A declared encoding wins."""
+    encoding = declared_encoding(stream.peek()) or encoding
+    source, opening, skipped = as_text(stream, encoding), "", 0
     # XML forbids even a blank line before its declaration, but a file typed by hand often has one.
-    chunk = chunk.lstrip() if chunk.lstrip()[:5] in (b"<?xml", "<?xml") else chunk
+    held = source.read(_CHUNK)
+    held = held.lstrip() if held.lstrip().startswith("<?xml") else held
     while True:
-        yield from parser.feed(chunk, encoding)
-        if not chunk:
+        if (at := undecoded_at(held)) is not None:
+            line = skipped + _lines(opening + held[:at]) + 1
+            raise InputError(str(undecodable(place(label, line), encoding)))
+        if not (more := source.read(_CHUNK)):
+            yield Piece(label, opening + held, skipped, True)
             return
-        chunk = source.read(_CHUNK)
+        if not opening and (first := next(_query_starts(held, 0), 0)):
+            opening, held = held[:first], held[first:]
+        cut = _last_query_start(held)
+        if cut or len(held) > _LONGEST_PIECE:
+            yield Piece(label, opening + held[: cut or None], skipped, False)
+        skipped, held = skipped + _lines(held[:cut]), held[cut:] + more
+
+
+def _query_starts(text: str, start: int) -> Iterator[int]:
+    return (match.start() for match in _QUERY_OR_ASIDE.finditer(text, start) if match[1])
+
+
+def _last_query_start(text: str) -> int:
+    """Only a comment or the like makes it necessary to search from the start."""
+    near_the_end = 0 if "<!" in text else max(text.rfind("<query "), 0)
+    return max(_query_starts(text, near_the_end), default=0)
+
+
+def _lines(text: str) -> int:
+    return text.count("\n") or text.count("\r")
 
 
 class _Parser:
-    def __init__(self, label: str) -> None:
-        self._label = label
+    def __init__(self, piece: Piece) -> None:
+        self._piece = piece
         self._finished: list[tuple[int, Row]] = []
         self._row: Row | None = None
-        self._line = self._depth = self._query_depth = self._unfinished = 0
+        self._line = self._depth = self._query_depth = 0
         self._text: list[str] = []
         self._root = ""
         self._expat = expat.ParserCreate()
@@ -55,25 +93,18 @@ class _Parser:
         self._expat.CharacterDataHandler = self._text.append
         self._expat.EntityDeclHandler = self._expat.SkippedEntityHandler = self._entity
 
-    def feed(self, chunk: bytes | str, encoding: str) -> list[tuple[int, Row]]:
+    def parse(self) -> list[tuple[int, Row]]:
         try:
-            self._expat.Parse(chunk, not chunk)
+            self._expat.Parse(self._piece.text, self._piece.is_last)
         except expat.ExpatError as error:
-            if self._root.lower() == "doc" and not self._line:
-                raise InputError(
-                    f"{self._label} opens with <{self._root}>, so it holds documents and no queries. "
-                    "Check the order of the files."
-                ) from None
-            raise InputError(f"{place(self._label, error.lineno)}: {_reason(error)}") from None
-        except (ValueError, LookupError):
-            self._refuse(undecodable(self._label, encoding).reason)
-        finished, self._finished = self._finished, []
-        self._unfinished = 0 if finished else self._unfinished + len(chunk)
-        if self._unfinished > 10 * LONGEST_FIELD:
+            self._refuse(_reason(error))
+        if not self._finished and len(self._piece.text) > _LONGEST_PIECE:
             self._refuse(
-                f"no <query> has ended in the last {10 * LONGEST_FIELD:,} bytes. Is this a query file?"
+                f"no <query> has ended in the last {_LONGEST_PIECE:,} characters. Is this a query file?"
             )
-        return finished
+        if self._row is not None:
+            self._refuse("a <query> is still open where the next begins. Close it with </query>.")
+        return self._finished
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
         self._root = self._root or name
@@ -83,7 +114,7 @@ class _Parser:
         if self._row is None:
             if name.lower() == "query":
                 self._row = {key.lower(): value for key, value in attributes.items()}
-                self._line, self._query_depth = self._expat.CurrentLineNumber, self._depth
+                self._line, self._query_depth = self._line_now(), self._depth
         elif self._depth == self._query_depth + 1:
             self._text.clear()
 
@@ -102,16 +133,22 @@ class _Parser:
             f"the file uses its own entity &{name};, and those are never expanded. Write the text out."
         )
 
+    def _line_now(self) -> int:
+        return self._expat.CurrentLineNumber + self._piece.lines_skipped
+
     def _refuse(self, reason: str) -> NoReturn:
-        raise InputError(f"{place(self._label, self._expat.CurrentLineNumber)}: {reason}")
+        if self._root.lower() == "doc" and not self._line:
+            raise InputError(
+                f"{self._piece.label} opens with <{self._root}>, so it holds documents and no queries. "
+                "Check the order of the files."
+            )
+        raise InputError(f"{place(self._piece.label, self._line_now())}: {reason}")
 
 
 def _reason(error: expat.ExpatError) -> str:
     if error.code in _CUT_SHORT:
         return "the XML is cut short. Copy the file again, or close its last <query> and its root."
     return (
-        f"the XML is not well-formed at column {error.offset + 1} ({expat.ErrorString(error.code)}). "
-        "Write & as &amp; and < as &lt;, close each tag, and put all queries in one <kbpentlink>. "
-        "If the bytes there are not UTF-8, name their encoding in the XML declaration, "
-        "or with --encoding if it names none."
+        f"the XML is not well-formed ({expat.ErrorString(error.code)}). "
+        "Write & as &amp; and < as &lt;, close each tag, and put all queries in one <kbpentlink>."
     )

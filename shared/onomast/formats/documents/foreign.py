@@ -27,6 +27,7 @@ class ForeignTest:
 
     def __init__(self, stopwords: Set[str], folded_words: Callable[[str], list[str]]) -> None:
         self._stopwords = stopwords
+        self._telling = {word for word in stopwords if len(word) > 2}
         self._folded_words = folded_words
         self._folded = lru_cache(1 << 16)(self._fold)
 
@@ -39,7 +40,11 @@ class ForeignTest:
     def _is_foreign(self, text: str) -> bool:
         step = max(_CHARACTERS_A_SAMPLE, (len(text) - _CHARACTERS_A_SAMPLE) // 2)
         opening = text[:_CHARACTERS_A_SAMPLE]
-        if len(_FIGURE.findall(opening)) > _MOST_FIGURES * len(opening.split()):
+        written = opening.split()
+        # Most documents clear themselves by their opening, with no word folded.
+        if sum(map(self._telling.__contains__, written)) > 2 * _GREATEST_SHARE * len(written):
+            return False
+        if len(_FIGURE.findall(opening)) > _MOST_FIGURES * len(written):
             return False
         words: list[str] = []
         evidence = 0

@@ -11,7 +11,7 @@ from email.message import EmailMessage
 from email.utils import parsedate_to_datetime
 from typing import IO, Any, NamedTuple
 
-from onomast.formats.documents.charsets import decoded, page_label
+from onomast.formats.charsets import decoded
 from onomast.formats.faults import printable
 from onomast.formats.limits import LARGEST_MESSAGE
 from onomast.formats.tables.rows import FieldError
@@ -165,8 +165,7 @@ def _payload(part: EmailMessage) -> bytes:
 
 
 def _text(part: EmailMessage, encoding: str) -> str | None:
-    content = _payload(part)
-    return decoded(content, part.get_content_charset() or page_label(content), encoding)
+    return decoded(_payload(part), encoding, part.get_content_charset())
 
 
 def _shown(part: EmailMessage, kind: str, encoding: str) -> str:

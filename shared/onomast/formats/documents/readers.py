@@ -10,11 +10,10 @@ from typing import IO, Any
 from msgspec.structs import replace
 
 from onomast.formats.benchmarks.annotated import annotated_documents, is_annotated
+from onomast.formats.charsets import decoded
 from onomast.formats.documents import mail, records
-from onomast.formats.documents.charsets import decoded, page_label
 from onomast.formats.documents.fields import Choices, Placed, Record, Selector, html_syntax, span_query
 from onomast.formats.documents.folders import read_files
-from onomast.formats.documents.parallel import Step, spread
 from onomast.formats.documents.pdf import PDF_MAGIC, pdf_text
 from onomast.formats.documents.sgml import holds_documents, read_sgml
 from onomast.formats.documents.word import word_text
@@ -22,6 +21,7 @@ from onomast.formats.faults import Fault, FileError, document_fault, place, unde
 from onomast.formats.files import UNREADABLE, as_text, codec, lines, opening, seekable
 from onomast.formats.limits import DEEPEST_FORWARDING, LARGEST_MESSAGE, LONGEST_DOCUMENT, LONGEST_LINE
 from onomast.formats.outputs.written import Written
+from onomast.formats.parallel import Step, spread
 from onomast.formats.tables import parquet
 from onomast.formats.tables.delimited import delimited_sheet, find_header, split
 from onomast.formats.tables.jsonlines import is_json_lines, read_json
@@ -174,7 +174,7 @@ class _Reader:
         if len(content) == 1 << 16:
             content += stream.read(4 * LONGEST_DOCUMENT)
         is_html, is_xml = opens_as_html or lower.endswith(_HTML), head[:1] == "<" and lower.endswith(_TAC)
-        text = decoded(content, page_label(content), self._encoding) if is_html or is_xml else None
+        text = decoded(content, self._encoding) if is_html or is_xml else None
         if text is None:
             text = content.decode(codec(self._encoding), "surrogateescape")
         syntax: Syntax | None = "markdown" if lower.endswith(_MARKDOWN) else None

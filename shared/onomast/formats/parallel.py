@@ -11,8 +11,8 @@ from onomast.progress import silent
 
 T = TypeVar("T")
 
-_SECONDS_ALONE = 0.5
-"""Of parsing, before processes are started. Starting one costs about as much."""
+_SECONDS_ALONE, _BEFORE_A_FORK = 0.5, 0.05
+"""Of parsing, before processes are started. Starting them costs about as much."""
 _BATCH_SIZE = 500_000
 _BATCH_STEPS = 200
 
@@ -38,8 +38,14 @@ def spread(steps: Iterable[T | Step[T]], workers: int, size_of: Callable[[T], in
         done = step.work()
         spent += time.process_time() - started
         yield step.finish(done)
-        if workers > 1 and spent > _SECONDS_ALONE:
+        if workers > 1 and spent > _BEFORE_A_FORK and (spent > _SECONDS_ALONE or _can_fork()):
             yield from _in_processes(_batches(rest, size_of), workers)
+
+
+def _can_fork() -> bool:
+    from onomast.pool import can_fork
+
+    return can_fork()
 
 
 def _in_processes(batches: Iterable[list[T | Step[T]]], workers: int) -> Iterator[T]:
