@@ -22,6 +22,7 @@ ROWS = {
     "one-answer": "raw_text:two_answers",
     "wikis": "wikis:other_languages",
     "pages": "pages:article_only",
+    "nif": "nif:against_tac",
     "spacy": "linking:against_spacy",
     "spacy-ner": "finding:against_spacy_ner",
     "dashboard": "serving:dashboard",

@@ -23,14 +23,26 @@ def against_tac(bench: Bench) -> Iterator[Figure]:
     with bench.scratch() as folder:
         store = f"sqlite:///{folder}/store.db"
         link = onomast("link", "--kb", kb, "--ids", "wikipedia", "--store", store, "--workers", 1)
-        measure([*link, tac / "queries.xml", "--docs", tac / "docs.sgml", "-o", folder / "tac.jsonl"], cwd=folder)
+        measure(
+            [*link, tac / "queries.xml", "--docs", tac / "docs.sgml", "-o", folder / "tac.jsonl"], cwd=folder
+        )
         measure([*link, "--docs", nif, "-o", folder / "command.ttl"], cwd=folder)
         with served(bench, store, "--kb", kb) as server:
-            request = Request(f"{server.url}/api/nif", gzip.decompress(nif.read_bytes()), {"Content-Type": "application/x-turtle"})
+            request = Request(
+                f"{server.url}/api/nif",
+                gzip.decompress(nif.read_bytes()),
+                {"Content-Type": "application/x-turtle"},
+            )
             with urlopen(request) as reply:
                 (folder / "api.ttl").write_bytes(reply.read())
         expected = accuracy(tac / "gold.tab", folder / "tac.jsonl")
         for way in ("command", "api"):
             found = accuracy(nif, folder / f"{way}.ttl")
             detail = f"{found:.1f} in NIF, {expected:.1f} in TAC's form"
-            yield Figure(f"by {way}: the difference in accuracy", abs(found - expected), "points", at_most=0.5, detail=detail)
+            yield Figure(
+                f"by {way}: the difference in accuracy",
+                abs(found - expected),
+                "points",
+                at_most=0.5,
+                detail=detail,
+            )

@@ -45,7 +45,7 @@ def article_only(bench: Bench) -> Iterator[Figure]:
         kept = len(expected & {(answer.doc_id, tuple(_words(answer.name))) for answer in answers})
         yield Figure(
             f"{side}: answers in the article", 100 * inside / len(answers), "%",
-            at_least=None if whole_page else 85,
+            at_least=None if whole_page else 90,
             detail=f"{inside:,} of {len(answers):,} on {len(items)} pages",
         )  # fmt: skip
         yield Figure(
