@@ -12,7 +12,9 @@ from onomast_workers.brokers.redis import RedisBroker
 from onomast_workers.jobs.coordinator import Coordinator
 from onomast_workers.jobs.status import job_status
 from onomast_workers.outages import BrokerOutage, Outage
+from onomast_workers.processes.supervisor import Supervisor
 from onomast_workers.store.database import Store
+from onomast_workers.store.jobs import controls
 from onomast_workers.store.queue.reports import totals
 from tests.system import corpora
 from tests.system.desk import Desk
@@ -94,6 +96,25 @@ def test_a_worker_joins_a_full_redis_and_finishes_the_batches_in_it(cluster, red
             worker.says("batch.ranked")
             assert "It is full" in cluster.run("doctor", "--quick", status=1).stdout
         assert desk.fresh(job).answered == job.queries and "worker.died" not in worker.log
+
+
+@on_sqlite
+def test_status_names_workers_that_are_cut_off_from_redis(desk, redis, example_kb, files):
+    broker = RedisBroker(redis.url, desk.store.token, brisk=True)
+    desk.name, desk.coordinator = broker.name, Coordinator(desk.store, broker, desk.timing)
+    job = desk.submit(files)
+    controls.pause(desk.store, job.id)
+    desk.coordinator.tick()
+    supervisor = Supervisor(desk.store, broker, example_kb, desk.timing, workers=1)
+    try:
+        with redis.stopped():
+            supervisor.check_broker()
+        supervisor.tick()
+        [said] = job_status(desk.store, controls.resume(desk.store, job.id)).blockers
+        assert "get no work. Cannot use the broker" in said
+    finally:
+        supervisor.stop(gently=False)
+        broker.close()
 
 
 def test_a_worker_that_crashes_while_publishing_has_its_batch_blamed(cluster, example):

@@ -1,12 +1,14 @@
 """The loop of a command that runs until it is told to stop."""
 
 import signal
+import threading
 import time
 from collections.abc import Callable
 from typing import TypeVar
 
 import structlog
 
+from onomast.errors import InputError
 from onomast_workers.outages import Outage, Permanent, Refused
 from onomast_workers.timing import Every, stopping
 
@@ -27,6 +29,19 @@ def once_reachable(attempt: Callable[[], _T]) -> _T:
             if complaint.due():
                 log.warning("service.waiting", error=str(error))
         time.sleep(0.5)
+
+
+def in_background(chore: Callable[[], None], *, every: float) -> None:
+    """For a chore that may wait on a server, while the main thread must go on renewing leases."""
+
+    def repeat() -> None:
+        while not stopping.wait(every):
+            try:
+                chore()
+            except (Outage, InputError, OSError) as error:
+                log.warning("service.waiting", error=str(error))
+
+    threading.Thread(target=repeat, daemon=True).start()
 
 
 def run_until_stopped(tick: Callable[[], float]) -> None:

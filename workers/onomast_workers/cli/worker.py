@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from onomast_workers.processes.children import Child
     from onomast_workers.processes.kb_copy import KbCopy
 
+_KB_POLL_SECONDS = 3
+
 
 def worker(
     kb: KbOrAddress = None,
@@ -58,7 +60,7 @@ def _supervise(
 
     from onomast_workers import logs
     from onomast_workers.brokers.opening import open_broker
-    from onomast_workers.cli.service import once_reachable, run_until_stopped
+    from onomast_workers.cli.service import in_background, once_reachable, run_until_stopped
     from onomast_workers.processes.supervisor import Supervisor
     from onomast_workers.store.database import Store
 
@@ -70,8 +72,10 @@ def _supervise(
         once_reachable(broker.check_rights)
         if copy:
             once_reachable(lambda: copy.update(store))
-            copy.keep_current(store)
+            in_background(lambda: copy.update(store), every=_KB_POLL_SECONDS)
         supervisor = Supervisor(store, broker, kb, timing, workers=len(spares), queues=queues, spares=spares)
+
+        in_background(supervisor.check_broker, every=timing.heartbeat)
 
         def tick() -> float:
             supervisor.tick()

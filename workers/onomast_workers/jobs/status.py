@@ -172,7 +172,7 @@ def blockers(job: Job, alive: Sequence[Process], at: float) -> list[str]:
             f" There is one for {', '.join(others)}: spell the broker alike everywhere." if others else ""
         )
         found.append(f"No coordinator runs for {job.broker or 'it'}. Start `onomast serve`.{elsewhere}")
-    return found + broker_outages(near) + _lacking_workers(job, alive)
+    return found + (broker_outages(near) or _cut_off_workers(job, near)) + _lacking_workers(job, alive)
 
 
 def _near(job: Job, alive: Sequence[Process]) -> list[Process]:
@@ -212,3 +212,11 @@ def _lacking_workers(job: Job, alive: Sequence[Process]) -> list[str]:
         others = f" The live workers have {'; '.join(sorted(theirs))}." if theirs else ""
         lack = f"No live worker has its KB {job.kb_fingerprint} with Onomast {job.code_version}.{others}"
     return [f"{lack} Start `{worker_command(job, alive)}`."]
+
+
+def _cut_off_workers(job: Job, near: Sequence[Process]) -> list[str]:
+    """Unless other workers can do their part."""
+    cut_off = [each for each in near if each.outage and job.route in each.routes]
+    if not (cut_off and unserved_queues(job, [each for each in near if not each.outage])):
+        return []
+    return [f"Its workers on {cut_off[0].host} get no work. {cut_off[0].outage}"]

@@ -1,7 +1,6 @@
 """The copy of a KB that a worker keeps when its --kb is an address."""
 
 import hashlib
-import threading
 from pathlib import Path
 
 import structlog
@@ -14,11 +13,8 @@ from onomast.kb.pull import Pulled, pull_kb, source_at
 from onomast_workers.outages import Outage
 from onomast_workers.store.database import Store
 from onomast_workers.store.queue.dispatch import wanted_fingerprints
-from onomast_workers.timing import stopping
 
 log = structlog.get_logger()
-
-_POLL_SECONDS = 3
 
 
 def is_address(kb: str) -> bool:
@@ -50,18 +46,6 @@ class KbCopy:
         if self._is_news(Pulled(pulled.fingerprint, postponed=pulled.postponed)):
             event = "kb.postponed" if pulled.postponed else "kb.pulled"
             log.info(event, kb=pulled.fingerprint, files=pulled.files, bytes=pulled.size, path=str(self.path))
-
-    def keep_current(self, store: Store) -> None:
-        """On a thread, since the supervisor must go on renewing leases during a download."""
-
-        def poll() -> None:
-            while not stopping.wait(_POLL_SECONDS):
-                try:
-                    self.update(store)
-                except (Outage, InputError, OSError) as error:
-                    log.debug("kb.not_pulled", error=str(error))
-
-        threading.Thread(target=poll, name="kb copy", daemon=True).start()
 
     def _is_news(self, outcome: Pulled | str) -> bool:
         earlier, self._latest = self._latest, outcome

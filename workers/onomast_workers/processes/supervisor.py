@@ -7,13 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 
 import structlog
+from msgspec.structs import replace
 
 from onomast.errors import InputError
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.manifest import MANIFEST
 from onomast.progress import usable_cores
 from onomast_workers.brokers.base import Broker
-from onomast_workers.outages import EXIT_DAMAGED, EXIT_DISK_FULL, CannotStart, DiskFull, Outage
+from onomast_workers.outages import EXIT_DAMAGED, EXIT_DISK_FULL, BrokerOutage, CannotStart, DiskFull, Outage
 from onomast_workers.processes.children import Child
 from onomast_workers.processes.config import WorkerConfig
 from onomast_workers.queues import QUEUES
@@ -54,6 +55,7 @@ class Supervisor:
         self._fingerprints = {KnowledgeBase(kb, fingerprint).fingerprint}
         self._lacking: dict[str, float] = {}
         self._kb_changed_at = 0
+        self._outage: str | None = None
         self._children: list[Child] = []
         self._spares = spares
         self._exited: list[tuple[Child, int]] = []
@@ -71,6 +73,14 @@ class Supervisor:
         if working < self._workers and time.monotonic() >= self._start_after:
             self._start(self._workers - working)
         self._renew_leases()
+
+    def check_broker(self) -> None:
+        """Workers that are cut off from it look alive and idle, so their heartbeats carry the cause."""
+        try:
+            self._broker.check()
+            self._outage = None
+        except BrokerOutage as error:
+            self._outage = str(error)
 
     def stop(self, *, gently: bool) -> None:
         """Gently, each worker may finish its task. Whatever is cut short goes back without blame."""
@@ -94,7 +104,8 @@ class Supervisor:
     def _renew_leases(self) -> None:
         if self._heartbeat.due():
             alive = [child for child in self._children if child.poll() is None and not child.frozen]
-            processes.beat(self._store, [child.config.process for child in alive], self._timing.lease)
+            beats = [replace(child.config.process, outage=self._outage) for child in alive]
+            processes.beat(self._store, beats, self._timing.lease)
 
     def _start(self, number: int) -> None:
         if self._failed_starts:

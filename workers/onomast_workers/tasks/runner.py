@@ -157,6 +157,8 @@ class TaskRunner:
         keeps = ticket.epoch > _MOST_SENDINGS_BY_BROKER or not self._is_worth_sending(claim, queue)
         if keeps or len(content := encode(following.output)) > _LARGEST_MESSAGE:
             return self.retrying(claims.carry_on, self.store, claim, queue)
+        # The next stage may run on another host, whose copy of the KB is whole. The last stage checks ours.
+        self.check_kb(claim.job)
         self.retrying(claims.pass_on, self.store, claim, queue)
         try:
             self._broker.send_batch(queue, claim.job.route, ticket, content, *following.notes)

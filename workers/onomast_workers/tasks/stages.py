@@ -48,8 +48,6 @@ def run(
     if is_last:
         store_answers(runner, claim, output, numbers, seconds, corrector)
         return None
-    # The next stage may run on another host, whose copy of the KB is whole.
-    runner.check_kb(claim.job)
     return NextTask(LINK_STAGES[index + 1], output, (numbers, seconds))
 
 

@@ -83,5 +83,5 @@ def has_coordinator(store: Store, broker: str) -> bool:
 
 
 def broker_outages(alive: Sequence[Process]) -> list[str]:
-    """One cause for each broker that a process cannot use."""
-    return sorted({each.broker: each.outage for each in alive if each.outage}.values())
+    """One cause for each broker that a coordinator cannot use."""
+    return sorted({x.broker: x.outage for x in alive if x.outage and x.role == "coordinator"}.values())
