@@ -16,7 +16,7 @@ from onomast.progress import usable_cores
 _DISK_PER_XML_BYTE = 1.3
 _EARLY_DISK_PER_XML_BYTE, _EARLY_XML = 1.4, 7e9
 """A smaller wiki takes more for its size, since few of its entities have more anchors than are sampled."""
-_MEMORY, _MEMORY_A_WORKER, _MEMORY_PER_XML_BYTE = 2.1e9, 0.7e9, 0.026
+_LEAST_MEMORY, _MEMORY, _MEMORY_A_WORKER, _MEMORY_PER_XML_BYTE = 0.3e9, 1.8e9, 0.7e9, 0.026
 _XML_A_CPU_SECOND, _TRAINING_SECONDS, _BUSY_WORKERS = 10e6, 120, 8
 _FULL_SIZE = 700e6
 """Bytes of XML from which a build's sorts and its training are as large as they get."""
@@ -70,7 +70,8 @@ class Needs:
 
     @property
     def memory(self) -> float:
-        return self._fullness * (_MEMORY + _MEMORY_A_WORKER * self.workers) + _MEMORY_PER_XML_BYTE * self.xml
+        sorts_and_training = self._fullness * (_MEMORY + _MEMORY_A_WORKER * self.workers)
+        return _LEAST_MEMORY + sorts_and_training + _MEMORY_PER_XML_BYTE * self.xml
 
     @property
     def seconds(self) -> float:
