@@ -1,25 +1,21 @@
 """Reading labels: TAC's gold files of every year, labelled spans, and answers in every format."""
 
-import csv
-import math
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import get_args
-from urllib.parse import unquote
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from onomast.errors import InputError, quoted
-from onomast.formats.benchmarks.annotated import annotated_documents, is_annotated
-from onomast.formats.benchmarks.mentions import Annotated
-from onomast.formats.benchmarks.nif import OWN_ENTITY
+from onomast.formats.benchmarks.annotated import annotated_documents, gold_rows, is_annotated
+from onomast.formats.benchmarks.notation import FOUND_ID, as_link, as_type, confidence_of
+from onomast.formats.benchmarks.tacrows import tac_rows
 from onomast.formats.benchmarks.tacxml import pieces
-from onomast.formats.faults import Fault, place, undecodable, undecoded_at
+from onomast.formats.faults import Fault, place
 from onomast.formats.files import as_text, lines, open_input, opening, without_compression
 from onomast.formats.limits import LONGEST_LINE
 from onomast.formats.queries import QUERY_COLUMNS
@@ -33,21 +29,6 @@ from onomast.formats.tables.workbook import is_workbook, workbook_sheets
 from onomast.records import Answer, EntityType, Ids
 
 _NIL = re.compile(r"NIL[0-9]*")
-_OFFSET = re.compile(r"[0-9]{1,12}")
-_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
-_FOUND_ID = re.compile(r"(.+):([0-9]{1,12})-([0-9]{1,12})", re.S)
-_WIKIDATA = re.compile(r"(?:https?://(?:www\.)?wikidata\.org/(?:wiki|entity)/|wd:)(Q[0-9]+)")
-_ARTICLE = re.compile(
-    r"https?://(?:(?:[\w-]+\.)?dbpedia\.org/(?:resource|page)/|[^/]+/wiki/|[^?]+?/index\.php(?:/|\?title=))(.+)"
-    f"|{OWN_ENTITY}(.+)"
-)
-_TYPES: dict[str, EntityType] = {
-    **{each.lower(): each for each in get_args(EntityType)},
-    **dict.fromkeys(("person", "pers"), "PER"),
-    **dict.fromkeys(("organisation", "organization", "company", "corporation", "group"), "ORG"),
-    **dict.fromkeys(("populatedplace", "city", "country"), "GPE"),
-    **dict.fromkeys(("location", "place", "fac", "facility"), "LOC"),
-}
 _LINKS = ("link", "title", "kb_id", "wikidata_id")
 _COLUMNS = Columns(
     {
@@ -173,7 +154,7 @@ def labels_of(answers: Iterable[Answer]) -> Labels:
 
 def span_in_id(id: str) -> Span | None:
     """That of a found name's id, which is all that TAC's formats say of its place."""
-    match = _FOUND_ID.fullmatch(id)
+    match = FOUND_ID.fullmatch(id)
     return Span(match[1], int(match[2]), int(match[3])) if match else None
 
 
@@ -235,7 +216,7 @@ def _records(path: Path, encoding: str) -> Iterator[tuple[int, Row] | Fault]:
             for sheet in workbook_sheets(stream, label, Columns(_COLUMNS.names, required=())):
                 yield from _table(_tab_separated(sheet), sheet.label, encoding)
         elif is_annotated(name.lower(), head):
-            yield from _annotated(annotated_documents(stream, name, label, encoding))
+            yield from gold_rows(annotated_documents(stream, name, label, encoding))
         elif head[:1] == "<":
             for line, row in chain.from_iterable(each.elements() for each in pieces(stream, label, encoding)):
                 yield line, {"id": row.get("id"), "link": row.get("entity", "")}
@@ -252,27 +233,6 @@ def _tab_separated(sheet: Sheet) -> Iterator[str]:
         done = line
 
 
-def _annotated(documents: list[Annotated]) -> Iterator[tuple[int, Row]]:
-    """Each as a document with its own spans. An address that is no wiki's stands for a NIL cluster."""
-    has_links = any(mention.entities for document in documents for mention in document.mentions)
-    nils: dict[object, str] = {}
-    for number, document in enumerate(documents, 1):
-        spans = []
-        for mention in document.mentions:
-            types = sorted(mention.types, key=lambda each: _as_type(each) == "UKN")
-            span: Row = {"start": mention.start, "end": mention.end, "type": next(iter(types), None)}
-            for address in reversed(mention.entities):
-                if _WIKIDATA.fullmatch(address):
-                    span["wikidata_id"] = address
-                elif _ARTICLE.fullmatch(address):
-                    span["title"] = address
-            if has_links and not span.keys() & set(_LINKS):
-                cluster = next((each for each in mention.entities if ":" in each), len(nils))
-                span["link"] = nils.setdefault(cluster, f"NIL{len(nils) + 1:04}")
-            spans.append(span)
-        yield number, {"doc_id": document.id, "spans": spans}
-
-
 def _table(source: Iterator[str], label: str, encoding: str) -> Iterator[tuple[int, Row] | Fault]:
     """With a header that names a link or a span, or else in one of TAC's layouts."""
     first = list(islice(source, ROWS_TO_THE_HEADER))
@@ -283,68 +243,11 @@ def _table(source: Iterator[str], label: str, encoding: str) -> Iterator[tuple[i
         sheet = delimited_sheet(source, label, columns, encoding)
         return under_columns(sheet_rows([sheet], label, columns), columns)
     # Past the first column, "ID" is a title and no heading.
-    return _tac_rows(source, label, encoding, header[0] + 1 if header and fields["id"] == 0 else 0)
-
-
-def _tac_rows(
-    source: Iterator[str], label: str, encoding: str, skip: int
-) -> Iterator[tuple[int, Row] | Fault]:
-    delimiter: str | None = ""
-    for number, line in islice(enumerate(source, 1), skip, None):
-        line = line.lstrip("\ufeff")
-        if undecoded_at(line) is not None:
-            yield undecodable(place(label, number), encoding)
-        elif line.strip(" \t\r\n,;") and not (line.startswith("#") and "\t" not in line):
-            if delimiter == "":
-                # A title may hold commas, but the query id before it holds none.
-                mark = re.match(r"\s*[^\s,;]*([,;])", line)
-                delimiter = "\t" if "\t" in line else mark[1] if mark else None
-            yield number, _tac_row(_cells(line.strip(" \r\n"), delimiter))
-
-
-def _tac_row(cells: list[str]) -> Row:
-    """Both layouts that have a span count its end inclusively."""
-    if len(cells) > 5 and (span := span_in_id(cells[3])):
-        # TAC from 2015: run, mention id, name, document:start-end, link, type, kind, confidence.
-        extent = {"doc_id": span.doc_id, "start": span.start, "end": span.end + 1, "is_neleval": True}
-        return {**extent, "link": cells[4], "type": cells[5], "confidence": cells[-1]}
-    second, third = [*cells, "", ""][1:3]
-    # A link may be a number such as 1984, but a confidence is at most 1.
-    if (
-        _OFFSET.fullmatch(second)
-        and _OFFSET.fullmatch(third)
-        and (int(third) > 1 or (len(cells) > 3 and int(second) <= int(third)))
-    ):
-        # neleval: document, start, end, and then a link, a score and a type for each candidate.
-        keys = ("link", "confidence", "type")
-        listed = [dict(zip(keys, cells[at : at + 3], strict=False)) for at in range(3, len(cells), 3)]
-        best = max(listed, key=_confidence, default={})
-        return {"doc_id": cells[0], "start": second, "end": int(third) + 1, "is_neleval": True, **best}
-    confidence = next(filter(None, reversed(cells[2:])), None)
-    return {
-        "id": cells[0],
-        "link": second,
-        "type": third if third.lower() in _TYPES else None,
-        "confidence": confidence,
-    }
-
-
-def _cells(line: str, delimiter: str | None) -> list[str]:
-    if delimiter in (",", ";"):
-        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    cells = [cell.strip() for cell in line.split(delimiter if "\t" in line else None)]
-    # Quotes are part of a title such as "Heroes", unless a spreadsheet doubled them or quoted every cell.
-    every = line.startswith('"')
-    return [
-        match[1].replace('""', '"')
-        if (match := _QUOTED.fullmatch(cell)) and (every or '""' in cell)
-        else cell
-        for cell in cells
-    ]
+    return tac_rows(source, label, encoding, header[0] + 1 if header and fields["id"] == 0 else 0)
 
 
 def _label(row: Row, span: Span | None) -> Label:
-    given, title, kb_id, wikidata_id = (_as_link(text_field(row, field)) for field in _LINKS)
+    given, title, kb_id, wikidata_id = (as_link(text_field(row, field)) for field in _LINKS)
     link = given or text_field(row, "nil_cluster") or title or kb_id or wikidata_id
     # JSON's null says NIL. An empty cell says nothing, unless the line is there for its span.
     if not (link or span) and all(row.get(field, "") is not None for field in _LINKS):
@@ -353,38 +256,16 @@ def _label(row: Row, span: Span | None) -> Label:
     candidates = None
     if isinstance(listed, list):
         names = (c.get(key) for c in listed if isinstance(c, dict) for key in ("title", "kb_id"))
-        candidates = frozenset(_as_link(name) for name in names if isinstance(name, str))
+        candidates = frozenset(as_link(name) for name in names if isinstance(name, str))
     optional = str(row.get("optional")).lower() in ("true", "1", "yes")
     return Label(
         link or "NIL",
         kb_id or None,
-        _confidence(row),
+        confidence_of(row),
         candidates,
         title or None,
         wikidata_id or None,
         span,
         optional,
-        _as_type(row.get("type")),
+        as_type(row.get("type")),
     )
-
-
-def _as_link(written: str) -> str:
-    if item := _WIKIDATA.fullmatch(written):
-        return item[1]
-    if article := _ARTICLE.fullmatch(written):
-        written = unquote(article[1] or article[2])
-    return "_".join(unicodedata.normalize("NFC", written).split())
-
-
-def _as_type(written: object) -> EntityType | None:
-    """It may be a class's address, such as http://dbpedia.org/ontology/Person."""
-    word = re.split("[/#]", written)[-1].strip().lower() if isinstance(written, str) else ""
-    return None if word in ("", "ukn") else _TYPES.get(word, "UKN")
-
-
-def _confidence(row: Row) -> float:
-    try:
-        value = float(str(row.get("confidence")).replace(",", "."))
-    except ValueError:  # A gold file has other things in its last column.
-        return 0.0
-    return value if math.isfinite(value) else 0.0

@@ -68,9 +68,12 @@ class Destination:
 
         if self.path is None:
             sys.stdout.flush()
+            # `> FILE` makes a file of ours, and `>> FILE` adds to one of the user's.
+            is_new = sys.stdout.seekable() and sys.stdout.buffer.seek(0, os.SEEK_END) == 0
             yield sys.stdout.buffer
             sys.stdout.buffer.flush()
-            note_written(sys.stdout.buffer)
+            if is_new:
+                note_written(sys.stdout.buffer)
         else:
             self._check()
             with saved(self.path) as stream:

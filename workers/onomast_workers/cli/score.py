@@ -48,16 +48,14 @@ def score(
     from onomast.formats.gold import read_gold_labels, read_run_labels
     from onomast.scoring.runs import query_spans, score_run
 
-    if kb:
+    if kb is None:
+        base, truths = None, read_gold_labels(gold, encoding=encoding)
+    else:
         from onomast.kb.base import KnowledgeBase
         from onomast.scoring.entities import read_resolved_gold
 
-    base = KnowledgeBase(kb) if kb else None
-    truths = (
-        read_resolved_gold(gold, base, encoding=encoding)
-        if base
-        else read_gold_labels(gold, encoding=encoding)
-    )
+        base = KnowledgeBase(kb)
+        truths = read_resolved_gold(gold, base, encoding=encoding)
     spans = query_spans(queries, encoding) if queries else None
     results = []
     for path in answers:
@@ -76,14 +74,10 @@ def score(
 def _rows(results: Sequence[dict[str, Any]]) -> Iterator[list[str]]:
     yield ["", *(result["run"] for result in results)]
     yield from _measures(results)
-    if known := [result["known"] for result in results if "known" in result]:
-        absent = counted(known[0]["absent"], "gold mention")
-        yield [""]
-        yield [
-            f"The KB lacks the entities of {absent}."
-            + " With those as NIL, and left out of Links:" * bool(known[0]["absent"])
-        ]
-        yield from _measures(known) if known[0]["absent"] else ()
+    known = [result["known"] for result in results if "known" in result]
+    if known and (absent := known[0]["absent"]):
+        yield [f"\nThe KB lacks the entity of {counted(absent, 'gold mention')}. With those as NIL:"]
+        yield from _measures(known)
 
 
 def _measures(results: Sequence[dict[str, Any]]) -> Iterator[list[str]]:

@@ -25,7 +25,7 @@ _HEADER = re.compile(r"^(from|to|date|subject|message-id|mime-version|received|r
 _ONLY_HEADERS = re.compile(r"(?:[!-9;-~]+:.*\n(?:[ \t].*\n)*+)++(?:\r?\n|.*\Z)")
 _USUAL_SEPARATOR = re.compile(r"From (?:-?\s*$|\S* .*\d:\d\d.* \d{4})")
 _ESCAPED_FROM = re.compile(rb">+From ")
-_BOUNDARY = re.compile(rb"^--([!#-~][ !#-~]*?)\s*\nContent-", re.I | re.M)
+_BOUNDARY = re.compile(rb"^--([!#-~][ !#-~]{0,200}?)[ \t\r]*+\nContent-", re.I | re.M)
 _WORD = re.compile(r"[^\W_]+")
 _OPENING = 1 << 16
 

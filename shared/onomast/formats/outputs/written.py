@@ -24,8 +24,7 @@ def _folder() -> Path:
 def note_written(stream: IO[bytes], replaced: os.stat_result | None = None) -> None:
     """Once the last byte is flushed."""
     with suppress(OSError, RuntimeError):
-        if stream.seekable():
-            (_folder() / _stamp(os.fstat(stream.fileno()))).touch()
+        (_folder() / _stamp(os.fstat(stream.fileno()))).touch()
         if replaced:
             (_folder() / _stamp(replaced)).unlink()
 
