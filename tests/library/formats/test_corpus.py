@@ -4,9 +4,11 @@ import re
 
 import pytest
 
+from onomast import Linker
 from onomast.errors import InputError
 from onomast.formats import corpus as corpus_module
 from onomast.formats.corpus import Corpus, Report
+from onomast.linking.mentions import expansion
 from onomast.records import Document, Item, Query
 
 HEADER = "id,name,doc_id,start,end\n"
@@ -135,3 +137,11 @@ def test_real_sets_are_read_whole_and_need_no_repair(data, name, count):
     folder = data / "bench" / name
     with Corpus.read(folder / "queries.xml", folder / "docs.sgml") as corpus:
         assert (corpus.report.queries, corpus.report.rejected, corpus.report.repaired) == (count, 0, 0)
+
+
+def test_the_names_found_in_one_document_are_held_to_the_limit(example_kb, monkeypatch):
+    monkeypatch.setattr(expansion, "MOST_QUERIES_IN_A_DOCUMENT", 2)
+    linker, text = Linker(example_kb), "Helen Ashby lives in Thornby. "
+    assert len(linker.link([Item(Document(id, text)) for id in "ab"])) == 4
+    with pytest.raises(InputError, match='Document "b" has 4 names, and the limit is 2'):
+        linker.link([Item(Document("a", text)), Item(Document("b", text * 2))])
