@@ -27,7 +27,9 @@ _FURNITURE_ROLES = frozenset(
         "search",
     }
 )
-_COMMENTS = re.compile(r"^(?:\w+-)?(?:comments?|commentlist|disqus|respond)\b")
+_COMMENTS = re.compile(
+    r"(?:(?:article|entry|fb|post|reader|story|user)-)?(?:comments?|commentlist|disqus|respond)\b"
+)
 _FURNITURE_NAMES = re.compile(
     r"\b(?:ads?|advert\w*|bio|breadcrumbs?|byline|comments?|commentlist|consent|cookies?|copyright|disqus|footer"
     r"|gdpr|masthead|modal|nav|navbar|navbox|newsletters?|outbrain|pager|pagination|popup|promo|recirc\w*"
@@ -151,11 +153,11 @@ def _descendants(page: Page, tops: set[Element]) -> set[Element]:
 
 
 def _mostly_prose(page: Page, blocks: list[_Block]) -> set[Element]:
-    balance = _totals(
-        page,
-        ((block, 2 * block.prose - len(block.text)) for block in blocks if block.element.tag not in HEADINGS),
-    )
-    return {element for element in page.elements if balance[element] > 0}
+    """A <section> may as well hold a table or a list, so long as that is not mostly links."""
+    body = [block for block in blocks if block.element.tag not in HEADINGS]
+    prose = _totals(page, ((block, 2 * block.prose - len(block.text)) for block in body))
+    unlinked = _totals(page, ((block, len(block.text) - 2 * block.linked) for block in body))
+    return {each for each in page.elements if (unlinked if each.tag == "section" else prose)[each] > 0}
 
 
 def _totals(page: Page, amounts: Iterable[tuple[_Block, float]]) -> dict[Element | None, float]:
@@ -225,7 +227,7 @@ def _story(page: Page, path: list[Element], blocks: list[_Block], prose: set[Ele
         if (each.parent in wrappers and (each in prose or not teasers[each]))
         or (each.parent is best.parent and (each in prose or each.tag in HEADINGS))
     }
-    return {best, *(each for each in beside - set(path) if each.tag != "article")}
+    return {best, *(each for each in beside - set(path) if each.tag != "article" or not teasers[each])}
 
 
 def _headline(blocks: list[_Block], body: list[_Block], excluded: set[Element]) -> _Block | None:

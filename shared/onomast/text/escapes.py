@@ -10,8 +10,9 @@ FILLER = "\u2060"
 ESCAPE = r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});"
 _ESCAPES = re.compile(ESCAPE)
 _OLD_NAMES = sorted((name for name in html5 if not name.endswith(";")), key=len, reverse=True)
-_AS_BROWSERS_READ = re.compile(rf"{ESCAPE}|&(?:#[0-9]{{1,7}}|#[xX][0-9a-fA-F]{{1,6}}|{'|'.join(_OLD_NAMES)})")
-"""They take a number or one of the oldest names without its semicolon, as in "&nbspAshby"."""
+_OLD_ESCAPE = re.compile(rf"&(?:#[0-9]{{1,7}}|#[xX][0-9a-fA-F]{{1,6}}|{'|'.join(_OLD_NAMES)})")
+"""Browsers take a number or one of the oldest names without its semicolon, as in "&nbspAshby"."""
+_AS_BROWSERS_READ = re.compile(f"{ESCAPE}|{_OLD_ESCAPE.pattern}")
 
 
 def unescape(text: str) -> str:
@@ -32,4 +33,6 @@ def _character(escape: str) -> str:
 
 def _padded(match: re.Match[str]) -> str:
     character = _character(match[0])
+    if character == match[0] and match.re is _AS_BROWSERS_READ and (old := _OLD_ESCAPE.match(character)):
+        return _padded(old) + character[old.end() :]
     return character.ljust(len(match[0]), " " if character.isspace() else FILLER)

@@ -75,6 +75,8 @@ def parse(text: str) -> Page:
     if not WHOLE_PAGE.search(text):
         closed = closed_tags(text)
         text = _OPENING.sub(lambda tag: tag[0] if is_tag(tag[0], closed) else f"_{tag[0][1:]}", text)
+        last = text.rfind("-->") + 1
+        text = text[:last] + text[last:].replace("<!--", "_!--")  # A comment that never ends is none.
     reader.feed(text)
     return reader.page
 

@@ -59,11 +59,14 @@ SECTIONS = [
     ),
     f'<div class="recommendations"><p>{STORY}</p></div>',
     "<div><h2>Other business</h2><p>It was {} who left.</p></div>",
+    '<section class="shareholders"><ul><li>{}</ul></section>',
+    f'<section id="public-comments"><p>{STORY}</p></section>',
+    f"<article><h2>Later</h2><p>{STORY}</p></article>",
     "<h2>A word from {}</h2>",
     '<ul><li><a href="/a">{}</a></li><li><a href="/b">The report that the clerk wrote in the spring</a></ul>',
     "<table><tr><td>{}<td>12</table>",
     "<figure><figcaption>{} at the bridge.</figcaption></figure>",
-    "<blockquote><p>Said&nbsp{}</p></blockquote>",
+    "<blockquote><p>Said&nbsp{}; and&nbspBo; too</p></blockquote>",
     "<details><summary>More</summary><p>Then {} left.</p></details>",
 ]
 
@@ -78,7 +81,7 @@ def test_a_page_loses_only_its_furniture_and_says_so(taken, pairs, holder, parag
     )
     corpus = taken("a.html", page)
     assert missing(corpus, pairs) == []
-    assert not re.search("Daily Kel|Priya Nair|Kel Media", str(blocks(corpus)))
+    assert not re.search("nbsp|Daily Kel|Priya Nair|Kel Media", str(blocks(corpus)))
     assert list(omissions(corpus.reading)) == [
         "1 web page's menus, teasers, comments and footers. --whole-page links those too"
     ]
@@ -121,7 +124,7 @@ def test_markdown_loses_nothing(taken, pairs, front, line_end):
 FIELD = [
     "Write to <{}> now.", "If x<y then {} won.", "Use the <title> tag, said {}.", "<b>{}</b> won.", "<p>{}",
     "A <script> tag, said {}.", '<a href="/x?a>b">{}</a>', "Mail <ann@example.org> or {}.",
-    "A<b and {} is > 2.",
+    "An arrow <!-- for {}.", "A<b and {} is > 2.",
 ]  # fmt: skip
 
 
@@ -232,6 +235,11 @@ def test_a_mail_with_a_loose_label_or_a_wrong_boundary_is_read(taken, headers, b
     assert taken("a.eml", f"Content-Type: {headers}\n\n".encode() + body).texts == {"a.eml": text}
 
 
+def test_a_subject_is_decoded_as_a_body_is(taken):
+    mail = b"Subject: =?gb2312?B?1uzpRrv5?= Zo\xeb\nContent-Type: text/plain; charset=us-ascii\n\n"
+    assert taken("a.eml", mail).texts == {"a.eml": "朱镕基 Zoë"}
+
+
 def test_mail_that_is_forwarded_too_deeply_is_counted(taken):
     corpus = taken("a.eml", b"Subject: Fw\nContent-Type: message/rfc822\n\n" * 30 + mail_of("Kel", "Ann"))
     assert (len(corpus.texts), left_out(corpus)) == (11, {"attachments": 1})
@@ -283,6 +291,12 @@ PDF = {
         [
             (50, 700, f"{_LINE} {first}"), (320, 700, f"{_LINE} Lena"),
             (50, 688, f"{last}, who spoke of the bridge."), (320, 688, "Varley, who spoke of the ferry."),
+        ]
+    ],
+    "columns out of step": lambda first, last: [
+        [
+            (50, 700, f"{_LINE} {first}"), (320, 694, f"{_LINE} Lena"),
+            (50, 688, f"{last}, who spoke of the bridge."), (320, 682, "Varley, who spoke of the ferry."),
         ]
     ],
     "page break": lambda first, last: [

@@ -62,7 +62,7 @@ _Paragraph = list[Line]
 
 def running_text(pages: list[Page]) -> list[str]:
     """The paragraphs, joined across pages. What would interrupt one comes last: footnotes and headers."""
-    by_page = [_paragraphs(list(_in_reading_order(_split_at_gutters(page.rows)))) for page in pages]
+    by_page = [_paragraphs(_in_reading_order(page.rows)) for page in pages]
     margins = [[_as_margin(each, page) for each in its] for its, page in zip(by_page, pages, strict=True)]
     repeats = Counter(margin for its in margins for margin in set(its))
     usual = median([line.height for its in by_page for each in its for line in each] or [0])
@@ -82,6 +82,17 @@ def running_text(pages: list[Page]) -> list[str]:
             body[-1] += kept.pop(0)
         body += kept
     return ["\n".join(line.text for line in each) for each in (*body, *notes, *headers.values())]
+
+
+def _level_rows(rows: list[list[Line]]) -> Iterator[list[Line]]:
+    """Where columns are out of step, one row may run on into a lower line further left."""
+    for words in rows:
+        cuts = [
+            at
+            for at, (before, word) in enumerate(pairwise(words), 1)
+            if word.right < before.left and word.top < before.top - 0.3 * before.height
+        ]
+        yield from (words[start:end] for start, end in pairwise([0, *cuts, len(words)]))
 
 
 def _split_at_gutters(rows: list[list[Line]]) -> Iterator[list[Line]]:
@@ -130,12 +141,14 @@ class _Column:
         )
 
 
-def _in_reading_order(rows: Iterator[list[Line]]) -> Iterator[Line]:
+def _in_reading_order(rows: list[list[Line]]) -> list[Line]:
     """Columns of prose are read downwards, and a table's rows across."""
-    for lines, columns in _bands(rows):
+    ordered: list[Line] = []
+    for lines, columns in _bands(_split_at_gutters(list(_level_rows(rows)))):
         if len(columns) > 1 and any(column.is_prose for column in columns):
             lines = [line for column in sorted(columns, key=attrgetter("left")) for line in column.lines]
-        yield from lines
+        ordered += lines
+    return ordered
 
 
 def _bands(rows: Iterator[list[Line]]) -> Iterator[tuple[list[Line], list[_Column]]]:

@@ -11,7 +11,7 @@ from email.message import EmailMessage
 from email.utils import parsedate_to_datetime
 from typing import IO, Any, NamedTuple
 
-from onomast.formats.charsets import decoded
+from onomast.formats.charsets import declared_encoding, decoded
 from onomast.formats.faults import printable
 from onomast.formats.limits import LARGEST_MESSAGE
 from onomast.formats.tables.rows import FieldError
@@ -26,6 +26,8 @@ _ONLY_HEADERS = re.compile(r"(?:[!-9;-~]+:.*\n(?:[ \t].*\n)*+)++(?:\r?\n|.*\Z)")
 _USUAL_SEPARATOR = re.compile(r"From (?:-?\s*$|\S* .*\d:\d\d.* \d{4})")
 _ESCAPED_FROM = re.compile(rb">+From ")
 _BOUNDARY = re.compile(rb"^--([!#-~][ !#-~]{0,200}?)[ \t\r]*+\nContent-", re.I | re.M)
+_LABEL = re.compile(r"(?<==\?)[\w-]+(?=\?[BbQq]\?)")
+"""That of an encoded word in a header."""
 _WORD = re.compile(r"[^\W_]+")
 _OPENING = 1 << 16
 
@@ -94,7 +96,7 @@ def read_message(content: bytes, encoding: str) -> Mail:
         message = _parsed(content.removeprefix(codecs.BOM_UTF8).lstrip())
         if message.get_content_subtype() in ("encrypted", "pkcs7-mime", "x-pkcs7-mime"):
             raise FieldError("the message is encrypted. Save it decrypted.", "password")
-        fields = {field: _header(message, field) for field in FIELDS}
+        fields = {field: _header(message, field, encoding) for field in FIELDS}
         body = _body(message, encoding, attachments)
     except FieldError:
         raise
@@ -108,11 +110,13 @@ def _parsed(content: bytes) -> EmailMessage:
     return email.message_from_bytes(content, EmailMessage, policy=_POLICY)
 
 
-def _header(message: EmailMessage, field: str) -> Any:
+def _header(message: EmailMessage, field: str, encoding: str) -> Any:
     name = field.replace("_", "-")
     raw = next((value for key, value in message.raw_items() if key.lower() == name), None)
     if raw is None:
         return None
+    raw = decoded(raw.encode(errors="surrogateescape"), encoding, message.get_content_charset()) or raw
+    raw = _LABEL.sub(lambda label: declared_encoding(b"", label[0]) or label[0], raw)
     # Read as free text, since the parsers of addresses and ids give up on many real ones.
     value = " ".join(str(message.policy.header_fetch_parse("subject", raw)).replace("\x00", "").split())
     if field != "date":

@@ -22,7 +22,7 @@ _NOTES = ("footnotes", "endnotes")
 _REPEATED = ("diagramData", "chart", "comments", "header", "footer")
 """Parts whose paragraphs are each read once, since every section may have its own copy of them."""
 _EMBEDDED = ("aFChunk", "oleObject", "package")
-_NOTE_NUMBER = re.compile(r"[,\s–-]*\d[\d,\s–-]*")
+_NOTE_NUMBER = re.compile(r"[,\s–-]*\d[\d,\s–-]*|[a-z]")
 
 
 def word_text(source: IO[bytes], label: str) -> tuple[str, list[LeftOut]]:
