@@ -19,6 +19,8 @@ IdKind = Literal["given", "path", "row"]
 Omission = Literal["scans", "attachments", "sheets", "furniture", "outputs"]
 
 LEAST_CONFIDENCE = 0.0001
+NO_ARTICLE = "none"
+"""As an own entity's `same_as`, it forbids a match."""
 LISTED_CANDIDATES, MOST_CANDIDATES = 10, 100
 
 
@@ -99,6 +101,19 @@ class Item(Struct, frozen=True):
         return (self.position << 32) + index
 
 
+class Article(Struct, frozen=True, array_like=True):
+    """The Wikipedia article of an own entity, with what finds it again in another dump."""
+
+    title: str
+    page_id: int
+    wiki: str
+    """What its address starts with."""
+    wikidata_id: str | None = None
+    confidence: float = 1.0
+    is_doubtful: bool = False
+    """The two may be one, and are not joined."""
+
+
 class OwnEntity(Struct, frozen=True):
     id: str
     name: str
@@ -106,9 +121,11 @@ class OwnEntity(Struct, frozen=True):
     description: str = ""
     type: EntityType = "UKN"
     same_as: str | None = None
-    """The title or Wikidata id of the Wikipedia entity that this one is."""
+    """The title or Wikidata id of the Wikipedia entity that this one is, or `NO_ARTICLE`."""
     exported: str = ""
     """In a collection's download, a checksum of each field as Onomast wrote it."""
+    article: Article | None = None
+    """What `same_as` names, or else what Onomast matched."""
 
 
 class Rejection(Struct, frozen=True):

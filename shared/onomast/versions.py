@@ -7,7 +7,7 @@ BEHAVIOUR = 3
 """Raise it when the same input, KB and model can get other answers. Jobs and their queues go by it."""
 
 STORE_FORMAT = 2
-KB_FORMAT = 2
+KB_FORMAT = 3
 MODEL_FORMAT = 2
 """Format 1 is the same without `boosted`."""
 NIL_PROFILE_FORMAT = 2

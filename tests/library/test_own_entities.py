@@ -7,7 +7,8 @@ from onomast import Linker
 from onomast.errors import InputError
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.build import build_kb
-from onomast.kb.own import MOST_NAMESAKES, own_entities
+from onomast.kb.own import own_entities
+from onomast.kb.own_tables import MOST_NAMESAKES
 from onomast.linking.pipeline import Pipeline
 from onomast.lists.changes import Change, add_entities, remove_entities
 from onomast.records import Document, Item, OwnEntity, Query, Settings
@@ -37,7 +38,7 @@ def build(kb, pages):
 
 def test_an_added_entity_is_answered_with_the_users_id(kb):
     assert answer(kb, "Voltara Cells").link is None
-    assert add_entities(kb, [VOLTARA]) == Change(added=1, updated=0, removed=0, total=1)
+    assert add_entities(kb, [VOLTARA]) == Change(1, 0, 0, total=1, given=[VOLTARA], broken=[])
     found = answer(kb, "Voltara Cells")
     assert (found.link, found.kb_id, found.title, found.type) == ("C1", "C1", "Voltara Cells", "ORG")
     assert (found.page_id, found.url, found.nil_cluster) == (None, None, None)
@@ -73,7 +74,7 @@ def test_only_own_leaves_out_every_other_answer(kb):
 def test_a_legal_form_may_be_left_out_unless_the_rest_is_a_known_name(kb):
     add_entities(kb, [replace(VOLTARA, name="Voltara Cells, Inc."), OwnEntity("C2", "Kelmouth Ltd")])
     assert answer(kb, "Voltara Cells").link == "C1"
-    assert "C2" not in [each.kb_id for each in answer(kb, "Kelmouth", CAPITAL).candidates]
+    assert answer(kb, "Kelmouth", CAPITAL).link == "Kelmouth"
 
 
 def test_a_qualifier_in_brackets_is_no_part_of_the_name(kb):
@@ -109,7 +110,7 @@ def test_two_own_namesakes_are_told_apart_by_words_that_wikipedia_lacks(kb):
 def test_adding_an_id_again_replaces_its_entity_and_keeps_the_others(kb):
     other, renamed = OwnEntity("C0", "Quill Ltd"), replace(VOLTARA, name="Ampera Cells", aliases=())
     add_entities(kb, [VOLTARA, other])
-    assert add_entities(kb, [renamed]) == Change(added=0, updated=1, removed=0, total=2)
+    assert add_entities(kb, [renamed]) == Change(0, 1, 0, total=2, given=[renamed], broken=[])
     assert own_entities(kb) == [other, renamed]
     assert [answer(kb, name).link for name in ("Ampera Cells", "VTC")] == ["C1", None]
 
@@ -148,7 +149,6 @@ def test_a_gold_label_with_the_users_id_means_the_article_that_it_is_the_same_as
     ("entities", "message"),
     [
         ([OwnEntity("G2", "Vexmoor", same_as="Vexmoor")], "Vexmoor.* is no article"),
-        ([OwnEntity("G2", "Old Smoky", same_as="City of Kelmouth")], "G1.* and .*G2.* are both"),
         ([OwnEntity(f"P{n}", "Ann Quill") for n in range(MOST_NAMESAKES + 1)], "501 entities have the name"),
     ],
 )
@@ -194,7 +194,7 @@ def test_a_rebuild_keeps_every_id_whatever_became_of_its_article(tmp_path):
     build(
         kb, {"Varsk": "A city.", "Thornby": "A town.", "Corvin": "A town.", "Saltby": "#REDIRECT [[Corvin]]"}
     )
-    assert own_entities(kb) == entities
+    assert [replace(each, article=None) for each in own_entities(kb)] == entities
     found = [answer(kb, entity.name, ranker="dict") for entity in entities]
     assert [(each.link, each.title) for each in found] == [
         ("C1", "Voltara Cells"),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from itertools import islice, starmap
 from pathlib import Path
 from typing import Literal, cast, get_args
@@ -16,7 +17,7 @@ from onomast.kb import layout, tables
 from onomast.kb.integrity import check_again, check_folders
 from onomast.kb.layout import MODEL_SUFFIX as MODEL_SUFFIX
 from onomast.kb.layout import Folder
-from onomast.kb.manifest import Revision, read_manifest, revision_of
+from onomast.kb.manifest import Manifest, Revision, read_manifest, revision_of
 from onomast.kb.overlay import Overlay
 from onomast.kb.term_rows import take_terms
 from onomast.kb.titles import normal_title, page_url
@@ -72,9 +73,17 @@ class KnowledgeBase:
 
     _VIEW = layout.STATISTICS
 
-    def __init__(self, path: Path | str, fingerprint: str | None = None, *, own: bool = True) -> None:
+    def __init__(
+        self,
+        path: Path | str,
+        fingerprint: str | None = None,
+        *,
+        own: bool = True,
+        manifest: Manifest | None = None,
+    ) -> None:
+        """An upgrade gives the `manifest` that it has yet to write."""
         self.path = Path(path).resolve()
-        self.manifest = read_manifest(Path(path))
+        self.manifest = manifest or read_manifest(Path(path))
         revision = revision_of(self.path, self.manifest, fingerprint)
         self.fingerprint = self.manifest.fingerprint(revision)
         self.pages = self.manifest.counts["entities"]
@@ -101,11 +110,12 @@ class KnowledgeBase:
         self._names, self._words, self._titles = (
             mapped.indexes[x] for x in ("names", "words", "title_index")
         )
-        self._own = Overlay(Folder(self.path / "own" / revision.own)) if revision.own else None
-        self.size = self.pages + (len(self._own) if self._own else 0)
+        self.own = Overlay(Folder(self.path / "own" / revision.own)) if revision.own else None
+        """The user's list, if there is one."""
+        self.size = self.pages + (len(self.own) if self.own else 0)
         idf = self._arrays["idf"]
         self.rarest_idf = float(np.log(self.total_words + len(idf) + 1))
-        self.idf = frozen(self._own.extended(idf, self.rarest_idf) if self._own else idf)
+        self.idf = frozen(self.own.extended(idf, self.rarest_idf) if self.own else idf)
         """By term. The background model is exp(-idf)."""
         self._models = self._map_models(f"models/{revision.models}")
 
@@ -137,31 +147,23 @@ class KnowledgeBase:
         """The first entries of each name: the entity that it titles, and then the most linked."""
         names, table = self._names.find(keys), self._rows["senses"]
         rows, count = table.take(names, limit), table.sizes(names)
-        if self._own:
-            merged = self._own.with_senses(keys, rows)
+        if self.own:
+            merged = self.own.with_senses(keys, rows)
             rows, count = merged, count + merged.lengths - rows.lengths
         return Senses(
             rows, count, pick(self._arrays["name_links"], names), pick(self._arrays["name_count"], names)
         )
 
-    def is_own_name(self, keys: Keys) -> Mask:
-        return self._own.knows(keys) if self._own else np.zeros(len(keys), bool)
-
-    def aliased(self, keys: Keys) -> EntityIds:
-        """The entity of Wikipedia to which the user gave each name by `same_as`, and to no other. Else -1."""
-        entities = self._own.only_entities(keys) if self._own else np.full(len(keys), -1)
-        return self._on_wikipedia(entities)
-
     def may_know(self, keys: Keys) -> Mask:
         """A quick test that passes every name with a sense."""
         known: Mask = self._names.find(keys) >= 0
-        return known | self._own.knows(keys) if self._own else known
+        return known | self.own.knows(keys) if self.own else known
 
     def words(self, keys: Keys) -> Words:
         ids, arrays = self._words.find(keys), self._arrays
         term = pick(arrays["word_term"], ids, UNKNOWN_TERM)
-        if self._own:
-            term[ids < 0] = self._own.terms_of(keys[ids < 0], UNKNOWN_TERM)
+        if self.own:
+            term[ids < 0] = self.own.terms_of(keys[ids < 0], UNKNOWN_TERM)
         return Words(
             term,
             pick(arrays["word_count"], ids),
@@ -181,6 +183,17 @@ class KnowledgeBase:
         found: EntityIds = np.maximum(pick(self._arrays["title_entity"], pages, -1), -1)
         return found
 
+    def find_pages(self, page_ids: Array) -> EntityIds:
+        """The entity of each page id, or -1."""
+        ids, entities = self._by_page_id
+        at = np.minimum(np.searchsorted(ids, page_ids), len(ids) - 1)
+        return np.where(pick(ids, at, -1) == page_ids, pick(entities, at, -1), -1)
+
+    @cached_property
+    def _by_page_id(self) -> tuple[Array, EntityIds]:
+        order = np.argsort(self._arrays["page_id"], kind="stable")
+        return self._arrays["page_id"][order], order
+
     def find_wikidata(self, ids: Sequence[str]) -> EntityIds:
         """The entity of each Wikidata id, given as Q42 or as its address, or -1."""
         if not self.has_wikidata:
@@ -191,7 +204,7 @@ class KnowledgeBase:
         return np.where(items[at] == wanted, self._arrays["item_entity"][at], -1)
 
     def is_own_id(self, id: str) -> bool:
-        return self._own is not None and self._own.row_of_id(id) >= 0
+        return self.own is not None and bool(self.own.rows_of_ids([id])[0] >= 0)
 
     def is_own(self, entities: EntityIds) -> Mask:
         return entities >= self.pages
@@ -205,7 +218,7 @@ class KnowledgeBase:
     def types(self, entities: EntityIds) -> TypeCodes:
         """PERSON, ORGANISATION, PLACE, OTHER or UNTYPED."""
         types = pick(self._arrays["types"], self._on_wikipedia(entities), UNTYPED)
-        if not self._own:
+        if not self.own:
             return types
         given = self._given_types(entities)
         return np.where(given == UNTYPED, types, np.where(given == FineType.LOC, PLACE, coarse(given)))
@@ -217,9 +230,9 @@ class KnowledgeBase:
         return np.where(given == UNTYPED, types, given)
 
     def _given_types(self, entities: EntityIds) -> TypeCodes:
-        if not self._own:
+        if not self.own:
             return np.full(len(entities), UNTYPED, np.uint8)
-        return pick(self._own.types, self._own.rows_of(entities, self.pages), UNTYPED)
+        return pick(self.own.types, self.own.rows_of(entities, self.pages), UNTYPED)
 
     def ids(self, table: IdTable, entities: EntityIds, limit: int | None = None) -> Rows:
         """Sorted ids. Entities are numbered in no meaningful order, so a cut list is a fair sample."""
@@ -232,9 +245,9 @@ class KnowledgeBase:
         """Each entity's packed terms, and their total count before pruning."""
         pages = self._on_wikipedia(entities)
         rows, totals = take_terms(self._rows[table], pages), pick(self._arrays[f"{table}.total"], pages)
-        if self._own:
-            described = np.where(totals == 0, self._own.rows_of(entities, self.pages), -1)
-            return rows.beside(self._own.terms.take(described)), totals + pick(self._own.totals, described)
+        if self.own:
+            described = np.where(totals == 0, self.own.rows_of(entities, self.pages), -1)
+            return rows.beside(self.own.terms.take(described)), totals + pick(self.own.totals, described)
         return rows, totals
 
     def term_counts(self, table: TermTable, entities: EntityIds) -> Counts:
@@ -245,12 +258,12 @@ class KnowledgeBase:
     def in_reference(self, entities: EntityIds) -> Mask:
         """Own entities count as part of the reference KB."""
         listed: Mask = self._rows["reference_ids"].sizes(self._on_wikipedia(entities)) > 0
-        return listed | (self._own.rows_of(entities, self.pages) >= 0) if self._own else listed
+        return listed | (self.own.rows_of(entities, self.pages) >= 0) if self.own else listed
 
     def titles(self, entities: EntityIds) -> list[str]:
         rows = self._rows["titles"].take(self._on_wikipedia(entities))
-        if self._own:
-            rows = rows.beside(self._own.names.take(np.maximum(entities - self.pages, -1)))
+        if self.own:
+            rows = rows.beside(self.own.names.take(np.maximum(entities - self.pages, -1)))
         return rows.strings()
 
     def titles_starting(self, start: str, most: int) -> EntityIds:
@@ -296,11 +309,12 @@ class KnowledgeBase:
             public = self._reference_ids(entities)
         else:
             public = [title.replace(" ", "_") or None for title in titles]
-        if not self._own:
+        if not self.own:
             return public
+        taken = (self.own.rows_of_ids([link or "" for link in public]) >= 0).tolist()
         return [
-            own_id or (link and self._apart_from_own_ids(link, ids or "wikipedia"))
-            for own_id, link in zip(self._own_ids(entities), public, strict=True)
+            own_id or (self._apart_from_own_ids(link, ids or "wikipedia") if link and is_taken else link)
+            for own_id, link, is_taken in zip(self._own_ids(entities), public, taken, strict=True)
         ]
 
     def describe(self, entities: EntityIds, ids: Ids | None = "wikipedia") -> list[Entity]:
@@ -359,9 +373,9 @@ class KnowledgeBase:
         return {link: entity for link, entity in found.items() if entity >= 0}
 
     def _find_own(self, ids: Sequence[str]) -> EntityIds:
-        if not self._own:
+        if not self.own:
             return np.full(len(ids), -1)
-        return self._own.entities_of(np.array([self._own.row_of_id(id) for id in ids], np.int64), self.pages)
+        return pick(self.own.entities, self.own.rows_of_ids(ids), -1)
 
     def _find_reference(self, ids: Sequence[str]) -> EntityIds:
         table = self._rows["reference_ids"]
@@ -379,9 +393,9 @@ class KnowledgeBase:
         return {id: entity for id, entity in zip(ids, found, strict=True) if entity >= 0}
 
     def _own_ids(self, entities: EntityIds) -> list[str]:
-        if not self._own:
+        if not self.own:
             return [""] * len(entities)
-        return self._own.ids.take(self._own.rows_of(entities, self.pages)).strings()
+        return self.own.ids.take(self.own.rows_of(entities, self.pages)).strings()
 
     def _on_wikipedia(self, entities: EntityIds) -> EntityIds:
         return np.where(entities < self.pages, entities, -1)

@@ -100,8 +100,9 @@ def format_of(kb: Path) -> int:
     return version
 
 
-def read_manifest(kb: Path) -> Manifest:
-    if (version := format_of(kb)) < KB_FORMAT:
+def read_manifest(kb: Path, oldest: int = KB_FORMAT) -> Manifest:
+    """Format 2 has the same manifest and tables, but for those of own entities."""
+    if (version := format_of(kb)) < oldest:
         raise InputError(
             f"{kb} is a KB of format {version}, and this Onomast reads format {KB_FORMAT}. "
             f"Run `onomast upgrade --kb {shlex.quote(str(kb))}`, which needs no dump."

@@ -1,12 +1,20 @@
 """The tables of the user's own entities, which lie over Wikipedia's."""
 
-from bisect import bisect_left
+from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from onomast.arrays import EntityIds, Indexes, Keys, Mask, Rows, Scores, TermIds, pack, pick, run_starts
 from onomast.kb import tables
 from onomast.kb.layout import Folder
+from onomast.kb.types import PERSON
+from onomast.languages.folding import exact_keys
+from onomast.names.entries import Entry
+
+
+def entry_of(name: str, aliases: Sequence[str], type: int, is_person: bool) -> Entry:
+    return Entry(name, aliases, person=is_person, organisation=type != PERSON)
 
 
 class Overlay:
@@ -19,20 +27,30 @@ class Overlay:
         self._twins, self._twin_rows = own.arrays["twins"], own.arrays["twin_rows"]
         self.ids, self.names, self.types = own.rows["ids"], own.rows["names"], own.arrays["types"]
         self.terms, self.totals = own.rows["terms"], own.arrays["totals"]
+        self._aliases, self.is_person = own.rows["aliases"], own.arrays["is_person"]
+        self.entities, self.articles = own.arrays["row_entity"], own.arrays["row_article"]
+        self._ids, self._id_row = own.indexes["id_index"], own.arrays["id_row"]
+        self._forms, self._form_rows = own.indexes["form_index"], own.rows["form_rows"]
+        self.entry = lru_cache(1 << 15)(self._entry)
+        """A row's names, taken apart."""
 
     def __len__(self) -> int:
         return len(self.ids)
 
-    def row_of_id(self, id: str) -> int:
-        """-1 if no entity has that id."""
-        wanted = id.encode(errors="surrogatepass")
-        row = bisect_left(range(len(self)), wanted, key=lambda row: self.ids[row].tobytes())
-        return row if row < len(self) and self.ids[row].tobytes() == wanted else -1
+    def rows_of_ids(self, ids: Sequence[str]) -> Indexes:
+        """-1 where no entity has the id."""
+        return pick(self._id_row, self._ids.find(exact_keys(ids)), -1)
 
-    def entities_of(self, rows: Indexes, pages: int) -> EntityIds:
-        entities = pages + np.arange(len(self))
-        entities[self._twin_rows] = self._twins
-        return pick(entities, rows, -1)
+    def rows_under(self, keys: Keys) -> Rows:
+        """The rows that have each form. `names.entries` says which forms a row has."""
+        return self._form_rows.take(self._forms.find(keys))
+
+    def has_form(self, keys: Keys) -> Mask:
+        return self._forms.find(keys) >= 0
+
+    def _entry(self, row: int) -> Entry:
+        name, aliases = (table[row].tobytes().decode() for table in (self.names, self._aliases))
+        return entry_of(name, aliases.split("\0") if aliases else (), self.types[row], self.is_person[row])
 
     def rows_of(self, entities: EntityIds, pages: int) -> Indexes:
         rows: Indexes = np.maximum(entities - pages, -1)
@@ -43,11 +61,6 @@ class Overlay:
 
     def knows(self, keys: Keys) -> Mask:
         return self._names.find(keys) >= 0
-
-    def only_entities(self, keys: Keys) -> EntityIds:
-        """Each name's entity, or -1 unless it has just one."""
-        senses = self._senses.take(self._names.find(keys))
-        return pick(senses.data["entity"], np.where(senses.lengths == 1, senses.ptr[:-1], -1), -1)
 
     def with_senses(self, keys: Keys, senses: Rows) -> Rows:
         """Own entities after Wikipedia's. A twin that Wikipedia already has under the name stands once."""

@@ -87,6 +87,14 @@ OWN = (
     Table("word_term", "array", np.int32, "By such a word: its term, which may lie past the dump's."),
     Table("terms", "rows", np.uint32, "By row: packed terms of its name and description."),
     Table("totals", "array", np.int32, "By row: the count of those terms."),
+    Table("aliases", "rows", np.uint8, "By row: its aliases, with a NUL between them.", 3),
+    Table("row_entity", "array", np.int32, "By row: its twin, or else its own number as an entity.", 3),
+    Table("row_article", "array", np.int32, "By row: the article that it is or may be, or -1.", 3),
+    Table("is_person", "array", np.bool_, "By row: whether its names are read as a person's.", 3),
+    Table("id_index", "index", np.uint64, "The exact keys of the ids, which number them.", 3),
+    Table("id_row", "array", np.int32, "By such a number: the row.", 3),
+    Table("form_index", "index", np.uint64, "The keys of every form under which a row is sought.", 3),
+    Table("form_rows", "rows", np.int32, "By form: its rows.", 3),
 )
 """In a revision's folder under `own/`."""
 

@@ -1,6 +1,8 @@
 """Bringing a KB that an earlier release built to the current format, without its dump."""
 
 import hashlib
+import shlex
+import shutil
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,10 +14,13 @@ from msgspec.structs import replace
 from onomast.arrays import Rows
 from onomast.errors import InputError
 from onomast.kb import layout, tables
-from onomast.kb.format1 import read_format1, table_files
-from onomast.kb.integrity import digests_of, vouch_for
+from onomast.kb.articles import articles_of
+from onomast.kb.base import KnowledgeBase
+from onomast.kb.earlier_formats import newer_own_files, read_format1, table_files
+from onomast.kb.integrity import check_folders, digests_of, vouch_for
 from onomast.kb.layout import Folder
 from onomast.kb.manifest import (
+    REVISION_DRAFT,
     Manifest,
     folder_name,
     format_of,
@@ -24,6 +29,8 @@ from onomast.kb.manifest import (
     seal_file,
     write_manifest,
 )
+from onomast.kb.own import read_own_entities
+from onomast.kb.own_tables import write_own_tables
 from onomast.kb.titles import qualifier_of
 from onomast.kb.trainer import Trainer
 from onomast.kb.types import OTHER, UNTYPED, TypeCodes, type_code
@@ -53,7 +60,7 @@ def upgrade_kb(
         said.append(_train(path, train, workers, progress))
     if not said:
         return [f"{path} is already a KB of format {KB_FORMAT}."]
-    return [*said, *_left_to_a_rebuild(path, read_manifest(path))]
+    return [*said, *_left_to_a_rebuild(path, manifest)] if manifest.built_as == 1 else said
 
 
 def _train(kb: Path, train: Trainer, workers: int | None, progress: Progress | None) -> str:
@@ -82,26 +89,64 @@ def _left_to_a_rebuild(kb: Path, manifest: Manifest) -> Iterator[str]:
 
 
 def _upgrade_tables(kb: Path, progress: Progress) -> Iterator[str]:
-    manifest, whole = read_format1(kb), (kb / layout.HELD_OUT).exists()
+    is_first, whole = format_of(kb) == 1, (kb / layout.HELD_OUT).exists()
     progress("Upgrading the KB", 0, 2)
-    files = _checked_tables(kb, manifest, whole) | _checked_parts(kb, manifest)
+    manifest = _from_format1(kb, whole) if is_first else read_manifest(kb, oldest=2)
     progress("Upgrading the KB", 1, 2)
-    new = [name for name in table_files(range(2, KB_FORMAT + 1)) if (kb / name).parent.exists()]
+    files = manifest.files | _add_own_tables(kb, manifest)
+    # Jobs could not run while the KB waited for its upgrade, so their revisions' days start again.
+    current, *older = manifest.revisions
+    revisions = [current, *(replace(revision, replaced_at=time.time()) for revision in older)]
+    write_manifest(kb, replace(manifest, format=KB_FORMAT, files=files, revisions=revisions))
+    progress("Upgrading the KB", 2, 2)
+    yield f"Upgraded {kb} to format {KB_FORMAT}. Its own entities and fingerprints are kept."
+    if is_first and not whole:
+        yield f"Its tables were not checked, since their digest covers {layout.HELD_OUT}/, which it lacks."
+    if current.own:
+        folder = shlex.quote(str(kb))
+        yield (
+            "Your own entities are as they were. To match them to their Wikipedia articles, run "
+            f"`onomast kb export {folder} -o exported.csv` and then `onomast kb add {folder} exported.csv`."
+        )
+    if current.models and not (is_first or manifest.outdated_models):
+        yield f"It keeps its models. `onomast kb retrain {shlex.quote(str(kb))}` fits this release's."
+
+
+def _from_format1(kb: Path, whole: bool) -> Manifest:
+    manifest = read_format1(kb)
+    files = _checked_tables(kb, manifest, whole) | _checked_parts(kb, manifest)
+    new = [name for name in table_files(range(2, 3)) if (kb / name).parent.exists()]
     for name in new:
         # A copy made with hard links must not be written through.
         (kb / name).unlink(missing_ok=True)
     _add_tables(kb)
     files |= {name: seal_file(kb / name).hex() for name in new}
-    # Jobs could not run while the KB waited for its upgrade, so their revisions' days start again.
-    current, *older = manifest.revisions
-    revisions = [current, *(replace(revision, replaced_at=time.time()) for revision in older)]
-    manifest = replace(manifest, files=files, revisions=revisions, outdated_models=current.models)
-    write_manifest(kb, manifest)
+    manifest = replace(manifest, files=files, outdated_models=manifest.revisions[0].models)
     vouch_for(kb, manifest, {name: digest for name, digest in files.items() if digest != _DAMAGED})
-    progress("Upgrading the KB", 2, 2)
-    yield f"Upgraded {kb} to format {KB_FORMAT}. Its own entities and fingerprints are kept."
-    if not whole:
-        yield f"Its tables were not checked, since their digest covers {layout.HELD_OUT}/, which it lacks."
+    return manifest
+
+
+def _add_own_tables(kb: Path, manifest: Manifest) -> dict[str, str]:
+    """Each revision's own entities keep their folder and their twins. Returns the new files' digests."""
+    digests, draft = {}, kb / REVISION_DRAFT
+    for revision in {each.own: each for each in manifest.revisions if each.own}.values():
+        folder, fingerprint = f"own/{revision.own}", manifest.fingerprint(revision)
+        try:
+            check_folders(kb, manifest, folder)
+            wikipedia = KnowledgeBase(kb, fingerprint, own=False, manifest=manifest)
+        except InputError:
+            if revision.own == manifest.revisions[0].own:
+                raise
+            continue  # An earlier revision that is damaged stays so.
+        entities, stored = read_own_entities(kb, manifest, fingerprint), Folder(kb / folder)
+        articles = np.full(len(entities), -1)
+        articles[stored.array("twin_rows")] = stored.array("twins")
+        pairs = zip(entities, articles_of(wikipedia, articles), strict=True)
+        write_own_tables(wikipedia, [replace(x, article=its) for x, its in pairs], articles, Folder(draft))
+        for name in newer_own_files(replace(manifest, revisions=[revision])):
+            digests[name] = seal_file((draft / Path(name).name).replace(kb / name)).hex()
+    shutil.rmtree(draft, ignore_errors=True)
+    return digests
 
 
 def _checked_tables(kb: Path, manifest: Manifest, whole: bool) -> dict[str, str]:

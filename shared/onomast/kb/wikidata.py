@@ -30,7 +30,7 @@ class _Pages:
     """A KB's entities, by the ids of their pages."""
 
     def __init__(self, kb: Path) -> None:
-        check_folders(kb, read_manifest(kb), layout.TABLES)
+        check_folders(kb, read_manifest(kb, oldest=2), layout.TABLES)
         ids = Folder(kb / layout.TABLES).array("page_id")
         self._entities = np.argsort(ids).astype(np.int32)
         self._ids = ids[self._entities]
@@ -84,7 +84,7 @@ def store_properties(kb: Path, stretches: Iterable[Properties]) -> Coverage:
 
 def carry_over_wikidata(old: Path, new: Path) -> None:
     """A KB rebuilt without page_props keeps what the earlier KB knew of the pages that are still there."""
-    before, after = read_manifest(old), read_manifest(new)
+    before, after = read_manifest(old, oldest=2), read_manifest(new)
     name = before.revisions[0].wikidata
     if not name or after.revisions[0].wikidata or before.url_prefix != after.url_prefix:
         return

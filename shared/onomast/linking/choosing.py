@@ -5,6 +5,7 @@ from typing import TypeVar, get_args
 from onomast.errors import InputError, quoted
 from onomast.kb.base import KnowledgeBase
 from onomast.linking.features import CATALOGUE
+from onomast.linking.listed.ranker import LIST_RANKER
 from onomast.linking.mentions.detection import Detector
 from onomast.linking.mentions.learned.detector import LearnedDetector
 from onomast.linking.mentions.rules import recognise
@@ -38,6 +39,13 @@ def _checked(content: bytes | memoryview, remedy: str) -> Model:
 def choose_ranker(
     kb: KnowledgeBase, name: str | None, content: bytes | None
 ) -> tuple[Ranker, Model | None, str]:
+    if not kb.pages:
+        if content is not None or name not in (None, LIST_RANKER.name):
+            raise InputError(
+                f"{kb.path} holds a list alone, and rankers and models need Wikipedia's statistics. "
+                "Leave out --ranker and --model, or build the KB from a dump too."
+            )
+        return LIST_RANKER, None, f"{LIST_RANKER.name}, which compares names and descriptions"
     if content is not None:
         model = _checked(content, "Make it again with `onomast train`.")
         if name not in (None, model.ranker):

@@ -26,6 +26,9 @@ from onomast.linking.choosing import (
     resolve_ids,
 )
 from onomast.linking.features import Features
+from onomast.linking.listed.candidates import with_listed_rows
+from onomast.linking.listed.deciding import settled
+from onomast.linking.listed.finding import with_listed_names
 from onomast.linking.mentions import expansion
 from onomast.linking.mentions.detection import Detector
 from onomast.linking.mentions.expansion import Expanded
@@ -75,11 +78,13 @@ class Stages:
 
     @without_cycle_collection()
     def expand(self, items: Sequence[Item]) -> Expanded:
-        return expansion.expand(self.kb, items, self.detector, self.typer, self.ranker.expansion)
+        detector = with_listed_names(self.detector)
+        return expansion.expand(self.kb, items, detector, self.typer, self.ranker.expansion)
 
     @without_cycle_collection()
     def generate(self, expanded: Expanded, suggestions: Suggestions) -> Candidates:
         variants = self.ranker.lookup(self.kb, expanded.mentions, suggestions)
+        variants = with_listed_rows(self.kb, expanded, variants)
         restricted = self.ranker.reference_only and self.has_reference
         return generation.generate(
             self.kb, expanded, variants, self.ranker.limits, self.typer, reference_only=restricted
@@ -128,7 +133,8 @@ class Pipeline(Stages):
     def rank(self, extracted: Features, *, cut: bool = True) -> list[Answer]:
         """Without `cut`, the caller applies `confident`."""
         table = features.table_of(self.kb, extracted.candidates)
-        answers = answers_of(table, self.ranker.decide(table, extracted, self.model), self.settings)
+        decision = settled(table, extracted, self.ranker.decide(table, extracted, self.model))
+        answers = answers_of(table, decision, self.settings)
         return self._cut(answers, set(table.text.raw)) if cut else answers
 
     def confident(self, items: Sequence[Item], answers: list[Answer]) -> list[Answer]:
@@ -152,7 +158,7 @@ class Pipeline(Stages):
     def explain(self, item: Item, query_id: str, suggestions: Suggestions | None = None) -> Explanation:
         extracted = self._extracted([item], suggestions)
         table = features.table_of(self.kb, extracted.candidates)
-        decision = self.ranker.decide(table, extracted, self.model)
+        decision = settled(table, extracted, self.ranker.decide(table, extracted, self.model))
         answer = next((a for a in answers_of(table, decision, self.settings) if a.query_id == query_id), None)
         if answer is None:
             raise InputError(f"Document {quoted(item.document.id)} has no query {quoted(query_id)}.")

@@ -2,42 +2,102 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from msgspec import Struct
+import numpy as np
 from msgspec.structs import replace
 
 from onomast.errors import InputError, quoted
+from onomast.kb.articles import articles_of, follow
 from onomast.kb.base import WIKIDATA_ID, KnowledgeBase
 from onomast.kb.manifest import locked, read_manifest
-from onomast.kb.own import own_entities, store_entities, twins_of
+from onomast.kb.own import own_entities, store_entities
 from onomast.lists.files import unedited_fields
+from onomast.lists.matching import DOUBTFUL, SURE, rank_articles
+from onomast.progress import Progress, silent
 from onomast.records import OwnEntity
 
 
-class Change(Struct, frozen=True):
+class Change(NamedTuple):
     added: int
     updated: int
     removed: int
     total: int
+    given: Sequence[OwnEntity] = ()
+    """Those that were given, each with its article."""
+    broken: Sequence[OwnEntity] = ()
+    """Those of them that were the same as an article which the KB lacks."""
 
 
-def add_entities(kb: Path, entities: Iterable[OwnEntity]) -> Change:
-    """An entity with an id that the KB already has updates the earlier one."""
+def add_entities(
+    kb: Path, entities: Iterable[OwnEntity], progress: Progress = silent, *, strict: bool = True
+) -> Change:
+    """An entity with an id that the KB already has updates the earlier one. Each is matched to its article.
+
+    With `strict`, a `same_as` that names no article refuses them all, unless a KB's export wrote it.
+    """
     read_manifest(kb)
     with locked(kb):
+        wikipedia = KnowledgeBase(kb, own=False)
         before = {entity.id: entity for entity in own_entities(kb)}
-        given = {entity.id: _updated(before.get(entity.id), entity) for entity in entities}
-        _check_twins(KnowledgeBase(kb, own=False), list(given.values()))
-        after = before | given
+        edited = {entity.id: _updated(before.get(entity.id), entity) for entity in entities}
+        followed = follow(wikipedia, list(edited.values()))
+        if strict and (unknown := next((each for each in followed.broken if not each.article), None)):
+            raise _no_such_article(wikipedia, unknown)
+        given = _matched(wikipedia, followed.entities, progress)
+        after = before | {entity.id: entity for entity in given}
+        progress("Indexing", 0, 1)
         store_entities(kb, after.values())
-    updated = sum(before.get(id, entity) != entity for id, entity in given.items())
-    return Change(len(after) - len(before), updated, 0, len(after))
+    updated = sum(before.get(entity.id, entity) != entity for entity in given)
+    return Change(len(after) - len(before), updated, 0, len(after), given, followed.broken)
+
+
+def match_after_a_build(
+    kb: Path, entities: Sequence[OwnEntity], progress: Progress = silent
+) -> Change | None:
+    """Add `entities`, and seek an article for each earlier one that has none, as the new dump may have it."""
+    ids = {entity.id for entity in entities}
+    unmatched = [
+        replace(each, article=None)
+        for each in own_entities(kb)
+        if not (each.id in ids or each.same_as) and (each.article is None or each.article.is_doubtful)
+    ]
+    return (
+        add_entities(kb, [*unmatched, *entities], progress, strict=False) if unmatched or entities else None
+    )
 
 
 def _updated(stored: OwnEntity | None, given: OwnEntity) -> OwnEntity:
     """What a collection's download proposed, and an empty description, never replace what the KB has."""
+    if not (stored or given.exported):
+        return given
     kept = unedited_fields(given) + ["description"] * (not given.description.strip())
-    return replace(given, exported="", **{field: getattr(stored or given, field) for field in kept})
+    updated = replace(given, exported="", **{field: getattr(stored or given, field) for field in kept})
+    # The title that the user once gave may since have gone to another page.
+    is_followed = stored and stored.same_as and stored.same_as == updated.same_as and not given.article
+    return replace(updated, article=stored.article) if stored and is_followed else updated
+
+
+def _no_such_article(kb: KnowledgeBase, entity: OwnEntity) -> InputError:
+    fault = "which is no article of this KB. Correct the title, or leave same_as empty"
+    if not kb.has_wikidata and WIKIDATA_ID.fullmatch(entity.same_as or ""):
+        fault = "and this KB has no Wikidata ids. Run `onomast kb wikidata` first, or give the title"
+    link = quoted(entity.same_as or "")
+    return InputError(f"Entity {quoted(entity.id)} is the same as {link}, {fault}. Nothing was added.")
+
+
+def _matched(kb: KnowledgeBase, entities: Sequence[OwnEntity], progress: Progress) -> list[OwnEntity]:
+    """Each of those without a `same_as` gets the article that it is or may be."""
+    matched, rows = list(entities), np.flatnonzero([not entity.same_as for entity in entities])
+    ranking = rank_articles(kb, [entities[row] for row in rows.tolist()], progress)
+    likely = ranking.confidences[:, 0] >= DOUBTFUL
+    articles = articles_of(kb, ranking.articles[likely, 0].astype(np.int64))
+    for row, article, share in zip(
+        rows[likely].tolist(), articles, ranking.confidences[likely, 0].tolist(), strict=True
+    ):
+        article = replace(article, confidence=round(share, 4), is_doubtful=share < SURE)
+        matched[row] = replace(entities[row], article=article)
+    return matched
 
 
 def remove_entities(kb: Path, ids: Iterable[str]) -> Change:
@@ -49,28 +109,3 @@ def remove_entities(kb: Path, ids: Iterable[str]) -> Change:
                 raise InputError(f"{kb} has no own entity with the id {quoted(id)}. Nothing was removed.")
         store_entities(kb, kept.values())
     return Change(0, 0, len(unwanted), len(kept))
-
-
-def _check_twins(kb: KnowledgeBase, given: Sequence[OwnEntity]) -> None:
-    ids = {entity.id for entity in given}
-    entities = [*(entity for entity in own_entities(kb.path) if entity.id not in ids), *given]
-    claimed: dict[int, str] = {}
-    for entity, twin in zip(entities, twins_of(kb, entities).tolist(), strict=True):
-        earlier = claimed.setdefault(twin, entity.id)
-        if not entity.same_as or entity.id not in ids:
-            continue
-        if twin < 0 and not kb.has_wikidata and WIKIDATA_ID.fullmatch(entity.same_as):
-            raise InputError(
-                f"Entity {quoted(entity.id)} is the same as {quoted(entity.same_as)}, and this KB has no "
-                "Wikidata ids. Run `onomast kb wikidata` first, or give the title. Nothing was added."
-            )
-        if twin < 0:
-            raise InputError(
-                f"Entity {quoted(entity.id)} is the same as {quoted(entity.same_as)}, which is no article of "
-                "this KB. Correct the title, or leave same_as empty. Nothing was added."
-            )
-        if earlier != entity.id:
-            raise InputError(
-                f"Entities {quoted(earlier)} and {quoted(entity.id)} are both the same as "
-                f"{quoted(entity.same_as)}. Keep one, with the other's names as aliases. Nothing was added."
-            )

@@ -4,13 +4,33 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from onomast.languages.folding import without_parentheses
+from onomast.languages.folding import without_parentheses, words_of
 from onomast.names.legal_forms import split_legal_form
 from onomast.names.spelling import is_numeral, latin, sound
 
 _WORD = re.compile(r"[^\s,]+")
 _OF_A_GROUP = frozenset({"companies", "group", "holding", "holdings"})
+_TRADES = frozenset(words_of("""
+    afc brands cf communications electronics energy enterprises entertainment fc financial foods global
+    industries international laboratories motor motors networks partners pharmaceuticals platforms resources
+    sciences services software solutions stores systems technologies technology worldwide
+"""))  # fmt: skip
 _CONNECTORS = frozenset({"and", "at", "de", "for", "in", "of", "on", "the"})
+_ALIKE = (
+    {
+        "co",
+        "company",
+        "andco",
+        "andcompany",
+        "corp",
+        "corporation",
+        "inc",
+        "incorporated",
+        "coinc",
+        "andcoinc",
+    },
+    {"ltd", "limited"},
+)
 _DISTINCT_BY_SOUND = 8
 """Letters. Shorter names that sound alike are as often two companies, like Dell and Del."""
 
@@ -38,16 +58,34 @@ class OrganisationName(NamedTuple):
             return True
         return self.key == other.key and (is_transcribed or len(letters) >= _DISTINCT_BY_SOUND)
 
+    def has_other_legal_form(self, other: "OrganisationName") -> bool:
+        """Merck KGaA is not Merck & Co. Texts do mix up "Inc", "Corp" and "Co"."""
+        forms = {self.legal_form, other.legal_form} - {""}
+        return len(forms) > 1 and not any(forms <= alike for alike in _ALIKE)
+
     def short_names(self) -> list[str]:
         """Its first words, as "Goldman" for Goldman Sachs. Fund II and Bank of Italy have none."""
         if any(map(is_numeral, self.words[1:])) or not _CONNECTORS.isdisjoint(self.words):
             return []
-        return [" ".join(self.written[:length]) for length in range(1, min(len(self.words), 4))]
+        lengths = range(1, min(len(self.words), 4))
+        return [" ".join(self.written[:length]) for length in lengths if len(self.words[length - 1]) > 2]
+
+    @property
+    def acronym(self) -> str:
+        """Of three letters or more, or else ""."""
+        initials = "".join(word[0] for word in self.words if word not in _CONNECTORS).upper()
+        return initials if len(initials) > 2 and initials.isalpha() else ""
+
+    def is_trade_after(self, short: "OrganisationName") -> bool:
+        """Dell Technologies is Dell, whereas FedEx Freight is a part of FedEx."""
+        start = len(short.words)
+        return self.words[:start] == short.words and _TRADES.issuperset(self.words[start:])
 
 
 @lru_cache(1 << 16)
 def organisation_name(name: str) -> OrganisationName:
-    written = [word for word in _WORD.findall(without_parentheses(name)) if latin(word)]
+    name = without_parentheses(name).replace("United States ", "U.S. ")
+    written = [word for word in _WORD.findall(name) if latin(word)]
     if len(written) > 1 and latin(written[0]) == "the":
         del written[0]
     words = [latin(word) for word in written]

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from nicknames import name_triplets
 
+from onomast.languages.folding import words_of
 from onomast.names.spelling import latin, outline, sound
 
-_PARTICLES = frozenset(
-    "al bin da das de del della den der des di dos du el ibn la le ten ter van von".split()
-)
+_PARTICLES = frozenset(words_of("al bin da de del della den der des di dos du el ibn la le ten ter van von"))
 _GENERATIONS = {"jr": "jr", "jnr": "jr", "sr": "sr", "snr": "sr", "ii": "ii", "iii": "iii", "iv": "iv"}
-_HONOURS = frozenset("cpa dame dr esq hon md miss mr mrs ms phd prof rev sir".split())
+_HONOURS = frozenset(words_of("cpa dame dr esq md miss mr mrs ms phd prof rev sir"))
+_IN_TITLES = frozenset({"and", "of", "the"})
 _ASIDE = re.compile(r'\(([^()]*)\)|["“]([^"“”]*)["”]')
 _WORD = re.compile(r"[^\s.,]+")
 _ARABIC_ARTICLE = re.compile(r"\b[AaEe][Ll]-")
@@ -38,41 +38,61 @@ class PersonName(NamedTuple):
     @property
     def first_names(self) -> list[str]:
         """Those that the person may go by. "C. Scott Franklin" is called Scott."""
-        called = self.given[:2] if len(self.given[0]) == 1 else self.given[:1]
-        return [*called, self.nickname] if self.nickname else list(called)
+        spelt_out = next((word for word in self.given if len(word) > 1), "")
+        return list(filter(None, dict.fromkeys([self.given[0], spelt_out, self.nickname])))
+
+    @property
+    def usual_forms(self) -> list[str]:
+        """In order, and with only the first name, or the nickname, before the surname."""
+        firsts = [first.capitalize() for first in self.first_names if len(first) > 1]
+        return [self.in_order, *(f"{first} {self.in_order.rpartition(' ')[2]}" for first in firsts)]
 
     def turned(self) -> "PersonName | None":
         """Read with the surname first, as in "Abe Shinzo". Not so "James Martin", who is no Martin James."""
         first, *others = self.given
-        if self.is_in_order or len(first) == 1 or (is_given_name(first) and is_given_name(self.surname)):
+        is_western = is_given_name(first) and (is_given_name(self.surname) or bool(others))
+        if self.is_in_order or len(first) == 1 or is_western:
             return None
         first_word, _, rest = self.in_order.partition(" ")
         return PersonName((*others, self.surname), first, self.generation, "", f"{rest} {first_word}", True)
 
 
 @cache
-def _nicknames() -> Mapping[str, tuple[str, ...]]:
-    """Each given name's nicknames, and the names that it is a nickname for."""
-    related = defaultdict(set)
-    for name, _, nickname in name_triplets():
-        related[latin(name)].add(latin(nickname))
-        related[latin(nickname)].add(latin(name))
-    return {name: tuple(sorted(others)) for name, others in related.items()}
+def _nickname_table() -> list[tuple[str, str]]:
+    return [(latin(name), latin(nickname)) for name, _, nickname in name_triplets()]
 
 
-def given_names() -> list[str]:
+@cache
+def given_names() -> frozenset[str]:
     """Those that are common in English."""
-    return list(_nicknames())
+    return frozenset(name for pair in _nickname_table() for name in pair)
 
 
 def is_given_name(word: str) -> bool:
-    return word in _nicknames()
+    return word in given_names()
 
 
-@lru_cache(1 << 14)
+def _resembles(nickname: str, name: str) -> bool:
+    shares_letters = any(nickname[at : at + 2] in name for at in range(len(nickname) - 1))
+    return nickname[0] == name[0] or (shares_letters and len(nickname) < len(name))
+
+
+@cache
+def _nicknames() -> Mapping[str, tuple[str, ...]]:
+    """The table is for genealogists. Today Bill is William and never Robert, and Daniela is not Daniel."""
+    table, related = _nickname_table(), defaultdict(set)
+    explained = {nickname for name, nickname in table if len(name) > 4 and _resembles(nickname, name)}
+    for name, nickname in table:
+        is_other_sex = f"{name}a" == nickname or f"{nickname}a" == name
+        if (_resembles(nickname, name) or nickname not in explained) and not is_other_sex:
+            related[name].add(nickname)
+            related[nickname].add(name)
+    return {name: tuple(sorted(others)) for name, others in related.items()}
+
+
 def nicknames(word: str) -> tuple[str, ...]:
-    """The table also has pairs such as Daniela and Daniel, which in today's texts are two people."""
-    return tuple(other for other in _nicknames().get(word, ()) if word != f"{other}a" and other != f"{word}a")
+    """A given name's nicknames, and the names that it is a nickname for."""
+    return _nicknames().get(word, ())
 
 
 @lru_cache(1 << 16)
@@ -98,7 +118,7 @@ def person_name(name: str) -> PersonName | None:
         latin(_ARABIC_ARTICLE.sub("", word) if "-" in word else word) for word in words
     )
     given = (first, *(word for word in middle if word not in _PARTICLES))
-    if len(surname) < 2 or not all(map(str.isalpha, (*given, surname))):
+    if len(surname) < 2 or not "".join(given).isalpha() or not surname.isalpha() or _IN_TITLES & {*given}:
         return None
     return PersonName(given, surname, generation, nickname, " ".join(words), len(parts) == 2)
 
@@ -126,8 +146,8 @@ def sought_under(name: PersonName) -> list[str]:
     keys = []
     for each in filter(None, (name, name.turned())):
         first, surname = each.given[0], sound(each.surname)
-        firsts = [f"{first}."] if len(first) == 1 else [first[0], first, *nicknames(first)]
-        keys += [f"{outline(form)} {surname}" for form in firsts]
+        firsts = [f"{first}."] if len(first) == 1 else map(outline, (first[0], first, *nicknames(first)))
+        keys += [f"{form} {surname}" for form in firsts]
     return keys
 
 
@@ -137,7 +157,7 @@ def same_given_name(one: str, other: str) -> bool:
         return one[0] == other[0]
     if sound(one) == sound(other) or other in nicknames(one):
         return True
-    return outline(one) == outline(other) and not (is_given_name(one) and is_given_name(other))
+    return outline(one) == outline(other) and not (is_given_name(one) or is_given_name(other))
 
 
 def _agree(some: Sequence[str], others: Sequence[str]) -> bool:
@@ -148,7 +168,7 @@ def _agree(some: Sequence[str], others: Sequence[str]) -> bool:
 
 
 def fits(written: PersonName, known: PersonName) -> bool:
-    """Whether a text may write the known person's name so. "Jr." marks another person, unless both have it."""
+    """Whether a text may write the known person's name so. An added "Jr." marks another person."""
     if written.generation not in ("", known.generation):
         return False
     return any(

@@ -67,6 +67,16 @@ def is_numeral(word: str) -> bool:
     return _NUMERAL.fullmatch(word) is not None
 
 
+def changed_word(name: str, other: str) -> str:
+    """The one word of `name` that `other` has otherwise, unless two letters only changed places. Else ""."""
+    ours, theirs = words_of(name), words_of(other)
+    changed = [pair for pair in zip(ours, theirs, strict=False) if pair[0] != pair[1]]
+    if len(changed) != 1 or len(ours) < 2:
+        return ""
+    word, meant = changed[0]
+    return word if is_numeral(word) or (sorted(word) != sorted(meant) and sound(word) != sound(meant)) else ""
+
+
 def respellings(name: str) -> list[str]:
     """Other spellings to look up in a dictionary that holds no sounds."""
     forms = [pattern.sub(usual, name) for pattern, usual in _WIKIPEDIAS_SPELLINGS]

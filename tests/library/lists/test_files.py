@@ -64,7 +64,7 @@ def test_entities_are_read_as_spreadsheets_save_them(save, content):
         ("id,name\nNIL0004,Kel\n", "line 2: .*would be read as a NIL"),
         ("id,name\na,Kel, Ltd\n", "line 2: the row has 3 cells"),
         ('{"id": "a", "name": "Kel\\u0000"}', "line 1: its name holds a NUL"),
-        ("name\nKel\n", "no header row names the columns id and name"),
+        ("id,firm\na,Kel\n", "no header row names the columns name"),
     ],
 )
 def test_a_bad_row_is_refused_with_its_line(save, content, message):

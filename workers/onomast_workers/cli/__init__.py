@@ -46,6 +46,7 @@ def _commands() -> None:
     from onomast_workers.cli.entities import entities
     from onomast_workers.cli.explain import explain
     from onomast_workers.cli.export import export
+    from onomast_workers.cli.kb_lists import match
     from onomast_workers.cli.score import score
     from onomast_workers.cli.serve import serve
     from onomast_workers.cli.status import status
@@ -57,6 +58,7 @@ def _commands() -> None:
     app.add_typer(kb.app, name="kb")
     app.command()(link.link)
     app.command()(entities)
+    app.command()(match)
     app.command()(score)
     app.command()(train)
     app.command()(explain)

@@ -3,14 +3,14 @@
 import json
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from onomast.progress import Progress
+from onomast.errors import InputError
+from onomast_workers.cli import kb_lists
+from onomast_workers.cli.kb_progress import progress_display
 from onomast_workers.cli.kb_pull import pull
 
 if TYPE_CHECKING:
@@ -32,17 +32,21 @@ _COUNTS = {
 
 @app.command()
 def build(
-    dumps: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="DUMP...",
-            help="The files of one MediaWiki XML dump (plain, bz2 or gzip), or a wiki to download, "
-            "such as simplewiki or enwiki.",
-        ),
-    ],
     out: Annotated[
         Path, typer.Option("--out", "-o", help="The KB's folder. An earlier KB there is replaced.")
     ],
+    dumps: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[DUMP]...",
+            help="The files of one MediaWiki XML dump (plain, bz2 or gzip), or a wiki to download, "
+            "such as simplewiki or enwiki.",
+        ),
+    ] = None,
+    entities: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A list of your own entities. It needs no dump.")
+    ] = None,
+    language: Annotated[str, typer.Option(help="With a list and no dump: that of your documents.")] = "en",
     reference_kb: Annotated[
         Path | None,
         typer.Option(help="A TAC reference KB, as a file or a folder, whose ids answers will use."),
@@ -68,14 +72,36 @@ def build(
     contact: Annotated[
         str | None, typer.Option(help="Your email address or URL, which Wikimedia asks downloads to carry.")
     ] = None,
+    id_field: kb_lists.IdField = None,
+    name_field: kb_lists.NameFields = None,
+    alias_field: kb_lists.AliasFields = None,
+    description_field: kb_lists.DescriptionFields = None,
+    type: kb_lists.Type = None,
+    encoding: kb_lists.Encoding = "utf-8",
 ) -> None:
-    """Build a KB from a Wikipedia dump. After an interruption, the same command carries on."""
+    """Build a KB from a Wikipedia dump, your own list or both. An interrupted build carries on."""
+    started, fields = (
+        time.monotonic(),
+        kb_lists.fields(id_field, name_field, alias_field, description_field, type),
+    )
+    listed = kb_lists.read(entities, fields, encoding) if entities else []
+    if not dumps:
+        from onomast.lists.alone import build_list_kb
+
+        if not entities or reference_kb or page_props:
+            raise InputError("Give a dump, or a wiki's name such as simplewiki, or only --entities FILE.")
+        with progress_display(quiet=len(listed) < kb_lists.MANY) as progress:
+            change = build_list_kb(listed, out, language, progress)
+        kb_lists.show_added(out, change)
+        print(f"Built {out} from the list alone. Next: onomast link --docs DOCS --kb {out} --only-own")
+        return
+
     from onomast.kb.build import build_kb
     from onomast.kb.downloading.server import WIKIMEDIA, FileServer
     from onomast.kb.downloading.wiki import WikiDownload, is_wiki_name
+    from onomast.lists.changes import match_after_a_build
     from onomast.training.retrain import retrain
 
-    started = time.monotonic()
     wiki = None
     if len(dumps) == 1 and is_wiki_name(dumps[0]) and not Path(dumps[0]).is_file():
         server = FileServer(mirror or WIKIMEDIA, contact)
@@ -93,8 +119,11 @@ def build(
             progress=progress,
             foresee=_foresee,
         )
-    for note in notes:
-        print(note, file=sys.stderr)
+        for note in notes:
+            print(note, file=sys.stderr)
+        matched = match_after_a_build(out, listed, progress)
+    if matched:
+        kb_lists.show_added(out, matched)
     print(f"Built {out} in {time.monotonic() - started:,.0f} s.")
     _show(out)
 
@@ -154,44 +183,8 @@ def info(
         _show(kb)
 
 
-@app.command()
-def add(
-    kb: Annotated[Path, typer.Argument(metavar="KB", help="The KB's folder.")],
-    file: Annotated[
-        Path,
-        typer.Argument(help="CSV or JSON Lines: id, name, and any of aliases, description, type, same_as."),
-    ],
-    encoding: Annotated[str, typer.Option(help="The file's encoding.")] = "utf-8",
-) -> None:
-    """Add entities of your own. One whose id the KB has already is updated."""
-    from onomast.errors import InputError
-    from onomast.lists.changes import add_entities
-    from onomast.lists.files import read_entities
-
-    entities = list(read_entities(file, encoding=encoding))
-    if not entities:
-        raise InputError(f"{file} holds no entities. Give each a row, with its id and name.")
-    change = add_entities(kb, entities)
-    _show_change(kb, f"Added {change.added:,} and updated {change.updated:,}", change.total)
-
-
-@app.command()
-def remove(
-    kb: Annotated[Path, typer.Argument(metavar="KB", help="The KB's folder.")],
-    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Ids that `kb add` was given.")],
-) -> None:
-    """Remove entities of your own."""
-    from onomast.lists.changes import remove_entities
-
-    change = remove_entities(kb, ids)
-    _show_change(kb, f"Removed {change.removed:,}", change.total)
-
-
-def _show_change(kb: Path, change: str, total: int) -> None:
-    from onomast.kb.base import KnowledgeBase
-
-    noun, fingerprint = "entity" if total == 1 else "entities", KnowledgeBase(kb).fingerprint
-    print(f"{change}. {kb} now holds {total:,} {noun} of your own, and its fingerprint is {fingerprint}.")
+for command in (kb_lists.add, kb_lists.remove, kb_lists.export):
+    app.command()(command)
 
 
 def _facts(path: Path) -> dict[str, Any]:
@@ -217,7 +210,6 @@ def _facts(path: Path) -> dict[str, Any]:
 
 def _ranker_facts(kb: "KnowledgeBase") -> dict[str, str | None]:
     """Where the models cannot be used, the reason stands in the model's place."""
-    from onomast.errors import InputError
     from onomast.linking.pipeline import Pipeline
     from onomast.records import Settings
 
@@ -230,7 +222,7 @@ def _ranker_facts(kb: "KnowledgeBase") -> dict[str, str | None]:
 
 def _show(path: Path) -> None:
     facts = _facts(path)
-    first, *others = facts["dumps"]
+    first, *others = facts["dumps"] or ["none: it holds your list alone"]
     mapped = facts["reference_entities"]
     rows = {
         "Dump": f"{first} and {len(others):,} more" if others else first,
@@ -245,50 +237,3 @@ def _show(path: Path) -> None:
         "Fingerprint": facts["fingerprint"],
     }
     print("\n".join(f"{label:<14}{value}" for label, value in rows.items()))
-
-
-@contextmanager
-def progress_display() -> Iterator[Progress]:
-    """A bar for each step on a terminal. Elsewhere, a log record for each step and each half minute."""
-    if not sys.stderr.isatty():
-        yield _logged()
-        return
-    from rich import progress as rich
-    from rich.console import Console
-
-    columns = (
-        rich.BarColumn(),
-        rich.TaskProgressColumn(),
-        rich.TimeRemainingColumn(elapsed_when_finished=True),
-    )
-    steps: dict[str, rich.TaskID] = {}
-    with rich.Progress(
-        "{task.description}", *columns, console=Console(stderr=True), refresh_per_second=4
-    ) as bars:
-
-        def show(step: str, done: int, total: int) -> None:
-            if step not in steps:
-                steps[step] = bars.add_task(step, total=total, completed=done)
-            bars.update(steps[step], completed=done, total=total)
-
-        yield show
-
-
-def _logged() -> Progress:
-    import structlog
-
-    from onomast_workers import logs
-
-    logs.configure()
-    begun: dict[str, tuple[float, int]] = {}
-    logged_at: dict[str, float] = {}
-
-    def log(step: str, done: int, total: int) -> None:
-        now = time.monotonic()
-        since, before = begun.setdefault(step, (now, done))
-        if step not in logged_at or now - logged_at[step] > 30:
-            logged_at[step], percent = now, 100 * done // max(total, 1)
-            left = round((now - since) * (total - done) / (done - before)) if done > before else None
-            structlog.get_logger().info("kb.progress", step=step, percent=percent, seconds_left=left)
-
-    return log

@@ -27,7 +27,7 @@ def pull(
 ) -> None:
     """Fetch what linking needs of a KB, or bring a copy up to date. The same command carries on."""
     from onomast.kb.pull import pull_kb, source_at
-    from onomast_workers.cli.kb import progress_display
+    from onomast_workers.cli.kb_progress import progress_display
 
     with progress_display() as progress:
         pulled = pull_kb(source_at(url, token), kb, progress=progress)

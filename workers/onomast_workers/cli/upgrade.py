@@ -35,7 +35,7 @@ def upgrade(kb: Kb = None, store_url: StoreUrl = None, workers: Workers = None) 
 def _upgrade_kb(kb: Path, workers: int | None) -> None:
     from onomast.kb.upgrade import upgrade_kb
     from onomast.training.retrain import retrain
-    from onomast_workers.cli.kb import progress_display
+    from onomast_workers.cli.kb_progress import progress_display
 
     with progress_display() as progress:
         done = upgrade_kb(kb, train=retrain, workers=workers, progress=progress)

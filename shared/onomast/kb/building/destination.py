@@ -7,7 +7,7 @@ from pathlib import Path
 from onomast.errors import InputError
 from onomast.kb import layout
 from onomast.kb.building.work import Work
-from onomast.kb.format1 import read_format1
+from onomast.kb.earlier_formats import newer_own_files, read_any_format
 from onomast.kb.manifest import (
     MANIFEST,
     MANIFEST_DRAFT,
@@ -15,11 +15,9 @@ from onomast.kb.manifest import (
     Manifest,
     format_of,
     locked,
-    read_manifest,
 )
 from onomast.kb.own import carry_over, read_own_entities
 from onomast.kb.wikidata import carry_over_wikidata
-from onomast.versions import KB_FORMAT
 
 
 def check_destination(out: Path, inputs: Iterable[Path | None] = ()) -> None:
@@ -43,7 +41,7 @@ def replaceable(out: Path) -> Manifest | None:
         return None
     if not ((out / MANIFEST).is_file() and (out / layout.TABLES).is_dir()):
         raise InputError(f"{out} exists and is not a KB, so it will not be replaced. Choose another folder.")
-    manifest = _manifest_of_any_format(out)
+    manifest = read_any_format(out)
     if foreign := min(_foreign_files(out, manifest), default=None):
         raise InputError(
             f"{out / foreign} is no part of the KB, and would be lost when {out} is replaced. "
@@ -52,12 +50,8 @@ def replaceable(out: Path) -> Manifest | None:
     return manifest
 
 
-def _manifest_of_any_format(kb: Path) -> Manifest:
-    return read_manifest(kb) if format_of(kb) == KB_FORMAT else read_format1(kb)
-
-
 def _foreign_files(kb: Path, manifest: Manifest) -> Iterator[str]:
-    ours = {MANIFEST, MANIFEST_DRAFT, *manifest.files}
+    ours = {MANIFEST, MANIFEST_DRAFT, *manifest.files, *newer_own_files(manifest)}
     our_folders = {parent.as_posix() for name in ours for parent in Path(name).parents}
     for folder, subfolders, files in os.walk(kb):
         subfolders[:] = [name for name in subfolders if Path(folder, name) != kb / REVISION_DRAFT]
@@ -82,11 +76,11 @@ def install(work: Work, out: Path) -> Iterator[str]:
         work.kb.rename(out)
         return
     with locked(out):
-        if format_of(out) == KB_FORMAT:
+        if format_of(out) > 1:
             try:
                 carry_over_wikidata(out, work.kb)
             except InputError:
                 yield "The earlier KB was damaged, so its Wikidata ids are gone. Run `onomast kb wikidata`."
-        carry_over(read_own_entities(out, _manifest_of_any_format(out)), work.kb)
+        yield from carry_over(read_own_entities(out, read_any_format(out)), work.kb)
         out.rename(work.replaced)
         work.kb.rename(out)

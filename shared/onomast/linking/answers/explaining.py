@@ -12,7 +12,9 @@ _ORIGINS = {
     Origin.WRITTEN: "as written", Origin.NO_ROLE: "without its job title", Origin.TIDIED: "tidied",
     Origin.QUALIFIED: "with the name after it", Origin.EXPANSION: "expansion",
     Origin.NUMBER: "singular or plural", Origin.WEB: "web suggestion", Origin.SPELLER: "speller",
-    Origin.PART: "part of the name",
+    Origin.PART: "part of the name", Origin.LISTED_SHORT: "short for a listed name",
+    Origin.LISTED_VARIANT: "a form of a listed name", Origin.LISTED_BARE: "listed with a legal form",
+    Origin.LISTED: "on your list", Origin.LISTED_CODE: "an alias on your list",
 }  # fmt: skip
 _MAIN_FEATURES = {
     "prior": ("share of the name's links", "the name leads to it more often"),

@@ -86,7 +86,7 @@ def generate(
 ) -> Candidates:
     """The first variants are one for each mention, in order."""
     mentions, count = expanded.mentions, len(expanded.mentions)
-    senses = kb.senses(variants.key, limits.query)
+    senses = variants.senses(kb, limits.query)
     entries, variant = senses.rows.data, senses.rows.owners
     mention, origin = variants.mention[variant], variants.origin[variant]
     weight = sense_weights(entries)

@@ -1,23 +1,30 @@
 """Which names a ranker looks up for a mention."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
 
-from onomast.arrays import Array, Indexes, Keys, Mask
+from onomast.arrays import Array, EntityIds, Indexes, Keys, Mask, Rows, offsets, pick
 from onomast.kb import layout
-from onomast.kb.base import KnowledgeBase
+from onomast.kb.base import KnowledgeBase, Senses
+from onomast.kb.bearers import fitting_titles
+from onomast.kb.titles import bare_title
 from onomast.linking.candidates.speller import respell
 from onomast.linking.mentions.coreference import LAST_FIRM, Relation
 from onomast.linking.mentions.expansion import Mentions
 from onomast.linking.mentions.shapes import owning_possessive
+from onomast.names.entries import other_forms
+from onomast.names.people import is_given_name, person_name
+from onomast.names.spelling import changed_word, is_numeral
 
 PAPER_SOURCES = layout.TITLE | layout.REDIRECT | layout.DISAMBIGUATION
 """With anchors, what the dictionary of Barrena et al. is made of."""
 _RARE, _RARE_SHARE = 5, 2e-6
 """A slip makes a rare word: one with fewer uses than this many, and this share of the dump's words."""
+_BEARERS = 12
+"""Of a surname, so many are compared with a person's name that the dictionary lacks."""
 
 
 class Origin(IntEnum):
@@ -32,6 +39,12 @@ class Origin(IntEnum):
     WEB = 6
     SPELLER = 7
     PART = 8
+    # A row of the user's list, by each `Fit` of the name to it.
+    LISTED_SHORT = 9
+    LISTED_VARIANT = 10
+    LISTED_BARE = 11
+    LISTED = 12
+    LISTED_CODE = 13
 
 
 @dataclass(frozen=True)
@@ -41,6 +54,8 @@ class Variants:
     mention: Indexes
     origin: Array
     key: Keys
+    entity: EntityIds | None = None
+    """Set for those that give an entity outright, and have no key. -1 for the others."""
 
     @classmethod
     def of(cls, kb: KnowledgeBase, entries: Sequence[tuple[int, int, str]]) -> "Variants":
@@ -51,6 +66,19 @@ class Variants:
         return Variants(
             *(np.append(getattr(self, f), getattr(other, f)) for f in ("mention", "origin", "key"))
         )
+
+    def with_entities(self, mentions: Indexes, origins: Array, entities: EntityIds) -> "Variants":
+        both = self + Variants(mentions, origins, np.zeros(len(mentions), np.uint64))
+        return replace(both, entity=np.append(np.full(len(self.key), -1), entities))
+
+    def senses(self, kb: KnowledgeBase, limit: int) -> Senses:
+        senses = kb.senses(self.key, limit)
+        if self.entity is None:
+            return senses
+        given = np.zeros(np.count_nonzero(self.entity >= 0), layout.SENSE)
+        given["entity"], given["sources"] = self.entity[self.entity >= 0], layout.DISAMBIGUATION
+        rows = senses.rows.beside(Rows(offsets(self.entity >= 0), given))
+        return Senses(rows, senses.count, senses.links, senses.occurrences)
 
 
 Lookup = Callable[[KnowledgeBase, Mentions, Mapping[str, str]], Variants]
@@ -106,7 +134,31 @@ def _respelled(kb: KnowledgeBase, mentions: Mentions, missing: Indexes) -> Varia
     names = [kb.language.core(mentions.names[index]) for index in missing.tolist()]
     number = {name: index for index, name in enumerate(dict.fromkeys(names))}
     near = respell(kb, list(number)).take(np.array([number[name] for name in names], np.int64))
-    return Variants(missing[near.owners], np.full(len(near.data), Origin.SPELLER), near.data)
+    best = kb.senses(near.data, 1).rows
+    titles = kb.titles(pick(best.data["entity"], np.where(best.lengths, best.ptr[:-1], -1), -1))
+    kept = _are_slips(kb, [names[owner] for owner in near.owners.tolist()], titles)
+    return Variants(missing[near.owners[kept]], np.full(kept.sum(), Origin.SPELLER), near.data[kept])
+
+
+def _are_slips(kb: KnowledgeBase, names: Sequence[str], titles: Sequence[str]) -> Mask:
+    """A letter that makes another number or another known name is meant: Fund III, or Roberta."""
+    changed = [changed_word(name, bare_title(title)) for name, title in zip(names, titles, strict=True)]
+    is_known = kb.words(kb.name_keys(changed)).count >= _RARE + _RARE_SHARE * kb.total_words
+    slips: Mask = ~is_known & ~np.array([is_numeral(word) or is_given_name(word) for word in changed], bool)
+    return slips
+
+
+def _as_lists_write(kb: KnowledgeBase, mentions: Mentions, missing: Indexes) -> list[tuple[int, int, str]]:
+    """Without a foreign legal form, in another transliteration or order, or with a nickname or initials."""
+    entries, persons = [], {}
+    for index in missing.tolist():
+        name = kb.language.core(mentions.names[index])
+        entries += [(index, Origin.TIDIED.value, form) for form in other_forms(name)]
+        if mentions.shapes.person[index] and (person := person_name(name)):
+            persons[index] = person
+    for index, titles in zip(persons, fitting_titles(kb, list(persons.values()), _BEARERS), strict=True):
+        entries += [(index, Origin.TIDIED, title) for title in titles]
+    return entries
 
 
 def every_form(kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str]) -> Variants:
@@ -137,6 +189,7 @@ def every_form(kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str]) ->
         entries += [(index, Origin.TIDIED, form) for form in shorter]
         if name in web and mentions.asked[index]:
             entries.append((index, Origin.WEB, web[name]))
+    entries += _as_lists_write(kb, mentions, np.flatnonzero(missing))
     leads_chain = mentions.relation == Relation.SAME
     has_rare_word = mentions.shapes.rarest_count < _RARE + _RARE_SHARE * kb.total_words
     misspelt = np.flatnonzero(missing & has_rare_word & (mentions.asked | leads_chain))

@@ -15,12 +15,10 @@ from onomast.linking.mentions.learned.features import Reading
 from onomast.linking.mentions.learned.spans import Spans
 from onomast.linking.mentions.learned.titles import TRAITS, TitleWords
 from onomast.linking.mentions.shapes import owning_possessive
-from onomast.text.tokens import APOSTROPHE, CAPITAL
+from onomast.text.tokens import APOSTROPHE
 from onomast.trees.boosted import Boosted
 
 LEAST_CHANCE = 0.2
-_OWN_CHANCE = 0.75
-"""The least that one of the user's own names gets, where it has a capital that its place does not explain."""
 _HOPELESS = 0.04
 TOKENS_AT_ONCE = 100_000
 
@@ -64,9 +62,6 @@ class LearnedDetector(Struct, frozen=True):
         reading = Reading(kb, text, self.titles)
         chances = np.concatenate([self.scores(reading.names, values) for values in reading.values()])
         first, last = reading.spans.first, reading.spans.last
-        telling = (last - first > 1) | ~text.opening[first] | (text.words.capitalised[first] > 0.5)
-        is_own = kb.is_own_name(reading.spans.keys) & (text.tokens.shape[first] & CAPITAL > 0) & telling
-        chances = np.maximum(chances, _OWN_CHANCE * is_own)
         whole = _with_own_possessive(kb, text, reading.spans)
         chances[whole] = np.maximum(chances[whole], chances[whole - 1])
         likely = chances > LEAST_CHANCE

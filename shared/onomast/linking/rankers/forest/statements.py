@@ -17,7 +17,6 @@ from onomast.linking.rankers.forest.passes import Evidence
 
 _BREAKS_AWAY = 0.5
 """The score at which a short name leaves its chain for an entity of its own."""
-_CLEARLY_BETTER, _WRONG_TYPE = 0.8, 0.01
 _FOREIGN_TRADE, _OFF_TOPIC = 0.21, 0.3
 """The cosines of topics under which an occupation, and a passage, have nothing to do with a person."""
 
@@ -93,16 +92,6 @@ def _namesakes(t: Table, evidence: Evidence, winner: Indexes) -> Indexes:
     return cast(Indexes, t.nil_rows[t.mention[rows[is_other]]])
 
 
-def _aliases(t: Table, scores: Column, winner: Indexes) -> Indexes:
-    """Where the user gave the name to an entity of Wikipedia, and the context is not clearly against it."""
-    rows = np.flatnonzero((t.each(t.kb.aliased(t.mentions.keys)) == t.entity) & ~t.is_nil)
-    if not len(rows):
-        return rows
-    rival, fit = winner[t.mention[rows]], t["passage_cosine"]
-    outscored = ~t.is_nil[rival] & (scores[rival] > _CLEARLY_BETTER) & (fit[rival] > 2 * fit[rows] + 0.02)
-    return cast(Indexes, rows[~outscored & (np.abs(t["context_type_fit"][rows]) > _WRONG_TYPE)])
-
-
 def statements(t: Table, evidence: Evidence, scores: Column, winner: Indexes) -> list[Statement]:
     """A later one overrules an earlier."""
     return [
@@ -113,9 +102,6 @@ def statements(t: Table, evidence: Evidence, scores: Column, winner: Indexes) ->
             _namesakes(t, evidence, winner),
             "The text gives this person an occupation that the best candidate's page does not suggest.",
             0.6,
-        ),
-        Statement(
-            _aliases(t, scores, winner), "You gave it this name, and the context is not clearly against it."
         ),
     ]
 

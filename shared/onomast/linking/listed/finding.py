@@ -1,0 +1,195 @@
+"""Listed names in a text, where the detector passed over them or cut them otherwise."""
+
+from typing import NamedTuple, cast
+
+import numpy as np
+from msgspec.structs import astuple
+
+from onomast.arrays import Indexes, Keys, Mask, offsets, pack, pick
+from onomast.kb.base import KnowledgeBase
+from onomast.kb.overlay import Overlay
+from onomast.kb.own_tables import COMMON_WORD
+from onomast.languages.language import AND, FOR, HEAD, POSSESSIVE, ROLE, SPEECH, STOPWORD, THE
+from onomast.linking.listed.fitting import fits_of, has_other_uses, is_label, needs_a_label, spread
+from onomast.linking.mentions.analysis import Analysis, following
+from onomast.linking.mentions.cleaning import plain
+from onomast.linking.mentions.detection import Detector, Found
+from onomast.names.entries import Fit
+from onomast.text.tokens import ALL_CAPITALS, BRACKET, CAPITAL, COMMA, DOT, LINE, NUMBER, SINGLE, SPACE, STOP
+
+_LONGEST = 12
+"""Tokens."""
+_MOST_IN_LOWER_CASE = 3
+"""In a row."""
+_CHANCE = 0.95
+
+
+class _Hits(NamedTuple):
+    """An entry for each span of tokens and row of the list that it spells."""
+
+    first: Indexes
+    last: Indexes
+    row: Indexes
+    is_code: Mask
+
+    def where(self, kept: Mask) -> "_Hits":
+        return _Hits(*(column[kept] for column in self))
+
+
+def with_listed_names(detector: Detector) -> Detector:
+    def detect(kb: KnowledgeBase, text: Analysis) -> Found:
+        found = detector(kb, text)
+        if kb.own is None:
+            return found
+        hits = _spelt(kb, kb.own, text)
+        names = hits.where(~hits.is_code)
+        names = names.where(_are_names(text, names))
+        codes = hits.where(hits.is_code)
+        codes = codes.where(_are_tickers(kb, kb.own, text, codes, names))
+        surnames = _surnames(text, names.where(kb.own.is_person[names.row]))
+        first = np.concatenate([names.first, codes.first, surnames])
+        return _merged(kb, text, found, first, np.concatenate([names.last, codes.last, surnames + 1]))
+
+    return detect
+
+
+def _forms(own: Overlay, text: Analysis) -> tuple[Indexes, Indexes]:
+    """The spans that start with a capital or a digit, and have the letters of some row's form."""
+    tokens = text.tokens
+    is_marked = tokens.shape & (CAPITAL | NUMBER) > 0
+    joins = np.append(
+        text.tight | (tokens.gap & (STOP | LINE | DOT) == 0) | (tokens.gap == DOT | COMMA | SPACE), False
+    )
+    first = np.flatnonzero(is_marked)
+    keys, lower, spans = np.zeros(len(first), np.uint64), np.zeros(len(first), np.int64), []
+    for length in range(_LONGEST):
+        last = first + length
+        keys, lower = keys * tokens.power[last] + tokens.key[last], (lower + 1) * ~is_marked[last]
+        known = own.has_form(keys)
+        spans.append(np.stack([first[known], last[known] + 1]))
+        going = joins[last + 1] & (lower <= _MOST_IN_LOWER_CASE)
+        first, keys, lower = first[going], keys[going], lower[going]
+    first, last = np.hstack(spans)
+    return first, last
+
+
+def _spelt(kb: KnowledgeBase, own: Overlay, text: Analysis) -> _Hits:
+    first, last = _forms(own, text)
+    written = text.spans(first, last)
+    number = {name: index for index, name in enumerate(dict.fromkeys(written))}
+    names = list(map(plain, number))
+    fits = fits_of(kb, own, names, variants=False)
+    pairs = zip(fits.name.tolist(), fits.row.tolist(), strict=True)
+    has_capitals = np.array([own.entry(row).has_capitals_as(names[name]) for name, row in pairs], bool)
+    fits = fits._replace(fit=fits.fit * has_capitals)
+    span, row, fit = spread(fits, np.array([number[name] for name in written], np.int64), len(names))
+    return _Hits(first[span], last[span], row, fit == Fit.CODE).where(fit >= Fit.BARE)
+
+
+def _documents(text: Analysis, tokens: Indexes) -> Indexes:
+    return np.searchsorted(text.bounds, tokens, "right") - 1
+
+
+def _words_in_documents(text: Analysis, tokens: Indexes) -> Keys:
+    keys: Keys = text.tokens.key[tokens] + _documents(text, tokens).astype(np.uint64)
+    return keys
+
+
+def _is_in_lower_case_too(text: Analysis, tokens: Indexes) -> Mask:
+    lower = np.flatnonzero(
+        (text.tokens.shape & CAPITAL == 0) & np.isin(text.tokens.key, text.tokens.key[tokens])
+    )
+    return np.isin(_words_in_documents(text, tokens), _words_in_documents(text, lower))
+
+
+def _are_names(text: Analysis, hits: _Hits) -> Mask:
+    """An ordinary word such as "Target" needs, somewhere in its document, a capital that tells."""
+    first, shape, classes = hits.first, text.tokens.shape, text.classes
+    is_alone = hits.last - first == 1
+    is_ordinary = is_alone & (text.words.capitalised[first] < 0.5)
+    is_capital = (shape & CAPITAL > 0) & text.tight
+    in_headline = following(is_capital & (text.words.capitalised < 0.5) & (classes & ROLE == 0))[first]
+    is_telling = ~is_ordinary | ~(text.opening[first] | in_headline)
+    is_subject = following((classes & (POSSESSIVE | SPEECH) > 0) | (text.tokens.gap & BRACKET > 0))[first]
+    ends = following(text.tokens.end * text.tight)[first].tolist()
+    is_subject |= np.array([text.text.endswith("ed", 0, end) for end in ends], bool)
+    is_rare = (text.words.count[first] < COMMON_WORD * text.total_words) & ~in_headline
+    is_telling |= is_subject | (is_rare & ~_is_in_lower_case_too(text, first))
+    is_telling &= ~is_alone | ((classes[first] & STOPWORD == 0) & (shape[first] & (NUMBER | SINGLE) == 0))
+    listed = pack(_documents(text, first), hits.row)
+    return cast(Mask, np.isin(listed, listed[is_telling]) & (~is_alone | (classes[first] & STOPWORD == 0)))
+
+
+def _are_tickers(kb: KnowledgeBase, own: Overlay, text: Analysis, codes: _Hits, names: _Hits) -> Mask:
+    written, first = text.spans(codes.first, codes.last), codes.first
+    is_labelled = is_label(kb, text.tokens.key[first - 1]) & (text.tokens.gap[first] & STOP == 0)
+    is_labelled |= (text.tokens.gap[first] & BRACKET > 0) & np.isin(
+        pack(first, codes.row), pack(names.last, names.row)
+    )
+    is_named = np.isin(
+        pack(_documents(text, first), codes.row), pack(_documents(text, names.first), names.row)
+    )
+    is_named &= ~needs_a_label(kb, written)
+    tickers: Mask = is_labelled | is_named | ~has_other_uses(kb, written, own.entities[codes.row])
+    return tickers
+
+
+def _surnames(text: Analysis, people: _Hits) -> Indexes:
+    """The other places where a document has the last word of a listed person's name."""
+    named = _words_in_documents(text, people.last - 1)
+    is_word = (text.tokens.shape & (CAPITAL | SINGLE) == CAPITAL) & (text.classes & STOPWORD == 0)
+    tokens = np.flatnonzero(
+        is_word & text.opening & np.isin(text.tokens.key, text.tokens.key[people.last - 1])
+    )
+    tokens = tokens[np.isin(_words_in_documents(text, tokens), named)]
+    return tokens[~_is_in_lower_case_too(text, tokens)]
+
+
+def _longest(first: Indexes, last: Indexes) -> tuple[Indexes, Indexes]:
+    """From left to right, the longest spans that do not overlap."""
+    kept, done = [], 0
+    order = np.lexsort((-last, first))
+    for index, start, stop in zip(order.tolist(), first[order].tolist(), last[order].tolist(), strict=True):
+        if start >= done:
+            kept.append(index)
+            done = stop
+    return first[kept], last[kept]
+
+
+def _merged(kb: KnowledgeBase, text: Analysis, found: Found, first: Indexes, last: Indexes) -> Found:
+    """A listed name replaces what it overlaps, unless it is part of a longer name: "Apple Watch"."""
+    first, last = _longest(first, last)
+    around = np.searchsorted(found.first, first, "right") - 1
+    start, stop = pick(found.first, around), pick(found.last, around)
+    is_inside = (stop >= last) & (stop - start > last - first) & pick(found.proper, around, False)
+    inside = np.flatnonzero(is_inside)
+    is_inside[inside] = ~_stands_apart(kb, text, first[inside], last[inside], start[inside], stop[inside])
+    first, last = first[~is_inside], last[~is_inside]
+    overlaps = pick(last, np.searchsorted(first, found.last) - 1) > found.first
+    listed = Found(first, last, np.ones(len(first), bool), np.full(len(first), _CHANCE, np.float32))
+    same = np.flatnonzero(np.isin(pack(first, last), pack(found.first, found.last)))
+    listed.chance[same] = np.maximum(_CHANCE, found.chance[np.searchsorted(found.first, first[same])])
+    columns = [
+        np.append(ours[~overlaps], theirs)
+        for ours, theirs in zip(astuple(found), astuple(listed), strict=True)
+    ]
+    order = np.argsort(columns[0])
+    return Found(*(column[order] for column in columns))
+
+
+def _stands_apart(
+    kb: KnowledgeBase, text: Analysis, first: Indexes, last: Indexes, start: Indexes, stop: Indexes
+) -> Mask:
+    """Whether each hit is a name by itself in the longer span, as in "Chipmaker Nvidia" or "Boeing CEO"."""
+    classes, words = text.classes, text.words
+    is_plain = (words.capitalised < 0.3) & (classes & (HEAD | STOPWORD) == 0) | (classes & ROLE > 0)
+    is_joint = (classes & (AND | FOR | THE) > 0) & (text.tokens.end - text.tokens.start > 1)
+    others, people = offsets(~is_plain), offsets((classes & ROLE > 0) | (words.given_name > 0.5))
+    opens = (others[first] == others[start]) | is_joint[first - 1] & (last - first > 1)
+    closes = (last == stop) | (people[np.minimum(stop, last + 2)] > people[last])
+    closes |= is_joint[np.minimum(last, stop - 1)] & (last - first > 1)
+    closes |= (stop - last > 1) & (others[stop] == others[last])
+    is_distinct = (last - first > 1) | (words.capitalised[first] > 0.5) | (last < stop)
+    apart: Mask = opens & closes & is_distinct & ~kb.may_know(kb.name_keys(text.spans(start, stop)))
+    is_ticker = ~text.tight[first] & (last == stop) & (text.tokens.shape[first] & ALL_CAPITALS > 0)
+    return cast(Mask, apart | is_ticker)

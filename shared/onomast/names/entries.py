@@ -1,0 +1,128 @@
+"""All the names of one row of a list, and how well a name in a text fits them."""
+
+import re
+from collections.abc import Sequence
+from enum import IntEnum
+from functools import cached_property, lru_cache
+
+from onomast.languages.folding import without_parentheses, words_of
+from onomast.names import people
+from onomast.names.organisations import organisation_name
+from onomast.names.people import person_name
+from onomast.names.spelling import respellings
+
+_WORD = re.compile(r"\w+")
+
+
+class Fit(IntEnum):
+    """A higher one is closer."""
+
+    NONE = 0
+    SHORT = 1
+    """A surname, an acronym, or the first words of an organisation's name: "Goldman"."""
+    VARIANT = 2
+    """With a nickname, initials, another spelling, another order or another legal form."""
+    BARE = 3
+    """Without the legal form or "Group": "Target" for Target Corporation."""
+    FULL = 4
+    CODE = 5
+    """An alias in capitals, such as a ticker."""
+
+
+def _letters(name: str) -> str:
+    return "".join(words_of(without_parentheses(name)))
+
+
+class Entry:
+    """A row is read as a person's, as an organisation's, or as both where its type is not known."""
+
+    def __init__(self, name: str, aliases: Sequence[str], *, person: bool, organisation: bool) -> None:
+        self.codes = [alias for alias in aliases if alias.isupper() and " " not in alias]
+        self.names = [name, *(alias for alias in aliases if alias not in self.codes)]
+        self.people = list(filter(None, map(person_name, self.names))) if person else []
+        self.organisations = list(map(organisation_name, self.names)) if organisation else []
+
+    @property
+    def full_names(self) -> list[str]:
+        """As they are listed, and a person's in the usual order, with and without middle names."""
+        usual = [form for each in self.people for form in each.usual_forms]
+        return list(dict.fromkeys([*self.names, *usual]))
+
+    @property
+    def bare_names(self) -> list[str]:
+        return [each.bare for each in self.organisations if each.bare not in self.names]
+
+    @property
+    def short_names(self) -> list[str]:
+        if self.people:
+            return [each.in_order.rpartition(" ")[2] for each in self.people]
+        return [
+            short for each in self.organisations for short in (*each.short_names(), each.acronym) if short
+        ]
+
+    def is_trade_after(self, short: str) -> bool:
+        return any(each.is_trade_after(organisation_name(short)) for each in self.organisations)
+
+    @property
+    def filed_under(self) -> set[str]:
+        """The keys by which `sought_under` finds the row from a `Fit.VARIANT`."""
+        return {each.key for each in self.organisations}.union(*map(people.filed_under, self.people))
+
+    @cached_property
+    def _by_letters(self) -> dict[str, Fit]:
+        forms = {Fit.SHORT: self.short_names, Fit.FULL: self.full_names}
+        return {_letters(name): fit for fit, names in forms.items() for name in names}
+
+    @property
+    def last_words(self) -> list[str]:
+        """Those that a ticker in brackets may follow."""
+        return [
+            words[-1]
+            for name in self.names + self.bare_names
+            if (words := words_of(without_parentheses(name)))
+        ]
+
+    def has_capitals_as(self, name: str) -> bool:
+        """ "Public storage" is not Public Storage."""
+        listed = " ".join(self.names + self.codes)
+        return all(len(word) < 4 or not word.islower() or word in listed for word in _WORD.findall(name))
+
+    def fit(self, name: str) -> Fit:
+        spelt = self._by_letters.get(_letters(name), Fit.NONE)
+        if spelt == Fit.FULL:
+            return spelt
+        if name.isupper() and _letters(name) in map(_letters, self.codes):
+            return Fit.CODE
+        is_miscased = not name.isupper() and any(name.upper() == each.acronym for each in self.organisations)
+        fits: list[Fit] = [Fit.NONE if is_miscased else spelt]
+        if self.people and (person := person_name(name)):
+            fits += [Fit.VARIANT for known in self.people if people.fits(person, known)]
+        written = organisation_name(name)
+        for known in filter(written.fits, self.organisations):
+            if written.words != known.words or written.has_other_legal_form(known):
+                fits.append(Fit.VARIANT)
+            else:
+                fits.append(Fit.FULL if written.legal_form or len(written.words) > 1 else Fit.BARE)
+        return max(fits)
+
+
+@lru_cache(1 << 16)
+def sought_under(name: str) -> tuple[str, ...]:
+    person = person_name(name) if " " in name else None
+    return organisation_name(name).key, *(people.sought_under(person) if person else ())
+
+
+@lru_cache(1 << 16)
+def other_forms(name: str) -> tuple[str, ...]:
+    """What to look up in Wikipedia's dictionary, if that lacks the name."""
+    forms = respellings(name)
+    if " " in name:
+        if (organisation := organisation_name(name)).legal_form:
+            forms.append(organisation.bare)
+        elif person := person_name(name):
+            first, turned = person.given[0], person if person.is_in_order else person.turned()
+            forms += [turned.in_order] if turned else []
+            forms += [
+                f"{full} {person.surname}" for full in people.nicknames(first) if len(full) > len(first)
+            ]
+    return tuple(forms)
