@@ -1,6 +1,6 @@
 """Query files: TAC's XML, JSON, CSV, TSV, Excel and Parquet."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -26,6 +26,7 @@ QUERY_COLUMNS = Columns(
 )
 _Fields = tuple[str, str, str, int | None, int | None]
 """A query without its position. A tuple passes between processes several times faster."""
+_Parsed = list[tuple[int, _Fields | Fault]]
 
 
 def read_queries(
@@ -36,12 +37,7 @@ def read_queries(
     with open_input(path) as stream:
         # A UTF-16 file read as UTF-8 has NULs between its letters.
         if opening(stream, encoding).lstrip("\x00")[:1] == "<":
-            steps = (
-                Step(partial(_tac_queries, each), list, len(each.text))
-                for each in pieces(stream, label, encoding)
-            )
-            for position, (line, query) in enumerate(chain.from_iterable(spread(steps, workers, len))):
-                yield line, query if isinstance(query, Fault) else Query(*query, position)
+            yield from _xml_queries(pieces(stream, label, encoding), workers)
             return
         for position, record in enumerate(table_rows(stream, label, QUERY_COLUMNS, encoding)):
             if isinstance(record, Fault):
@@ -66,7 +62,16 @@ def as_query(row: Row, position: int, where: str) -> Query | Fault:
         return Fault(where, error.code, f"query {id}: {error}" if id else f"a query: {error}", id or None)
 
 
-def _tac_queries(piece: Piece) -> list[tuple[int, _Fields | Fault]]:
+def _xml_queries(parts: Iterable[Piece], workers: int) -> Iterator[tuple[int, Query | Fault]]:
+    steps: Iterator[Step[_Parsed]] = (
+        Step(partial(_tac_queries, each), list, len(each.text)) for each in parts
+    )
+    parsed: Iterator[_Parsed] = spread(steps, workers, len)
+    for position, (line, query) in enumerate(chain.from_iterable(parsed)):
+        yield line, query if isinstance(query, Fault) else Query(*query, position)
+
+
+def _tac_queries(piece: Piece) -> _Parsed:
     return [(line, _tac_query(row, piece.label, line)) for line, row in piece.elements()]
 
 
