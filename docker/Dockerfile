@@ -5,7 +5,7 @@ WORKDIR /src
 COPY pyproject.toml README.md ./
 COPY shared shared
 COPY workers workers
-RUN python -m venv /opt/onomast && /opt/onomast/bin/pip install --no-cache-dir ".[parquet,pdf]"
+RUN python -m venv /opt/onomast && /opt/onomast/bin/pip install --no-cache-dir ".[nif,parquet,pdf]"
 
 FROM python:3.12-slim
 RUN useradd --uid 10001 --create-home onomast

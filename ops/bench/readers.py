@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import random
+import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -14,6 +15,7 @@ import pyarrow
 import pyarrow.parquet
 
 from onomast.formats.answers import Sourced, write_sourced
+from onomast.formats.benchmarks.nif import nif_of
 from onomast.formats.corpus import Corpus
 from onomast.formats.documents.fields import Choices
 from onomast.formats.documents.foreign import ForeignTest
@@ -57,6 +59,27 @@ def _html(texts: _Texts) -> bytes:
     return f"<html><body><div>{''.join(paragraphs)}</div></body></html>".encode()
 
 
+def _subtitles(texts: _Texts) -> bytes:
+    return "".join(f"1\n00:00:01,000 --> 00:00:02,000\n<i>{line}</i>\n\n" for line in _lines(texts)).encode()
+
+
+def _conll(texts: _Texts) -> bytes:
+    tagged = (
+        "".join(f"{word} {'B-PER' if word.istitle() else 'O'}\n" for word in text.split()) for text in texts
+    )
+    return "-DOCSTART- O\n".join(tagged).encode()
+
+
+def _nif(texts: _Texts) -> bytes:
+    return b"".join(
+        nif_of(
+            Document(str(n), text),
+            [Answer("", "", "", *name.span(), 0, 1) for name in re.finditer(r"\b[A-Z]\w+\b", text)],
+        )
+        for n, text in enumerate(texts)
+    )
+
+
 # With the number of stories in the smaller input.
 _FILES: dict[str, tuple[int, Callable[[_Texts], bytes]]] = {
     "d.jsonl": (500, lambda texts: "\n".join(map(json.dumps, _rows(texts))).encode()),
@@ -66,6 +89,9 @@ _FILES: dict[str, tuple[int, Callable[[_Texts], bytes]]] = {
     "d.mbox": (50, lambda texts: mbox_of([mail_of("A story", text) for text in texts])),
     "d.html": (20, _html),
     "d.md": (20, lambda texts: "\n\n".join(f"[More](/x) *on* {line}" for line in _lines(texts)).encode()),
+    "d.srt": (20, _subtitles),
+    "d.conll": (50, _conll),
+    "d.ttl": (20, _nif),
     "d.docx": (20, lambda texts: docx_of(_lines(texts))),
     "d.pdf": (20, lambda texts: pdf_of([text.splitlines()[:60] for text in texts])),
 }

@@ -29,6 +29,7 @@ _TYPES = {
     "jsonl": "application/x-ndjson; charset=utf-8",
     "csv": "text/csv; charset=utf-8",
     "tab": "text/tab-separated-values; charset=utf-8",
+    "nif": "text/turtle; charset=utf-8",
     "parquet": "application/vnd.apache.parquet",
 }
 

@@ -13,6 +13,7 @@ from onomast.errors import quoted
 from onomast.formats.benchmarks.mentions import Annotated, Mention
 from onomast.formats.extras import optional
 from onomast.formats.faults import Fault, FileError, place
+from onomast.garbage import without_cycle_collection
 from onomast.records import Answer, Document
 
 OWN_ENTITY = "urn:onomast:entity:"
@@ -63,6 +64,7 @@ def parse(content: bytes, label: str) -> Iterator[Any]:
         raise FileError(Fault(place(label, error.lineno or 1), "format", reason)) from None
 
 
+@without_cycle_collection()
 def documents_in(statements: Iterable[Any], label: str) -> list[Annotated]:
     nodes: dict[Any, _Node] = defaultdict(lambda: defaultdict(list))
     for subject, predicate, value, _ in statements:
@@ -187,7 +189,7 @@ def _entity(node: Any, answer: Answer) -> list[_Statement]:
         address = rdf.NamedNode(answer.url) if answer.link and answer.url else address
     return [
         (node, _ITS + "taIdentRef", address),
-        (node, _ITS + "taConfidence", round(answer.confidence, 4)),
+        (node, _ITS + "taConfidence", round(float(answer.confidence), 4)),
         *([(node, _ITS + "taClassRef", rdf.NamedNode(_DBO + kind))] if kind else []),
     ]
 
