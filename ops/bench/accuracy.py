@@ -11,7 +11,6 @@ import numpy as np
 from onomast import Linker
 from onomast.formats.gold import is_nil, read_gold
 from onomast.linking.features.coherence import CHAIN, RELATED
-from onomast.linking.features.topics import TOPIC
 from onomast.linking.features.types import TYPE_FIT
 from onomast.linking.rankers import DEFAULT, RANKERS, forest
 from onomast.progress import usable_cores
@@ -139,13 +138,12 @@ def ablations(bench: Bench) -> Iterator[Figure]:
     """Each forest is fitted anew without the part."""
     kb: Path = kb_with_reference(bench)
     linker = Linker(kb, ids="wikipedia")
-    dump = Dump(kb, usable_cores()).sources(linker.pipeline.detector)
+    dump = Dump(kb).sources(linker.pipeline.detector)
     whole = accuracies(bench, linker)
     lesser = {
         "expansion, with the coreference that rests on it": forest.ranker(expansion=False),
         "coreference (one answer for a chain)": forest.ranker(tuple(CHAIN)),
         "relatedness": forest.ranker(tuple(RELATED)),
-        "topics": forest.ranker(tuple(TOPIC)),
         "types": forest.ranker(tuple(TYPE_FIT)),
     }
     for part, ranker in lesser.items():

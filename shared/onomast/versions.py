@@ -8,8 +8,8 @@ BEHAVIOUR = 3
 
 STORE_FORMAT = 2
 KB_FORMAT = 3
-MODEL_FORMAT = 2
-"""Format 1 is the same without `boosted`."""
+MODEL_FORMAT = 3
+"""Each earlier format is the same without some fields, which have defaults."""
 NIL_PROFILE_FORMAT = 2
 
 

@@ -55,7 +55,7 @@ def test_out_of_bag_scores_know_nothing_of_their_own_group():
 
 
 def test_the_dumps_examples_have_nils_and_short_and_lower_case_names(example_kb):
-    source = Dump(example_kb, 1).sources(recognise)[0][0]
+    source = Dump(example_kb).sources(recognise)[0][0]
     pairs = [pair for each in source.examples for pair in zip(each.item.queries, each.gold, strict=True)]
     assert all(
         x.item.document.text[q.start : q.end] == q.name for x in source.examples for q in x.item.queries

@@ -76,6 +76,7 @@ def test_raw_text_is_found_linked_and_typed(real, data, tmp_path):
         ("[NEW YORK] (Reuters) - Stocks fell on Monday.", "New York City"),
         ("He shops at [Macy's] often.", "Macy's"),
         ("[Tom Cruise], a nurse at our clinic, took my blood pressure.", None),
+        ("[Tom Cruise] is a pilot.", "Tom Cruise"),
         ("[Tom Cruise], an actor, arrived late.", "Tom Cruise"),
     ],
 )

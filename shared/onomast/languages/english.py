@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 from types import MappingProxyType
 
+from onomast.languages.english_nouns import NOUNS
+from onomast.languages.english_phrases import PHRASES
 from onomast.languages.english_subjects import EnglishSubjects
 from onomast.languages.english_wiki import EnglishWikiHabits
 from onomast.languages.folding import words_of
@@ -54,7 +56,9 @@ class English(Language):
     """)
     particles = _words("al bin da das de del della den der des di dos du el ibn la le ten ter van von y")
     abbreviations = _words("adm capt col dr ft gen gov lt maj mme mr mrs ms mt prof rep rev sen sgt st")
-    company_suffixes = _words("ag co company corp corporation gmbh inc incorporated limited llc llp ltd plc")
+    company_suffixes = _words(
+        "ag co company corp corporation gmbh inc incorporated kg limited llc llp ltd plc"
+    )
     person_suffixes = _words("jr sr ii iii iv")
     organisations = company_suffixes | _words("""
         academy administration agency airlines airways alliance army assembly association authority bank
@@ -75,6 +79,17 @@ class English(Language):
         august september october november december feb apr jun jul aug sep sept oct nov dec yesterday
         today tonight tomorrow
     """)
+    short_calendar = _words("""
+        mon tue tues wed thu thur thurs fri sat sun jan feb mar apr jun jul aug sep sept oct nov dec am pm
+        gmt utc bst cet est edt cst cdt pst pdt et
+    """)
+    interjections = _words("""
+        aah aha alas amen aw aww bro btw bye congrats dude eh eww ffs ftw fw fwd fyi gosh haha hahaha hello
+        hi hiya hm hmm hooray huh hurrah icymi idk imho imo lmao lmfao lol meh nah nope omg omfg ooh oops
+        ouch pls plz rofl smh tbh thanks thx ugh whoa woah wow wtf xd xx xxx yay yep yup aint didnt doesnt
+        dont isnt thats youre
+    """)
+    degrees = _words("bsc cbe cfa cpa dds dphil dvm esq frcs frs kbe llb llm mba mbe mph msc obe phd rn")
     locatives = _words("across around at from in into near outside throughout")
     verbs_of_speech = _words(
         "added announced argued asked explained noted replied said says stated thought told wrote"
@@ -117,6 +132,7 @@ class English(Language):
         roofer salesman scientist shopkeeper singer solicitor student surgeon surveyor tailor teacher
         technician therapist tutor vet veterinarian waiter waitress welder
     """)
+    kinds = frozenset(noun for noun, kind in NOUNS.items() if kind != "UKN" and noun.isalpha())
     settlements = _words("capital city metropolis town village")
     numerals = MappingProxyType(
         {word: str(number) for series in _COUNTING for number, word in enumerate(series.split(), 1)}
@@ -125,13 +141,30 @@ class English(Language):
     )
     short_suffixes = MappingProxyType({"co": "Company", "corp": "Corporation", "ltd": "Limited"})
     sample_roles = (
-        "President", "Senator", "Mr.", "Dr.", "Governor", "Professor", "Coach", "Prime Minister", "Captain",
+        "President", "Senator", "Dr.", "Governor", "Professor", "Coach", "Prime Minister", "Captain",
         "Judge",
     )  # fmt: skip
     sample_suffixes = (
         "Inc", "Inc.", "Corp", "Corp.", "Co", "Co.", "Ltd", "Plc", "Co Inc", "Group", "Holdings", "LLC",
+        "LLP", "L.P.", "AG", "S.A.", "N.V.", "GmbH", "GmbH & Co. KG", "S.A. de C.V.", "Pty Ltd",
     )  # fmt: skip
     sample_greetings = ("Dear", "Hi", "Hello", "Thanks", "Congratulations", "Welcome", "Good morning")
+    sample_particles = (
+        "van",
+        "van der",
+        "van den",
+        "von",
+        "von der",
+        "de",
+        "de la",
+        "da",
+        "del",
+        "dos",
+        "bin",
+    )
+    sample_titles = (("Mr", "Mr.", "Lord"), ("Mrs", "Mrs.", "Ms", "Miss", "Lady"))
+    sample_descriptions = (", a {},", " is a {}")
+    sample_phrases = PHRASES
 
     def without_possessive(self, name: str) -> str:
         return _POSSESSIVE.sub("", name)

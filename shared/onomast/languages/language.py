@@ -12,12 +12,15 @@ from onomast.languages.endings import Inflector
 from onomast.languages.folding import name_keys, words_of
 from onomast.languages.subjects import Subjects
 from onomast.languages.wiki_habits import WikiHabits
+from onomast.records import EntityType
 
 # The bits of `Language.word_classes`.
 STOPWORD, ROLE, PARTICLE, ABBREVIATION, HEAD, DATE, THE, OF, POSSESSIVE, LOCATIVE, SPEECH, FOR, BODY, AND = (
     1 << bit for bit in range(14)
 )
-SUFFIX, DETERMINER, COPULA, OCCUPATION = (1 << bit for bit in range(14, 18))
+SUFFIX, DETERMINER, COPULA, OCCUPATION, INTERJECTION, SHORT_DATE, DEGREE, KIND = (
+    1 << bit for bit in range(14, 22)
+)
 
 _MOST_PARTS = 6
 
@@ -39,6 +42,12 @@ class Language:
     places = frozenset[str]()
     """Nouns in the names of places, such as "river"."""
     calendar = frozenset[str]()
+    short_calendar = frozenset[str]()
+    """Words that belong to a date or a time where a number stands beside them, such as "Jan" and "PM"."""
+    interjections = frozenset[str]()
+    """Cries, greetings and the abbreviations of chat and mail."""
+    degrees = frozenset[str]()
+    """Letters after a person's name that are no part of it."""
     locatives = frozenset[str]()
     """Prepositions of place."""
     verbs_of_speech = frozenset[str]()
@@ -67,6 +76,8 @@ class Language:
     """Nouns in a lead that tell its subject's sex. Training learns given names from them."""
     occupations = frozenset[str]()
     """What a text may say that a person is, as in "Ann Quill, our dentist"."""
+    kinds = frozenset[str]()
+    """Nouns that say what the name after them is, as in "the airline Kestrel"."""
     settlements = frozenset[str]()
     """Nouns for the kind of place that a dateline names."""
     numerals: Mapping[str, str] = MappingProxyType({})
@@ -79,6 +90,14 @@ class Language:
     """Endings of companies' names as they are written, which training adds to names."""
     sample_greetings: tuple[str, ...] = ()
     """Words that address someone, which training puts before names."""
+    sample_titles: tuple[tuple[str, ...], ...] = ()
+    """Those that stand before a man's surname, and then those before a woman's."""
+    sample_descriptions: tuple[str, ...] = ()
+    """What follows a name to give an occupation, with {} in its place."""
+    sample_particles: tuple[str, ...] = ()
+    """What training puts between a given name and a surname."""
+    sample_phrases: Mapping[EntityType, tuple[str, ...]] = MappingProxyType({})
+    """Words around a name of each type, with {} in its place, from which training learns types."""
 
     generations: tuple[str, ...] = ()
     """As they are written after a surname in a title."""
@@ -125,6 +144,10 @@ class Language:
             DETERMINER: self.determiners,
             COPULA: self.copulas,
             OCCUPATION: self.occupations,
+            INTERJECTION: self.interjections,
+            SHORT_DATE: self.short_calendar,
+            DEGREE: self.degrees,
+            KIND: self.kinds,
         }
         words = sorted(set().union(*groups.values()))
         keys = name_keys(words)
@@ -201,4 +224,5 @@ class Language:
         if len(words) > _MOST_PARTS:
             return []
         cuts = range(1, min(len(words), 3))
-        return [" ".join(part) for cut in cuts for part in (words[cut:], words[:-cut])]
+        parts = (" ".join(part) for cut in cuts for part in (words[cut:], words[:-cut]))
+        return [part for part in parts if not self._is_suffix(part)]

@@ -1,4 +1,4 @@
-"""A KB's model of topics: a short vector for each term and each entity."""
+"""Topics: a short vector for each term and each entity. Only 0.2.0 learnt them, and its rankers read them."""
 
 from typing import cast
 
@@ -39,17 +39,17 @@ def summed(bags: Rows, vectors: Array, weights: Scores | None = None) -> Matrix:
     return out
 
 
-def of_unit_length(vectors: Matrix) -> Matrix:
+def _of_unit_length(vectors: Matrix) -> Matrix:
     return cast(Matrix, vectors / (np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None] + 1e-6))
 
 
-def from_own_terms(kb: KnowledgeBase, entities: EntityIds, of_terms: Array) -> Matrix:
+def _from_own_terms(kb: KnowledgeBase, entities: EntityIds, of_terms: Array) -> Matrix:
     """Each entity's vector, of unit length, from its lead, its labels and its links' contexts."""
     vectors = np.zeros((len(entities), TOPICS), np.float32)
     for packed, _ in (kb.terms("contexts", entities), kb.terms("labels", entities)):
         counts = (packed.data & MAX_COUNT).astype(np.float32)
         vectors += summed(Rows(packed.ptr, packed.data >> COUNT_BITS), of_terms, np.sqrt(counts))
-    return of_unit_length(vectors)
+    return _of_unit_length(vectors)
 
 
 class Topics(Struct, frozen=True):
@@ -71,7 +71,7 @@ class Topics(Struct, frozen=True):
         stored = _vectors(self.entities).take(entities, axis=0, mode="clip")
         vectors: Matrix = stored * ((entities >= 0) / np.float32(UNIT))[:, None]
         if len(own := np.flatnonzero(kb.is_own(entities))):
-            vectors[own] = from_own_terms(kb, entities[own], _vectors(self.terms))
+            vectors[own] = _from_own_terms(kb, entities[own], _vectors(self.terms))
         return vectors
 
 

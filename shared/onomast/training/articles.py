@@ -1,25 +1,26 @@
 """The mentions of a held-out article: its links, and the later names that repeat them."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from onomast.arrays import Counts, Keys, Mask
+from onomast.arrays import EntityIds, Keys, Mask
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.layout import TrainingArticle
 from onomast.kb.titles import bare_title, is_name, qualifier_of
-from onomast.kb.types import PERSON, UNTYPED
+from onomast.kb.types import ORGANISATION, PERSON, UNTYPED, FineType
 from onomast.languages.folding import words_of
-from onomast.linking.candidates.generation import NIL
-from onomast.linking.mentions.analysis import Analysis
-from onomast.linking.mentions.rules import recognise
+from onomast.linking.candidates.generation import DEEPEST_SENSE, NIL
+from onomast.linking.mentions.types import Typer, entity_types, noun_uses
+from onomast.training.names import Span
 
-_RARELY_LINKED = 0.2
+_RARELY_LINKED, _USUAL_SHARE = 0.2, 0.15
+_WORD = re.compile(r" ([a-z]+)")
 _FAMOUS_SHARE = 4e-5
 """The share of all links at which fame is 1."""
-_ARTICLES_AT_ONCE = 100
 
 
 @dataclass(frozen=True)
@@ -28,14 +29,18 @@ class Mention:
     start: int
     end: int
     entity: int
-    person: bool
     linked: bool
+    person: bool = False
     fame: float = 0.0
     """From 0 to 1, by the entity's links."""
     type: int = UNTYPED
     """A `FineType`."""
     qualifier: str = ""
     """What the entity's title has in brackets."""
+    short: str = ""
+    """The opening of the entity's title, if that is a name for it too."""
+    sex: int = 0
+    is_town: bool = False
 
 
 def _is_oblique(anchor: str, title: str) -> bool:
@@ -44,7 +49,7 @@ def _is_oblique(anchor: str, title: str) -> bool:
     return len(meant) > len(said) + 1 or any(word.isdigit() for word in {*meant} - {*said})
 
 
-def _links(kb: KnowledgeBase, article: TrainingArticle) -> Iterator[tuple[Mention, str]]:
+def _links(kb: KnowledgeBase, article: TrainingArticle) -> Iterator[Mention]:
     targets = np.array([entity for _, _, entity in article.links], np.int64)
     anchors = [article.text[start:end] for start, end, _ in article.links]
     keys, titles = kb.name_keys(anchors), kb.titles(targets)
@@ -54,76 +59,108 @@ def _links(kb: KnowledgeBase, article: TrainingArticle) -> Iterator[tuple[Mentio
     # A link to a page without text, whose title mostly means something else, does not say what was meant.
     outweighed = senses.where(links > kb.links(targets)[senses.owners]).lengths > 0
     vague = outweighed & (kb.terms("leads", targets)[1] == 0) & (keys == kb.name_keys(titles))
-    columns = zip(article.links, anchors, titles, kb.types(targets) == PERSON, usual, vague, strict=True)
-    for (start, end, entity), anchor, title, person, is_usual, is_vague in columns:
-        is_plain = anchor == anchor.strip() and anchor[:1].isalpha() and len(anchor) < 100 and is_name(anchor)
-        if is_plain and not is_vague and (person or is_usual or not _is_oblique(anchor, title)):
-            yield Mention(anchor, start, end, entity, bool(person), True), bare_title(title)
-
-
-def _short_forms(name: str, person: bool) -> list[str]:
-    words = name.split()
-    return [name, words[-1], words[0]] if person and len(words) > 1 else [name]
-
-
-def _mentions(
-    kb: KnowledgeBase, article: TrainingArticle, names: Sequence[tuple[int, int, bool]]
-) -> list[Mention]:
-    anchors = list(_links(kb, article))
-    subject = np.array([article.entity])
-    meanings: dict[str, tuple[int, bool]] = {}
-    for mention, title in anchors:
-        for name in (mention.name, title):
-            meanings |= dict.fromkeys(_short_forms(name, mention.person), (mention.entity, mention.person))
-    person = bool(kb.types(subject)[0] == PERSON)
-    meanings |= dict.fromkeys(
-        _short_forms(bare_title(kb.titles(subject)[0]), person), (article.entity, person)
-    )
-    mentions, ends = [mention for mention, _ in anchors], [end for _, end, _ in article.links]
-    for start, end, unknown in names:
-        after = bisect_right(ends, start)
-        if after < len(ends) and article.links[after][0] < end:
-            continue
-        if meaning := meanings.get(article.text[start:end]):
-            mentions.append(Mention(article.text[start:end], start, end, *meaning, False))
-        elif unknown:
-            mentions.append(Mention(article.text[start:end], start, end, NIL, False, False))
-    entities = np.array([mention.entity for mention in mentions], np.int64)
-    fames = np.minimum(np.log1p(kb.links(entities)) / np.log(max(_FAMOUS_SHARE * kb.total_links, 3)), 1)
     columns = zip(
-        mentions, fames.tolist(), kb.fine_types(entities).tolist(), kb.titles(entities), strict=True
+        article.links,
+        anchors,
+        titles,
+        np.isin(kb.types(targets), (PERSON, ORGANISATION)),
+        usual,
+        vague,
+        strict=True,
     )
-    famed = [
-        replace(mention, fame=fame, type=kind, qualifier=qualifier_of(title))
-        for mention, fame, kind, title in columns
+    for (start, end, entity), anchor, title, is_agent, is_usual, is_vague in columns:
+        is_plain = anchor == anchor.strip() and anchor[:1].isalpha() and len(anchor) < 100 and is_name(anchor)
+        if is_plain and not is_vague and (is_agent or is_usual or not _is_oblique(anchor, title)):
+            yield Mention(anchor, start, end, entity, True)
+
+
+def _shortened(kb: KnowledgeBase, entities: EntityIds, titles: Sequence[str]) -> dict[int, str]:
+    """The shortest opening of each title that is a name for its entity, as "Leeds" is for the club."""
+    forms = [
+        (entity, " ".join(words[:count]))
+        for entity, words in zip(entities.tolist(), map(str.split, map(bare_title, titles)), strict=True)
+        for count in (2, 1)
+        if count < len(words)
     ]
-    return sorted(famed, key=lambda mention: mention.start)
+    senses = kb.senses(kb.name_keys([form for _, form in forms]), DEEPEST_SENSE).rows
+    is_meant = senses.data["entity"] == np.array([entity for entity, _ in forms], np.int64)[senses.owners]
+    found = senses.owners[is_meant]
+    # The opening must be a name by itself, as "British" in "British Army" is not.
+    usual = map(bare_title, kb.titles(senses.data["entity"][senses.ptr[found]]))
+    return dict(
+        forms[at]
+        for at, title in zip(found.tolist(), usual, strict=True)
+        if title.startswith(forms[at][1] + " ") or title == forms[at][1]
+    )
 
 
-def _seldom_a_name(kb: KnowledgeBase, keys: Keys, words: Counts) -> Mask:
+def _places(kb: KnowledgeBase, keys: Keys) -> EntityIds:
+    """The place that each name is often a link to, as "French" is to France. Else -1."""
+    senses, places = kb.senses(keys, 4), np.full(len(keys), -1)
+    entries, owners = senses.rows.data[::-1], senses.rows.owners[::-1]
+    is_usual = entries["links"] > np.maximum(_USUAL_SHARE * senses.links[owners], 5)
+    is_usual &= kb.fine_types(entries["entity"]) == FineType.GPE
+    places[owners[is_usual]] = entries["entity"][is_usual]
+    return places
+
+
+def _seldom_a_name(kb: KnowledgeBase, keys: Keys, one_word: Mask) -> Mask:
     """A single word that Wikipedia leaves unlinked here and nearly everywhere, such as a first name."""
     senses, traits = kb.senses(keys, 1), kb.words(keys)
     linked_to_first = np.bincount(senses.rows.owners, senses.rows.data["links"], len(keys))
-    seldom: Mask = (words == 1) & (linked_to_first < _RARELY_LINKED * senses.occurrences) & (senses.links < 8)
+    seldom: Mask = one_word & (linked_to_first < _RARELY_LINKED * senses.occurrences) & (senses.links < 8)
     # A rare name that nobody linked here may well be its only bearer's.
     seldom &= (traits.given_name > 0.5) | (traits.capitalised < 0.8) | (senses.count > 3)
     return seldom
 
 
-def mentions_of(kb: KnowledgeBase, articles: Sequence[TrainingArticle]) -> Iterator[list[Mention]]:
+def mentions_of(
+    kb: KnowledgeBase, typer: Typer | None, article: TrainingArticle, spans: Sequence[Span]
+) -> list[Mention]:
     """The labels may draw on the whole KB. Only features must not."""
-    for done in range(0, len(articles), _ARTICLES_AT_ONCE):
-        some = articles[done : done + _ARTICLES_AT_ONCE]
-        text = Analysis.of(kb, [article.text for article in some])
-        found = recognise(kb, text)
-        first, last = found.first[found.proper], found.last[found.proper]
-        unknown = _seldom_a_name(kb, kb.name_keys(text.spans(first, last)), last - first)
-        bounds = np.searchsorted(first, text.bounds)
-        for index, article in enumerate(some):
-            part, origin = slice(bounds[index], bounds[index + 1]), text.origins[index]
-            columns = (
-                text.tokens.start[first[part]] - origin,
-                text.tokens.end[last[part] - 1] - origin,
-                unknown[part],
-            )
-            yield _mentions(kb, article, list(zip(*(column.tolist() for column in columns), strict=True)))
+    found, ends = list(_links(kb, article)), [end for _, end, _ in article.links]
+    names = [article.text[span.start : span.end] for span in spans]
+    keys = kb.name_keys(names)
+    unknown = _seldom_a_name(kb, keys, np.array([name.isalpha() for name in names], bool)).tolist()
+    meant = np.array([max(span.entity, NIL) for span in spans], np.int64)
+    places = np.where(kb.fine_types(meant) == FineType.GPE, meant, _places(kb, keys)).tolist()
+    for span, name, is_unknown, place in zip(spans, names, unknown, places, strict=True):
+        after, noun = bisect_right(ends, span.start), _WORD.match(article.text, span.end)
+        # Editors link "French" where it is the language, and seldom in "a French firm".
+        is_adjective = place >= 0 and noun and noun[1] not in kb.language.stopwords
+        entity = place if is_adjective else span.entity
+        if (entity >= 0 or is_unknown) and (after == len(ends) or article.links[after][0] >= span.end):
+            found.append(Mention(name, span.start, span.end, max(entity, NIL), False))
+    entities = np.array([mention.entity for mention in found], np.int64)
+    fames = np.minimum(np.log1p(kb.links(entities)) / np.log(max(_FAMOUS_SHARE * kb.total_links, 3)), 1)
+    titles, people, (kinds, sexes) = (
+        kb.titles(entities),
+        kb.types(entities) == PERSON,
+        entity_types(kb, typer, entities),
+    )
+    towns = (kinds == FineType.GPE) & (noun_uses(kb, "leads", entities, kb.language.settlements) > 1)
+    short = _shortened(kb, entities, titles)
+    columns = zip(
+        found,
+        people.tolist(),
+        fames.tolist(),
+        kinds.tolist(),
+        titles,
+        sexes.tolist(),
+        towns.tolist(),
+        strict=True,
+    )
+    mentions = [
+        replace(
+            m,
+            person=person,
+            fame=fame,
+            type=kind,
+            qualifier=qualifier_of(title),
+            short=short.get(m.entity, ""),
+            sex=sex,
+            is_town=town,
+        )
+        for m, person, fame, kind, title, sex, town in columns
+    ]
+    return sorted(mentions, key=lambda mention: mention.start)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from onomast.arrays import Mask, offsets
-from onomast.kb.base import KnowledgeBase
 from onomast.kb.held_out import HeldOutKb
 from onomast.kb.layout import TrainingArticle
 from onomast.languages.language import THE
@@ -14,14 +13,14 @@ from onomast.linking.mentions.learned.detector import LearnedDetector
 from onomast.linking.mentions.learned.features import Reading
 from onomast.linking.mentions.learned.titles import TitleWords
 from onomast.training.genres import Writer
-from onomast.training.names import Kind, Piece, Sentence, labelled
+from onomast.training.names import Kind, Piece, Sentence, Span, sentences_of
 from onomast.trees.bagging import Sample
-from onomast.trees.boosted import Boosting, fit_boosted
+from onomast.trees.boosting import Boosting, fit_boosted
 from onomast.versions import MODEL_FORMAT
 
-RECIPE = Boosting(trees=240, leaves=40, depth=7, rate=0.09, least_leaf=40, features=0.15)
+RECIPE = Boosting(trees=160, depth=7, rate=0.17, features=0.25, shrinkage=20)
 LEAST_LINKS = 1000
-_MOST_ARTICLES = 1200
+_MOST_ARTICLES = 2000
 _DOCUMENTS_AT_ONCE = 300
 _HIDDEN_LINKS, _HIDDEN_SHARES = (0, 1, 3, 10, 30, 100), (0.8, 0.5, 0.25, 0.1, 0.02, 0.0)
 """Other text has many more unknown names than Wikipedia's links have."""
@@ -66,15 +65,17 @@ def sample_of(
 
 
 def fit_detector(
-    whole: KnowledgeBase, kb: HeldOutKb, articles: Sequence[TrainingArticle], workers: int, seed: int = 0
+    kb: HeldOutKb,
+    titles: TitleWords,
+    articles: Sequence[TrainingArticle],
+    spans: Sequence[list[Span]],
+    seed: int,
 ) -> LearnedDetector | None:
-    """None if the articles have too few links. The labels draw on the `whole` KB, and the features do not."""
+    """None if the articles have too few links."""
     articles = articles[:_MOST_ARTICLES]
     if sum(len(article.links) for article in articles) < LEAST_LINKS:
         return None
-    titles = TitleWords.of(whole)
-    sample, names = sample_of(kb, titles, list(labelled(whole, titles, articles)), seed)
+    sentences = [sentences_of(article.text, its) for article, its in zip(articles, spans, strict=False)]
+    sample, names = sample_of(kb, titles, sentences, seed)
     trained_on = f"{int(sample.labels.sum()):,} names in {len(articles):,} of the dump's articles"
-    return LearnedDetector(
-        MODEL_FORMAT, trained_on, fit_boosted(sample, names, RECIPE, workers, seed), titles
-    )
+    return LearnedDetector(MODEL_FORMAT, trained_on, fit_boosted(sample, names, RECIPE, seed), titles)

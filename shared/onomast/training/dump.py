@@ -1,27 +1,29 @@
 """Training examples from a KB's held-out articles, as Milne and Witten took theirs from Wikipedia's links."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import compress
+from itertools import chain
 from pathlib import Path
+from random import Random
 
 import numpy as np
 
-from onomast.arrays import Array, Mask, pick
+from onomast.arrays import Mask, pick
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.held_out import HeldOutKb
 from onomast.linking.candidates.generation import NIL
-from onomast.linking.candidates.variants import known
 from onomast.linking.mentions.detection import Detector
 from onomast.linking.mentions.learned.detector import LearnedDetector
+from onomast.linking.mentions.learned.titles import TitleWords
 from onomast.linking.mentions.types import Typer
-from onomast.linking.topics import Topics
 from onomast.training.articles import Mention, mentions_of
 from onomast.training.detector import fit_detector
 from onomast.training.examples import Example, Source
+from onomast.training.names import Span, labelled
+from onomast.training.namesakes import Namesakes
+from onomast.training.phrases import Phrases
 from onomast.training.rewriting import examples_of
-from onomast.training.topics import fit_terms, topics_of
 from onomast.training.types import fit_typers
 
 DRAWS = 2
@@ -47,67 +49,59 @@ def _disguise(kb: HeldOutKb, meant: list[int], hiding: float, seed: int) -> Mask
     return hidden
 
 
-def _namesakes(kb: KnowledgeBase, mentions: Sequence[Sequence[Mention]]) -> list[str]:
-    """Names for people whom Wikipedia lacks: chance pairs of a given name and a surname, that someone has."""
-    people = sorted({m.name for some in mentions for m in some if m.person and m.name.count(" ") == 1})
-    if not people:
-        return []
-    parts = [name.split(" ") for name in people]
-    pairs = np.random.default_rng(0).integers(len(people), size=(20 * len(people), 2)).tolist()
-    names = [
-        f"{parts[a][0]} {parts[b][1]}"
-        for a, b in pairs
-        if parts[a][0] != parts[b][0] and parts[a][1] != parts[b][1]
-    ]
-    return list(compress(names, known(kb, kb.name_keys(names))))
-
-
 class Dump:
     """A KB's held-out articles, and the models that are learnt from them before any ranker."""
 
-    def __init__(self, path: Path, workers: int, seed: int = 0) -> None:
-        self._path, self._workers, self._seed = path, workers, seed
+    def __init__(self, path: Path, seed: int = 0) -> None:
+        self._path, self._seed = path, seed
         self._kb, self._articles = KnowledgeBase(path, own=False), HeldOutKb(path).articles()
 
     @cached_property
+    def _titles(self) -> TitleWords:
+        return TitleWords.of(self._kb)
+
+    @cached_property
+    def _spans(self) -> list[list[Span]]:
+        return list(labelled(self._kb, self._titles, self._articles))
+
+    @cached_property
     def _mentions(self) -> list[list[Mention]]:
-        return list(mentions_of(self._kb, self._articles))
+        return [
+            mentions_of(self._kb, self.typers[0], *each)
+            for each in zip(self._articles, self._spans, strict=True)
+        ]
 
     @cached_property
     def detector(self) -> LearnedDetector | None:
-        return fit_detector(self._kb, HeldOutKb(self._path), self._articles, self._workers, self._seed)
+        return fit_detector(HeldOutKb(self._path), self._titles, self._articles, self._spans, self._seed)
 
     @cached_property
     def typers(self) -> Sequence[Typer | None]:
-        return fit_typers(self._kb, self._articles, self._mentions) or (None, None, None)
+        return fit_typers(self._kb, self._articles, self._spans) or (None, None, None)
 
-    @cached_property
-    def _term_topics(self) -> Array | None:
-        return fit_terms(HeldOutKb(self._path))
-
-    def topics(self, kb: KnowledgeBase | None = None) -> Topics | None:
-        """Of the entities as that view of the KB has them. By default, the whole."""
-        return None if self._term_topics is None else topics_of(kb or self._kb, self._term_topics)
+    def _examples(self, namesakes: Namesakes, seed: int) -> Iterator[Example]:
+        language = self._kb.language
+        for group, (article, mentions) in enumerate(zip(self._articles, self._mentions, strict=True)):
+            random = Random(group + seed * 100_000)
+            yield from examples_of(article.text, mentions, namesakes, group, language, random)
+            if self.typers[0]:
+                yield from Phrases(article.text, mentions, namesakes, language, random).examples(group)
 
     def sources(self, detector: Detector) -> list[list[Source]]:
         """For each draw, the even articles and the odd ones."""
-        namesakes, draws = _namesakes(HeldOutKb(self._path), self._mentions), []
-        topics = self.topics(HeldOutKb(self._path))
+        namesakes, draws = Namesakes.among(HeldOutKb(self._path), list(chain(*self._mentions))), []
+        if not self.typers[0]:
+            # Only a type could tell such a person from the thing.
+            namesakes = replace(namesakes, of_things=())
         for draw in range(DRAWS):
-            kb, seed, examples = HeldOutKb(self._path), draw + DRAWS * self._seed, list[Example]()
-            for group, article in enumerate(self._articles):
-                made = examples_of(article.text, self._mentions[group], namesakes, group, seed, kb.language)
-                examples += [example for example in made if example.gold]
-            meant = [entity for example in examples for entity in example.gold]
-            hidden = _disguise(kb, meant, _HIDING[draw], seed)
+            kb, seed = HeldOutKb(self._path), draw + DRAWS * self._seed
+            examples = [example for example in self._examples(namesakes, seed) if example.gold]
+            hidden = _disguise(kb, [entity for each in examples for entity in each.gold], _HIDING[draw], seed)
             golds = (np.array(example.gold, np.int64) for example in examples)
             seen = [np.where(pick(hidden, gold, True), NIL, gold).tolist() for gold in golds]
             examples = [replace(each, gold=gold) for each, gold in zip(examples, seen, strict=True)]
             halves = ([example for example in examples if example.group % 2 == half] for half in (0, 1))
             draws.append(
-                [
-                    Source(kb, some, detector, self.typers[1 + half], topics)
-                    for half, some in enumerate(halves)
-                ]
+                [Source(kb, some, detector, self.typers[1 + half]) for half, some in enumerate(halves)]
             )
         return draws

@@ -35,8 +35,8 @@ class Source:
     examples: Sequence[Example]
     detector: Detector
     typer: Typer | None
-    topics: Topics | None
-    """These two have not learnt from these examples."""
+    """It has not learnt from these examples."""
+    topics: Topics | None = None
     has_reference: bool = False
     weight: float = 1.0
     is_users: bool = False

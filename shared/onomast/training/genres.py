@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import compress, pairwise
 from random import Random
 
 import numpy as np
@@ -19,6 +21,7 @@ _VOWELS = re.compile(r"(?<=.)[aeiou]")
 
 # How often each change is made, to a name or to a sentence.
 _DATE, _ROLE, _SUFFIX, _SURNAME, _NEIGHBOUR = 0.012, 0.08, 0.12, 0.15, 0.03
+_PARTICLE, _DESCRIBED, _COMMON_SURNAME, _TERMS = 0.02, 0.01, 0.1, 0.1
 _OPENS, _OPENER, _EMPHASIS, _ALONE = 0.1, 0.04, 0.06, 0.28
 _TITLE = 0.2
 """Of an article's names, the share that give way to some title."""
@@ -45,6 +48,7 @@ class Writer:
         self._titles = TitleNames(kb, self._random)
         self._famous = [self._short(name) for name in self._names if name.text.count(" ") < 2]
         self._dates = sorted(word.title() for word in self._language.calendar if len(word) > 4)
+        self._kinds = sorted(self._language.kinds)
         words = Counter(
             word
             for sentence in sentences
@@ -57,11 +61,13 @@ class Writer:
             for word, count in words.items()
             if word.islower() and count > 2 and word not in self._language.stopwords
         ]
+        is_surname = kb.words(kb.name_keys(self._plain)).surname > 0.4
+        self._common_surnames = [word.title() for word in compress(self._plain, is_surname)]
 
     def documents(self, article: list[Sentence]) -> Iterator[list[Piece]]:
         """The article, and some of its sentences as documents of their own or as its headline."""
         draw = self._random.random
-        sentences = [self._varied(sentence) for sentence in self._renamed(article)]
+        sentences = [self._varied(sentence) for sentence in self._with_terms(self._renamed(article))]
         named = [sentence for sentence in sentences if any(piece.kind == Kind.NAME for piece in sentence)]
         if not named:
             return
@@ -96,9 +102,37 @@ class Writer:
                 title, kind = self._titles.draw()
                 quote = [Piece('"')] * (draw() < _IN_QUOTES.get(kind, 0))
                 new[name] = [*quote, title, *quote]
+        for person in dict.fromkeys(
+            p for s in article for p in s if p.linked and self._types.get(p.entity) == PERSON
+        ):
+            if self._common_surnames and " " in person.text and draw() < _COMMON_SURNAME:
+                surname, words = self._random.choice(self._common_surnames), person.text.split()
+                new[person.text] = [person._replace(text=f"{words[0]} {surname}")]
+                new[words[-1]] = [person._replace(text=surname)]
         return [
             [part for piece in sentence for part in (piece.kind and new.get(piece.text)) or [piece]]
             for sentence in article
+        ]
+
+    def _with_terms(self, article: list[Sentence]) -> list[Sentence]:
+        """A contract gives capitals to a few common nouns at their every use: "the Issuer"."""
+        if self._random.random() > _TERMS:
+            return article
+        words = [
+            word
+            for sentence in article
+            for piece in sentence
+            if not piece.kind
+            for word in piece.text.split()
+        ]
+        nouns = Counter(
+            noun for the, noun in pairwise(words) if the in self._language.articles and noun.isalpha()
+        )
+        if not (terms := "|".join(noun for noun, _ in nouns.most_common(6) if noun.islower())):
+            return article
+        title = partial(re.compile(rf"\b(?:{terms})\b").sub, lambda term: term[0].title())
+        return [
+            [piece if piece.kind else Piece(title(piece.text)) for piece in sentence] for sentence in article
         ]
 
     def _short(self, name: Piece) -> Piece:
@@ -164,8 +198,16 @@ class Writer:
         kind = self._types.get(name.entity)
         if kind == PERSON:
             name = self._short(name) if draw() < _SURNAME else name
+            if draw() < _PARTICLE and language.sample_particles:
+                given, surname = name.text.split()[0], choice(self._names).text.split()[-1]
+                name = Piece(f"{given} {choice(language.sample_particles)} {surname.title()}", Kind.NAME)
             if draw() < _ROLE and language.sample_roles:
-                role = choice([choice(language.sample_roles), choice(sorted(language.roles)).title()])
+                role = choice(
+                    [
+                        choice(choice([language.sample_roles, *language.sample_titles])),
+                        choice(sorted(language.roles)).title(),
+                    ]
+                )
                 return [Piece(f"{role} "), name]
         elif kind == ORGANISATION and language.sample_suffixes and draw() < _SUFFIX:
             if draw() < 0.5 and self._plain:
@@ -178,6 +220,8 @@ class Writer:
             suffix = choice(language.sample_suffixes)
             comma = "," if suffix.endswith(".") and draw() < 0.3 else ""
             return [name._replace(text=f"{name.text}{comma} {suffix}")]
+        if self._kinds and draw() < _DESCRIBED:
+            return [Piece(f"{choice(self._kinds)} "), choice([name, self._titles.one_word() or name])]
         if self._dates and draw() < _DATE:
             date = choice(self._dates)
             return choice([[Piece(f"{date} "), name], [name, Piece(f" {date}")]])

@@ -193,9 +193,7 @@ def train(
     trained_on = f"{queries:,} labelled queries in {len(groups):,} documents"
     workers, from_dump = workers or usable_cores(), []
     if dump:
-        from_dump = _after(
-            retrain.sources_for(chosen, Dump(kb, workers).sources(own[0].detector)), len(groups)
-        )
+        from_dump = _after(retrain.sources_for(chosen, Dump(kb).sources(own[0].detector)), len(groups))
     if mentions := sum(source.queries for source in from_dump):
         weight = min(max(mentions / queries / 2, 1), _MOST_WEIGHT)
         own = [replace(source, weight=weight) for source in own]

@@ -7,7 +7,7 @@ from pathlib import Path
 from onomast import wire
 from onomast.kb.base import MODEL_SUFFIX
 from onomast.kb.manifest import locked, read_manifest, revise
-from onomast.linking.choosing import DETECTOR, TOPIC_MODEL, TYPER
+from onomast.linking.choosing import DETECTOR, TYPER
 from onomast.linking.mentions.rules import recognise
 from onomast.linking.model import Model
 from onomast.linking.rankers import DEFAULT, RANKERS
@@ -74,10 +74,10 @@ def retrain(
                 (folder / f"{name}{MODEL_SUFFIX}").write_bytes(wire.encode(model))
 
     with locked(kb):
-        steps = len(rankers) + 3
+        steps = len(rankers) + 2
         report("Training", 0, steps)
-        dump = Dump(kb, workers, seed)
-        models[DETECTOR], models[TYPER], models[TOPIC_MODEL] = dump.detector, dump.typers[0], dump.topics()
+        dump = Dump(kb, seed)
+        models[DETECTOR], models[TYPER] = dump.detector, dump.typers[0]
         report("Training", len(models), steps)
         draws = dump.sources(dump.detector or recognise)
         for ranker in rankers if is_enough(draws[0]) else ():

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from random import Random
 
-from onomast.kb.types import FineType
+from onomast.kb.types import UNTYPED, FineType
 from onomast.languages.language import Language
 from onomast.linking.candidates.generation import NIL
 from onomast.records import Document, Item, Query
 from onomast.training.articles import Mention
 from onomast.training.examples import Example
+from onomast.training.namesakes import Namesakes
 
 _SENTENCE = re.compile(r"[^\n]{30,}?(?:[a-z)]{2}[.!?](?= [A-Z])|\n)")
 _WORD_BEFORE = re.compile(r"(?<=\s)(\w+) $")
@@ -24,9 +25,15 @@ _POSTS, _POST_REACH, _POST_FAME, _POST_WORD = 4, 50, 0.03, 0.3
 # How often each change is made.
 _SURNAME, _FAMOUS_SURNAME = 0.15, 0.6
 _GIVEN_NAME = 0.04
+_OTHER_FORM = 0.03
+"""By an initial, or with the surname first."""
 _ROLE = 0.05
 _NAMESAKE = 0.1
 """Of obscure people, the share that give way to an unknown one who has a known name."""
+_ONE_NAME = 0.08
+"""Of obscure people, the share that go by one name which is famous as another thing's, as "Florence" is."""
+_OPENING = {FineType.ORG: 0.35, FineType.LOC: 0.2}
+"""By type, the share that go by the opening of their title, as a club does by its town."""
 _NAMED_AFTER = 0.02
 """Of places, people and things, the share that give way to an unknown company of their name."""
 _OBSCURE = 0.5
@@ -80,6 +87,8 @@ def _rewritten(mention: Mention, language: Language, random: Random) -> tuple[st
     if mention.person and mention.linked and len(words) > 1:
         by_surname = _SURNAME + _FAMOUS_SURNAME * mention.fame**2
         name = words[-1] if draw < by_surname else words[0] if draw < by_surname + _GIVEN_NAME else name
+        if draw > 1 - _OTHER_FORM and len(words) == 2:
+            name = random.choice([f"{words[0][0]}. {words[1]}", f"{words[1]} {words[0]}"])
     elif mention.type == FineType.ORG and words[-1].lower().rstrip(".") in language.organisations:
         short = [short.title() for short, long in language.short_suffixes.items() if long == words[-1]]
         if 1 < len(words) < 4 and draw < _SHORTENED:
@@ -136,30 +145,48 @@ def _example(
     return Example(item, [entity for _, entity in asked], group)
 
 
-def _or_namesake(mention: Mention, namesakes: Sequence[str], language: Language, random: Random) -> Mention:
-    is_thing = mention.linked and mention.type != FineType.ORG and " " not in mention.name
-    if is_thing and language.sample_suffixes and random.random() < _NAMED_AFTER:
-        name = f"{mention.name.title()} {random.choice(language.sample_suffixes)}"
-        return replace(mention, name=name, entity=NIL, person=False)
-    if not (
-        namesakes and mention.person and mention.linked and random.random() < _NAMESAKE * (1 - mention.fame)
-    ):
-        return mention
-    return replace(mention, name=random.choice(namesakes), entity=NIL)
+def _other_name(
+    mention: Mention, uses: int, namesakes: Namesakes, language: Language, random: Random
+) -> tuple[str, int] | None:
+    """A name that the mention's entity is to go by throughout, and the entity that is then meant."""
+    draw, obscurity = random.random(), 1 - mention.fame
+    is_thing = mention.type != FineType.ORG and " " not in mention.name
+    if mention.person:
+        if uses == 1 and namesakes.obscure and draw < _NAMESAKE * obscurity:
+            return random.choice(namesakes.obscure), NIL
+        if namesakes.of_things and draw > 1 - _ONE_NAME * obscurity:
+            return random.choice(namesakes.of_things), NIL
+    elif mention.short and draw < _OPENING.get(FineType(mention.type), 0):
+        return mention.short, mention.entity
+    elif uses == 1 and draw > 1 - _NAMED_AFTER and language.sample_suffixes and is_thing:
+        return f"{mention.name.title()} {random.choice(language.sample_suffixes)}", NIL
+    return None
+
+
+def _renamed(
+    mentions: Sequence[Mention], namesakes: Namesakes, language: Language, random: Random
+) -> list[Mention]:
+    uses, linked = (
+        Counter(m.entity for m in mentions),
+        {m.entity: m for m in mentions if m.linked and m.entity >= 0},
+    )
+    new = {entity: _other_name(m, uses[entity], namesakes, language, random) for entity, m in linked.items()}
+    return [
+        replace(m, name=other[0], entity=other[1], type=UNTYPED) if (other := new.get(m.entity)) else m
+        for m in mentions
+    ]
 
 
 def examples_of(
     text: str,
     mentions: Sequence[Mention],
-    namesakes: Sequence[str],
+    namesakes: Namesakes,
     group: int,
-    draw: int,
     language: Language,
+    random: Random,
 ) -> Iterator[Example]:
     """The whole article, and a few of its sentences and phrases as documents of their own."""
-    random = Random(group + draw * 100_000)
-    uses = Counter(mention.entity for mention in mentions)
-    mentions = [_or_namesake(m, namesakes, language, random) if uses[m.entity] == 1 else m for m in mentions]
+    mentions = _renamed(mentions, namesakes, language, random)
     sentences = [match.span() for match in _SENTENCE.finditer(text)]
     linked = [(a, b) for a, b in sentences if any(m.linked and a <= m.start < b for m in mentions)]
     yield _example(text, 0, len(text), mentions, group, language, random, False)

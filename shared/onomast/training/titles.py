@@ -72,9 +72,12 @@ class TitleNames:
     def __init__(self, kb: KnowledgeBase, random: Random) -> None:
         self._random = random
         by_shape: dict[tuple[Any, ...], list[tuple[Piece, int]]] = defaultdict(list)
+        self._one_word: list[Piece] = []
         most_linked = np.argsort(-kb.links(np.arange(kb.pages)), kind="stable")[: _SAMPLE // 2].tolist()
         for piece, kind in _names(kb, most_linked + random.sample(range(kb.pages), min(kb.pages, _SAMPLE))):
             words = piece.text.split()
+            if kind == PLAIN and len(words) == 1:
+                self._one_word.append(piece._replace(text=piece.text.title()))
             marks = frozenset(match.lastgroup for match in _SHAPES.finditer(piece.text))
             small = any(word.islower() for word in words), words[0].lower() in kb.language.stopwords
             is_long_body = (
@@ -87,6 +90,10 @@ class TitleNames:
 
     def __bool__(self) -> bool:
         return bool(self._shapes)
+
+    def one_word(self) -> Piece | None:
+        """A name that is also a common word."""
+        return self._random.choice(self._one_word) if self._one_word else None
 
     def draw(self) -> tuple[Piece, int]:
         """A name and its `FineType`."""

@@ -1,6 +1,10 @@
-"""Fitting the typer: to the titles of entities whose pages tell their type, and to the contexts of links."""
+"""Fitting the typer: to the titles of entities whose pages tell their type, and to the words around names."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import compress
+from random import Random
+from string import capwords
+from typing import NamedTuple, cast
 
 import numpy as np
 from msgspec.structs import replace
@@ -9,19 +13,37 @@ from onomast.arrays import EntityIds, Indexes, Mask
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.layout import COUNT_BITS, TrainingArticle
 from onomast.kb.titles import bare_title
-from onomast.kb.types import UNTYPED, FineType
+from onomast.kb.types import UNTYPED, FineType, TypeCodes, type_code
+from onomast.languages.language import HEAD, Language
 from onomast.linking.mentions.analysis import Analysis
 from onomast.linking.mentions.linear import Cues, Linear, chances, fit_linear, log_prior
-from onomast.linking.mentions.types import Typer, as_titles, context_cues, name_cues
-from onomast.training.articles import Mention
+from onomast.linking.mentions.types import (
+    ByType,
+    Leanings,
+    Typer,
+    as_titles,
+    context_cues,
+    entity_types,
+    name_cues,
+    noun_uses,
+)
+from onomast.training.names import Kind, Span
 from onomast.versions import MODEL_FORMAT
 
 LEAST_TYPED = 2000
 """With fewer entities of a known type, no typer is trained."""
 _MOST_TITLES, _TITLES_AT_ONCE, _ARTICLES_AT_ONCE = 400_000, 100_000, 300
-_BY_SURNAME = 0.15
-"""Of people, the share whose surname alone is an example too."""
-_SURE_OF_TITLE = 0.6
+_BY_ONE_NAME, _WITH_SUFFIX, _RECASED = 0.3, 0.02, 0.05
+"""The shares of titles that are also given as one name of a person, as a company's, and in another case."""
+_SURE_OF_TITLE, _SURE_OF_NAME = 0.6, 0.9
+_LEAST_LEADS, _LONGEST_ACRONYM = 10, 5
+_PHRASE_USES = 12
+
+
+class TypedText(NamedTuple):
+    text: str
+    spans: list[tuple[int, int, int]]
+    """The start, the end and the `FineType` of each name."""
 
 
 def _bare_titles(kb: KnowledgeBase, entities: EntityIds) -> list[str]:
@@ -30,71 +52,138 @@ def _bare_titles(kb: KnowledgeBase, entities: EntityIds) -> list[str]:
 
 def _says(kb: KnowledgeBase, people: EntityIds, nouns: frozenset[str]) -> Mask:
     """Whether each one's lead or categories have one of the nouns."""
-    wanted = kb.dump_terms(kb.name_keys(sorted(nouns)))
-    terms = kb.terms("leads", people)[0].beside(kb.terms("labels", people)[0])
-    return terms.where(np.isin(terms.data >> COUNT_BITS, wanted)).lengths > 0
+    return noun_uses(kb, "leads", people, nouns) + noun_uses(kb, "labels", people, nouns) > 0
 
 
-def _fit_sex(kb: KnowledgeBase, people: EntityIds) -> Linear:
+def _fit_sex(kb: KnowledgeBase, leanings: Leanings, people: EntityIds) -> Linear:
     male, female = (_says(kb, people, nouns) for nouns in (kb.language.male_nouns, kb.language.female_nouns))
     men, women = people[male & ~female], people[female & ~male]
     both = np.append(
         np.resize(men, len(men) * bool(len(women))), np.resize(women, len(men) * bool(len(women)))
     )
-    return fit_linear(name_cues(kb, _bare_titles(kb, both))[1], np.repeat([0, 1], len(both) // 2), 2)
+    return fit_linear(
+        name_cues(kb, leanings, _bare_titles(kb, both))[1], np.repeat([0, 1], len(both) // 2), 2
+    )
 
 
-def _contexts(
-    kb: KnowledgeBase, articles: Sequence[TrainingArticle], mentions: Sequence[Sequence[Mention]]
-) -> tuple[Cues, EntityIds, Indexes]:
-    """The cues, the entity and the article of each mention that is a name."""
+def _leanings(kb: KnowledgeBase, typed: EntityIds) -> Leanings:
+    leads, counts = kb.terms("leads", typed)[0], np.zeros((len(kb.idf), len(FineType)), np.float32)
+    np.add.at(counts, (leads.data >> COUNT_BITS, kb.fine_types(typed)[leads.owners]), 1)
+    prior = (counts.sum(axis=0) + 1) / (counts.sum() + 1)
+    odds = (counts + _LEAST_LEADS * prior) / np.sqrt(prior)
+    strength = np.digitize(odds.max(axis=1) / odds.sum(axis=1), (0.35, 0.5, 0.7, 0.85))
+    codes = 1 + odds.argmax(axis=1) + len(FineType) * strength
+    return cast(Leanings, (codes * (counts.sum(axis=1) >= _LEAST_LEADS)).astype(np.uint8))
+
+
+def _common_nouns(kb: KnowledgeBase, entities: EntityIds) -> list[str]:
+    """The titles such as "Option contract" and "Lease", which end with a common word."""
+    titles = [title for title in _bare_titles(kb, entities) if title.count(" ") < 3 and title[0].isalpha()]
+    titles = [title for title in titles if title[1:].rpartition(" ")[2].islower()]
+    last = kb.name_keys([title.rpartition(" ")[2] for title in titles])
+    is_common = (kb.words(last).capitalised < 0.4) & (kb.language.word_classes(last) & HEAD == 0)
+    return list(compress(titles, is_common & kb.language.has_title_case))
+
+
+def _as_in_text(titles: Sequence[tuple[str, int]], language: Language) -> Iterator[tuple[str, int]]:
+    """Each title with its `FineType`, and for some of them another form that a text may give it."""
+    random = Random(0)
+    for title, kind in titles:
+        words, draw = title.split(), random.random()
+        yield (capwords(title) if kind == FineType.OTHER and language.has_title_case else title), kind
+        if kind == FineType.PER and draw < _BY_ONE_NAME and words:
+            title = words[-1] if draw < _BY_ONE_NAME * 0.6 else words[0]
+            yield title, kind
+        elif draw > 1 - _WITH_SUFFIX and language.sample_suffixes:
+            yield f"{title} {random.choice(language.sample_suffixes)}", FineType.ORG
+        if random.random() < _RECASED and len(title) > _LONGEST_ACRONYM:
+            yield random.choice([str.upper, str.upper, str.lower])(title), kind
+
+
+def _fit_names(kb: KnowledgeBase, unseen: EntityIds) -> Typer:
+    """A typer that knows nothing of contexts yet."""
+    told = kb.fine_types(unseen)
+    typed, untyped = unseen[told != UNTYPED][:_MOST_TITLES], unseen[told == UNTYPED][:_MOST_TITLES]
+    titles = list(zip(_bare_titles(kb, typed), kb.fine_types(typed).tolist(), strict=True))
+    titles += [(title, FineType.OTHER) for title in _common_nouns(kb, untyped)]
+    names, kinds = zip(*_as_in_text(titles, kb.language), strict=True)
+    leanings, labels = _leanings(kb, typed), np.array(kinds, np.uint8)
+    by_name = fit_linear(name_cues(kb, leanings, names)[0], labels, len(FineType))
+    sex = _fit_sex(kb, leanings, typed[kb.fine_types(typed) == FineType.PER])
+    types, sexes = np.full(kb.pages, UNTYPED, np.uint8), np.zeros(kb.pages, np.int8)
+    typer = Typer(
+        MODEL_FORMAT, log_prior(labels, len(FineType)), by_name, by_name, sex, types, sexes, leanings
+    )
+    for start in range(0, kb.pages, _TITLES_AT_ONCE):
+        some = np.arange(start, min(start + _TITLES_AT_ONCE, kb.pages))
+        bare = _bare_titles(kb, some)
+        log_odds, sexes[some] = typer.of_names(kb, bare)
+        types[some] = _clear(as_titles(log_odds, bare), _SURE_OF_TITLE)
+    return typer
+
+
+def _clear(log_odds: ByType, least: float) -> TypeCodes:
+    likely = chances(log_odds)
+    return np.where(likely.max(axis=1) > least, likely.argmax(axis=1), UNTYPED)
+
+
+def _typed_spans(kb: KnowledgeBase, typer: Typer, text: str, spans: Sequence[Span]) -> TypedText:
+    """A name has its entity's type, or else the one that its own words make clear."""
+    spans = [span for span in spans if span.kind == Kind.NAME]
+    names = [text[span.start : span.end] for span in spans]
+    types = entity_types(kb, typer, np.array([max(span.entity, -1) for span in spans], np.int64))[0]
+    by_words = np.where(
+        [" " in name for name in names], _clear(typer.of_names(kb, names)[0], _SURE_OF_NAME), UNTYPED
+    )
+    kinds = np.where(types == UNTYPED, by_words, types).tolist()
+    return TypedText(
+        text, [(s.start, s.end, kind) for s, kind in zip(spans, kinds, strict=True) if kind != UNTYPED]
+    )
+
+
+def _phrases(language: Language) -> TypedText:
+    """The language's sample phrases, each many times and among others."""
+    phrases = [(phrase, type_code(kind)) for kind, some in language.sample_phrases.items() for phrase in some]
+    random, text, spans = Random(0), "", []
+    for phrase, kind in random.sample(phrases * _PHRASE_USES, len(phrases) * _PHRASE_USES):
+        first, *rest = phrase.split("{}")
+        text += random.choice([". ", ", and ", " that "]) + first
+        for words in rest:
+            spans.append((len(text), len(text) + len("Xx"), kind))
+            text += f"Xx{words}"
+    return TypedText(text, spans)
+
+
+def contexts_of(
+    kb: KnowledgeBase, typer: Typer, texts: Sequence[TypedText]
+) -> tuple[Cues, TypeCodes, Indexes]:
+    """The cues, the type and the text of each span."""
     parts = []
-    for done in range(0, len(articles), _ARTICLES_AT_ONCE):
-        text = Analysis.of(kb, [article.text for article in articles[done : done + _ARTICLES_AT_ONCE]])
-        rows = [
-            (index, mention.start, mention.end, mention.entity)
-            for index, some in enumerate(mentions[done : done + _ARTICLES_AT_ONCE])
-            for mention in some
-            if mention.entity >= 0 and not mention.name.islower()
-        ]
-        document, start, end, entity = np.array(rows, np.int64).reshape(-1, 4).T
-        first = np.searchsorted(text.tokens.end, start + text.origins[document], "right")
-        last = np.searchsorted(text.tokens.start, end + text.origins[document])
-        parts.append((context_cues(text, document, first, last), entity, document + done))
-    cues, entities, groups = map(np.concatenate, zip(*parts, strict=True))
-    return cues, entities, groups
+    for done in range(0, len(texts), _ARTICLES_AT_ONCE):
+        some = texts[done : done + _ARTICLES_AT_ONCE]
+        text = Analysis.of(kb, [each.text for each in some])
+        rows = [(index, *span) for index, each in enumerate(some) for span in each.spans]
+        document, start, end, kind = np.array(rows, np.int64).reshape(-1, 4).T
+        first, last = text.tokens_of(document, start, end)
+        parts.append((context_cues(text, typer.leanings, document, first, last), kind, document + done))
+    cues, kinds, groups = map(np.concatenate, zip(*parts, strict=True))
+    return cues, kinds, groups
 
 
 def fit_typers(
-    kb: KnowledgeBase, articles: Sequence[TrainingArticle], mentions: Sequence[Sequence[Mention]]
+    kb: KnowledgeBase, articles: Sequence[TrainingArticle], spans: Sequence[Sequence[Span]]
 ) -> tuple[Typer, Typer, Typer] | None:
     """The typer, one that has not seen the even articles, and one that has not seen the odd ones."""
-    told = kb.fine_types(np.arange(kb.pages))
-    if np.count_nonzero(told != UNTYPED) < LEAST_TYPED:
-        return None
-    cues, meant, groups = _contexts(kb, articles, mentions)
     # A ranker would learn to trust the name's type too far, if its examples' own titles had taught it.
-    unseen = np.ones(kb.pages, bool)
-    unseen[meant] = False
-    typed = np.flatnonzero((told != UNTYPED) & unseen)[:_MOST_TITLES]
-    people = typed[told[typed] == FineType.PER]
-    surnames = [
-        name.rpartition(" ")[2] for name in _bare_titles(kb, people[: int(_BY_SURNAME * len(people))])
-    ]
-    labels = np.append(told[typed], np.full(len(surnames), FineType.PER, np.uint8))
-    by_name = fit_linear(name_cues(kb, _bare_titles(kb, typed) + surnames)[0], labels, len(FineType))
-    types, sexes = np.full(kb.pages, UNTYPED, np.uint8), np.zeros(kb.pages, np.int8)
-    prior = log_prior(labels, len(FineType))
-    typer = Typer(MODEL_FORMAT, prior, by_name, by_name, _fit_sex(kb, people), types, sexes)
-    for start in range(0, kb.pages, _TITLES_AT_ONCE):
-        some = np.arange(start, min(start + _TITLES_AT_ONCE, kb.pages))
-        titles = _bare_titles(kb, some)
-        log_odds, sexes[some] = typer.of_names(kb, titles)
-        likely = chances(as_titles(log_odds, titles))
-        types[some] = np.where(likely.max(axis=1) > _SURE_OF_TITLE, likely.argmax(axis=1), UNTYPED)
+    unseen = np.setdiff1d(np.arange(kb.pages), [span.entity for some in spans for span in some])
+    if np.count_nonzero(kb.fine_types(unseen) != UNTYPED) < LEAST_TYPED:
+        return None
+    typer = _fit_names(kb, unseen)
+    texts = [_typed_spans(kb, typer, each.text, its) for each, its in zip(articles, spans, strict=True)]
+    cues, kinds, groups = contexts_of(kb, typer, [*texts, _phrases(kb.language)])
 
     def fitted(seen: Mask) -> Typer:
-        seen = seen & (told[meant] != UNTYPED)
-        return replace(typer, by_context=fit_linear(cues[seen], told[meant[seen]], len(FineType)))
+        seen = seen | (groups == len(texts))
+        return replace(typer, by_context=fit_linear(cues[seen], kinds[seen], len(FineType)))
 
     return fitted(groups >= 0), fitted(groups % 2 == 1), fitted(groups % 2 == 0)

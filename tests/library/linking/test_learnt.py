@@ -1,4 +1,4 @@
-"""The detector, the topics and the forest of a small real wiki: what must hold whatever they have learnt."""
+"""The detector and the forest of a small real wiki: what must hold whatever they have learnt."""
 
 import pytest
 from hypothesis import given, settings
@@ -31,7 +31,7 @@ def raw(items):
 
 
 def test_a_language_with_no_code_of_its_own_has_most_of_its_names_found(linker, items):
-    assert isinstance(linker.pipeline.detector, detector.LearnedDetector) and linker.pipeline.topics
+    assert isinstance(linker.pipeline.detector, detector.LearnedDetector)
     found = {(answer.doc_id, answer.start, answer.end) for answer in linker.link(raw(items))}
     spans = [(query.doc_id, query.start, query.end) for item in items for query in item.queries]
     assert sum(span in found for span in spans) > 0.78 * len(spans)

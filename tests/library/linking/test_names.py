@@ -82,9 +82,9 @@ def test_a_chain_has_one_answer_and_an_unknown_namesake_keeps_it_nil(linker):
 
 
 @given(st.data())
-def test_the_speller_finds_a_name_after_any_one_slip(linker, data):
+def test_the_speller_finds_a_name_after_any_one_slip_but_in_its_first_letter(linker, data):
     name = data.draw(st.sampled_from(["helenashby", "kelmouthrovers", "portsorrel"]))
-    at, letter = data.draw(st.integers(0, len(name) - 2)), data.draw(st.sampled_from("abxyz"))
+    at, letter = data.draw(st.integers(1, len(name) - 2)), data.draw(st.sampled_from("abxyz"))
     here, after = name[at], name[at + 1]
     middle = data.draw(st.sampled_from([after, after + here, letter + after, here + letter + after]))
     assert name_keys([name])[0] in respell(linker.pipeline.kb, [name[:at] + middle + name[at + 2 :]]).data

@@ -8,7 +8,7 @@ from onomast.arrays import Mask
 from onomast.linking.features.table import Table
 from onomast.linking.features.types import likely_types
 from onomast.linking.mentions.cleaning import plain
-from onomast.linking.mentions.coreference import LAST_FIRM, Relation
+from onomast.linking.mentions.coreference import Relation
 from onomast.records import Clusterer, EntityType, NilMention
 
 _CLEAR_TYPE = 0.9
@@ -17,9 +17,8 @@ _CLEAR_TYPE = 0.9
 
 def firmly_chained(t: Table) -> Mask:
     """A looser tie, as of "Salford" to "Salford City Council", is wrong too often to make one cluster."""
-    relation = t.mentions.relation
-    opens_the_longer_name = t.mentions.enclosed & (relation == Relation.GIVEN_NAME)
-    firm: Mask = (relation > Relation.SAME) & (relation <= LAST_FIRM) & ~opens_the_longer_name
+    opens_the_longer_name = t.mentions.enclosed & (t.mentions.relation == Relation.GIVEN_NAME)
+    firm: Mask = t.mentions.is_firmly_tied & ~opens_the_longer_name
     return firm
 
 

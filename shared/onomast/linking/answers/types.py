@@ -4,11 +4,17 @@ import numpy as np
 
 from onomast.arrays import Indexes
 from onomast.kb.titles import bare_title
-from onomast.kb.types import FINE_LABELS, ORGANISATION, PERSON, PLACE, UNTYPED
+from onomast.kb.types import FINE_LABELS, ORGANISATION, PERSON, PLACE, UNTYPED, FineType, TypeCodes
 from onomast.linking.features.table import ByMention, Table
 from onomast.linking.mentions import cues
+from onomast.linking.mentions.linear import chances
 from onomast.linking.mentions.types import as_titles
 from onomast.records import EntityType
+
+_TITLE_VOTE = 3.0
+"""In log-odds, for what a title of several words suggests."""
+_LEAST_CHANCE = 0.3
+"""That a span is a name and has the guessed type."""
 
 
 def _by_rules(t: Table) -> ByMention:
@@ -25,15 +31,23 @@ def _by_rules(t: Table) -> ByMention:
     )
 
 
+def _learnt(t: Table, mentions: Indexes, winner: Indexes) -> TypeCodes:
+    """The name that the mention follows, its context and the entity's title vote. Where they doubt, OTHER."""
+    log_odds = (t.mentions.name_types + t.mentions.context_types)[t.mention[winner]]
+    if len(linked := np.flatnonzero((t.kb.fine_types(t.entity[winner]) == UNTYPED) & ~t.is_nil[winner])):
+        titles = list(map(bare_title, t.kb.titles(t.entity[winner[linked]])))
+        log_odds[linked] = as_titles(log_odds[linked], titles)
+        log_odds[linked, t.rows.fine_type[winner[linked]]] += [_TITLE_VOTE * (" " in each) for each in titles]
+    likely, of_query = chances(log_odds), t.text.mention_of
+    is_name = np.bincount(of_query, t.text.chances)[mentions] / np.bincount(of_query)[mentions]
+    return np.where(likely.max(axis=1) * is_name > _LEAST_CHANCE, likely.argmax(axis=1), FineType.OTHER)
+
+
 def answer_types(t: Table, mentions: Indexes, winner: Indexes) -> list[EntityType]:
-    """What the entity's page says, or else its title, or else the name that the mention follows."""
-    told, is_learnt = t.rows.fine_type[winner], t.mentions.name_types.any()
-    if is_learnt:
-        log_odds = (t.mentions.name_types + t.mentions.context_types)[t.mention[winner]]
-        if len(linked := np.flatnonzero((told == UNTYPED) & ~t.is_nil[winner])):
-            titles = list(map(bare_title, t.kb.titles(t.entity[winner[linked]])))
-            log_odds[linked] = as_titles(log_odds[linked], titles)
-        guessed = log_odds.argmax(axis=1)
+    """What the entity's page says, or else a guess."""
+    told = t.kb.fine_types(t.entity[winner])
+    if t.mentions.name_types.any():
+        guessed = _learnt(t, mentions, winner)
     else:
         guessed = np.where(t.is_nil[winner], _by_rules(t)[mentions], t.kb.types(t.entity[winner]))
     return [FINE_LABELS[code] for code in np.where(told == UNTYPED, guessed, told).tolist()]

@@ -12,6 +12,7 @@ from onomast.arrays import (
     Flags,
     Indexes,
     Offsets,
+    Rows,
     Scores,
     offsets,
     pack,
@@ -19,12 +20,14 @@ from onomast.arrays import (
 )
 from onomast.kb import layout
 from onomast.kb.base import KnowledgeBase
-from onomast.kb.types import UNTYPED, TypeCodes
+from onomast.kb.types import ORGANISATION, UNTYPED, TypeCodes
 from onomast.linking.candidates.variants import PAPER_SOURCES, Origin, Variants
 from onomast.linking.mentions.expansion import Expanded
 from onomast.linking.mentions.types import Sexes, Typer, entity_types
 
 NIL = -1
+DEEPEST_SENSE = 48
+"""How far into a name's senses its famous bearers are sought."""
 _UNLINKED_WEIGHTS = {layout.EXACT: 0.6, layout.TITLE | layout.REDIRECT: 0.3, 0xFF: 0.1}
 """What a dictionary entry counts for, in links, by where it comes from."""
 
@@ -38,6 +41,8 @@ class Limits:
     other_form: int
     guesses: bool
     """Whether to take entities whose surname, short title or bold name it is, though no link says so."""
+    famous: int = 0
+    """Further people and organisations for a one-word query, chosen by their fame."""
 
 
 class Candidates(Struct, frozen=True, kw_only=True):
@@ -75,6 +80,15 @@ def sense_weights(entries: Array) -> Scores:
     return weights
 
 
+def _famous(kb: KnowledgeBase, senses: Rows, entries: Indexes, most: int) -> Indexes:
+    """Of each name's `entries`, the people and organisations that are linked to most, under any name."""
+    entities, names = senses.data["entity"][entries], senses.owners[entries]
+    links = kb.links(entities) * (kb.types(entities) <= ORGANISATION)
+    order = np.lexsort((-links, names))
+    is_first = np.arange(len(names)) - np.searchsorted(names, names) < most
+    return entries[order[is_first & (links[order] > 1)]]
+
+
 def generate(
     kb: KnowledgeBase,
     expanded: Expanded,
@@ -86,11 +100,12 @@ def generate(
 ) -> Candidates:
     """The first variants are one for each mention, in order."""
     mentions, count = expanded.mentions, len(expanded.mentions)
-    senses = variants.senses(kb, limits.query)
+    senses = variants.senses(kb, DEEPEST_SENSE if limits.famous else limits.query)
     entries, variant = senses.rows.data, senses.rows.owners
     mention, origin = variants.mention[variant], variants.origin[variant]
-    weight = sense_weights(entries)
-    total = senses.links + np.bincount(variant, weight - entries["links"], len(variants.key))
+    weight, place = sense_weights(entries), np.arange(len(entries)) - senses.rows.ptr[variant]
+    unlinked = (weight - entries["links"]) * (place < limits.query)
+    total = senses.links + np.bincount(variant, unlinked, len(variants.key))
     prior = weight / total[variant]
 
     is_main = (variant < count) | (origin == Origin.NO_ROLE)
@@ -98,7 +113,12 @@ def generate(
     limit = np.where(is_main, np.where(is_asked, limits.query, limits.context), limits.other_form)
     limit[(origin >= Origin.SPELLER)] = min(2, limits.other_form)
     own = kb.is_own(entries["entity"]) & (origin < Origin.PART)
-    keep = (np.arange(len(entries)) - senses.rows.ptr[variant] < limit) | own
+    keep = (place < limit) | own
+    if limits.famous:
+        is_bare = (mentions.shapes.word_count == 1) & mentions.asked & ~mentions.is_firmly_tied
+        keep[_famous(kb, senses.rows, np.flatnonzero(~keep & is_main & is_bare[mention]), limits.famous)] = (
+            True
+        )
     if not limits.guesses:
         keep &= (entries["links"] > 0) | (entries["sources"] & PAPER_SOURCES > 0)
     if reference_only:

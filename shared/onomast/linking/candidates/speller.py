@@ -1,10 +1,11 @@
-"""The local "Did you mean": dictionary names one slip of the fingers away."""
+"""The local "Did you mean": dictionary names one slip of the fingers, or of a scanner, away."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 
-from onomast.arrays import CodePoints, Indexes, Keys, Offsets, Rows, offsets
+from onomast.arrays import CodePoints, Keys, Offsets, Rows, offsets
 from onomast.kb.base import KnowledgeBase
 from onomast.kernels import kernel
 from onomast.languages.folding import MULTIPLIER, words_of
@@ -14,13 +15,17 @@ SHORTEST, LONGEST = 5, 48
 _LETTERS = 26
 _EDITS_PER_LETTER = 2 * _LETTERS + 2
 _NAMES_AT_ONCE = 1000
+_MISREAD = {"rn": "m", "m": "rn", "cl": "d", "vv": "w"}
+"""Letters that look alike in print: those that were read, and those that were meant."""
+_MISREADABLE = re.compile("|".join(_MISREAD))
 
 
 @kernel
 def _edit_keys(codes: CodePoints, ptr: Offsets, keys: Keys) -> None:
     """Fill `keys` with every insertion, substitution, deletion and swap of each name in `codes`.
 
-    Each follows from the key of the letters before the edit (`head`) and of those after it (`tail`).
+    The first letter is left alone: few mistype it, and "Covid" is no slip for "Ovid". Each key follows from
+    that of the letters before the edit (`head`) and of those after it (`tail`).
     """
     out = 0
     for name in range(len(ptr) - 1):
@@ -30,8 +35,8 @@ def _edit_keys(codes: CodePoints, ptr: Offsets, keys: Keys) -> None:
         for i in range(size - 1, -1, -1):
             power[i] = power[i + 1] * MULTIPLIER
             tail[i] = tail[i + 1] + letters[i] * power[i]
-        head = np.uint64(0)
-        for i in range(size + 1):
+        head = letters[0] * MULTIPLIER
+        for i in range(1, size + 1):
             for letter in range(ord("a"), ord("a") + _LETTERS):
                 longer = (head + np.uint64(letter)) * MULTIPLIER
                 keys[out], keys[out + 1] = longer * power[i] + tail[i], longer * power[i + 1] + tail[i + 1]
@@ -51,12 +56,19 @@ def respell(kb: KnowledgeBase, names: Sequence[str]) -> Rows:
     tried = [index for index, name in enumerate(folded) if SHORTEST <= len(name) <= LONGEST]
     if not tried:
         return Rows(np.zeros(len(names) + 1, np.int64), np.empty(0, np.uint64))
-    owners, found = list[Indexes](), list[Keys]()
+    misread = [
+        (index, folded[index][: letters.start()] + _MISREAD[letters[0]] + folded[index][letters.end() :])
+        for index in tried
+        for letters in _MISREADABLE.finditer(folded[index])
+    ]
+    keys = kb.name_keys([name for _, name in misread])
+    hits = np.flatnonzero(kb.may_know(keys))
+    owners, found = [np.array([index for index, _ in misread], np.int64)[hits]], [keys[hits]]
     for start in range(0, len(tried), _NAMES_AT_ONCE):
         some = tried[start : start + _NAMES_AT_ONCE]
         ptr = offsets([len(folded[index]) for index in some])
         codes = np.frombuffer("".join([folded[index] for index in some]).encode("utf-32-le"), np.uint32)
-        bounds = (ptr + np.arange(len(ptr))) * _EDITS_PER_LETTER
+        bounds = ptr * _EDITS_PER_LETTER
         keys = np.empty(bounds[-1], np.uint64)
         _edit_keys(codes.astype(np.uint64), ptr, keys)
         hits = np.flatnonzero(kb.may_know(keys))

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from onomast.arrays import Indexes, Keys, Mask, Rows, Scores, numbered, pack, pick
+from onomast.kb.types import FineType
 from onomast.linking.features.graph import chain_keys, graph_of
 from onomast.linking.features.relatedness import Related, mean_relatedness, relate
 from onomast.linking.features.table import Column, Table
@@ -108,6 +109,17 @@ def _in_context(t: Table) -> Mask:
     return np.bincount(name, t.mentions.is_context)[name] > 0
 
 
+def _type_support(p: SecondPass) -> Column:
+    """The share of the first pass's scores for the passage's other names that goes to the row's type."""
+    t, scores = p.table, p.scores * p.table.is_context
+    by_passage, by_mention = (
+        np.bincount(cell, scores)[cell]
+        for cell in (of * len(FineType) + t.rows.fine_type for of in (t.passage, t.mention))
+    )
+    others = np.bincount(t.passage, scores)[t.passage] - t.each(t.total(scores))
+    return cast(Column, np.round((by_passage - by_mention) / (others + 0.5), 4))
+
+
 SecondFeature = Callable[[SecondPass], Column]
 
 FIRST_PASS: dict[str, SecondFeature] = {
@@ -135,6 +147,7 @@ NEIGHBOURS: dict[str, SecondFeature] = {
     "mutual_neighbours": lambda p: p.support.mutual,
 }
 OTHER_NAMES: dict[str, SecondFeature] = {
+    "type_support": _type_support,
     "others_known": lambda p: _of_other_names(p, p.scores),
     "others_fame": lambda p: _of_other_names(p, p.scores * np.log1p(p.table.kb.links(p.table.entity))),
     "others_unheard_of": lambda p: _of_other_names(p, p.table.each(np.diff(p.table.rows.ptr) == 1) * 1.0),

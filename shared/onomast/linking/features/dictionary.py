@@ -83,6 +83,7 @@ ENTRY: dict[str, Feature] = {
     "as_written": _from(Origin.WRITTEN),
     "respelled": _from(Origin.SPELLER, Origin.WEB),
     "qualified": _from(Origin.QUALIFIED),
+    "region_fit": lambda t: t["qualified"] - t.each(np.array(list(map(bool, t.mentions.qualified))) / 2),
     "written_is_known": _any("as_written"),
     "written_links": lambda t: t.each(t.rows.name_links[t.nil_rows]),
     "written_senses": lambda t: t.each(t.rows.name_senses[t.nil_rows]),

@@ -4,8 +4,11 @@ import numpy as np
 
 from onomast.kb.types import UNTYPED, FineType
 from onomast.linking.features.table import Column, Feature, Table
+from onomast.linking.mentions.cues import DATELINE
 from onomast.linking.mentions.linear import chances
-from onomast.linking.mentions.types import ByType
+from onomast.linking.mentions.types import ByType, noun_uses
+
+_UNTYPED_FIT, _LEAST_FIT = 0.1, 0.003
 
 
 def likely_types(t: Table) -> ByType:
@@ -20,6 +23,26 @@ def _fit(t: Table, likely: ByType) -> Column:
     return np.where(kind == UNTYPED, -1, chance)
 
 
+def _share_by_type(t: Table, weights: Column, likely: ByType) -> Column:
+    """Bayes' rule: each candidate's share of its mention's `weights`, once its type's chance is counted."""
+    fit = _fit(t, likely)
+    return t.share(np.log(weights * np.where(fit < 0, _UNTYPED_FIT, fit + _LEAST_FIT) * ~t.is_nil + 1e-9))
+
+
+def _by_context(t: Table) -> ByType:
+    return chances(t.mentions.context_types)
+
+
+def _dateline_town(t: Table) -> Column:
+    """In a dateline, each candidate's share of what speaks for its being a famous town. Elsewhere -1."""
+    in_dateline = t.each(t.mentions.cues & DATELINE > 0)
+    merit = np.zeros(len(t))
+    if len(rows := np.flatnonzero(in_dateline & (t.rows.fine_type == FineType.GPE))):
+        towns = noun_uses(t.kb, "leads", t.entity[rows], t.kb.language.settlements)
+        merit[rows] = towns * t.rows.prior[rows] * (t.kb.links(t.entity[rows]) + 1)
+    return np.where(in_dateline, merit / t.each(t.total(merit) + 1e-9), -1)
+
+
 def _chance_of(*kinds: FineType) -> Feature:
     return lambda t: t.each(t.once(likely_types)[:, kinds].sum(axis=1))
 
@@ -28,8 +51,12 @@ TYPE_FIT: dict[str, Feature] = {
     "fine_type": lambda t: t.rows.fine_type,
     "type_fit": lambda t: _fit(t, t.once(likely_types)),
     "type_fit_rival": lambda t: t.rival(t["type_fit"]),
-    "context_type_fit": lambda t: _fit(t, chances(t.mentions.context_types)),
+    "context_type_fit": lambda t: _fit(t, t.once(_by_context)),
     "context_type_lead": lambda t: np.where(t.rows.fine_type == UNTYPED, 0, t.lead(t["context_type_fit"])),
+    "prior_by_type": lambda t: _share_by_type(t, t.rows.prior, t.once(_by_context)),
+    "fame_by_type": lambda t: _share_by_type(t, t["entity_links"] + 0.5, t.once(_by_context)),
+    "sex_fit": lambda t: t.each(t.mentions.sex) * t.rows.sex,
+    "dateline_town": _dateline_town,
     "likely_person": _chance_of(FineType.PER),
     "likely_organisation": _chance_of(FineType.ORG),
     "likely_place": _chance_of(FineType.GPE, FineType.LOC),

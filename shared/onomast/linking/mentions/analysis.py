@@ -9,6 +9,7 @@ from msgspec.structs import astuple
 from onomast.arrays import Array, Flags, Indexes, Mask, Offsets, offsets, ranges
 from onomast.kb.base import STOP_TERM, KnowledgeBase, Words
 from onomast.languages.language import ABBREVIATION, STOPWORD, Language
+from onomast.linking.mentions.asides import asides
 from onomast.text.tokens import APOSTROPHE, DOT, HYPHEN, LINE, OTHER, SINGLE, SPACE, STOP, Tokens, tokenize
 
 _INSIDE_NAMES = SPACE | HYPHEN | APOSTROPHE | DOT | LINE
@@ -67,6 +68,9 @@ class Analysis:
         bounds = np.searchsorted(tokens.start, origins)
         gap, classes = tokens.gap, kb.language.word_classes(tokens.key)
         gap[bounds[bounds < len(gap)]] = STOP
+        plain = asides(tokens, classes)
+        tokens.shape[plain] &= SINGLE
+        classes[plain] |= STOPWORD
         abbreviated = previous((tokens.shape & SINGLE > 0) | (classes & ABBREVIATION > 0))
         full_stop = (gap & DOT > 0) & (gap != DOT) & ~(abbreviated & (classes & STOPWORD == 0))
         full_stop &= ~(abbreviated & (tokens.shape & SINGLE > 0) & (following(gap) & DOT > 0))
@@ -92,6 +96,11 @@ class Analysis:
             passages=self.passages[start : stop + 1] - first,
             first_passages=np.clip(self.first_passages, start, stop) - start,
         )
+
+    def tokens_of(self, document: Indexes, start: Indexes, end: Indexes) -> tuple[Indexes, Indexes]:
+        """The first token and the exclusive last of each range of a document's characters."""
+        first = np.searchsorted(self.tokens.end, start + self.origins[document], "right")
+        return first, np.maximum(first, np.searchsorted(self.tokens.start, end + self.origins[document]))
 
     def spans(self, first: Indexes, last: Indexes) -> list[str]:
         """The text of the tokens from each `first` up to its `last`."""

@@ -1,5 +1,6 @@
 """Coreference chains over a batch: each span's head, the longest name that it stands for."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from onomast.linking.mentions.shapes import Shapes
 from onomast.text.tokens import BRACKET
 
 _LONGEST_CHAIN = 4
+_TICKER = re.compile(r"\.? \((?:[A-Z]{3,8}|Nasdaq): ?([A-Z]{1,5})\)")
 _IS_CERTAIN = np.isin(list(Relation), (Relation.DEFINED, Relation.NO_SUFFIX, Relation.ENDING))
 """By `Relation`: whether a name keeps it though it is famous."""
 
@@ -61,6 +63,10 @@ def find_heads(
     for span in np.flatnonzero(bracketed).tolist():
         if sum(map(str.isupper, spans.names[span + 1])) > 1 and len(names[span + 1].words) == 1:
             antecedents[documents[span]].define(names[span + 1], span)
+    before_bracket = pick(text.tokens.gap, np.where(last < len(text.tokens), last, -1)) & BRACKET > 0
+    for span in np.flatnonzero(before_bracket & proper[:recognised]).tolist():
+        if ticker := _TICKER.match(text.text, text.tokens.end[last[span] - 1]):
+            antecedents[documents[span]].define_ticker(ticker[1], span)
 
     head, relation = np.full(len(names), -1), np.zeros(len(names), np.uint8)
     wanted = np.flatnonzero(proper)

@@ -1,7 +1,8 @@
 """Taking out of a text what its author did not mean as prose, without moving any offset."""
 
 import re
-from itertools import pairwise
+from collections.abc import Callable
+from itertools import compress, pairwise
 from typing import cast
 from unicodedata import normalize
 
@@ -41,6 +42,12 @@ _CUT_WORD = re.compile(r"([-‐\u00ad]) *\n *(?=([^\W\d_]+))")
 _LAST_WORD = re.compile(r"[^\W\d_]+$")
 _IN_LOWER_CASE = re.compile(r"(?:^| )[^\W\d_A-Z]")
 _LONGEST_WORD = 2000
+_MENDS: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], str]], ...] = (
+    (re.compile(r"([A-Z][a-z]{3,})\d{1,3}\b"), lambda word: word[1].ljust(len(word[0]))),
+    (re.compile(r"[A-Z](?: [a-z]){3,}\b"), lambda word: word[0].replace(" ", FILLER)),
+    (re.compile(r" l([cdlnrstvz][a-z]{2,})"), lambda word: f" I{word[1]}"),
+)
+"""Names as a scanned page spoils them: "Kenya12" with its footnote, "B e r l i n" and "lndia"."""
 
 
 def plain(written: str) -> str:
@@ -133,8 +140,22 @@ def prose(kb: KnowledgeBase, text: str) -> str:
             start += address.start() if (address := _ADDRESS_START.search(word)) else 0
             parts += [text[done:start], _BREAK.ljust(position - start)]
             done = position
-    text = "".join([*parts, text[done:]])
+    text = _mended(kb, "".join([*parts, text[done:]]))
     return _without_tags(kb, text) if "#" in text or "@" in text else text
+
+
+def _mended(kb: KnowledgeBase, text: str) -> str:
+    """A word is mended only into a known name, and never from another."""
+    for pattern, mend in _MENDS:
+        if words := list(pattern.finditer(text)):
+            old, new = kb.name_keys([word[0] for word in words]), kb.name_keys(list(map(mend, words)))
+            is_mended = kb.may_know(new) & ((old == new) | ~kb.may_know(old))
+            parts, done = [], 0
+            for word in compress(words, is_mended):
+                parts += [text[done : word.start()], mend(word)]
+                done = word.end()
+            text = "".join([*parts, text[done:]])
+    return text
 
 
 def _without_tags(kb: KnowledgeBase, text: str) -> str:

@@ -142,6 +142,10 @@ class Antecedents:
         if len(self._names[place].words) > 1 and letters[:1] == long[:1] and is_within(letters, long):
             self._defined.setdefault(letters, place)
 
+    def define_ticker(self, symbol: str, place: int) -> None:
+        """The symbol follows its exchange in brackets, as in "Acme Tools (NYSE: ZAP)"."""
+        self._defined.setdefault(symbol.lower(), place)
+
     def find(self, name: Name, place: int) -> tuple[int, Relation]:
         """The place of the longer name that fits best: one before it, or else after. -1 for none."""
         if not name.words:

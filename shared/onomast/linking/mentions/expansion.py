@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from msgspec import Struct
@@ -95,6 +96,11 @@ class Mentions(Struct, frozen=True, kw_only=True):
     def __len__(self) -> int:
         return len(self.names)
 
+    @property
+    def is_firmly_tied(self) -> Mask:
+        """To a longer name that nearly always means the same entity."""
+        return cast(Mask, (self.relation > Relation.SAME) & (self.relation <= LAST_FIRM))
+
 
 class Expanded(Struct, frozen=True, kw_only=True):
     texts: list[str]
@@ -131,9 +137,7 @@ def _query_spans(text: Analysis, whole: Sequence[str], documents: Indexes, queri
         plain(whole[at][query.start : query.end])
         for at, query in zip(documents.tolist(), queries, strict=True)
     ]
-    starts, ends = starts + text.origins[documents], ends + text.origins[documents]
-    first = np.searchsorted(text.tokens.end, starts, "right")
-    return Spans(names, documents, first, np.maximum(first, np.searchsorted(text.tokens.start, ends)))
+    return Spans(names, documents, *text.tokens_of(documents, starts, ends))
 
 
 class _Names:
@@ -170,7 +174,7 @@ class _Names:
         if typer:
             types, by_given_name = typer.of_names(kb, cores)
             self._name_types = types[name]
-            cues = context_cues(text, spans.document, spans.first, spans.last)
+            cues = context_cues(text, typer.leanings, spans.document, spans.first, spans.last)
             self._context_types = typer.by_context.log_odds(cues)
             sexes = np.where(sexes, sexes, by_given_name[name] * self._shapes.person)
         self._head, self._relation, self._enclosed = self._chains(sexes)
@@ -243,6 +247,8 @@ class _Names:
         head, relation = self._head[kept], self._relation[kept]
         longer = np.where(relation > Relation.SAME, head, -1).tolist()
         is_firm = (relation > Relation.SAME) & (relation <= LAST_FIRM)
+        # "Acme" takes its type from "Acme Inc", and half of it from "Acme Tools Inc".
+        trust = (is_firm + 0.5 * (relation == Relation.OPENING)).astype(np.float32)[:, None]
         context_types, repeats = pooling.pooled_types(self._context_types, chosen)
         mentions = Mentions(
             names=[spans.names[index] for index in kept.tolist()],
@@ -262,7 +268,7 @@ class _Names:
             cues=self._cues[kept],
             shapes=self._shapes.take(kept),
             repeats=repeats[kept],
-            name_types=self._name_types[np.where(is_firm, head, kept)],
+            name_types=self._name_types[kept] + trust * (self._name_types[head] - self._name_types[kept]),
             context_types=context_types[kept],
             sex=self._sex[kept],
             occupation=pooling.inherited(chosen, self._occupation + 1)[kept] - 1,

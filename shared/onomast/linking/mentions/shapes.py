@@ -57,9 +57,7 @@ def owning_possessive(kb: KnowledgeBase, names: Sequence[str]) -> dict[str, int]
 def cores_of(kb: KnowledgeBase, names: Sequence[str]) -> list[str]:
     """The names without an article, a role or a possessive."""
     whole = owning_possessive(kb, names)
-    return [
-        name.replace("'", "").replace("’", "") if name in whole else kb.language.core(name) for name in names
-    ]
+    return [name if name in whole else kb.language.core(name) for name in names]
 
 
 def shapes_of(kb: KnowledgeBase, names: Sequence[str]) -> Shapes:

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import cast
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
-from onomast.arrays import Array, EntityIds, Indexes, Keys, Matrix, offsets, pick
-from onomast.kb.base import KnowledgeBase
+from onomast.arrays import Array, Counts, EntityIds, Indexes, Keys, Matrix, TermIds, offsets, pick
+from onomast.kb.base import KnowledgeBase, TermTable
+from onomast.kb.layout import COUNT_BITS, MAX_COUNT
 from onomast.kb.types import UNTYPED, FineType, TypeCodes
+from onomast.languages.language import BODY, HEAD, ROLE, SUFFIX
 from onomast.linking.mentions.analysis import Analysis
 from onomast.linking.mentions.linear import Cues, Linear, chances, cues_of
 from onomast.text.tokens import CAPITAL, NUMBER, SPACE, STOP, tokenize
@@ -18,6 +20,13 @@ ByType = Matrix
 Sexes = Array
 """int8: MALE, FEMALE, or 0 where it is not known."""
 MALE, FEMALE = -1, 1
+Leanings = Array
+"""uint8, by term: a code for the type whose leads use it most, and how much more. 0 for a rare one.
+
+It lets what is learnt of "the band X" hold for "the insurer X".
+"""
+_CODED = 1 << 20
+"""Keeps apart the kinds of cue whose values are small numbers."""
 
 _NO_SURNAME = 3.0
 """In log-odds."""
@@ -26,7 +35,11 @@ _NEAR = 5
 """Words on each side that count, wherever they stand."""
 
 
-def name_cues(kb: KnowledgeBase, names: Sequence[str]) -> tuple[Cues, Cues]:
+def _leanings_of(leanings: Leanings, terms: TermIds) -> Keys:
+    return pick(leanings, np.where(terms < len(leanings), terms, -1)).astype(np.uint64)
+
+
+def name_cues(kb: KnowledgeBase, leanings: Leanings, names: Sequence[str]) -> tuple[Cues, Cues]:
     """Those that tell a name's type, and those that tell a person's sex."""
     joined = "\0".join([*names, ""])
     tokens = tokenize(joined, kb.folding)
@@ -44,6 +57,14 @@ def name_cues(kb: KnowledgeBase, names: Sequence[str]) -> tuple[Cues, Cues]:
 
     opening, closing = pick(tokens.key, first), pick(tokens.key, last)
     shape = 1 + np.minimum(count, 5) + 8 * pick(tokens.shape, first) + 128 * pick(tokens.shape, last)
+    words, classes = (
+        kb.words(tokens.key),
+        kb.language.word_classes(tokens.key) & (HEAD | BODY | SUFFIX | ROLE),
+    )
+    usual, leaning = (
+        1 + np.digitize(words.capitalised, (0.1, 0.3, 0.6, 0.9)),
+        _leanings_of(leanings, words.term),
+    )
     of_type = cues_of(
         (0, opening),
         (0, pick(tokens.key, second)),
@@ -56,11 +77,18 @@ def name_cues(kb: KnowledgeBase, names: Sequence[str]) -> tuple[Cues, Cues]:
         (5, ending(last, 4)),
         (6, ending(first, 2) * (count > 1)),
         (7, shape),
+        (_CODED, pick(classes, last) * (count > 1)),
+        (2 * _CODED, 64 * np.minimum(count, 2) + 8 * pick(usual, first) + pick(usual, last)),
+        (3 * _CODED, pick(leaning, first) * (count > 1)),
+        (4 * _CODED, pick(leaning, last) * (count > 1)),
+        (5 * _CODED, pick(leaning, last) * (count == 1)),
     )
     return of_type, cues_of((0, opening), (1, ending(first, 1)), (2, ending(first, 3)))
 
 
-def context_cues(text: Analysis, document: Indexes, first: Indexes, last: Indexes) -> Cues:
+def context_cues(
+    text: Analysis, leanings: Leanings, document: Indexes, first: Indexes, last: Indexes
+) -> Cues:
     tokens = text.tokens
     # A row for each distance from the name: the tokens before it, and then those after.
     steps = np.arange(_NEAR)[:, None]
@@ -72,6 +100,11 @@ def context_cues(text: Analysis, document: Indexes, first: Indexes, last: Indexe
     gap_after = pick(tokens.gap, at[_NEAR], STOP).astype(np.uint64)
     left, right = before[0] + gap_before, after[0] + gap_after
     capitals = pick(tokens.shape, at[0]) & CAPITAL, pick(tokens.shape, at[_NEAR]) & CAPITAL
+    leaning = _leanings_of(leanings, pick(text.words.term, at.ravel(), -1)).reshape(at.shape)
+    # A word in lower case says what the name is, and one with a capital is more often another name.
+    leaning *= np.uint64(1) + np.uint64(_CODED >> 8) * (pick(tokens.shape, at.ravel()) & CAPITAL > 0).reshape(
+        at.shape
+    )
     return cues_of(
         (0, left),
         (1, right),
@@ -84,6 +117,12 @@ def context_cues(text: Analysis, document: Indexes, first: Indexes, last: Indexe
         (8, gap_after * np.uint64(2) + capitals[1].astype(np.uint64)),
         *((9, words) for words in before[1:]),
         *((10, words) for words in after[1:]),
+        (_CODED, leaning[0] * (gap_before == SPACE)),
+        (2 * _CODED, leaning[_NEAR] * (gap_after == SPACE)),
+        (3 * _CODED, leaning[1]),
+        (4 * _CODED, leaning[_NEAR + 1]),
+        (5 * _CODED, leaning[_NEAR + 2]),
+        (6 * _CODED, pick(text.classes, at[0]) & ROLE),
     )
 
 
@@ -104,6 +143,8 @@ class Typer(Struct, frozen=True):
     entity_types: TypeCodes
     """By entity: what its title suggests."""
     entity_sexes: Sexes
+    leanings: Leanings = field(default_factory=lambda: np.empty(0, np.uint8))
+    """A model of format 2 has none."""
 
     def is_sound(self, pages: int) -> bool:
         return (
@@ -117,10 +158,17 @@ class Typer(Struct, frozen=True):
 
     def of_names(self, kb: KnowledgeBase, names: Sequence[str]) -> tuple[ByType, Sexes]:
         """Each name's log-odds, and the sex of a person whose full name it is."""
-        of_type, of_sex = name_cues(kb, names)
+        of_type, of_sex = name_cues(kb, self.leanings, names)
         female = chances(self.sex.log_odds(of_sex))[:, 1]
         sexes = FEMALE * (female > _SURE_OF_SEX) + MALE * (female < 1 - _SURE_OF_SEX)
         return self.prior + self.by_name.log_odds(of_type), sexes.astype(np.int8)
+
+
+def noun_uses(kb: KnowledgeBase, table: TermTable, entities: EntityIds, nouns: frozenset[str]) -> Counts:
+    """How often each entity's terms have one of the nouns."""
+    terms = kb.terms(table, entities)[0]
+    is_noun = np.isin(terms.data >> COUNT_BITS, kb.dump_terms(kb.name_keys(sorted(nouns))))
+    return np.bincount(terms.owners, (terms.data & MAX_COUNT) * is_noun, len(entities))
 
 
 def entity_types(kb: KnowledgeBase, typer: Typer | None, entities: EntityIds) -> tuple[TypeCodes, Sexes]:

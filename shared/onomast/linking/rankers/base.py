@@ -53,6 +53,11 @@ class Ranker:
     expansion: Expansion = Expansion()  # noqa: RUF009 (it is frozen)
     reference_only: bool = False
 
-    def fitted(self, batches: Sequence[Batch], workers: int, seed: int = 0) -> Fit:
+    def fitted(
+        self, batches: Sequence[Batch], workers: int, seed: int = 0, earlier: Model | None = None
+    ) -> Fit:
+        """With an `earlier` model of boosted trees, the new trees are added to those."""
         assert self.fit is not None
-        return self.fit(Fitter(self.forests, batches, workers, seed))
+        boosted = earlier.boosted if earlier else {}
+        features = self.forests | {name: trees.features for name, trees in boosted.items()}
+        return self.fit(Fitter(features, batches, workers, seed, boosted))

@@ -12,12 +12,15 @@ from onomast.linking.features import VERSION, Features
 from onomast.linking.features.table import Column, Table
 from onomast.linking.model import Model
 from onomast.trees.bagging import Bagged, Recipe, Sample, fit_forest
-from onomast.trees.boosted import Boosted, Boosting, Halves
+from onomast.trees.boosted import Boosted
+from onomast.trees.boosting import Boosting, Halves
 from onomast.trees.forest import Forest
 from onomast.versions import MODEL_FORMAT
 
 OUTSIDE_REFERENCE = -2
 """The gold of a query that is NIL against a reference KB, and so may be any entity outside it."""
+_FURTHER = Boosting(trees=30, depth=4, rate=0.1)
+"""For a few labels, beside the many that the earlier trees had."""
 
 
 @dataclass(frozen=True)
@@ -77,9 +80,13 @@ class Fitter:
     batches: Sequence[Batch]
     workers: int
     seed: int
+    earlier: Mapping[str, Boosted]
+    """The forests to go on from, if any."""
 
     def boost(self, name: str, recipe: Boosting, parts: Sequence[Sample]) -> Halves:
-        return Halves.fitted(_joined(parts), self.features[name], recipe, self.workers, self.seed)
+        earlier = self.earlier.get(name)
+        recipe = _FURTHER if earlier else recipe
+        return Halves.fitted(_joined(parts), self.features[name], recipe, earlier, self.workers, self.seed)
 
     def fit(self, name: str, recipe: Recipe, parts: Sequence[Sample]) -> Bagged:
         sample = _joined(parts)

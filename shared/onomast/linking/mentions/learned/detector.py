@@ -18,7 +18,7 @@ from onomast.linking.mentions.shapes import owning_possessive
 from onomast.text.tokens import APOSTROPHE
 from onomast.trees.boosted import Boosted
 
-LEAST_CHANCE = 0.2
+LEAST_CHANCE = 0.25
 _HOPELESS = 0.04
 TOKENS_AT_ONCE = 100_000
 

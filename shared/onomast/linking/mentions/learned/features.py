@@ -10,7 +10,19 @@ from onomast.kb import layout
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.types import PERSON
 from onomast.kernels import kernel
-from onomast.languages.language import AND, DATE, FOR, HEAD, OF, PARTICLE, ROLE, SPEECH, STOPWORD, SUFFIX
+from onomast.languages.language import (
+    AND,
+    DATE,
+    FOR,
+    HEAD,
+    KIND,
+    OF,
+    PARTICLE,
+    ROLE,
+    SPEECH,
+    STOPWORD,
+    SUFFIX,
+)
 from onomast.linking.mentions.analysis import Analysis, following, previous
 from onomast.linking.mentions.learned.spans import LONGEST, Spans, after_quotes, possible_names, total_of
 from onomast.linking.mentions.learned.titles import TRAITS, TitleWords
@@ -209,6 +221,7 @@ class Reading:
             "loose_gaps": total(~text.tight, 1),
             "line_ends": total(gap & LINE > 0, 1),
             "quotes": self._quoted[first] * 1 + self._quoted[last] * 2,
+            "after_kind": (previous((text.classes & KIND > 0) & ~capital) & (gap == SPACE))[first],
             "in_brackets": (gap[first] & BRACKET > 0) & (first > self._start),
             "before_bracket": pick(gap & BRACKET > 0, np.where(last < self._end, last, -1)),
             "capital_two_before": is_capital(first - 2),

@@ -4,44 +4,46 @@ from collections.abc import Sequence
 
 from onomast.linking.candidates import variants
 from onomast.linking.candidates.generation import Limits
-from onomast.linking.features import CATALOGUE
 from onomast.linking.features.coherence import OTHER_NAMES, SECOND_PASS
-from onomast.linking.features.context import LEAD_NEAR
-from onomast.linking.features.generative import GENERATIVE
-from onomast.linking.features.phrases import TITLE_IN_DOCUMENT
-from onomast.linking.features.relatedness import RELATEDNESS
-from onomast.linking.features.shared_names import SHARED_NAMES
-from onomast.linking.features.walk import WALK
 from onomast.linking.mentions.expansion import Expansion
 from onomast.linking.rankers.base import Ranker
 from onomast.linking.rankers.forest.deciding import decide
 from onomast.linking.rankers.forest.fitting import fit
 from onomast.linking.rankers.forest.passes import MARGINS, VERDICT
 
-_TRAITS = (
-    "is_nil", "words", "case", "given_name", "surname", "least_capitalised", "rarest_word", "looks_human",
-    "origin", "links", "prior", "entity_links", "name_link_probability", "written_links", "written_senses",
-    "source_strength", "enclosed", "passage_words", "has_head_word", "is_person", "is_own", "relation",
-    "after_the", "text_size", "text_cosine", "passage_cosine", "type_fit", "likely_person",
-    "likely_organisation", "likely_place", "repeats", "title_uses", "window_topic", "passage_topic",
-    "names_topic", "occupation_fit", "same_letters", "contained", "is_alias", "entity_names", "neighbours",
-    "before_word", "name_words_missed", *OTHER_NAMES,
+_OF_NAME = (
+    "words", "case", "given_name", "surname", "least_capitalised", "rarest_word", "has_head_word",
+    "looks_human", "written_links", "written_senses", "repeats", "enclosed", "before_word", "relation",
+    "passage_words", "likely_person", "likely_organisation", "likely_place",
 )  # fmt: skip
-"""What the NIL decision knows of the mention, its document and its best candidate."""
-
-
-_LEFT_OUT = (*GENERATIVE, *WALK, *RELATEDNESS, *SHARED_NAMES, *TITLE_IN_DOCUMENT, *LEAD_NEAR, "name_in_text")
-"""They cost time and add nothing beside the others. The papers' rankers and models of format 1 use them."""
+_OF_CANDIDATE = (
+    "origin", "links", "prior", "name_link_probability", "source_strength", "is_alias", "same_letters",
+    "contained", "name_words_missed", "entity_links", "entity_names", "title_uses", "is_own",
+    "context_size", "passage_cosine", "text_cosine", "type_fit", "context_type_fit", "fine_type", "sex_fit",
+    "occupation_fit", "dateline_town", "region_fit", "cased_link_share",
+)  # fmt: skip
+_AMONG_RIVALS = (
+    "prior_lead", "cased_prior", "entity_link_probability", "name_links", "name_senses", "is_surname",
+    "qualified", "entity_links_lead", "share_of_entity_links", "title_uses_lead", "linking_pages",
+    "linking_pages_lead", "own_rival", "expansion_prior", "expansion_rival", "firm_expansion", "as_written",
+    "bigram_dice", "title_words_missed", "window_cosine", "window_cosine_lead", "passage_cosine_lead",
+    "text_cosine_lead", "label_cosine", "hint_evidence", "context_type_lead", "prior_by_type",
+    "fame_by_type",
+)  # fmt: skip
+"""These tell a name's candidates apart. The NIL decision, which sees only the best one, does without them."""
 
 
 def ranker(without: Sequence[str] = (), *, expansion: bool = True) -> Ranker:
-    local = tuple(name for name in CATALOGUE if name not in (*_LEFT_OUT, *without))
-    traits = tuple(name for name in _TRAITS if name not in without)
+    def kept(*names: str) -> tuple[str, ...]:
+        return tuple(name for name in names if name not in without)
+
+    local = kept(*_OF_NAME, *_OF_CANDIDATE, *_AMONG_RIVALS)
+    traits = kept(*MARGINS, *_OF_NAME, *_OF_CANDIDATE, "neighbours", *OTHER_NAMES)
     forests = {
-        "first": tuple(name for name in local if name != "is_nil"),
-        "second": tuple(name for name in (*local, *SECOND_PASS) if name not in ("is_nil", *without)),
-        "nil": (*MARGINS, *traits),
-        "calibrator": (*MARGINS, *traits, *VERDICT),
+        "first": local,
+        "second": kept(*local, *SECOND_PASS),
+        "nil": traits,
+        "calibrator": (*traits, *VERDICT),
     }
     return Ranker(
         "forest",
@@ -51,7 +53,7 @@ def ranker(without: Sequence[str] = (), *, expansion: bool = True) -> Ranker:
         fit,
         forests,
         own_features=frozenset({*SECOND_PASS, *MARGINS, *VERDICT}),
-        limits=Limits(query=12, context=4, other_form=3, guesses=True),
+        limits=Limits(query=12, context=4, other_form=3, guesses=True, famous=3),
         expansion=Expansion(context=True, coreference=expansion, pooling=True),
     )
 

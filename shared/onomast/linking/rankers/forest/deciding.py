@@ -7,8 +7,7 @@ from onomast.linking.features.table import Table
 from onomast.linking.features.walk import ranked
 from onomast.linking.model import Model
 from onomast.linking.rankers.base import Decision
-from onomast.linking.rankers.forest.passes import DOUBT, ROWS_AT_ONCE, Evidence, nil_weights
-from onomast.linking.rankers.forest.statements import fits_title, leaders, statements
+from onomast.linking.rankers.forest.passes import DOUBT, ROWS_AT_ONCE, Evidence, leaders, nil_weights
 
 
 def decide(t: Table, features: Features, model: Model | None) -> Decision:
@@ -21,10 +20,9 @@ def decide(t: Table, features: Features, model: Model | None) -> Decision:
     for start in range(0, len(rows), ROWS_AT_ONCE):
         some = rows[start : start + ROWS_AT_ONCE]
         early[some] = first.predict(features.values[some].take(columns, axis=1))
-    fits = fits_title(t)
-    evidence = Evidence(t, features, early * fits, sorted(model.features))
+    evidence = Evidence(t, features, early, sorted(model.features))
     late = second.predict(evidence.values(second.features, evidence.finalists))
-    scores, best = evidence.add_scores(t, late * fits[evidence.finalists], model.constants.get(DOUBT, 0))
+    scores, best = evidence.add_scores(t, late, model.constants.get(DOUBT, 0))
 
     wanted = np.flatnonzero(ranked(t))
     nil_scores, confidence = np.ones(len(best)), np.zeros(len(best))
@@ -33,12 +31,5 @@ def decide(t: Table, features: Features, model: Model | None) -> Decision:
     evidence.columns["nil_score"] = t.each(nil_scores)
     confidence[wanted] = calibrator.predict(evidence.values(calibrator.features, best[wanted]))
 
-    reasons: dict[int, str] = {}
-    for rows, reason, least in statements(t, evidence, scores, winner):
-        mentions = t.mention[rows]
-        overruled = mentions[winner[mentions] != rows]
-        confidence[overruled] = 0
-        winner[mentions], confidence[mentions] = rows, np.maximum(confidence[mentions], least)
-        reasons |= dict.fromkeys(overruled.tolist(), reason)
-    leader = leaders(t, scores, winner) if "head_score" in second.features else np.arange(len(best))
-    return Decision(scores, winner[leader], confidence[leader], reasons, evidence.columns)
+    leader = leaders(t, scores, winner)
+    return Decision(scores, winner[leader], confidence[leader], evidence=evidence.columns)

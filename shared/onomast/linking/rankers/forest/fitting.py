@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from onomast.arrays import Indexes, Mask, Scores
 from onomast.linking.features import table_of
 from onomast.linking.rankers.fitting import Batch, Fit, Fitter
-from onomast.linking.rankers.forest.passes import DOUBT, Evidence
-from onomast.linking.rankers.forest.statements import leaders
+from onomast.linking.rankers.forest.passes import DOUBT, Evidence, leaders
 from onomast.trees.bagging import Sample
-from onomast.trees.boosted import Boosting, Halves
+from onomast.trees.boosting import Boosting, Halves
 
-FIRST = Boosting(trees=40, leaves=32, depth=6, rate=0.2, least_leaf=60)
-SECOND = Boosting(trees=130, leaves=48, depth=7, rate=0.07, least_leaf=30, features=0.15)
-JUDGE = Boosting(trees=70, leaves=24, depth=5, rate=0.1, least_leaf=40)
-CALIBRATOR = Boosting(trees=25, leaves=16, depth=4, rate=0.2, least_leaf=100, features=0.5)
+FIRST = Boosting(trees=40, depth=6, rate=0.2)
+SECOND = Boosting(trees=130, depth=7, rate=0.08, features=0.2, shrinkage=20)
+JUDGE = Boosting(trees=70, depth=6, rate=0.12)
+CALIBRATOR = Boosting(trees=25, depth=4, rate=0.2, features=0.5)
 _MOST_DOUBT, _ENOUGH_QUERIES = 0.7, 6000
 
 
@@ -65,7 +64,7 @@ def fit(f: Fitter) -> Fit:
         parts.append(sample("calibrator", b, e, best, winner, b.table.mentions.asked))
     calibrator = f.boost("calibrator", CALIBRATOR, parts)
     forests = {
-        "first": first.even,
+        "first": first.half,
         "second": second.forest,
         "nil": judge.forest,
         "calibrator": calibrator.forest,

@@ -5,15 +5,19 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from onomast.arrays import Indexes, Matrix
+from onomast.kb.types import PERSON
 from onomast.linking.features import Features
 from onomast.linking.features.coherence import SECOND_PASS, SecondPass
 from onomast.linking.features.table import ByMention, Column, Table
 from onomast.linking.features.walk import ranked
+from onomast.linking.mentions.coreference import Relation
 
 FINALISTS = 4
 ROWS_AT_ONCE = 4096
 _HOPELESS = 0.01
 """A first-pass score under which a candidate is no finalist, unless it is the best."""
+_BREAKS_AWAY = 0.5
+"""The score at which a short name leaves its chain for an entity of its own."""
 MARGINS = ("best_score", "second_score", "total_score")
 DOUBT = "doubt"
 """The name of a model's constant."""
@@ -38,9 +42,6 @@ class Evidence:
         self.columns: dict[str, Column] = {
             name: SECOND_PASS[name](second).astype(np.float32) for name in SECOND_PASS if name in names
         }
-
-    def has(self, names: Sequence[str]) -> bool:
-        return all(name in self.columns or name in self._place for name in names)
 
     def values(self, names: Sequence[str], rows: Indexes) -> Matrix:
         extracted = [0 if name in self.columns else self._place[name] for name in names]
@@ -75,6 +76,17 @@ class Evidence:
         scores[t.nil_rows] = np.minimum(nil_scores, 1)
         self.columns |= zip(VERDICT, (t.each(nil_scores), t.each(linked)), strict=True)
         return np.where(linked, best, t.nil_rows)
+
+
+def leaders(t: Table, scores: Column, winner: Indexes) -> Indexes:
+    """Whose answer each mention takes: the head of its chain's, or its own."""
+    mentions, relation = t.mentions, t.mentions.relation
+    tied = (mentions.head >= 0) & mentions.is_firmly_tied
+    by_name = (relation == Relation.SURNAME) | (relation == Relation.GIVEN_NAME)
+    elsewhere = ~t.is_nil[winner] & (scores[winner] >= _BREAKS_AWAY) & (t.rows.expansion_prior[winner] == 0)
+    is_other = np.where(by_name, t.kb.types(t.entity[winner]) != PERSON, t.is_nil[winner[mentions.head]])
+    breaks_away = elsewhere & is_other & (relation != Relation.DEFINED)
+    return np.where(tied & ~breaks_away, mentions.head, np.arange(len(mentions)))
 
 
 def nil_weights(t: Table, weights: Mapping[str, float]) -> ByMention:

@@ -1,0 +1,106 @@
+"""Short examples for the rankers, of what other text says outright and Wikipedia seldom does."""
+
+from collections.abc import Iterator, Sequence
+from random import Random
+
+from onomast.kb.types import FINE_LABELS, FineType
+from onomast.languages.language import Language
+from onomast.linking.candidates.generation import NIL
+from onomast.linking.mentions.types import FEMALE, MALE
+from onomast.records import Document, Item, Query
+from onomast.training.articles import Mention
+from onomast.training.examples import Example
+from onomast.training.namesakes import Namesakes
+
+_KNOWN = 0.5
+"""The fame from which a name needs no context."""
+_MOST_WORDS = 14
+
+Phrase = tuple[str, str, str, int]
+"""The words before a name, the name, the words after it, and its entity."""
+
+
+class Phrases:
+    """Each method puts one of an article's names into one kind of phrase, by seeded draws."""
+
+    def __init__(
+        self, text: str, mentions: Sequence[Mention], namesakes: Namesakes, language: Language, random: Random
+    ) -> None:
+        self._text, self._namesakes, self._language, self._random = text, namesakes, language, random
+        self._links = [mention for mention in mentions if mention.linked and mention.entity >= 0]
+        self._people = [mention for mention in self._links if mention.person and " " in mention.name]
+        self._towns = [mention for mention in self._links if mention.is_town]
+
+    def examples(self, group: int) -> Iterator[Example]:
+        shares = {
+            self._dateline: 0.2,
+            self._region: 0.15,
+            self._title: 0.4,
+            self._occupation: 0.3,
+            self._typed: 0.7,
+        }
+        for phrases, share in shares.items():
+            for before, name, after, entity in phrases() if self._random.random() < share else ():
+                query = Query("0", name, "article", len(before), len(before) + len(name))
+                yield Example(Item(Document("article", before + name + after), (query,)), [entity], group)
+
+    def _after(self, mention: Mention) -> str:
+        words = self._text[mention.end : mention.end + 10 * _MOST_WORDS].split(" ")
+        return " ".join(words[: self._random.randint(4, _MOST_WORDS)])
+
+    def _one(self, mentions: Sequence[Mention]) -> list[Mention]:
+        """One of them, if there are any. The famous are likelier."""
+        return self._random.choices(mentions, [0.1 + m.fame**2 for m in mentions]) if mentions else []
+
+    def _dateline(self) -> Iterator[Phrase]:
+        for town in self._one(self._towns):
+            story = self._random.choice([" - ", " (Reuters) - "]) + self._after(
+                self._random.choice(self._links)
+            )
+            yield "", town.name.partition(",")[0].upper(), story, town.entity
+
+    def _region(self) -> Iterator[Phrase]:
+        for town in self._one(self._towns) if self._namesakes.places else ():
+            title, entity = self._random.choice(self._namesakes.places)
+            name, comma, region = title.partition(",")
+            yield "", name, comma + region + self._after(town), entity
+
+    def _title(self) -> Iterator[Phrase]:
+        """ "Mrs" tells a woman from the men of her surname."""
+        for sex, titles in zip((MALE, FEMALE), self._language.sample_titles, strict=False):
+            for person in self._one([person for person in self._people if person.sex == sex]):
+                name, title = person.name.split()[-1], f"{self._random.choice(titles)} "
+                before, name = self._random.choice([(title, name), ("", title + name)])
+                yield before, name, self._after(person), person.entity
+
+    def _occupation(self) -> Iterator[Phrase]:
+        """An odd occupation makes a famous name another person's only if no other word fits either."""
+        random, language = self._random, self._language
+        if language.occupations and self._namesakes.famous:
+            for person in random.sample(self._people, min(len(self._people), 3)):
+                said = random.choice(language.sample_descriptions).format(
+                    random.choice(sorted(language.occupations))
+                )
+                if person.fame > _KNOWN:
+                    rest = ("", self._after(person), self._text[person.end :][: random.choice([300, 3000])])
+                    yield "", person.name, said + random.choice(rest), person.entity
+                else:
+                    yield "", random.choice(self._namesakes.famous), said + self._after(person), NIL
+
+    def _typed(self) -> Iterator[Phrase]:
+        """Words that tell a type, around a short name of that type or one that is famous as another."""
+        random = self._random
+        named = [(FineType.PER, m.name.split()[-1], m.entity) for m in self._one(self._people)]
+        bodies = [m for m in self._links if m.type == FineType.ORG and m.short]
+        named += [(FineType.ORG, m.short, m.entity) for m in self._one(bodies)]
+        named += [(FineType.PER, random.choice(some), NIL) for some in [self._namesakes.of_things] if some]
+        for town in self._one(self._towns):
+            name = town.name.partition(",")[0]
+            named.append(
+                random.choices([(FineType.GPE, name, town.entity), (FineType.ORG, name, NIL)], [2, 1])[0]
+            )
+        for kind, name, entity in named:
+            phrases = self._language.sample_phrases.get(FINE_LABELS[kind], ())
+            if (phrase := random.choice(phrases or [""])).count("{}") == 1:
+                before, after = phrase.split("{}")
+                yield before, name, after, entity
