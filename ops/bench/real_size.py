@@ -23,7 +23,6 @@ from onomast.kb.manifest import Revision, locked, revise, seal_file, write_manif
 from onomast.kb.term_rows import coded, take_terms
 from onomast.languages.folding import exact_keys
 from onomast.linking import choosing
-from onomast.linking.topics import TOPICS
 from ops.bench import inputs
 from ops.bench.figures import Bench, Figure
 from ops.bench.measure import in_new_process
@@ -159,9 +158,6 @@ class _Growth:
         if typer := choosing.choose_typer(self.small):
             by_entity = {x: getattr(typer, x)[self.original] for x in ("entity_types", "entity_sexes")}
             models[choosing.TYPER] = wire.encode(replace(typer, **by_entity))
-        if topics := choosing.choose_topics(self.small):
-            vectors = np.frombuffer(topics.entities, np.int8).reshape(-1, TOPICS)[self.original]
-            models[choosing.TOPIC_MODEL] = wire.encode(replace(topics, entities=vectors.reshape(-1).data))
         for name, content in models.items():
             (folder / f"{name}{layout.MODEL_SUFFIX}").write_bytes(content)
 

@@ -42,7 +42,7 @@ Pairs = Array
 Matrix = Array
 """float32, with a row for each instance and a column for each feature."""
 
-_KEYS_AT_ONCE = 512
+_KEYS_AT_ONCE, _ROWS_AT_ONCE = 512, 64
 _HALF = 32
 _NO_LIMIT = 2**62
 _spare_zeros: defaultdict[type, list[Array]] = defaultdict(list)
@@ -98,6 +98,23 @@ def ranges(starts: Indexes, lengths: Counts) -> Indexes:
     """Every index of each range [start, start + length), in order."""
     ptr = offsets(lengths)
     return cast(Array, (starts - ptr[:-1]).repeat(lengths) + np.arange(ptr[-1]))
+
+
+def turned(by_column: Matrix, rows: Indexes, columns: Indexes) -> Matrix:
+    """by_column.T[rows][:, columns] in one pass. Features are made by column, and trees read by row."""
+    taken = np.empty((len(rows), len(columns)), np.float32)
+    _take_cells(by_column, rows, columns, taken)
+    return taken
+
+
+@kernel
+def _take_cells(by_column: Matrix, rows: Indexes, columns: Indexes, taken: Matrix) -> None:
+    """Fill `taken`, in blocks of rows that stay in the processor's cache."""
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        for place in range(len(columns)):
+            column = by_column[columns[place]]
+            for i in range(start, min(start + _ROWS_AT_ONCE, len(rows))):
+                taken[np.uint64(i), np.uint64(place)] = column[rows[np.uint64(i)]]
 
 
 def frozen(array: Array) -> Array:
@@ -199,8 +216,10 @@ class Rows(Struct, frozen=True):
     def strings(self) -> list[str]:
         if not len(self.data):
             return [""] * len(self)
-        text, ptr = self.data.tobytes(), self.ptr.tolist()
-        return [text[start:end].decode() for start, end in pairwise(ptr)]
+        text = self.data.tobytes().decode()
+        # In UTF-8, every byte of a character but its first begins with the bits 10.
+        ptr = self.ptr if len(text) == len(self.data) else offsets(self.data >> 6 != 0b10)[self.ptr]
+        return [text[start:end] for start, end in pairwise(ptr.tolist())]
 
     def take(self, rows: Indexes, limit: int | None = None) -> "Rows":
         """A copy of the given rows, each cut to `limit` entries. Row -1 is empty."""

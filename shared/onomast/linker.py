@@ -11,6 +11,7 @@ from onomast.corrections.entities import checked
 from onomast.corrections.explaining import explain
 from onomast.corrections.rows import read_corrections
 from onomast.errors import InputError
+from onomast.garbage import without_cycle_collection
 from onomast.kb.base import KnowledgeBase
 from onomast.linking.model import read_model_file
 from onomast.linking.pipeline import Pipeline
@@ -60,6 +61,7 @@ def _numbered(items: list[Item]) -> list[Item]:
     return numbered
 
 
+@without_cycle_collection()
 def link_all(corrector: Corrector, items: Iterable[Item]) -> list[Answer]:
     batches = in_batches(_numbered(list(items)))
     answers = [answer for batch in batches for answer in corrector.link(batch)]

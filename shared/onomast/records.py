@@ -77,7 +77,7 @@ class Reading(Struct, frozen=True):
     left_out: tuple[LeftOut, ...] = ()
 
 
-class Query(Struct, frozen=True):
+class Query(Struct, frozen=True, gc=False):
     id: str
     name: str
     doc_id: str
@@ -137,7 +137,7 @@ class Rejection(Struct, frozen=True):
     """Set when the export owes this query a line."""
 
 
-class Candidate(Struct, frozen=True, array_like=True):
+class Candidate(Struct, frozen=True, array_like=True, gc=False):
     title: str
     kb_id: str | None
     score: float
@@ -146,14 +146,14 @@ class Candidate(Struct, frozen=True, array_like=True):
     page_id: int | None = None
 
 
-class NilMention(Struct, frozen=True, array_like=True):
+class NilMention(Struct, frozen=True, array_like=True, gc=False):
     """What NIL clustering needs of a mention. Only mentions of one block can share a cluster."""
 
     block: str
     signature: bytes
 
 
-class Answer(Struct, frozen=True):
+class Answer(Struct, frozen=True, gc=False):
     query_id: str
     doc_id: str
     name: str

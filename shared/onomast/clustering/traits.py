@@ -39,11 +39,12 @@ def _patterns(language: Language) -> _Patterns:
         return "(?i:" + ("|".join(re.escape(word[::step]) for word in sorted(words)) or "(?!)") + r")\b"
 
     determiner = any_of(language.determiners, -1)
-    word = rf"(?!{any_of(language.stopwords, -1)})[^\W\d][\w-]*"
+    word = r"[^\W\d][\w-]*"
+    noun = rf"(?!{any_of(language.stopwords, -1)}){word}"
     return _Patterns(
         re.compile(r"(\.)?([^\W\d]+)"),
-        # "the chemist NAME", "her young winger NAME"
-        re.compile(rf"\s(?:{word}\s){{1,3}}{determiner}"),
+        # "the chemist NAME", "her young winger NAME". The lookahead spares most names the list of stop words.
+        re.compile(rf"\s(?=(?:{word}\s){{1,3}}{determiner})(?:{noun}\s){{1,3}}{determiner}"),
         # "a fiddler from Selland, NAME"
         re.compile(rf"\s,(?:[\w-]+\s){{1,5}}{determiner}"),
         # "NAME, a chemist", "NAME, 43, who", "NAME is a"

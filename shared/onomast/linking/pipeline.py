@@ -8,7 +8,7 @@ from typing import Any, cast, get_args
 from msgspec.structs import replace
 
 from onomast.errors import InputError, quoted
-from onomast.garbage import without_cycle_collection
+from onomast.garbage import keep_freed_memory, without_cycle_collection
 from onomast.kb.base import KnowledgeBase
 from onomast.linking import features
 from onomast.linking.answers.assembly import answers_of
@@ -113,6 +113,7 @@ class Pipeline(Stages):
         self.settings = replace(settings, ranker=ranker.name, ids=resolve_ids(kb, settings.ids))
         named = tuple(name for name in features.CATALOGUE if self.model and name in self.model.features)
         detector, has_reference = detector or choose_detector(kb, ranker), self.settings.ids == "reference"
+        keep_freed_memory()
         typer, topics = choose_typer(kb), choose_topics(kb)
         super().__init__(kb, ranker, detector, typer, topics, has_reference, named or ranker.features)
 

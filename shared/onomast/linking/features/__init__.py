@@ -1,11 +1,12 @@
 """The third stage: a column of numbers for each feature that a ranker names."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import cast
 
 import numpy as np
 from msgspec import Struct
 
-from onomast.arrays import Matrix
+from onomast.arrays import Indexes, Matrix, turned
 from onomast.kb.base import KnowledgeBase
 from onomast.linking.candidates.generation import Candidates
 from onomast.linking.features.context import CONTEXT, DOCUMENT, LEAD_NEAR
@@ -23,9 +24,6 @@ from onomast.linking.topics import Topics
 
 VERSION = 1
 """Raise it when a feature's meaning changes. Adding a feature needs no new version."""
-
-_ROWS_AT_ONCE = 2048
-"""So many fit the processor's cache while they are turned from columns into rows."""
 
 MCNAMEE = SPELLING | DOCUMENT | TITLE_IN_DOCUMENT | SHARED_NAMES
 CATALOGUE = (
@@ -49,32 +47,31 @@ CATALOGUE = (
 class Features(Struct, frozen=True):
     candidates: Candidates
     names: tuple[str, ...]
-    values: Matrix
-    """A row for each candidate, and a column for each name."""
+    by_name: Matrix
+    """A row for each name, and a column for each candidate."""
 
     def __getitem__(self, name: str) -> Column:
-        return self.values[:, self.names.index(name)]
+        return cast(Column, self.by_name[self.names.index(name)])
 
-    def columns(self, names: Sequence[str]) -> list[int]:
-        place = {name: index for index, name in enumerate(self.names)}
-        return [place[name] for name in names]
+    def values(self, names: Sequence[str], rows: Indexes, more: Mapping[str, Column] = {}) -> Matrix:
+        """A row for each of those candidates, and a column for each name, which may be one of `more`."""
+        place = dict(zip(self.names, range(len(self.names)), strict=True)) | dict.fromkeys(more, 0)
+        values = turned(self.by_name, rows, np.array([place[name] for name in names], np.int64))
+        for index, name in enumerate(names):
+            if name in more:
+                values[:, index] = more[name][rows]
+        return values
 
 
 def table_of(kb: KnowledgeBase, candidates: Candidates, topics: Topics | None = None) -> Table:
     return Table(kb, candidates, CATALOGUE, topics)
 
 
-def _columns(table: Table, names: tuple[str, ...]) -> list[Column]:
-    return [table[name] for name in names]
-
-
 def extract(
     kb: KnowledgeBase, candidates: Candidates, topics: Topics | None, names: tuple[str, ...]
 ) -> Features:
-    # The table, with all that its features share, is freed before their matrix is made.
-    columns = _columns(table_of(kb, candidates, topics), names)
-    values = np.empty((len(candidates.entity), len(names)), np.float32)
-    for start in range(0, len(values), _ROWS_AT_ONCE):
-        some = slice(start, start + _ROWS_AT_ONCE)
-        values[some] = np.array([column[some] for column in columns], np.float32).T
-    return Features(candidates, names, values)
+    table = table_of(kb, candidates, topics)
+    by_name = np.empty((len(names), len(table)), np.float32)
+    for place, name in enumerate(names):
+        by_name[place] = table[name]
+    return Features(candidates, names, by_name)

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
-from onomast.arrays import Counts, Csr, Indexes, Mask, offsets
+from onomast.arrays import Counts, Csr, Indexes, offsets
 from onomast.kb import layout
 from onomast.kernels import kernel
 from onomast.languages.folding import NEWEST, words_of
@@ -16,8 +16,6 @@ from onomast.linking.features.table import Column, Feature, Table
 _LONGEST = 48
 """Letters that are compared."""
 _SPACE = ord(" ")
-_CONTINUATION = 0x80
-"""The top two bits of every byte of a letter but its first, in UTF-8."""
 
 
 class _Common(NamedTuple):
@@ -84,7 +82,6 @@ class _Likeness:
     title_length: Counts
     name_words: Counts
     title_words: Counts
-    acronym: Mask
 
     @property
     def shorter(self) -> Column:
@@ -104,22 +101,20 @@ def _likeness(t: Table) -> _Likeness:
     common = _Common(*np.zeros((len(_Common._fields), len(t)), np.int32))
     _measure(strings.csr, name, title, common)
 
-    def count(counted: Mask) -> Counts:
-        before = offsets(counted)[whole.ptr]
-        return cast(Counts, before[1:] - before[:-1])
+    lengths, spaces = strings.lengths, offsets(whole.data == _SPACE)[whole.ptr]
+    words = spaces[1:] - spaces[:-1] + (lengths > 0)
+    return _Likeness(common, lengths[name], lengths[title], words[name], words[title])
 
-    lengths, spaces = strings.lengths, count(whole.data == _SPACE)
-    words, letters = spaces + (lengths > 0), count(whole.data & 0xC0 != _CONTINUATION) - spaces
-    may_be_acronym = (
-        (words[title] > 1) & (letters[name] <= words[title]) & (lengths[name] <= 2 * words[title])
-    )
-    acronym, rows = np.zeros(len(t), bool), may_be_acronym.nonzero()[0]
-    stop_words = t.kb.language.stopwords
+
+def _is_acronym(t: Table) -> Column:
+    alike, acronym, stop_words = t.once(_likeness), np.zeros(len(t), bool), t.kb.language.stopwords
+    rows = np.flatnonzero((alike.title_words > 1) & (alike.name_length <= 2 * alike.title_words))
     acronym[rows] = [
-        "".join(words_of(texts[a])) == "".join([x[0] for x in words_of(texts[b]) if x not in stop_words])
-        for a, b in zip(name[rows].tolist(), title[rows].tolist(), strict=True)
+        "".join(words_of(t.mentions.names[mention]))
+        == "".join([word[0] for word in words_of(t.bare_titles[slot]) if word not in stop_words])
+        for mention, slot in zip(t.mention[rows].tolist(), t.slot[rows].tolist(), strict=True)
     ]
-    return _Likeness(common, lengths[name], lengths[title], words[name], words[title], acronym)
+    return acronym
 
 
 def _common(t: Table) -> _Common:
@@ -173,7 +168,7 @@ SPELLING: dict[str, Feature] = {
     "bigram_dice": lambda t: t.once(_likeness).dice(_common(t).bigrams, 2),
     "trigram_dice": lambda t: t.once(_likeness).dice(_common(t).trigrams, 3),
     "skip_bigram_dice": lambda t: t.once(_likeness).dice(_common(t).skip_bigrams, 3),
-    "is_acronym": lambda t: t.once(_likeness).acronym,
+    "is_acronym": _is_acronym,
     "name_words_missed": lambda t: t.once(_likeness).name_words - _common(t).words,
     "title_words_missed": lambda t: t.once(_likeness).title_words - _common(t).words,
 }

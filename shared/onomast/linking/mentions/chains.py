@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import repeat
+from itertools import chain, repeat
 
 import numpy as np
 
@@ -75,7 +75,7 @@ def find_heads(
         antecedents[documents[s]].find(names[s], p)
         for s, p in zip(wanted.tolist(), places.tolist(), strict=True)
     ]
-    head[wanted], relation[wanted] = np.array(found, np.int64).reshape(-1, 2).T
+    head[wanted], relation[wanted] = np.fromiter(chain.from_iterable(found), np.int64).reshape(-1, 2).T
     relation[shapes.famous & (relation > Relation.NONE) & ~_IS_CERTAIN[relation]] = Relation.FAMOUS
     firm = (relation > Relation.NONE) & (relation <= LAST_FIRM)
     for _ in range(_LONGEST_CHAIN):

@@ -19,7 +19,6 @@ _BREAK = "|"
 """No name goes on over it."""
 
 _LAYOUT = str.maketrans({"\t": _BREAK, "\u200b": FILLER, "\u2028": "\n", "\u2029": _BREAK, "\f": "\n"})
-_HAS_LAYOUT = re.compile("[\t\u200b\u2028\u2029\f]")
 _LIGATURES = str.maketrans({chr(code): normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)})
 _ESCAPE = re.compile(r"&#?\w{1,31};")
 _GARBLED = re.compile("(?:â[€\x80]|‚Ä|ä[óÊì])[^\0-\x7f]")
@@ -65,7 +64,7 @@ def unwrapped(kb: KnowledgeBase, text: str) -> str:
         text = _GARBLED.sub(_BREAK.ljust(3), text)
     if "\r" in text:
         text = text.replace("\r\n", " \n").replace("\r", "\n")
-    if _HAS_LAYOUT.search(text):
+    if any(chr(code) in text for code in _LAYOUT):
         text = text.translate(_LAYOUT)
     if "\n" not in text:
         return text

@@ -38,6 +38,7 @@ class Relation(IntEnum):
 
 LAST_FIRM = Relation.GIVEN_NAME
 """Up to this relation the two names nearly always mean one entity."""
+_NO_ANTECEDENT = -1, Relation.NONE
 
 
 class Name(NamedTuple):
@@ -148,12 +149,13 @@ class Antecedents:
 
     def find(self, name: Name, place: int) -> tuple[int, Relation]:
         """The place of the longer name that fits best: one before it, or else after. -1 for none."""
-        if not name.words:
-            return -1, Relation.NONE
-        if len(name.words) == 1 and name.words[0] in self._defined:
-            return self._defined[name.words[0]], Relation.DEFINED
-        best = (len(Relation), 0, False, 0, -1)
-        for handle in {name.acronym or name.words[0], name.words[-1]}:
+        words = name.words
+        if not words:
+            return _NO_ANTECEDENT
+        if len(words) == 1 and words[0] in self._defined:
+            return self._defined[words[0]], Relation.DEFINED
+        fits = []
+        for handle in {name.acronym or words[0], words[-1]}:
             if places := self._places.get(handle):
                 at = bisect_left(places, place + 1)
                 for other in places[max(0, at - 2 * _LOOKED_AT) : at + 2 * _LOOKED_AT]:
@@ -161,5 +163,8 @@ class Antecedents:
                     if long is not name and (found := relation(name, long, self._language)):
                         # A surname stays with its first bearer, though relatives are named later.
                         far = other if found == Relation.SURNAME else abs(other - place)
-                        best = min(best, (found, -name.sex * long.sex, other > place, far, other))
-        return (best[-1], Relation(best[0])) if best[-1] >= 0 else (-1, Relation.NONE)
+                        fits.append((found, -name.sex * long.sex, other > place, far, other))
+        if not fits:
+            return _NO_ANTECEDENT
+        best = min(fits)
+        return best[-1], best[0]

@@ -93,8 +93,8 @@ class Fitter:
         groups = 1 + max(int(batch.group.max(initial=0)) for batch in self.batches)
         return fit_forest(sample, self.features[name], recipe, groups, self.workers)
 
-    def rows(self, name: str, batch: Batch, rows: Indexes) -> Sample:
-        values = batch.features.values[rows][:, batch.features.columns(self.features[name])]
+    def rows(self, name: str, batch: Batch, rows: Indexes | Mask) -> Sample:
+        values = batch.features.values(self.features[name], np.arange(len(batch.table))[rows])
         return self.sample(batch, rows, values)
 
     def sample(self, batch: Batch, rows: Indexes, values: Matrix) -> Sample:

@@ -31,8 +31,9 @@ def _most_probable(t: Table, features: Features, _: Model | None) -> Decision:
 def _classified(t: Table, features: Features, model: Model | None) -> Decision:
     """Section 5.2: the best of a query's instances, of which NIL is one."""
     assert model is not None
-    forest, rows, scores = model.trees["instances"], t.each(t.mentions.asked), np.zeros(len(t))
-    scores[rows] = forest.predict(features.values[rows][:, features.columns(forest.features)])
+    forest, scores = model.trees["instances"], np.zeros(len(t))
+    rows = np.flatnonzero(t.each(t.mentions.asked))
+    scores[rows] = forest.predict(features.values(forest.features, rows))
     return Decision.by_scores(t, scores)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from onomast.arrays import Counts, Indexes, Mask, Matrix, Scores, first_match, numbered, pick
+from onomast.arrays import Counts, Indexes, Mask, Matrix, Scores, first_match, numbered, pick, turned
 from onomast.kb import layout
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.types import PERSON
@@ -296,4 +296,5 @@ class Reading:
 
 
 def _stacked(columns: Mapping[str, Scores]) -> Matrix:
-    return np.ascontiguousarray(np.array(list(columns.values()), np.float32).T)
+    by_column = np.array(list(columns.values()), np.float32)
+    return turned(by_column, np.arange(by_column.shape[1]), np.arange(len(by_column)))

@@ -7,7 +7,10 @@ from onomast.linking.features.table import Table
 from onomast.linking.features.walk import ranked
 from onomast.linking.model import Model
 from onomast.linking.rankers.base import Decision
-from onomast.linking.rankers.forest.passes import DOUBT, ROWS_AT_ONCE, Evidence, leaders, nil_weights
+from onomast.linking.rankers.forest.passes import DOUBT, Evidence, leaders, nil_weights
+
+ROWS_AT_ONCE = 2048
+"""So many stay in the processor's cache until they are scored."""
 
 
 def decide(t: Table, features: Features, model: Model | None) -> Decision:
@@ -16,10 +19,9 @@ def decide(t: Table, features: Features, model: Model | None) -> Decision:
         model.trees[name] for name in ("first", "second", "nil", "calibrator")
     )
     rows, early = np.flatnonzero(~t.is_nil), np.zeros(len(t))
-    columns = features.columns(first.features)
     for start in range(0, len(rows), ROWS_AT_ONCE):
         some = rows[start : start + ROWS_AT_ONCE]
-        early[some] = first.predict(features.values[some].take(columns, axis=1))
+        early[some] = first.predict(features.values(first.features, some))
     evidence = Evidence(t, features, early, sorted(model.features))
     late = second.predict(evidence.values(second.features, evidence.finalists))
     scores, best = evidence.add_scores(t, late, model.constants.get(DOUBT, 0))

@@ -13,7 +13,6 @@ from onomast.linking.features.walk import ranked
 from onomast.linking.mentions.coreference import Relation
 
 FINALISTS = 4
-ROWS_AT_ONCE = 4096
 _HOPELESS = 0.01
 """A first-pass score under which a candidate is no finalist, unless it is the best."""
 _BREAKS_AWAY = 0.5
@@ -37,22 +36,13 @@ class Evidence:
     def __init__(self, t: Table, features: Features, first_scores: Column, names: Sequence[str]) -> None:
         """`names` holds all the second pass's features that will be asked for."""
         self._features, self.finalists = features, finalists(t, first_scores)
-        self._place = {name: index for index, name in enumerate(features.names)}
         second = SecondPass(t, first_scores, self.finalists)
         self.columns: dict[str, Column] = {
             name: SECOND_PASS[name](second).astype(np.float32) for name in SECOND_PASS if name in names
         }
 
     def values(self, names: Sequence[str], rows: Indexes) -> Matrix:
-        extracted = [0 if name in self.columns else self._place[name] for name in names]
-        values = np.empty((len(rows), len(names)), np.float32)
-        for start in range(0, len(rows), ROWS_AT_ONCE):
-            some = slice(start, start + ROWS_AT_ONCE)
-            self._features.values[rows[some]].take(extracted, axis=1, out=values[some], mode="clip")
-        for index, name in enumerate(names):
-            if name in self.columns:
-                values[:, index] = self.columns[name][rows]
-        return values
+        return self._features.values(names, rows, self.columns)
 
     def add_scores(self, t: Table, of_finalists: Column, doubt: float) -> tuple[Column, Indexes]:
         """Returns the scores by row, and each mention's best entity's row, or NIL's if it has none.
