@@ -36,6 +36,8 @@ ROWS = {
     "namesakes": "clustering:namesakes",
     "one-name": "clustering:one_name",
     "own-entities": "own_entities:added_back",
+    "lists": "lists:accuracy",
+    "long-list": "lists:million_rows",
     "own-namesake": "own_entities:mercury",
     "queues": "queues:against_linker",
     "two-workers": "queues:two_workers",

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from onomast.errors import InputError, quoted
+from onomast.garbage import without_cycle_collection
 from onomast.kb.articles import articles_of, follow
 from onomast.kb.base import WIKIDATA_ID, KnowledgeBase
 from onomast.kb.manifest import locked, read_manifest
@@ -29,6 +30,7 @@ class Change(NamedTuple):
     """Those of them that were the same as an article which the KB lacks."""
 
 
+@without_cycle_collection()
 def add_entities(
     kb: Path, entities: Iterable[OwnEntity], progress: Progress = silent, *, strict: bool = True
 ) -> Change:

@@ -24,6 +24,7 @@ from onomast.arrays import (
     run_starts,
     unpack,
 )
+from onomast.garbage import without_cycle_collection
 from onomast.kb import layout
 from onomast.kb.base import KnowledgeBase, TermTable
 from onomast.kb.bearers import fitting_titles
@@ -86,6 +87,7 @@ class _Pairs(NamedTuple):
     """Wikipedia's links write the name in lower case."""
 
 
+@without_cycle_collection()
 def rank_articles(kb: KnowledgeBase, entities: Sequence[OwnEntity], progress: Progress = silent) -> Ranking:
     """`kb` is opened without its own entities."""
     ranking = Ranking(

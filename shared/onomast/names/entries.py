@@ -113,13 +113,17 @@ def sought_under(name: str) -> tuple[str, ...]:
 
 
 @lru_cache(1 << 16)
-def other_forms(name: str) -> tuple[str, ...]:
+def other_forms(name: str, is_person: bool) -> tuple[str, ...]:
     """What to look up in Wikipedia's dictionary, if that lacks the name."""
     forms = respellings(name)
     if " " in name:
         if (organisation := organisation_name(name)).legal_form:
-            forms.append(organisation.bare)
-        elif person := person_name(name):
+            # "Tsinghua Holdings Corp" is not Tsinghua.
+            words, least = organisation.written + organisation.group, len(organisation.written)
+            forms += [
+                " ".join(words[:size]) for size in range(min(max(least, 2), len(words)), len(words) + 1)
+            ]
+        elif is_person and (person := person_name(name)):
             first, turned = person.given[0], person if person.is_in_order else person.turned()
             forms += [turned.in_order] if turned else []
             forms += [

@@ -41,6 +41,8 @@ class OrganisationName(NamedTuple):
     words: tuple[str, ...]
     """The same, each `latin`."""
     legal_form: str
+    group: tuple[str, ...]
+    """Such words as "Holdings" at its end, as they were written."""
 
     @property
     def bare(self) -> str:
@@ -91,6 +93,9 @@ def organisation_name(name: str) -> OrganisationName:
     words = [latin(word) for word in written]
     start, stop = split_legal_form(words)
     legal_form = "".join(words[:start] + words[stop:])
+    end = stop
     while stop - start > 1 and words[stop - 1] in _OF_A_GROUP:
         stop -= 1
-    return OrganisationName(tuple(written[start:stop]), tuple(words[start:stop]), legal_form)
+    return OrganisationName(
+        tuple(written[start:stop]), tuple(words[start:stop]), legal_form, tuple(written[stop:end])
+    )

@@ -151,10 +151,13 @@ def _are_slips(kb: KnowledgeBase, names: Sequence[str], titles: Sequence[str]) -
 def _as_lists_write(kb: KnowledgeBase, mentions: Mentions, missing: Indexes) -> list[tuple[int, int, str]]:
     """Without a foreign legal form, in another transliteration or order, or with a nickname or initials."""
     entries, persons = [], {}
-    for index in missing.tolist():
+    shapes = mentions.shapes
+    # A surname that comes first does not look like a given name, and "Central Penn" is not Penn Central.
+    may_be_person = (shapes.person | (shapes.least_capitalised > 0.9) & ~shapes.has_head)[missing]
+    for index, is_person in zip(missing.tolist(), may_be_person.tolist(), strict=True):
         name = kb.language.core(mentions.names[index])
-        entries += [(index, Origin.TIDIED.value, form) for form in other_forms(name)]
-        if mentions.shapes.person[index] and (person := person_name(name)):
+        entries += [(index, Origin.TIDIED.value, form) for form in other_forms(name, is_person)]
+        if is_person and " " in name and (person := person_name(name)):
             persons[index] = person
     for index, titles in zip(persons, fitting_titles(kb, list(persons.values()), _BEARERS), strict=True):
         entries += [(index, Origin.TIDIED, title) for title in titles]
