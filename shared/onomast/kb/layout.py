@@ -17,6 +17,9 @@ SENSE = np.dtype(
 )
 """A dictionary entry. `lower` and `upper` count the links whose anchor is in lower case or all capitals."""
 
+FORM = np.dtype([("row", "<i4"), ("fit", "u1"), ("in_capitals", "?")])
+"""An own entity that has some form of a name, the form's `Fit`, and whether it needs capitals."""
+
 # Where a name comes from, besides anchors. EXACT is a title or redirect that needs no qualifier.
 TITLE, REDIRECT, DISAMBIGUATION, EXACT, SHORT_TITLE, SURNAME, BOLD = (1 << bit for bit in range(7))
 

@@ -30,7 +30,7 @@ class Overlay:
         self._aliases, self.is_person = own.rows["aliases"], own.arrays["is_person"]
         self.entities, self.articles = own.arrays["row_entity"], own.arrays["row_article"]
         self._ids, self._id_row = own.indexes["id_index"], own.arrays["id_row"]
-        self._forms, self._form_rows = own.indexes["form_index"], own.rows["form_rows"]
+        self._form_index, self._forms = own.indexes["form_index"], own.rows["forms"]
         self.entry = lru_cache(1 << 15)(self._entry)
         """A row's names, taken apart."""
 
@@ -41,12 +41,12 @@ class Overlay:
         """-1 where no entity has the id."""
         return pick(self._id_row, self._ids.find(exact_keys(ids)), -1)
 
-    def rows_under(self, keys: Keys) -> Rows:
-        """The rows that have each form. `names.entries` says which forms a row has."""
-        return self._form_rows.take(self._forms.find(keys))
+    def forms(self, keys: Keys) -> Rows:
+        """Each key's entries, of `layout.FORM`. `names.entries` says which forms a row has."""
+        return self._forms.take(self._form_index.find(keys))
 
     def has_form(self, keys: Keys) -> Mask:
-        return self._forms.find(keys) >= 0
+        return self._form_index.find(keys) >= 0
 
     def _entry(self, row: int) -> Entry:
         name, aliases = (table[row].tobytes().decode() for table in (self.names, self._aliases))

@@ -1,10 +1,13 @@
 """Writing the tables of the user's own entities. `tables.OWN` lists them."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from onomast.arrays import (
+    Array,
     EntityIds,
     Indexes,
     KeyIndex,
@@ -25,7 +28,7 @@ from onomast.kb.types import OTHER, PERSON, UNTYPED, TypeCodes, type_code
 from onomast.languages.folding import exact_keys
 from onomast.languages.language import HEAD, STOPWORD
 from onomast.languages.stemming import stem_words
-from onomast.names.entries import Entry
+from onomast.names.entries import Entry, Fit
 from onomast.names.organisations import organisation_name
 from onomast.names.people import is_given_name, person_name
 from onomast.records import OwnEntity
@@ -36,7 +39,7 @@ DESCRIPTION_CHARACTERS = 2000
 MOST_NAMESAKES = 500
 """Own entities that may share one name."""
 ROWS_AT_ONCE = 10_000
-_MOST_ALIKE = 16
+_MOST_ROWS = {Fit.CODE: MOST_NAMESAKES, Fit.BARE: 16, Fit.VARIANT: 16, Fit.SHORT: 1}
 _RARE_WORD, COMMON_WORD = 2e-7, 3e-5
 """Shares of all words."""
 
@@ -106,23 +109,45 @@ def _claim(entity: OwnEntity) -> float:
     return 2 if entity.same_as else entity.article.confidence
 
 
-def _keyed(kb: KnowledgeBase, start: int, names: Sequence[Sequence[str]]) -> tuple[Keys, Indexes]:
-    """The key of each name of the rows from `start` on, and its row."""
-    return kb.name_keys([name for some in names for name in some]), _rows_of(start, names)
+class _Forms(NamedTuple):
+    """An entry for each name and row that has it."""
+
+    keys: Keys
+    entries: Array
+    """Of `layout.FORM`."""
+
+    @classmethod
+    def of(cls, keys: Keys, rows: Indexes, fit: Fit, *, in_capitals: bool = False) -> "_Forms":
+        entries = np.empty(len(keys), layout.FORM)
+        entries["row"], entries["fit"], entries["in_capitals"] = rows, fit, in_capitals
+        return cls(keys, entries)
+
+    def where(self, kept: Mask | Indexes) -> "_Forms":
+        return _Forms(self.keys[kept], self.entries[kept])
 
 
-def _rows_of(start: int, names: Sequence[Sequence[str]]) -> Indexes:
-    return np.arange(start, start + len(names), dtype=np.int32).repeat([len(some) for some in names])
+def _flat(start: int, by_row: Sequence[Collection[str]]) -> tuple[list[str], Indexes]:
+    """The names of the rows from `start` on, and the row of each."""
+    rows = np.arange(start, start + len(by_row)).repeat([len(some) for some in by_row])
+    return [name for some in by_row for name in some], rows
 
 
-def _grouped(pairs: Sequence[tuple[Keys, Indexes]]) -> tuple[Keys, Rows]:
-    """The distinct keys, and the distinct rows of each."""
-    keys, rows = (np.concatenate(column) for column in zip(*pairs, strict=True))
-    order = np.lexsort((rows, keys))
-    keys, rows = keys[order], rows[order]
-    kept = (keys != 0) & np.append(True, (keys[1:] != keys[:-1]) | (rows[1:] != rows[:-1]))[: len(keys)]
-    starts = run_starts(keys[kept])
-    return keys[kept][starts], Rows(np.append(starts, kept.sum()), rows[kept])
+def _grouped(parts: Sequence[_Forms], most: int = MOST_NAMESAKES, *, cut: bool = False) -> _Forms:
+    """In the order of their keys, without repeats. A key with over `most` is dropped, or `cut` to that."""
+    forms = _Forms(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+    forms = forms.where(np.lexsort((forms.entries["fit"], forms.entries["row"], forms.keys)))
+    is_new = np.ones(len(forms.keys), bool)
+    is_new[1:] = (forms.keys[1:] != forms.keys[:-1]) | (forms.entries[1:] != forms.entries[:-1])
+    forms = forms.where(is_new & (forms.keys != 0))
+    starts = run_starts(forms.keys)
+    counts = np.diff(starts, append=len(forms.keys))
+    places = np.arange(len(forms.keys)) - starts.repeat(counts)
+    return forms.where(places < most if cut else counts.repeat(counts) <= most)
+
+
+def _indexed(forms: _Forms, data: Array) -> tuple[KeyIndex, Rows]:
+    starts = run_starts(forms.keys)
+    return KeyIndex.of(forms.keys[starts]), Rows(np.append(starts, len(data)), data)
 
 
 def _in_parts(entities: Sequence[OwnEntity]) -> Iterator[tuple[int, Sequence[OwnEntity]]]:
@@ -132,52 +157,61 @@ def _in_parts(entities: Sequence[OwnEntity]) -> Iterator[tuple[int, Sequence[Own
 
 
 def _save_names(folder: Folder, kb: KnowledgeBase, entities: Sequence[OwnEntity], numbers: EntityIds) -> None:
-    """The dictionary, which rankers read, gets the firm names. The forms are for `linking.listed`."""
-    firm, bare_and_codes, short, filed, is_person = [], [], [], [], []
+    """The dictionary, which rankers read, gets the full names. `linking.listed` reads all the forms."""
+    parts: dict[Fit, list[_Forms]] = defaultdict(list)
+    is_person, own_keys = [], []
     for start, some in _in_parts(entities):
         entries = entries_of(kb, some)
         is_person += [bool(entry.people) for entry in entries]
-        keys, rows = bare = _keyed(kb, start, [entry.bare_names for entry in entries])
-        # "Acme Widgets Ltd" is also "Acme Widgets", but "Paris Ltd" takes no name that has links.
-        is_free = kb.senses(keys, 1).links == 0
-        firm += [_keyed(kb, start, [entry.full_names for entry in entries]), (keys[is_free], rows[is_free])]
-        bare_and_codes += [bare, _keyed(kb, start, [entry.codes for entry in entries])]
-        short.append(_short_names(kb, start, entries))
-        filings = [list(entry.filed_under) for entry in entries]
-        filed.append((exact_keys([key for keys in filings for key in keys]), _rows_of(start, filings)))
-    keys, named = _grouped(firm)
-    own_keys = np.concatenate([kb.name_keys([each.name for each in some]) for _, some in _in_parts(entities)])
-    _refuse_namesakes(entities, own_keys)
-    named = named.take(np.arange(len(named)), MOST_NAMESAKES)
-    senses = np.zeros(len(named.data), layout.SENSE)
-    is_title = own_keys[named.data] == keys[named.owners]
-    senses["entity"] = numbers[named.data]
-    senses["sources"] = layout.EXACT | np.where(is_title, layout.TITLE, layout.REDIRECT)
-    folder.save(name_index=KeyIndex.of(keys), senses=Rows(named.ptr, senses), is_person=np.array(is_person))
-    keys, forms = _grouped([*firm, *bare_and_codes, _of_few(short, 1), _of_few(filed, _MOST_ALIKE)])
-    folder.save(form_index=KeyIndex.of(keys), form_rows=forms.take(np.arange(len(forms)), MOST_NAMESAKES))
+        own_keys.append(kb.name_keys([entity.name for entity in some]))
+        for kind, forms in _forms_of(kb, start, entries):
+            parts[kind].append(forms)
+    titles = np.concatenate(own_keys)
+    _refuse_namesakes(entities, titles)
+
+    full = _grouped(parts[Fit.FULL], cut=True)
+    senses, rows = np.zeros(len(full.keys), layout.SENSE), full.entries["row"]
+    senses["entity"] = numbers[rows]
+    senses["sources"] = layout.EXACT | np.where(titles[rows] == full.keys, layout.TITLE, layout.REDIRECT)
+    index, table = _indexed(full, senses)
+    folder.save(name_index=index, senses=table, is_person=np.array(is_person))
+
+    # A loose form that many rows have tells nothing: "American", or "J. Smith".
+    loose = [_grouped(parts[kind], most) for kind, most in _MOST_ROWS.items()]
+    forms = _grouped([full, *loose], cut=True)
+    index, table = _indexed(forms, forms.entries)
+    folder.save(form_index=index, forms=table)
 
 
-def _short_names(kb: KnowledgeBase, start: int, entries: Sequence[Entry]) -> tuple[Keys, Indexes]:
-    """Ordinary words are none, as "Russian" is not the Russian First League, unless only a trade follows."""
-    by_row = [entry.short_names for entry in entries]
-    names, rows = [name for some in by_row for name in some], _rows_of(start, by_row)
-    tokens, owners = tokens_by_row(kb, names)
-    words = kb.words(tokens.key)
-    kept = np.bincount(owners, words.capitalised > 0.8, len(names)) > 0
-    is_common = (np.bincount(owners, minlength=len(names)) == 1)[owners] & (
-        words.count > COMMON_WORD * kb.total_words
-    )
-    for at in np.flatnonzero(~kept & (np.bincount(owners, is_common, len(names)) == 0)).tolist():
-        kept[at] = entries[rows[at] - start].is_trade_after(names[at])
-    return kb.name_keys(names)[kept], rows[kept]
+def _forms_of(kb: KnowledgeBase, start: int, entries: Sequence[Entry]) -> Iterator[tuple[Fit, _Forms]]:
+    def keyed(by_row: Sequence[Collection[str]], fit: Fit, in_capitals: bool = False) -> _Forms:
+        names, rows = _flat(start, by_row)
+        return _Forms.of(kb.name_keys(names), rows, fit, in_capitals=in_capitals)
+
+    yield Fit.FULL, keyed([entry.full_names for entry in entries], Fit.FULL)
+    yield Fit.CODE, keyed([entry.codes for entry in entries], Fit.CODE, True)
+    # Several words need no legal form to tell.
+    bare = [entry.bare_names for entry in entries]
+    yield Fit.BARE, keyed([[name for name in names if " " in name] for names in bare], Fit.FULL)
+    yield Fit.BARE, keyed([[name for name in names if " " not in name] for names in bare], Fit.BARE)
+    yield Fit.SHORT, keyed([entry.acronyms for entry in entries], Fit.SHORT, True)
+    names, rows = _flat(start, [entry.short_names for entry in entries])
+    is_telling = _are_telling(kb, names, [entries[row - start] for row in rows.tolist()])
+    yield Fit.SHORT, _Forms.of(kb.name_keys(names), rows, Fit.SHORT).where(is_telling)
+    keys, rows = _flat(start, [entry.filed_under for entry in entries])
+    yield Fit.VARIANT, _Forms.of(exact_keys(keys), rows, Fit.VARIANT)
 
 
-def _of_few(pairs: Sequence[tuple[Keys, Indexes]], most: int) -> tuple[Keys, Indexes]:
-    """A loose form that many rows have tells nothing: "American", or "J. Smith"."""
-    keys, rows = _grouped(pairs)
-    kept = rows.lengths[rows.owners] <= most
-    return keys[rows.owners[kept]], rows.data[kept]
+def _are_telling(kb: KnowledgeBase, short_names: Sequence[str], entries: Sequence[Entry]) -> Mask:
+    """Not so ordinary words, as "Russian" is not the Russian First League, unless only a trade follows."""
+    tokens, owners = tokens_by_row(kb, short_names)
+    words, count = kb.words(tokens.key), len(short_names)
+    is_telling: Mask = np.bincount(owners, words.capitalised > 0.8, count) > 0
+    is_common = np.bincount(owners, words.count > COMMON_WORD * kb.total_words, count) > 0
+    is_common &= np.bincount(owners, minlength=count) == 1
+    for at in np.flatnonzero(~is_telling & ~is_common).tolist():
+        is_telling[at] = entries[at].is_trade_after(short_names[at])
+    return is_telling
 
 
 def _refuse_namesakes(entities: Sequence[OwnEntity], keys: Keys) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from onomast.arrays import Array, KeyIndex, Rows
-from onomast.kb.layout import SENSE, Folder
+from onomast.kb.layout import FORM, SENSE, Folder
 
 Shape = Literal["array", "rows", "index"]
 """A value for each id, a ragged row for each id, or a `KeyIndex` that gives the ids."""
@@ -94,7 +94,7 @@ OWN = (
     Table("id_index", "index", np.uint64, "The exact keys of the ids, which number them.", 3),
     Table("id_row", "array", np.int32, "By such a number: the row.", 3),
     Table("form_index", "index", np.uint64, "The keys of every form under which a row is sought.", 3),
-    Table("form_rows", "rows", np.int32, "By form: its rows.", 3),
+    Table("forms", "rows", FORM, "By form: the rows that have it.", 3),
 )
 """In a revision's folder under `own/`."""
 

@@ -31,7 +31,7 @@ from onomast.kb.bearers import fitting_titles
 from onomast.kb.own_tables import DESCRIPTION_CHARACTERS, ROWS_AT_ONCE, entries_of, tokens_by_row, types_of
 from onomast.kb.titles import qualifier_of
 from onomast.kb.types import UNTYPED, FineType, TypeCodes
-from onomast.languages.folding import without_parentheses
+from onomast.languages.folding import without_parentheses, words_of
 from onomast.linking.candidates.generation import sense_weights
 from onomast.linking.choosing import choose_typer
 from onomast.linking.mentions.types import Typer, entity_types
@@ -162,23 +162,24 @@ def _pairs(kb: KnowledgeBase, entries: Sequence[Entry]) -> _Pairs:
 
 def _by_title(entry: Entry, title: str) -> tuple[float, bool]:
     """How well the title itself fits, and whether it may be that of a parent."""
-    name = without_parentheses(title)
-    to_the_letter = 3 if name in entry.full_names or name.removeprefix("The ") in entry.full_names else 1
+    name, full_names = without_parentheses(title), entry.full_names
+    to_the_letter = 3 if name in full_names or name.removeprefix("The ") in full_names else 1
+    is_spelt = not entry.organisations and words_of(name) in map(words_of, full_names)
     if entry.people and (titled := people.person_name(name)):
         listed = entry.people[0]
         if people.fits(titled, listed):
             return to_the_letter * _by_given_names(listed, titled), False
         if not entry.organisations:
-            return 0.3, titled.surname != listed.surname and entry.fit(name) < Fit.FULL
+            return 0.3, titled.surname != listed.surname and not is_spelt
     if not entry.organisations:
-        return 0.3, entry.fit(name) < Fit.FULL
+        return 0.3, not is_spelt
     listed_as, titled_as = entry.organisations[0], organisation_name(name)
     if listed_as.fits(titled_as):
         return to_the_letter * (3 if listed_as.legal_form and titled_as.legal_form else 1), False
     if listed_as.is_trade_after(titled_as) or titled_as.is_trade_after(listed_as):
         return 1, False
     is_shorter = titled_as.words == listed_as.words[: len(titled_as.words)]
-    is_unlike = {*listed_as.words}.isdisjoint(titled_as.words) and listed_as.key not in titled_as.key
+    is_unlike = {*listed_as.words}.isdisjoint(titled_as.words) and listed_as.key.strip() not in titled_as.key
     return 0.05 if is_shorter else 0.3, is_shorter or (is_unlike and not listed_as.bare.isupper())
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from enum import IntEnum
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 from onomast.languages.folding import without_parentheses, words_of
 from onomast.names import people
@@ -12,6 +12,7 @@ from onomast.names.people import person_name
 from onomast.names.spelling import respellings
 
 _WORD = re.compile(r"\w+")
+_TURNED = re.compile(r"(\S+) \(([^()]+)\)")
 
 
 class Fit(IntEnum):
@@ -29,8 +30,8 @@ class Fit(IntEnum):
     """An alias in capitals, such as a ticker."""
 
 
-def _letters(name: str) -> str:
-    return "".join(words_of(without_parentheses(name)))
+def _is_forename(words: str) -> bool:
+    return all(len(word) == 1 or people.is_given_name(word) for word in words_of(words))
 
 
 class Entry:
@@ -39,6 +40,9 @@ class Entry:
     def __init__(self, name: str, aliases: Sequence[str], *, person: bool, organisation: bool) -> None:
         self.codes = [alias for alias in aliases if alias.isupper() and " " not in alias]
         self.names = [name, *(alias for alias in aliases if alias not in self.codes)]
+        # An index files Eli Lilly under "Lilly (Eli)".
+        if name.endswith(")") and (turned := _TURNED.fullmatch(name)) and _is_forename(turned[2]):
+            self.names.append(f"{turned[2]} {turned[1]}")
         self.people = list(filter(None, map(person_name, self.names))) if person else []
         self.organisations = list(map(organisation_name, self.names)) if organisation else []
 
@@ -56,9 +60,11 @@ class Entry:
     def short_names(self) -> list[str]:
         if self.people:
             return [each.in_order.rpartition(" ")[2] for each in self.people]
-        return [
-            short for each in self.organisations for short in (*each.short_names(), each.acronym) if short
-        ]
+        return [short for each in self.organisations for short in each.short_names()]
+
+    @property
+    def acronyms(self) -> list[str]:
+        return [] if self.people else [each.acronym for each in self.organisations if each.acronym]
 
     def is_trade_after(self, short: str) -> bool:
         return any(each.is_trade_after(organisation_name(short)) for each in self.organisations)
@@ -67,11 +73,6 @@ class Entry:
     def filed_under(self) -> set[str]:
         """The keys by which `sought_under` finds the row from a `Fit.VARIANT`."""
         return {each.key for each in self.organisations}.union(*map(people.filed_under, self.people))
-
-    @cached_property
-    def _by_letters(self) -> dict[str, Fit]:
-        forms = {Fit.SHORT: self.short_names, Fit.FULL: self.full_names}
-        return {_letters(name): fit for fit, names in forms.items() for name in names}
 
     @property
     def last_words(self) -> list[str]:
@@ -85,16 +86,13 @@ class Entry:
     def has_capitals_as(self, name: str) -> bool:
         """ "Public storage" is not Public Storage."""
         listed = " ".join(self.names + self.codes)
-        return all(len(word) < 4 or not word.islower() or word in listed for word in _WORD.findall(name))
+        words = _WORD.findall(name)
+        lower = [word for word in words if word.islower() and (len(word) > 3 or word == words[-1])]
+        return {*lower} <= {*_WORD.findall(listed.lower() if listed.isupper() else listed)}
 
     def fit(self, name: str) -> Fit:
-        spelt = self._by_letters.get(_letters(name), Fit.NONE)
-        if spelt == Fit.FULL:
-            return spelt
-        if name.isupper() and _letters(name) in map(_letters, self.codes):
-            return Fit.CODE
-        is_miscased = not name.isupper() and any(name.upper() == each.acronym for each in self.organisations)
-        fits: list[Fit] = [Fit.NONE if is_miscased else spelt]
+        """Of a name that is none of the row's forms to the letter."""
+        fits = [Fit.NONE]
         if self.people and (person := person_name(name)):
             fits += [Fit.VARIANT for known in self.people if people.fits(person, known)]
         written = organisation_name(name)

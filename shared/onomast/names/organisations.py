@@ -50,8 +50,8 @@ class OrganisationName(NamedTuple):
 
     @property
     def key(self) -> str:
-        """Names that may be one have the same."""
-        return "".join(map(sound, self.words))
+        """Names that may be one have the same. Like a person's it has a space, which no folded name has."""
+        return "".join([*map(sound, self.words), " "])
 
     def fits(self, other: "OrganisationName") -> bool:
         letters = "".join(self.words)

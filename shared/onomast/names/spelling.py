@@ -34,6 +34,7 @@ _WIKIPEDIAS_SPELLINGS = [
         ("ks", "x"),
     ]
 ]
+_MAY_VARY = re.compile(r"[AOUaou]e|[yij]\b|\bE|ks")
 
 
 @lru_cache(1 << 17)
@@ -79,7 +80,7 @@ def changed_word(name: str, other: str) -> str:
 
 def respellings(name: str) -> list[str]:
     """Other spellings to look up in a dictionary that holds no sounds."""
-    forms = [pattern.sub(usual, name) for pattern, usual in _WIKIPEDIAS_SPELLINGS]
+    forms = [x.sub(usual, name) for x, usual in _WIKIPEDIAS_SPELLINGS] if _MAY_VARY.search(name) else []
     if not name.isascii():
         forms += [name.translate(_UMLAUTS), anyascii(name)]
     return [form for form in forms if form != name]

@@ -157,7 +157,13 @@ def _as_lists_write(kb: KnowledgeBase, mentions: Mentions, missing: Indexes) -> 
     for index, is_person in zip(missing.tolist(), may_be_person.tolist(), strict=True):
         name = kb.language.core(mentions.names[index])
         entries += [(index, Origin.TIDIED.value, form) for form in other_forms(name, is_person)]
-        if is_person and " " in name and (person := person_name(name)):
+        # `Language.tidied` takes middle initials out. This puts them in.
+        if (
+            is_person
+            and " " in name
+            and (person := person_name(name))
+            and 1 in map(len, (person.given, person.given[0]))
+        ):
             persons[index] = person
     for index, titles in zip(persons, fitting_titles(kb, list(persons.values()), _BEARERS), strict=True):
         entries += [(index, Origin.TIDIED, title) for title in titles]
@@ -192,8 +198,8 @@ def every_form(kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str]) ->
         entries += [(index, Origin.TIDIED, form) for form in shorter]
         if name in web and mentions.asked[index]:
             entries.append((index, Origin.WEB, web[name]))
-    entries += _as_lists_write(kb, mentions, np.flatnonzero(missing))
-    leads_chain = mentions.relation == Relation.SAME
+    is_answered = missing & (mentions.asked | (mentions.relation == Relation.SAME))
+    entries += _as_lists_write(kb, mentions, np.flatnonzero(is_answered))
     has_rare_word = mentions.shapes.rarest_count < _RARE + _RARE_SHARE * kb.total_words
-    misspelt = np.flatnonzero(missing & has_rare_word & (mentions.asked | leads_chain))
+    misspelt = np.flatnonzero(is_answered & has_rare_word)
     return as_written(kb, mentions, {}) + Variants.of(kb, entries) + _respelled(kb, mentions, misspelt)

@@ -8,7 +8,7 @@ from onomast.arrays import Keys, Mask, numbered, pack, pick
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.overlay import Overlay
 from onomast.linking.candidates.variants import Origin, Variants
-from onomast.linking.listed.fitting import Fits, fits_of, has_other_uses, is_label, needs_a_label, spread
+from onomast.linking.listed.fitting import Fits, fitted_by, has_other_uses, is_label, needs_a_label, spread
 from onomast.linking.mentions.expansion import Expanded
 from onomast.names.entries import Fit
 
@@ -27,7 +27,7 @@ def with_listed_rows(kb: KnowledgeBase, expanded: Expanded, variants: Variants) 
     name_of = [number[name] for name in written] + [
         -1 if core[name] == name else number[core[name]] for name in written
     ]
-    fits = spread(fits_of(kb, kb.own, list(number), variants=True), np.array(name_of, np.int64), len(number))
+    fits = spread(fitted_by(kb, kb.own, list(number)), np.array(name_of, np.int64), len(number))
     fits = fits._replace(name=np.tile(proper, 2)[fits.name])
     kept = ~_lack_evidence(kb, kb.own, expanded, fits)
     by_article = _by_article(kb, kb.own, mentions.keys * mentions.proper)
@@ -40,10 +40,11 @@ def _by_article(kb: KnowledgeBase, own: Overlay, keys: Keys) -> Fits:
     senses = kb.senses(keys, 2).rows
     senses = senses.where(senses.data["links"] > 0)
     articles, slot = numbered(senses.data["entity"].astype(np.int64))
-    rows = own.rows_under(kb.name_keys(kb.titles(articles))).take(slot)
-    is_doubtful = (own.articles[rows.data] >= 0) & kb.is_own(own.entities[rows.data])
-    mentions = senses.owners[rows.owners[is_doubtful]]
-    return Fits(mentions, rows.data[is_doubtful], np.full(len(mentions), Fit.SHORT))
+    forms = own.forms(kb.name_keys(kb.titles(articles)))
+    rows = forms.data["row"]
+    is_doubtful = (forms.data["fit"] == Fit.FULL) & (own.articles[rows] >= 0) & kb.is_own(own.entities[rows])
+    forms = forms.where(is_doubtful).take(slot)
+    return Fits(senses.owners[forms.owners], forms.data["row"], np.full(len(forms.data), Fit.SHORT))
 
 
 def _lack_evidence(kb: KnowledgeBase, own: Overlay, expanded: Expanded, fits: Fits) -> Mask:

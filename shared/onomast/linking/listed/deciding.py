@@ -117,6 +117,7 @@ class _Contest:
         self._article = _articles(t, own, listed)
         self._is_free = own.rows_of(t.entity[rival], t.kb.pages) < 0
         self._is_vacant = t.is_nil[rival] | (t.rows.origins[rival] & ~_GUESSES == 0) & self._is_free
+        self._is_chosen = decision.winner == listed
         self._is_unsure = self._is_free & (decision.confidence < _SURE)
         self._is_for = context[listed] > 2 * context[rival] + _NOISE
         self._is_against = (decision.scores[rival] > _SURE) & (context[rival] > 2 * context[listed] + _NOISE)
@@ -130,7 +131,7 @@ class _Contest:
         by_fit = {
             Fit.CODE: True,
             # With a namesake that matching told apart from the row, the ranker has made its choice.
-            Fit.FULL: is_vacant | is_same | (self._article >= 0) & ~self._is_against,
+            Fit.FULL: is_vacant | is_same | self._is_chosen | (self._article >= 0) & ~self._is_against,
             Fit.BARE: self._bare_wins() | is_same | is_named & (is_vacant | ~self._is_against),
             Fit.VARIANT: (is_vacant | is_same) & (equals == 1),
             Fit.SHORT: self._short_wins(fit == Fit.SHORT),

@@ -5,13 +5,13 @@ from typing import NamedTuple, cast
 import numpy as np
 from msgspec.structs import astuple
 
-from onomast.arrays import Indexes, Keys, Mask, offsets, pack, pick
+from onomast.arrays import Indexes, Keys, Mask, numbered, offsets, pack, pick
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.overlay import Overlay
 from onomast.kb.own_tables import COMMON_WORD
-from onomast.languages.language import AND, FOR, HEAD, POSSESSIVE, ROLE, SPEECH, STOPWORD, THE
-from onomast.linking.listed.fitting import fits_of, has_other_uses, is_label, needs_a_label, spread
-from onomast.linking.mentions.analysis import Analysis, following
+from onomast.languages.language import AND, DATE, FOR, HEAD, POSSESSIVE, ROLE, SPEECH, STOPWORD, SUFFIX, THE
+from onomast.linking.listed.fitting import Fits, has_other_uses, is_label, needs_a_label, spelt_by, spread
+from onomast.linking.mentions.analysis import Analysis
 from onomast.linking.mentions.cleaning import plain
 from onomast.linking.mentions.detection import Detector, Found
 from onomast.names.entries import Fit
@@ -70,7 +70,9 @@ def _forms(own: Overlay, text: Analysis) -> tuple[Indexes, Indexes]:
         going = joins[last + 1] & (lower <= _MOST_IN_LOWER_CASE)
         first, keys, lower = first[going], keys[going], lower[going]
     first, last = np.hstack(spans)
-    return first, last
+    is_slight = (text.classes[first] & (STOPWORD | DATE | ROLE) > 0) | (tokens.shape[first] & NUMBER > 0)
+    kept = (last - first > 1) | ~is_slight | (tokens.shape[first] & (ALL_CAPITALS | SINGLE) > 0)
+    return first[kept], last[kept]
 
 
 def _spelt(kb: KnowledgeBase, own: Overlay, text: Analysis) -> _Hits:
@@ -78,12 +80,16 @@ def _spelt(kb: KnowledgeBase, own: Overlay, text: Analysis) -> _Hits:
     written = text.spans(first, last)
     number = {name: index for index, name in enumerate(dict.fromkeys(written))}
     names = list(map(plain, number))
-    fits = fits_of(kb, own, names, variants=False)
-    pairs = zip(fits.name.tolist(), fits.row.tolist(), strict=True)
-    has_capitals = np.array([own.entry(row).has_capitals_as(names[name]) for name, row in pairs], bool)
-    fits = fits._replace(fit=fits.fit * has_capitals)
+    fits = spelt_by(kb, own, names)
+    has_capitals = [name.istitle() or name.isupper() for name in names]
+    pairs = zip(fits.name.tolist(), fits.row.tolist(), fits.fit.tolist(), strict=True)
+    kept = [
+        fit >= Fit.BARE and (has_capitals[name] or own.entry(row).has_capitals_as(names[name]))
+        for name, row, fit in pairs
+    ]
+    fits = Fits(*(column[np.array(kept, bool)] for column in fits))
     span, row, fit = spread(fits, np.array([number[name] for name in written], np.int64), len(names))
-    return _Hits(first[span], last[span], row, fit == Fit.CODE).where(fit >= Fit.BARE)
+    return _Hits(first[span], last[span], row, fit == Fit.CODE)
 
 
 def _documents(text: Analysis, tokens: Indexes) -> Indexes:
@@ -104,20 +110,30 @@ def _is_in_lower_case_too(text: Analysis, tokens: Indexes) -> Mask:
 
 def _are_names(text: Analysis, hits: _Hits) -> Mask:
     """An ordinary word such as "Target" needs, somewhere in its document, a capital that tells."""
-    first, shape, classes = hits.first, text.tokens.shape, text.classes
-    is_alone = hits.last - first == 1
-    is_ordinary = is_alone & (text.words.capitalised[first] < 0.5)
-    is_capital = (shape & CAPITAL > 0) & text.tight
-    in_headline = following(is_capital & (text.words.capitalised < 0.5) & (classes & ROLE == 0))[first]
-    is_telling = ~is_ordinary | ~(text.opening[first] | in_headline)
-    is_subject = following((classes & (POSSESSIVE | SPEECH) > 0) | (text.tokens.gap & BRACKET > 0))[first]
-    ends = following(text.tokens.end * text.tight)[first].tolist()
-    is_subject |= np.array([text.text.endswith("ed", 0, end) for end in ends], bool)
-    is_rare = (text.words.count[first] < COMMON_WORD * text.total_words) & ~in_headline
-    is_telling |= is_subject | (is_rare & ~_is_in_lower_case_too(text, first))
-    is_telling &= ~is_alone | ((classes[first] & STOPWORD == 0) & (shape[first] & (NUMBER | SINGLE) == 0))
-    listed = pack(_documents(text, first), hits.row)
-    return cast(Mask, np.isin(listed, listed[is_telling]) & (~is_alone | (classes[first] & STOPWORD == 0)))
+    listed = pack(_documents(text, hits.first), hits.row)
+    is_alone = hits.last - hits.first == 1
+    # "IT" and "A" can be tickers, and are no names.
+    is_slight = (text.classes[hits.first] & STOPWORD > 0) | (text.tokens.shape[hits.first] & SINGLE > 0)
+    is_ordinary = is_alone & (text.words.capitalised[hits.first] < 0.5)
+    words, slot = numbered(hits.first[is_ordinary])
+    is_telling = ~is_ordinary
+    is_telling[is_ordinary] = _capitals_tell(text, words)[slot]
+    return cast(Mask, np.isin(listed, listed[is_telling]) & ~(is_alone & is_slight))
+
+
+def _capitals_tell(text: Analysis, words: Indexes) -> Mask:
+    """Not so beside other capitals, nor at a sentence's start, but for a rare word or the subject."""
+    tokens, after = text.tokens, np.minimum(words + 1, len(text.tokens) - 1)
+    is_joined = text.tight[after] & (after > words)
+    in_title = is_joined & (tokens.shape[after] & CAPITAL > 0) & (text.classes[after] & (ROLE | SUFFIX) == 0)
+    in_title |= (
+        text.tight[words] & (tokens.shape[words - 1] & (CAPITAL | NUMBER) > 0) & ~text.opening[words - 1]
+    )
+    is_past = np.array([text.text.endswith("ed", 0, end) for end in tokens.end[after].tolist()], bool)
+    is_subject = is_joined & (is_past | (text.classes[after] & (POSSESSIVE | SPEECH) > 0))
+    is_subject |= tokens.gap[after] & BRACKET > 0
+    is_rare = (text.words.count[words] < COMMON_WORD * text.total_words) & ~_is_in_lower_case_too(text, words)
+    return cast(Mask, ~in_title & (~text.opening[words] | is_subject | is_rare))
 
 
 def _are_tickers(kb: KnowledgeBase, own: Overlay, text: Analysis, codes: _Hits, names: _Hits) -> Mask:

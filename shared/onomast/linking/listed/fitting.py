@@ -10,7 +10,7 @@ from onomast.kb.base import KnowledgeBase
 from onomast.kb.overlay import Overlay
 from onomast.languages.folding import exact_keys, words_of
 from onomast.languages.language import STOPWORD
-from onomast.names.entries import sought_under
+from onomast.names.entries import Fit, sought_under
 
 _BEFORE_A_TICKER = words_of(
     "amex asx bats bse euronext hkex jse lse nasdaq nse nyse nysearca nysemkt otc otcmkts sgx symbol ticker "
@@ -28,20 +28,25 @@ class Fits(NamedTuple):
     fit: Array
 
 
-def fits_of(kb: KnowledgeBase, own: Overlay, names: Sequence[str], *, variants: bool) -> Fits:
-    """Without `variants`, only rows that have a form with the name's very letters."""
-    rows = own.rows_under(kb.name_keys(names))
-    pairs = pack(rows.owners, rows.data)
-    if variants:
-        sought = [sought_under(name) for name in names]
-        rows = own.rows_under(exact_keys([key for keys in sought for key in keys]))
-        owners = np.arange(len(names)).repeat([len(keys) for keys in sought])
-        pairs = distinct(np.append(pairs, pack(owners[rows.owners], rows.data)))
-    name, row = unpack(pairs)
+def spelt_by(kb: KnowledgeBase, own: Overlay, names: Sequence[str]) -> Fits:
+    """The rows that have a form with the name's very letters."""
+    forms = own.forms(kb.name_keys(names))
+    is_upper = np.fromiter(map(str.isupper, names), bool, len(names))
+    forms = forms.where(is_upper[forms.owners] | ~forms.data["in_capitals"])
+    return Fits(forms.owners, forms.data["row"].astype(np.int64), forms.data["fit"].astype(np.int64))
+
+
+def fitted_by(kb: KnowledgeBase, own: Overlay, names: Sequence[str]) -> Fits:
+    """Those that it spells or, if it is no row's whole name, those of which it is a variant."""
+    spelt = spelt_by(kb, own, names)
+    others = np.setdiff1d(np.arange(len(names)), spelt.name[spelt.fit >= Fit.BARE])
+    sought = [sought_under(names[name]) for name in others.tolist()]
+    forms = own.forms(exact_keys([key for keys in sought for key in keys]))
+    name, row = unpack(distinct(pack(others.repeat(list(map(len, sought)))[forms.owners], forms.data["row"])))
     fit = np.array(
         [own.entry(at).fit(names[of]) for of, at in zip(name.tolist(), row.tolist(), strict=True)], np.int64
     )
-    return Fits(name[fit > 0], row[fit > 0], fit[fit > 0])
+    return Fits(*(np.append(ours, more[fit > 0]) for ours, more in zip(spelt, (name, row, fit), strict=True)))
 
 
 def spread(fits: Fits, name_of: Indexes, names: int) -> Fits:
