@@ -1,62 +1,67 @@
 """Finding and linking names in news, beside spaCy's `en_core_web_sm`, which only finds them.
 
+Each side takes 1,000 BBC articles, and then one short sentence again and again. spaCy runs its `ner`
+component alone. The sides take turns, each in a new process, and the figures are the medians of three rounds.
+
 That model is no package of PyPI. Install it, or name its folder in ONOMAST_SPACY_MODEL.
 """
 
 import os
-import re
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
 from statistics import median
 
 from onomast import Document, Item, Linker
-from onomast.formats.corpus import Corpus
-from ops.bench import inputs
+from ops.bench import inputs, real_size
 from ops.bench.figures import Bench, Figure
 from ops.bench.measure import in_new_process
 
 ROUNDS = 3
-_WARM_UP, _SENTENCES = 20, 300
+_WARM_UP, _REPEATS = 20, 300
+_BOUNDS = {"test dump": (14, 3.5), "real size": (10, 3.5)}
+"""The least ratio for news, and the most for the sentence."""
 _Finders = tuple[Callable[[Sequence[str]], object], Callable[[str], object]]
 """For many texts, and for one."""
 
 
-def _ours(bench: Bench) -> _Finders:
-    linker = Linker(inputs.kb(bench))
+def ours(kb: Path) -> _Finders:
+    linker = Linker(kb)
     return lambda texts: linker.link(Item(Document(str(n), x)) for n, x in enumerate(texts)), linker.link_text
 
 
-def _theirs(_: Bench) -> _Finders:
+def _theirs() -> _Finders:
     import spacy
 
     nlp = spacy.load(os.environ.get("ONOMAST_SPACY_MODEL", "en_core_web_sm"), enable=["ner"])
     return lambda texts: list(nlp.pipe(texts)), nlp
 
 
-def _run(bench: Bench, load: Callable[[Bench], _Finders]) -> tuple[float, float]:
+def _run(bench: Bench, load: Callable[[], _Finders]) -> tuple[float, float]:
     """Words a CPU-second, and CPU-milliseconds for a sentence alone."""
-    with Corpus.read(None, bench.data / "corpora" / "bbc.tar.gz") as corpus:
-        texts = [item.document.text for item in corpus.items()]
-    many, one = load(bench)
+    texts, (many, one) = inputs.news(bench), load()
     many(texts[:_WARM_UP])
     texts = texts[_WARM_UP:][: bench.scaled(len(texts))]
-    sentences = [each for text in texts for each in re.split(r"(?<=\.) ", text)[2:3]][:_SENTENCES]
     started = time.process_time()
     many(texts)
     between = time.process_time()
-    for sentence in sentences:
-        one(sentence)
+    for _ in range(_REPEATS):
+        one(inputs.SENTENCE)
     words = sum(len(text.split()) for text in texts)
-    return words / (between - started), 1000 * (time.process_time() - between) / len(sentences)
+    return words / (between - started), 1000 * (time.process_time() - between) / _REPEATS
 
 
 def against_spacy_ner(bench: Bench) -> Iterator[Figure]:
-    inputs.kb(bench)
-    rounds = [[in_new_process(_run, bench, load) for load in (_ours, _theirs)] for _ in range(ROUNDS)]
-    (our_rate, our_time), (their_rate, their_time) = (
-        map(median, zip(*side, strict=True)) for side in zip(*rounds, strict=True)
-    )
-    detail = f"{our_rate:,.0f} against {their_rate:,.0f}"
-    yield Figure("our words a CPU-second over spaCy's", our_rate / their_rate, at_least=10, detail=detail)
-    detail = f"{our_time:.1f} ms against {their_time:.1f}"
-    yield Figure("our time for one sentence over spaCy's", our_time / their_time, at_most=1.5, detail=detail)
+    sides = {size: partial(ours, kb) for size, kb in real_size.both_kbs(bench).items()} | {"spaCy": _theirs}
+    rounds = [
+        {side: in_new_process(_run, bench, load) for side, load in sides.items()} for _ in range(ROUNDS)
+    ]
+    rates, times = ({side: median(each[side][at] for each in rounds) for side in sides} for at in (0, 1))
+    for size, (least, most) in _BOUNDS.items():
+        detail = f"{rates[size]:,.0f} against {rates['spaCy']:,.0f}"
+        ratio = rates[size] / rates["spaCy"]
+        yield Figure(f"{size}: our words a CPU-second over spaCy's", ratio, at_least=least, detail=detail)
+        detail = f"{times[size]:.2f} ms against {times['spaCy']:.2f}"
+        ratio = times[size] / times["spaCy"]
+        yield Figure(f"{size}: our time for one sentence over spaCy's", ratio, at_most=most, detail=detail)

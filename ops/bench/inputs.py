@@ -12,6 +12,7 @@ from ops.bench.figures import Bench
 from ops.bench.measure import measure, onomast
 
 COPIES = 10
+SENTENCE = "Marie Curie left Warsaw for Paris."
 SIZES = ("real", "tenfold")
 
 
@@ -58,6 +59,11 @@ def labelled(bench: Bench, name: str) -> tuple[list[Item], dict[str, str]]:
     folder = bench.data / "bench" / name
     with Corpus.read(folder / "queries.xml", folder / "docs.sgml") as corpus:
         return list(corpus.items()), read_gold(folder / "gold.tab")
+
+
+def news(bench: Bench) -> list[str]:
+    with Corpus.read(None, bench.data / "corpora" / "bbc.tar.gz") as corpus:
+        return [item.document.text for item in corpus.items()]
 
 
 def rewriter(bench: Bench, seed: int) -> corpora.Rewriter:

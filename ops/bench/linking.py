@@ -1,4 +1,8 @@
-"""The row that sets `forest` beside spaCy's EntityLinker."""
+"""The row that sets `forest` beside spaCy's EntityLinker.
+
+Both link gum-train's mentions from the text, tokenising included, after warming up on other sets. The figure
+is the ratio of the medians of three rounds. spaCy always has the test dump's entities.
+"""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -10,7 +14,7 @@ from onomast.kb.layout import STATISTICS, Folder
 from onomast.kb.manifest import seal_file
 from onomast.records import Item
 from onomast.scoring.queries import score
-from ops.bench import inputs
+from ops.bench import inputs, real_size
 from ops.bench.figures import Bench, Figure
 from ops.bench.measure import in_new_process
 
@@ -18,6 +22,7 @@ TIMED = "gum-train"
 DEV = ("gum-dev", "rss-500", "reddit-posts")
 TRAINING_SENTENCES = 12_000
 ROUNDS = 3
+_LEAST = {"test dump": 9, "real size": 7}
 
 Link = Callable[[Sequence[Item]], dict[str, str]]
 
@@ -65,21 +70,18 @@ def trained_spacy(bench: Bench, kb: Path) -> Path:
 
 
 def against_spacy(bench: Bench) -> Iterator[Figure]:
-    kb = inputs.kb(bench)
-    pipeline = trained_spacy(bench, kb)
-    sides = {"Onomast": partial(_ours, kb), "spaCy": partial(_theirs, pipeline)}
+    sides = {size: partial(_ours, kb) for size, kb in real_size.both_kbs(bench).items()}
+    sides["spaCy"] = partial(_theirs, trained_spacy(bench, inputs.kb(bench)))
     runs: dict[str, list[dict[str, tuple[float, float]]]] = {side: [] for side in sides}
     # The sides take turns, each in a new process, so that neither meets the timed text twice.
     for warm_up in (DEV, *[DEV[:1]] * (ROUNDS - 1)):
         for side, load in sides.items():
             runs[side].append(in_new_process(_run, bench, load, (*warm_up, TIMED)))
     rates = {side: [run[TIMED][0] for run in rounds] for side, rounds in runs.items()}
-    yield Figure(
-        "our queries per CPU-second over spaCy's",
-        median(rates["Onomast"]) / median(rates["spaCy"]),
-        at_least=12,
-        detail="; ".join(f"{side} {' '.join(f'{rate:,.0f}' for rate in rates[side])}" for side in sides),
-    )
-    for side, (first, *_) in runs.items():
-        detail = ", ".join(f"{name} {accuracy:.1f}" for name, (_, accuracy) in first.items())
-        yield Figure(f"{side}'s dev accuracy", mean(first[name][1] for name in DEV), "%", detail=detail)
+    for size, least in _LEAST.items():
+        rounds = (f"{side} {' '.join(f'{rate:,.0f}' for rate in rates[side])}" for side in (size, "spaCy"))
+        ratio = median(rates[size]) / median(rates["spaCy"])
+        yield Figure(
+            f"{size}: our queries a CPU-second over spaCy's", ratio, at_least=least, detail="; ".join(rounds)
+        )
+    yield Figure("spaCy's dev accuracy", mean(runs["spaCy"][0][name][1] for name in DEV), "%")

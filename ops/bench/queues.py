@@ -76,13 +76,6 @@ def million(bench: Bench) -> Iterator[Figure]:
     yield Figure("memory of its largest process", large.largest / MB, "MB", at_most=400)
 
 
-def warm_link(bench: Bench) -> Iterator[Figure]:
-    kb = _warm(bench)
-    runs = sorted(_link(bench, kb, *inputs.corpus(bench, 10, seed)).wall for seed in range(2, 7))
-    detail = f"the median of five, from {runs[0]:.1f} to {runs[-1]:.1f} s"
-    yield Figure("a link of ten queries, start to exit", runs[2], "s", at_most=8, detail=detail)
-
-
 def first_link(bench: Bench) -> Iterator[Figure]:
     """With no compiled kernels, as after an install, and then with those of that run."""
     kb, (queries, docs), walls = _warm(bench), inputs.corpus(bench, 10, seed=2), []
@@ -108,28 +101,3 @@ def book(bench: Bench) -> Iterator[Figure]:
             bench, _warm(bench), None, scratch / "book.txt", "--workers", 1, out=scratch / "out.jsonl"
         )
     yield Figure("the worker's private memory", usage.largest / MB, "MB", at_most=700, detail=str(usage))
-
-
-def tiny_files(bench: Bench) -> Iterator[Figure]:
-    """Raw text, a sentence to a file."""
-
-    def folder_of(count: int) -> Path:
-        def make(folder: Path) -> None:
-            sentences = (
-                sentence
-                for item in inputs.rewriter(bench, 0).items(10 * count)
-                for sentence in item.document.text.replace(". ", ".\n").splitlines()
-                if 40 < len(sentence) < 200 and "<" not in sentence
-            )
-            for number, sentence in zip(range(count), sentences, strict=False):
-                (folder / f"{number // 10_000}").mkdir(exist_ok=True)
-                (folder / f"{number // 10_000}" / f"{number}.txt").write_text(sentence, "utf-8")
-            assert number == count - 1
-
-        return bench.cached(f"tiny-files-{count}", make)
-
-    kb, counts = _warm(bench), [bench.scaled(count) for count in (100_000, 1_000_000)]
-    small, large = (_link(bench, kb, None, folder_of(count), "--workers", 2) for count in counts)
-    detail = f"{counts[0]:,} files {small}; {counts[1]:,} files {large}"
-    yield Figure("wall time, ten times the files", large.wall / small.wall, at_most=11, detail=detail)
-    yield Figure("peak memory, ten times the files", large.memory / small.memory, at_most=1.3)

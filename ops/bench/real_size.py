@@ -17,7 +17,7 @@ from onomast import Linker, wire
 from onomast.arrays import Array, Counts, EntityIds, KeyIndex, Keys, Rows, distinct, offsets, pack, unpack
 from onomast.kb import layout, tables
 from onomast.kb.base import KnowledgeBase
-from onomast.kb.integrity import vouch_for
+from onomast.kb.integrity import check_kb, vouch_for
 from onomast.kb.layout import Folder
 from onomast.kb.manifest import Revision, locked, revise, seal_file, write_manifest
 from onomast.kb.term_rows import coded, take_terms
@@ -198,6 +198,14 @@ def kb(bench: Bench) -> Path:
     small = inputs.kb(bench)
     name = f"real-size-{KnowledgeBase(small).fingerprint}-{bench.scale:g}"
     return bench.cached(name, lambda folder: in_new_process(grow, small, folder / "kb", bench.scale)) / "kb"
+
+
+def both_kbs(bench: Bench) -> dict[str, Path]:
+    """With their files read, so that they are in the page cache."""
+    kbs = {"test dump": inputs.kb(bench), "real size": kb(bench)}
+    for path in kbs.values():
+        check_kb(path)
+    return kbs
 
 
 def shape(bench: Bench) -> Iterator[Figure]:
