@@ -29,6 +29,7 @@ from onomast.records import EntityType, Ids
 TermTable = Literal["contexts", "leads", "labels"]
 IdTable = Literal["in_links", "out_links", "categories", "hints"]
 STOP_TERM, UNKNOWN_TERM = -1, -2
+_LONG_LIST = 100_000
 WIKIDATA_ID = re.compile(r"(?:https?://(?:www\.)?wikidata\.org/(?:wiki|entity)/)?Q([1-9][0-9]{0,8})")
 
 
@@ -158,6 +159,10 @@ class KnowledgeBase:
         """A quick test that passes every name with a sense."""
         known: Mask = self._names.find(keys) >= 0
         return known | self.own.knows(keys) if self.own else known
+
+    def may_be_misspelt(self, keys: Keys) -> Mask:
+        """The same for the speller. In a long list, a name one letter away is too often someone else's."""
+        return self.may_know(keys) if self.size - self.pages <= _LONG_LIST else self._names.find(keys) >= 0
 
     def words(self, keys: Keys) -> Words:
         ids, arrays = self._words.find(keys), self._arrays

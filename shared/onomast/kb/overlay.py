@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from onomast.arrays import EntityIds, Indexes, Keys, Mask, Rows, Scores, TermIds, pack, pick, run_starts
+from onomast.arrays import EntityIds, Indexes, Keys, Mask, Rows, Scores, TermIds, pack, pick
 from onomast.kb import tables
 from onomast.kb.layout import Folder
 from onomast.kb.types import PERSON
@@ -64,10 +64,12 @@ class Overlay:
 
     def with_senses(self, keys: Keys, senses: Rows) -> Rows:
         """Own entities after Wikipedia's. A twin that Wikipedia already has under the name stands once."""
-        both = senses.beside(self._senses.take(self._names.find(keys)))
-        pairs = pack(both.owners, both.data["entity"])
-        order = np.argsort(pairs, kind="stable")
-        return both.where(np.sort(order[run_starts(pairs[order])]))
+        own = self._senses.take(self._names.find(keys))
+        if len(own.data):
+            near = senses.take(np.flatnonzero(own.lengths))
+            held = pack(np.flatnonzero(own.lengths)[near.owners], near.data["entity"])
+            own = own.where(~np.isin(pack(own.owners, own.data["entity"]), held, kind="sort"))
+        return senses.beside(own)
 
     def terms_of(self, keys: Keys, default: int) -> TermIds:
         """Terms for the words of descriptions that the dump lacks."""

@@ -31,7 +31,7 @@ _ALIKE = (
     },
     {"ltd", "limited"},
 )
-_DISTINCT_BY_SOUND = 8
+DISTINCT_BY_SOUND = 8
 """Letters. Shorter names that sound alike are as often two companies, like Dell and Del."""
 
 
@@ -58,7 +58,7 @@ class OrganisationName(NamedTuple):
         is_transcribed = not (self.bare + other.bare).isascii()
         if letters == "".join(other.words):
             return True
-        return self.key == other.key and (is_transcribed or len(letters) >= _DISTINCT_BY_SOUND)
+        return self.key == other.key and (is_transcribed or len(letters) >= DISTINCT_BY_SOUND)
 
     def has_other_legal_form(self, other: "OrganisationName") -> bool:
         """Merck KGaA is not Merck & Co. Texts do mix up "Inc", "Corp" and "Co"."""

@@ -62,7 +62,7 @@ def respell(kb: KnowledgeBase, names: Sequence[str]) -> Rows:
         for letters in _MISREADABLE.finditer(folded[index])
     ]
     keys = kb.name_keys([name for _, name in misread])
-    hits = np.flatnonzero(kb.may_know(keys))
+    hits = np.flatnonzero(kb.may_be_misspelt(keys))
     owners, found = [np.array([index for index, _ in misread], np.int64)[hits]], [keys[hits]]
     for start in range(0, len(tried), _NAMES_AT_ONCE):
         some = tried[start : start + _NAMES_AT_ONCE]
@@ -71,7 +71,7 @@ def respell(kb: KnowledgeBase, names: Sequence[str]) -> Rows:
         bounds = ptr * _EDITS_PER_LETTER
         keys = np.empty(bounds[-1], np.uint64)
         _edit_keys(codes.astype(np.uint64), ptr, keys)
-        hits = np.flatnonzero(kb.may_know(keys))
+        hits = np.flatnonzero(kb.may_be_misspelt(keys))
         owners.append(np.array(some)[np.searchsorted(bounds, hits, "right") - 1])
         found.append(keys[hits])
     pairs = np.unique(

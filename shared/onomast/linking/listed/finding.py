@@ -5,7 +5,7 @@ from typing import NamedTuple, cast
 import numpy as np
 from msgspec.structs import astuple
 
-from onomast.arrays import Indexes, Keys, Mask, numbered, offsets, pack, pick
+from onomast.arrays import Indexes, KeyIndex, Keys, Mask, distinct, numbered, offsets, pack, pick, unpack
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.overlay import Overlay
 from onomast.kb.own_tables import COMMON_WORD
@@ -45,7 +45,8 @@ def with_listed_names(detector: Detector) -> Detector:
         names = hits.where(~hits.is_code)
         names = names.where(_are_names(text, names))
         codes = hits.where(hits.is_code)
-        codes = codes.where(_are_tickers(kb, kb.own, text, codes, names))
+        if len(codes.row):
+            codes = codes.where(_are_tickers(kb, kb.own, text, codes, names))
         surnames = _surnames(text, names.where(kb.own.is_person[names.row]))
         first = np.concatenate([names.first, codes.first, surnames])
         return _merged(kb, text, found, first, np.concatenate([names.last, codes.last, surnames + 1]))
@@ -101,16 +102,20 @@ def _words_in_documents(text: Analysis, tokens: Indexes) -> Keys:
     return keys
 
 
+def _same_words(text: Analysis, tokens: Indexes) -> Indexes:
+    """Every token that has the word of one of these, in that one's document."""
+    same = np.flatnonzero(KeyIndex.of(distinct(text.tokens.key[tokens])).find(text.tokens.key) >= 0)
+    return same[np.isin(_words_in_documents(text, same), _words_in_documents(text, tokens))]
+
+
 def _is_in_lower_case_too(text: Analysis, tokens: Indexes) -> Mask:
-    lower = np.flatnonzero(
-        (text.tokens.shape & CAPITAL == 0) & np.isin(text.tokens.key, text.tokens.key[tokens])
-    )
+    same = _same_words(text, tokens)
+    lower = same[text.tokens.shape[same] & CAPITAL == 0]
     return np.isin(_words_in_documents(text, tokens), _words_in_documents(text, lower))
 
 
 def _are_names(text: Analysis, hits: _Hits) -> Mask:
     """An ordinary word such as "Target" needs, somewhere in its document, a capital that tells."""
-    listed = pack(_documents(text, hits.first), hits.row)
     is_alone = hits.last - hits.first == 1
     # "IT" and "A" can be tickers, and are no names.
     is_slight = (text.classes[hits.first] & STOPWORD > 0) | (text.tokens.shape[hits.first] & SINGLE > 0)
@@ -118,7 +123,8 @@ def _are_names(text: Analysis, hits: _Hits) -> Mask:
     words, slot = numbered(hits.first[is_ordinary])
     is_telling = ~is_ordinary
     is_telling[is_ordinary] = _capitals_tell(text, words)[slot]
-    return cast(Mask, np.isin(listed, listed[is_telling]) & ~(is_alone & is_slight))
+    _, listed = numbered(pack(_documents(text, hits.first), hits.row))
+    return cast(Mask, (np.bincount(listed, is_telling)[listed] > 0) & ~(is_alone & is_slight))
 
 
 def _capitals_tell(text: Analysis, words: Indexes) -> Mask:
@@ -151,21 +157,22 @@ def _are_tickers(kb: KnowledgeBase, own: Overlay, text: Analysis, codes: _Hits, 
 
 
 def _surnames(text: Analysis, people: _Hits) -> Indexes:
-    """The other places where a document has the last word of a listed person's name."""
-    named = _words_in_documents(text, people.last - 1)
-    is_word = (text.tokens.shape & (CAPITAL | SINGLE) == CAPITAL) & (text.classes & STOPWORD == 0)
-    tokens = np.flatnonzero(
-        is_word & text.opening & np.isin(text.tokens.key, text.tokens.key[people.last - 1])
+    """The sentences that start with a listed person's surname, in a document that has the full name."""
+    tokens = _same_words(text, people.last - 1)
+    is_word = (text.tokens.shape[tokens] & (CAPITAL | SINGLE) == CAPITAL) & (
+        text.classes[tokens] & STOPWORD == 0
     )
-    tokens = tokens[np.isin(_words_in_documents(text, tokens), named)]
+    tokens = tokens[is_word & text.opening[tokens]]
     return tokens[~_is_in_lower_case_too(text, tokens)]
 
 
 def _longest(first: Indexes, last: Indexes) -> tuple[Indexes, Indexes]:
     """From left to right, the longest spans that do not overlap."""
+    first, last = unpack(distinct(pack(first, last)))
+    is_longest = np.append(first[1:] != first[:-1], True)[: len(first)]
+    first, last = first[is_longest], last[is_longest]
     kept, done = [], 0
-    order = np.lexsort((-last, first))
-    for index, start, stop in zip(order.tolist(), first[order].tolist(), last[order].tolist(), strict=True):
+    for index, (start, stop) in enumerate(zip(first.tolist(), last.tolist(), strict=True)):
         if start >= done:
             kept.append(index)
             done = stop

@@ -11,11 +11,14 @@ from onomast.kb.overlay import Overlay
 from onomast.languages.folding import exact_keys, words_of
 from onomast.languages.language import STOPWORD
 from onomast.names.entries import Fit, sought_under
+from onomast.names.organisations import DISTINCT_BY_SOUND
 
 _BEFORE_A_TICKER = words_of(
     "amex asx bats bse euronext hkex jse lse nasdaq nse nyse nysearca nysemkt otc otcmkts sgx symbol ticker "
     "tsx tsxv xetra"
 )
+_WELL_KNOWN = 2
+"""Links."""
 _RARE_WORD = 3e-7
 """A share of all words."""
 
@@ -39,7 +42,13 @@ def spelt_by(kb: KnowledgeBase, own: Overlay, names: Sequence[str]) -> Fits:
 def fitted_by(kb: KnowledgeBase, own: Overlay, names: Sequence[str]) -> Fits:
     """Those that it spells or, if it is no row's whole name, those of which it is a variant."""
     spelt = spelt_by(kb, own, names)
-    others = np.setdiff1d(np.arange(len(names)), spelt.name[spelt.fit >= Fit.BARE])
+    # A name that Wikipedia links as it stands is no variant of another, nor is a short word.
+    may_vary = kb.senses(kb.name_keys(names), 0).links < _WELL_KNOWN
+    may_vary &= np.array(
+        [" " in name or len(name) >= DISTINCT_BY_SOUND or not name.isascii() for name in names], bool
+    )
+    may_vary[spelt.name[spelt.fit >= Fit.BARE]] = False
+    others = np.flatnonzero(may_vary)
     sought = [sought_under(names[name]) for name in others.tolist()]
     forms = own.forms(exact_keys([key for keys in sought for key in keys]))
     name, row = unpack(distinct(pack(others.repeat(list(map(len, sought)))[forms.owners], forms.data["row"])))
