@@ -20,6 +20,8 @@ ROWS = {
     "transfer": "transfer:smaller_dumps",
     "raw-text": "raw_text:against_peers",
     "one-answer": "raw_text:two_answers",
+    "typed": "typed:against_peers",
+    "train-spans": "typed:after_training",
     "wikis": "wikis:other_languages",
     "pages": "pages:article_only",
     "nif": "nif:against_tac",

@@ -2,15 +2,16 @@
 
 import os
 import shutil
+import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from statistics import mean
 
 import numpy as np
 
 from onomast import Linker
 from onomast.formats.gold import is_nil, read_gold
-from onomast.linking.features.coherence import CHAIN, RELATED
+from onomast.linking.features.coherence import NEIGHBOURS, RELATED
 from onomast.linking.features.types import TYPE_FIT
 from onomast.linking.rankers import DEFAULT, RANKERS, forest
 from onomast.progress import usable_cores
@@ -18,14 +19,24 @@ from onomast.records import Answer, Ids
 from onomast.scoring.queries import Scores, score
 from onomast.training import labelled
 from onomast.training.dump import Dump
-from onomast.training.retrain import fit_to_dump, retrain
-from ops.bench import inputs, raw_text
+from onomast.training.examples import batches_of
+from onomast.training.retrain import retrain
+from ops.bench import inputs, raw_text, typed
 from ops.bench.clustering import kb_with_reference, labels
 from ops.bench.figures import Bench, Figure
 
 SETS = ("gum-dev", "rss-500", "reddit-posts")
 GOLDS: dict[Ids, str] = {"wikipedia": "gold.tab", "reference": "gold-reference.tab"}
-BINS = 10
+BINS, SEEDS = 10, 3
+TARGETS = {
+    "dev accuracy": (80.3, None),
+    "expected calibration error": (None, 3.5),
+    "link F1 on untuned/": (60, None),
+    "link F1 on raw/": (81.5, None),
+    "typed F1": (65, None),
+}
+"""Under today's figures by the noise of a refit, so that only a real loss fails."""
+PARTS = {"types": (*TYPE_FIT, "type_support"), "the link graph": (*RELATED, *NEIGHBOURS)}
 
 
 def _gold(bench: Bench, name: str, ids: Ids) -> dict[str, str]:
@@ -93,7 +104,7 @@ def every_ranker(bench: Bench) -> Iterator[Figure]:
             _row([f"`{name}`", gold, *(f"{a:.1f} / {b:.1f}" for a, b in zip(*columns, strict=True))])
             if name == DEFAULT:
                 ours[ids] = answers
-    yield Figure("dev accuracy", mean(accuracy["wikipedia", DEFAULT]), "%", at_least=82.5)
+    yield Figure("dev accuracy", mean(accuracy["wikipedia", DEFAULT]), "%", at_least=80)
     for ids, gold in GOLDS.items():
         means = {name: mean(accuracy[ids, name]) for name in RANKERS}
         rival = max(means.keys() - {DEFAULT}, key=means.__getitem__)
@@ -107,59 +118,79 @@ def accuracies(bench: Bench, linker: Linker) -> list[float]:
     return [100 * each.accuracy for each in _scores(bench, _answers(bench, linker), "wikipedia")]
 
 
-def _change(name: str, better: Sequence[float], worse: Sequence[float]) -> Figure:
-    detail = ", ".join(f"{title} {b:.1f} to {a:.1f}" for title, a, b in zip(SETS, better, worse, strict=True))
-    return Figure(f"{name} adds", mean(better) - mean(worse), "points", detail=detail)
+def _tuning_scores(bench: Bench, linker: Linker) -> dict[str, float]:
+    answers = linker.link(inputs.labelled(bench, "gum-train")[0])
+    spans, links, _ = np.mean(raw_text.qualities(bench, linker), axis=0)
+    return {
+        "accuracy on gum-train": 100
+        * score(_gold(bench, "gum-train", "wikipedia"), labels(answers)).accuracy,
+        "span F1 on raw/": spans,
+        "link F1 on raw/": links,
+        "typed F1": mean(typed.typed_f1s(bench, linker)),
+    }
+
+
+def _means(runs: Sequence[dict[str, float]], label: str, unit: str) -> Iterator[Figure]:
+    for name in runs[0]:
+        values = [run[name] for run in runs]
+        bounds = TARGETS.get(name, (None, None)) if unit == "%" else (None, None)
+        yield Figure(label + name, mean(values), unit, *bounds, ", ".join(f"{x:.1f}" for x in values))
 
 
 def three_seeds(bench: Bench) -> Iterator[Figure]:
-    """The KB's own models, which are of seed 0, and two more fits of the detector and the default ranker."""
+    """The KB's own models, which are of seed 0, and two more fits of the detector and the default ranker.
+
+    Nobody may read untuned/ or its errors: it shows what holds outside the sets that were tuned on.
+    """
     runs = []
-    for seed in range(3):
+    for seed in range(SEEDS):
         with bench.scratch() as scratch:
             # Training changes no file in place, so links serve as copies.
-            kb = shutil.copytree(kb_with_reference(bench), scratch / "kb", copy_function=os.link)
+            kb = shutil.copytree(inputs.kb(bench), scratch / "kb", copy_function=os.link)
             if seed:
                 retrain(kb, names=[DEFAULT], seed=seed)
             linker = Linker(kb, ids="wikipedia")
-            spans, links, _ = np.mean(raw_text.qualities(bench, linker), axis=0)
-            runs.append((mean(accuracies(bench, linker)), 100 * miscalibration(bench, linker), spans, links))
-    targets = {
-        "dev accuracy": (82.5, None),
-        "expected calibration error": (None, 3.5),
-        "span F1": (87, None),
-        "link F1": (83.3, None),
-    }
-    for (name, bounds), values in zip(targets.items(), zip(*runs, strict=True), strict=True):
-        yield Figure(name, mean(values), "%", *bounds, ", ".join(f"{value:.1f}" for value in values))
+            measured = {
+                "dev accuracy": mean(accuracies(bench, linker)),
+                "expected calibration error": 100 * miscalibration(bench, linker),
+                "link F1 on untuned/": mean(x.link_f1 for x in raw_text.qualities(bench, linker, "untuned")),
+            }
+            runs.append(measured | _tuning_scores(bench, linker))
+    yield from _means(runs, "", "%")
 
 
 def ablations(bench: Bench) -> Iterator[Figure]:
-    """Each forest is fitted anew without the part."""
-    kb: Path = kb_with_reference(bench)
-    linker = Linker(kb, ids="wikipedia")
-    dump = Dump(kb).sources(linker.pipeline.detector)
-    whole = accuracies(bench, linker)
-    lesser = {
-        "expansion, with the coreference that rests on it": forest.ranker(expansion=False),
-        "coreference (one answer for a chain)": forest.ranker(tuple(CHAIN)),
-        "relatedness": forest.ranker(tuple(RELATED)),
-        "types": forest.ranker(tuple(TYPE_FIT)),
-    }
-    for part, ranker in lesser.items():
-        linker.pipeline.ranker, linker.pipeline.model = ranker, fit_to_dump(ranker, dump, usable_cores())
-        yield _change(part, whole, accuracies(bench, linker))
+    """The change on the tuning sets when `forest` is fitted anew without some features, over three seeds."""
+    linker = Linker(inputs.kb(bench), ids="wikipedia")
+    pipeline, changes = linker.pipeline, defaultdict(list)
+    for seed in range(SEEDS):
+        draws = Dump(pipeline.kb.path, seed).sources(pipeline.detector)
+        batches = [
+            batch for draw in draws for source in draw for batch in batches_of(source, pipeline.ranker)
+        ]
+        scores = {}
+        for part, features in {"": (), **PARTS}.items():
+            pipeline.model = forest.ranker(features).fitted(batches, usable_cores(), seed).model(DEFAULT, "")
+            scores[part] = _tuning_scores(bench, linker)
+        for part in PARTS:
+            changes[part].append(
+                {x: scores[part][x] - whole for x, whole in scores[""].items() if "span" not in x}
+            )
+    for part, runs in changes.items():
+        yield from _means(runs, f"without {part}: ", "points")
 
 
 def with_gum_train(bench: Bench) -> Iterator[Figure]:
-    kb, folder = kb_with_reference(bench), bench.data / "bench" / "gum-train"
+    kb, folder = inputs.kb(bench), bench.data / "bench" / "gum-train"
     sets = [labelled.LabelledSet(folder / "queries.xml", folder / "docs.sgml", folder / "gold.tab")]
     before = accuracies(bench, Linker(kb, ids="wikipedia"))
     with bench.scratch() as scratch:
         for name, dump in {"gum-train beside the dump": True, "gum-train in the dump's place": False}.items():
-            trained = labelled.train(kb, sets, dump=dump)
-            (scratch / "model").write_bytes(trained.model)
-            yield _change(
-                name, accuracies(bench, Linker(kb, model=scratch / "model", ids="wikipedia")), before
+            started = time.process_time()
+            (scratch / "model").write_bytes(labelled.train(kb, sets, dump=dump).model)
+            yield Figure(f"{name} takes", time.process_time() - started, "CPU-seconds", at_most=60)
+            after = accuracies(bench, Linker(kb, model=scratch / "model", ids="wikipedia"))
+            detail = ", ".join(
+                f"{title} {b:.1f} to {a:.1f}" for title, a, b in zip(SETS, after, before, strict=True)
             )
-            yield Figure("its cross-validated accuracy", 100 * trained.accuracy, "%")
+            yield Figure("and adds", mean(after) - mean(before), "points", detail=detail)

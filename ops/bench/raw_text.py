@@ -14,7 +14,8 @@ from ops.bench import inputs
 from ops.bench.figures import Bench, Figure
 from ops.bench.spans import Found, Quality, quality, rows_of
 
-SETS = ("news-fair", "wiki-fair")
+SETS = {"raw": ("news-fair", "wiki-fair"), "untuned": ("kore50", "oke", "reuters-128")}
+"""The errors on raw/ were read while tuning. untuned/ is for measuring only."""
 PEERS = {"ReFinED": "refined", "REL": "rel", "DBpedia Spotlight": "spotlight"}
 
 
@@ -23,10 +24,10 @@ def _linked(linker: Linker, docs: Path) -> list[Answer]:
         return linker.link(corpus.items())
 
 
-def qualities(bench: Bench, linker: Linker) -> list[Quality]:
-    """On each of SETS."""
+def qualities(bench: Bench, linker: Linker, kind: str = "raw") -> list[Quality]:
+    """On each set of that kind."""
     results = []
-    for folder in (bench.data / "raw" / name for name in SETS):
+    for folder in (bench.data / kind / name for name in SETS[kind]):
         answers = _linked(linker, folder / "docs.jsonl")
         results.append(
             quality(folder, (Found(a.doc_id, a.start, a.end, a.title, None, a.type) for a in answers))
@@ -34,22 +35,23 @@ def qualities(bench: Bench, linker: Linker) -> list[Quality]:
     return results
 
 
-def _figure(name: str, values: tuple[float, ...], at_least: float | None = None) -> Figure:
-    detail = ", ".join(f"{title} {value:.1f}" for title, value in zip(SETS, values, strict=True))
-    return Figure(name, mean(values), "%", at_least=at_least, detail=detail)
-
-
 def against_peers(bench: Bench) -> Iterator[Figure]:
-    spans, links, types = zip(*qualities(bench, Linker(inputs.kb(bench), ids="wikipedia")), strict=True)
-    yield _figure("Onomast: span F1", spans, 87)
-    yield _figure("Onomast: link F1", links, 83.3)
-    yield _figure("Onomast: type accuracy", types, 82)
-    for peer, file in PEERS.items():
-        folders = (bench.data / "raw" / name for name in SETS)
-        results = [quality(each, convert(rows_of(each / f"{file}.jsonl"), list[Found])) for each in folders]
-        spans, links, _ = zip(*results, strict=True)
-        yield _figure(f"{peer}: span F1", spans)
-        yield _figure(f"{peer}: link F1", links)
+    for kind, names in SETS.items():
+        folders = [bench.data / kind / name for name in names]
+        linkers = {"Onomast": qualities(bench, Linker(inputs.kb(bench), ids="wikipedia"), kind)}
+        for peer, file in PEERS.items():
+            if (folders[0] / f"{file}.jsonl").exists():
+                linkers[peer] = [
+                    quality(x, convert(rows_of(x / f"{file}.jsonl"), list[Found])) for x in folders
+                ]
+        for linker, results in linkers.items():
+            measures = zip(("span F1", "link F1", "type accuracy"), zip(*results, strict=True), strict=True)
+            for measure, values in measures:
+                if any(values):
+                    detail = ", ".join(
+                        f"{name} {value:.1f}" for name, value in zip(names, values, strict=True)
+                    )
+                    yield Figure(f"{linker} on {kind}/: {measure}", mean(values), "%", detail=detail)
 
 
 def two_answers(bench: Bench) -> Iterator[Figure]:

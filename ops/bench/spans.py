@@ -12,7 +12,7 @@ from msgspec import Struct, convert
 _OPENING = re.compile(r"(?:[Tt]he )?[\"'“‘#@]?")
 _CLOSING = re.compile(r"(?:['’]s)?[\"'”’.]?\Z")
 _QUALIFIER = re.compile(r" \(.*\)$|, .*$")
-_KINDS = {"PER": "person", "ORG": "organisation", "GPE": "place", "LOC": "place"}
+KINDS = {"PER": "person", "ORG": "organisation", "GPE": "place", "LOC": "place"}
 
 
 class Found(Struct):
@@ -85,7 +85,7 @@ def _tally(text: str, scored: range, labels: list[Label], answers: list[Found]) 
         kinds = here[0].type if here else []
         tally.update(
             spans=1, right_spans=bool(here), links=is_link, right_links=bool(right),
-            typed=bool(kinds), right_types=_KINDS.get(found.type) in kinds,
+            typed=bool(kinds), right_types=KINDS.get(found.type) in kinds,
         )  # fmt: skip
         spotted.update(map(root, here))
         linked.update(map(root, right))
@@ -115,4 +115,4 @@ def quality(folder: Path, answers: Iterable[Found]) -> Quality:
         )
         return 200 * precision * recall / (precision + recall)
 
-    return Quality(f1("spans"), f1("links"), 100 * tally["right_types"] / tally["typed"])
+    return Quality(f1("spans"), f1("links"), 100 * tally["right_types"] / max(tally["typed"], 1))

@@ -10,6 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 from onomast import Linker, wire
 from onomast.errors import InputError
 from onomast.formats.corpus import Corpus
+from onomast.formats.gold import labels_of, read_gold_labels
 from onomast.kb.base import KnowledgeBase
 from onomast.linking.mentions.rules import recognise
 from onomast.linking.model import Model
@@ -17,11 +18,12 @@ from onomast.linking.pipeline import Pipeline
 from onomast.lists.changes import add_entities
 from onomast.lists.files import read_entities
 from onomast.records import Settings
+from onomast.scoring.runs import score_run
 from onomast.training.dump import Dump
-from onomast.training.labelled import LabelledSet, train
+from onomast.training.labelled import HELD_OUT, LabelledSet, train
 from onomast.training.retrain import retrain
 from onomast.trees.bagging import Recipe, Sample, fit_forest
-from tests.library.linking.reading import wiki
+from tests.library.linking.reading import item, wiki
 
 RECIPE = Recipe(trees=10, share=0.5, least_leaf=2, features=1.0)
 
@@ -136,13 +138,42 @@ def test_a_model_learns_the_users_own_conventions(example, example_kb, tmp_path)
 
 
 @pytest.mark.parametrize("ranker", ["forest", "ixa-rf", "jvn1"])
-def test_sets_whose_ids_clash_are_each_cross_validated(example, example_kb, tmp_path, ranker):
+def test_sets_whose_ids_clash_are_each_measured(example, example_kb, tmp_path, ranker):
     right = gold_with(example, tmp_path / "right", str)
     wrong = gold_with(example, tmp_path / "wrong", lambda link: "Lissom" if link[0] < "S" else "Atlantis")
     good, bad = train(example_kb, [right, wrong], ranker=ranker).sets
     assert (good.queries, bad.queries, good.unknown) == (44, 44, 0)
-    assert good.accuracy > 0.5 > bad.accuracy
+    assert good.before["accuracy"] > 0.5 > bad.after["accuracy"] and 0 < good.held_out < 20
     assert bad.unknown > 0
+
+
+def test_the_figure_before_is_the_one_that_score_gives(example, example_kb, tmp_path):
+    """An entity that the KB lacks is learnt as NIL, and is still no right answer."""
+    own = gold_with(example, tmp_path / "gold", lambda link: "Atlantis" if link.startswith("NIL") else link)
+    with Corpus.read(example.queries, example.docs) as corpus:
+        unseen = list(corpus.items())[HELD_OUT - 1 :: HELD_OUT]
+    gold, run = read_gold_labels(own.gold), labels_of(Linker(example_kb).link(unseen))
+    gold = replace(gold, by_id={id: gold.by_id[id] for id in run.by_id})
+    [report] = train(example_kb, [own]).sets
+    assert report.before["accuracy"] == score_run(gold, run, kb=KnowledgeBase(example_kb))["accuracy"] < 1
+
+
+def test_corrections_of_one_name_leave_the_other_names_alone(example, example_kb, tmp_path):
+    (tmp_path / "fixes.csv").write_text("name,link\nKelmouth,NIL\nOrvany,NIL\n")
+    (tmp_path / "model").write_bytes(
+        train(example_kb, [LabelledSet(None, example.docs, tmp_path / "fixes.csv")]).model
+    )
+    with Corpus.read(None, example.docs) as corpus:
+        items = list(corpus.items())
+    before, after = (Linker(example_kb, model=model).link(items) for model in (None, tmp_path / "model"))
+    others = [(a, b) for a, b in zip(before, after, strict=True) if a.name not in ("Kelmouth", "Orvany")]
+    assert np.mean([a.link == b.link for a, b in others]) > 0.9
+
+
+def test_spans_alone_are_refused_where_there_is_no_detector_to_adjust(example_kb, tmp_path):
+    (path := tmp_path / "gold.conll").write_text("Helen B-PER\nAshby I-PER\nspoke O\n")
+    with pytest.raises(InputError, match="no links"):
+        train(example_kb, [LabelledSet(None, path, path)])
 
 
 def test_own_ids_that_look_like_reference_ids_are_learnt_from(example, example_kb, tmp_path):
@@ -166,3 +197,42 @@ def test_sets_that_cannot_be_learnt_from_are_refused(example, example_kb, tmp_pa
     assert "answers no query" in refusal("Q9\tKelmouth\n")
     assert "too few" in refusal("EX01\tKelmouth\n", dump=False)
     assert "needs no training" in refusal("EX01\tKelmouth\n", ranker="dict")
+
+
+@pytest.fixture(scope="module")
+def learnt_kb(example_kb, tmp_path_factory):
+    """The example's KB with a detector and a typer, for which it is really too small."""
+    kb = shutil.copytree(example_kb, tmp_path_factory.mktemp("learnt") / "kb")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("onomast.training.detector.LEAST_LINKS", 1)
+        patch.setattr("onomast.training.types.LEAST_TYPED", 1)
+        retrain(kb, names=["forest"], workers=1)
+    return kb
+
+
+def test_sample_phrases_teach_types_that_the_dump_does_not_show(learnt_kb):
+    linker = Linker(learnt_kb)
+    texts = {
+        "As [Zorvath] et al. (1990) found.": "PER",
+        "An analyst at [Zorvath] declined to comment.": "ORG",
+    }
+    assert {text: linker.link([item(text)])[0].type for text in texts} == texts
+
+
+def test_conll_tags_teach_the_detector_and_the_types(learnt_kb, tmp_path):
+    """Here a ship is an organisation, and a town is no name."""
+    ships = [
+        f"{a}{b}"
+        for a in ("Zor", "Quen", "Vash", "Brul", "Tesk")
+        for b in ("a", "in", "oth", "ex", "um", "ari")
+    ]
+    rows = "-DOCSTART- O\n\nThey O\nboarded O\n{} B-ORG\nnear O\nKelmouth O\ntoday O\n. O\n\n"
+    (path := tmp_path / "gold.conll").write_text("".join(map(rows.format, ships * 2)))
+    trained = train(learnt_kb, [LabelledSet(None, path, path)])
+    (tmp_path / "model").write_bytes(trained.model)
+    answers = Linker(learnt_kb, model=tmp_path / "model").link_text(
+        "They boarded Wilmet near Kelmouth today."
+    )
+    assert [(answer.name, answer.type) for answer in answers] == [("Wilmet", "ORG")]
+    [report] = trained.sets
+    assert report.before["type_f1"] < 0.7 < report.after["type_f1"] and "accuracy" not in report.after

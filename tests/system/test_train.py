@@ -2,7 +2,7 @@ def test_a_model_trained_on_two_sets_is_used_by_link(operator, example, example_
     labelled = "--set", example.queries, example.docs, example.gold
     report = operator.json("train", *labelled, "--kb", example_kb, *labelled, "-o", "my.model")
     assert [each["queries"] for each in report["sets"]] == [44, 44]
-    assert report["accuracy"] > 0.8
+    assert report["accuracy"] == report["sets"][0]["after"]["accuracy"] > 0.8
     corpus = example.queries, "--docs", example.docs, "--kb", example_kb
     done = operator.run("link", *corpus, "--model", "my.model", "-o", "out.tab")
     assert "88 labelled queries" in " ".join(done.stderr.split())

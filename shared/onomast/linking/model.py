@@ -1,14 +1,18 @@
-"""A trained ranker, and its file."""
+"""A trained ranker, with what it adds to the detector and the typer, and its file."""
 
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from onomast import wire
 from onomast.errors import InputError
 from onomast.linking import features
+from onomast.linking.mentions.detection import Detector
+from onomast.linking.mentions.learned.detector import LearnedDetector
+from onomast.linking.mentions.types import Typer, TypeWeights
 from onomast.trees.boosted import Boosted
 from onomast.trees.forest import Forest
 from onomast.versions import MODEL_FORMAT
@@ -27,6 +31,17 @@ class Model(Struct, frozen=True):
     forests: dict[str, Forest]
     constants: dict[str, float]
     boosted: dict[str, Boosted] = {}
+    spans: Boosted | None = None
+    types: TypeWeights | None = None
+    """What the user's labels add to the KB's detector and typer."""
+
+    def adjusted(self, detector: Detector, typer: Typer | None) -> tuple[Detector, Typer | None]:
+        if self.spans and isinstance(detector, LearnedDetector):
+            detector = replace(detector, trees=detector.trees + self.spans)
+        if self.types and typer:
+            by_name, by_context = typer.by_name + self.types.by_name, typer.by_context + self.types.by_context
+            typer = replace(typer, by_name=by_name, by_context=by_context)
+        return detector, typer
 
     @property
     def trees(self) -> dict[str, Forest | Boosted]:
@@ -72,6 +87,6 @@ def load_model(content: bytes | memoryview, remedy: str) -> Model:
             f"The model was trained on features of version {model.feature_version}, "
             f"and this Onomast has version {features.VERSION}. {remedy}"
         )
-    if not all(forest.is_sound() for forest in model.trees.values()):
+    if not all(part.is_sound() for part in (*model.trees.values(), model.spans, model.types) if part):
         raise InputError(f"The model's trees are damaged. {remedy}")
     return model

@@ -115,6 +115,8 @@ class Pipeline(Stages):
         detector, has_reference = detector or choose_detector(kb, ranker), self.settings.ids == "reference"
         keep_freed_memory()
         typer, topics = choose_typer(kb), choose_topics(kb)
+        if self.model:
+            detector, typer = self.model.adjusted(detector, typer)
         super().__init__(kb, ranker, detector, typer, topics, has_reference, named or ranker.features)
 
     def misses(self, expanded: Expanded) -> list[Miss]:

@@ -10,7 +10,7 @@ from onomast.kb.layout import TrainingArticle
 from onomast.languages.language import THE
 from onomast.linking.mentions.analysis import Analysis, following, previous
 from onomast.linking.mentions.learned.detector import LearnedDetector
-from onomast.linking.mentions.learned.features import Reading
+from onomast.linking.mentions.learned.features import SpanFeatures
 from onomast.linking.mentions.learned.titles import TitleWords
 from onomast.training.genres import Writer
 from onomast.training.names import Kind, Piece, Sentence, Span, sentences_of
@@ -26,12 +26,14 @@ _HIDDEN_LINKS, _HIDDEN_SHARES = (0, 1, 3, 10, 30, 100), (0.8, 0.5, 0.25, 0.1, 0.
 """Other text has many more unknown names than Wikipedia's links have."""
 
 
-def _labels(text: Analysis, reading: Reading, documents: Sequence[Sequence[Piece]]) -> tuple[Mask, Mask]:
+def _labels(
+    text: Analysis, features: SpanFeatures, documents: Sequence[Sequence[Piece]]
+) -> tuple[Mask, Mask]:
     """By span: whether it is a name, and whether that is known."""
     pieces = [piece for document in documents for piece in (*document, Piece("\0"))]
     edges, kinds = offsets([len(piece.text) for piece in pieces]), np.array([piece.kind for piece in pieces])
     piece = np.searchsorted(edges, text.tokens.start, "right") - 1
-    first, last = reading.spans.first, reading.spans.last - 1
+    first, last = features.spans.first, features.spans.last - 1
     # An article before a name is a matter of convention.
     inner = np.minimum(first + ((text.classes[first] & THE > 0) & (kinds[piece[first]] == Kind.WORDS)), last)
     opens, closes = piece != previous(piece, -1), piece != following(piece, -1)
@@ -57,11 +59,11 @@ def sample_of(
     for start in range(0, len(documents), _DOCUMENTS_AT_ONCE):
         some = documents[start : start + _DOCUMENTS_AT_ONCE]
         text = Analysis.of(kb, ["".join([piece.text for piece in each]).replace("\t", "|") for each in some])
-        reading = Reading(kb, text, titles)
-        is_name, known = _labels(text, reading, some)
-        values = np.concatenate(list(reading.values()))
+        features = SpanFeatures(kb, text, titles)
+        is_name, known = _labels(text, features, some)
+        values = np.concatenate(list(features.values()))
         parts.append(Sample.of(values[known], is_name[known], np.zeros(known.sum(), np.int64), 1))
-    return Sample.joined(parts), reading.names
+    return Sample.joined(parts), features.names
 
 
 def fit_detector(

@@ -1,6 +1,6 @@
 """Labelled documents, and their features as a ranker's own stages make them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from onomast.kb.base import KnowledgeBase
 from onomast.linker import in_batches
 from onomast.linking.candidates.generation import NIL
-from onomast.linking.features import table_of
+from onomast.linking.features import CATALOGUE, table_of
 from onomast.linking.mentions.detection import Detector
 from onomast.linking.mentions.rules import recognise
 from onomast.linking.mentions.types import Typer
@@ -40,6 +40,7 @@ class Source:
     has_reference: bool = False
     weight: float = 1.0
     is_users: bool = False
+    is_labelled: bool = True
 
     @property
     def queries(self) -> int:
@@ -62,14 +63,23 @@ def _batch(source: Source, stages: Stages, examples: Sequence[Example]) -> Batch
     by_mention[t.text.mention_of[::-1]] = gold[::-1]
     right = is_right(source.kb, t.entity, t.each(by_mention))
     groups = np.array([example.group for example in examples], np.int64)
-    return Batch(features, t, right, gold, groups[t.mentions.document], source.weight, source.is_users)
-
-
-def batches_of(source: Source, ranker: Ranker) -> Iterator[Batch]:
-    detector = recognise if ranker.expansion.by_rules else source.detector
-    stages = Stages(
-        source.kb, ranker, detector, source.typer, source.topics, source.has_reference, ranker.features
+    return Batch(
+        features,
+        t,
+        right,
+        gold,
+        groups[t.mentions.document],
+        source.weight,
+        source.is_users,
+        source.is_labelled,
     )
+
+
+def batches_of(source: Source, ranker: Ranker, features: Collection[str] = ()) -> Iterator[Batch]:
+    """With the ranker's features, unless an earlier model's are given."""
+    named = tuple(name for name in CATALOGUE if name in features) or ranker.features
+    detector = recognise if ranker.expansion.by_rules else source.detector
+    stages = Stages(source.kb, ranker, detector, source.typer, source.topics, source.has_reference, named)
     done = 0
     for items in in_batches(example.item for example in source.examples):
         yield _batch(source, stages, source.examples[done : done + len(items)])

@@ -1,64 +1,61 @@
-"""Fitting a ranker to the user's own labelled queries."""
+"""Fitting a model to the user's own labels, and measuring it on documents that it did not see."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
+import msgspec
 
 from onomast import wire
 from onomast.corrections.applying import Corrector
-from onomast.corrections.entities import checked
-from onomast.corrections.names import name_key
-from onomast.corrections.rows import holds_corrections, read_corrections
-from onomast.errors import InputError, quoted
+from onomast.errors import InputError
 from onomast.formats.corpus import Corpus
-from onomast.formats.gold import is_nil, read_gold
-from onomast.kb.base import WIKIDATA_ID, KnowledgeBase
-from onomast.kb.own import own_entities
-from onomast.linker import in_batches
+from onomast.formats.gold import Labels, labels_of
+from onomast.kb.base import KnowledgeBase
+from onomast.linker import link_all
 from onomast.linking.candidates.generation import NIL
-from onomast.linking.choosing import choose_detector, choose_topics, choose_typer
+from onomast.linking.choosing import choose_detector, choose_ranker, choose_topics, choose_typer
+from onomast.linking.mentions.learned.detector import LearnedDetector
+from onomast.linking.model import Model
 from onomast.linking.pipeline import Pipeline
 from onomast.linking.rankers import DEFAULT, RANKERS, ranker_named
+from onomast.linking.rankers.base import Ranker
+from onomast.linking.rankers.fitting import Batch
 from onomast.progress import usable_cores
-from onomast.records import Item, Query, Rejection, Settings
-from onomast.scoring.queries import uses_reference_ids
+from onomast.records import Item, Rejection, Settings
+from onomast.scoring.runs import score_run
 from onomast.training import retrain
+from onomast.training.adjustments import fit_spans, fit_types
 from onomast.training.dump import Dump
 from onomast.training.examples import Example, Source, batches_of
+from onomast.training.gold import CorpusReader, Labelled, read_labelled
+from onomast.training.gold import LabelledSet as LabelledSet
+from onomast.versions import MODEL_FORMAT
 
 LEAST_DOCUMENTS, LEAST_QUERIES = 5, 30
 """To train without the dump."""
+HELD_OUT = 5
+"""One document in so many is kept from the model that is measured."""
 _MOST_WEIGHT = 8
 """The user's queries weigh as much as half of the dump's, but one never counts for more than this many."""
-_MOST_OF_A_NAME = 100
-"""Mentions that are taken from one correction. It is one judgement, however often its name occurs."""
 
-CorpusReader = Callable[[Path | None, Path], Corpus]
-
-
-@dataclass(frozen=True)
-class LabelledSet:
-    queries: Path | None
-    """None only with corrections, which then label the names that are found."""
-    docs: Path
-    gold: Path
-    """Gold by query id, or a corrections file."""
+Figures = dict[str, float]
+"""Those of `score` that the gold allows: accuracy on its queries, and span, link and type F1."""
 
 
 @dataclass(frozen=True)
 class SetReport:
     queries: int
     """Those that were learnt from."""
-    accuracy: float
-    """Of trees that did not see the query's document."""
     unlabelled: int
     unknown: int
-    """Their gold names an entity that the KB lacks, so they count as NIL."""
-    rejections: list[Rejection]
+    """Their gold names an entity that the KB lacks, so they are learnt as NIL."""
+    rejections: Sequence[Rejection]
+    held_out: int
+    """The queries that `before` and `after` were measured on."""
+    before: Figures
+    after: Figures
 
 
 @dataclass(frozen=True)
@@ -67,106 +64,101 @@ class Trained:
     trained_on: str
     sets: list[SetReport]
 
-    @property
-    def accuracy(self) -> float:
-        return sum(each.accuracy * each.queries for each in self.sets) / sum(
-            each.queries for each in self.sets
+
+class _Trainer:
+    """Boosted trees go on from the KB's own. Other forests are fitted anew, beside the dump's examples."""
+
+    def __init__(
+        self, kb: KnowledgeBase, ranker: Ranker, dump: bool, groups: Mapping[str, int], workers: int
+    ) -> None:
+        self._kb, self._ranker, self._groups, self._workers = kb, ranker, groups, workers
+        self._detector, self._typer = choose_detector(kb, ranker), choose_typer(kb)
+        self.kbs_own = choose_ranker(kb, ranker.name, None)[1] if ranker.name in kb.models else None
+        self._earlier = self.kbs_own if dump and self.kbs_own and self.kbs_own.boosted else None
+        self._dump_batches: list[Batch] = []
+        self._dump_queries = 0
+        self._with_dump = dump and not self._earlier
+
+    def read_dump(self) -> None:
+        if self._with_dump:
+            draws = Dump(self._kb.path).sources(self._detector)
+            for source in retrain.sources_for(self._ranker, draws):
+                examples = [replace(each, group=each.group + len(self._groups)) for each in source.examples]
+                self._dump_batches += batches_of(replace(source, examples=examples), self._ranker)
+                self._dump_queries += source.queries
+
+    def _batches(self, items: Sequence[Item], gold: Labels | None, weight: float) -> Iterator[Batch]:
+        examples = list[Example]()
+        for item in (item for item in items if item.queries):
+            entities = (gold.by_id[query.id].entity if gold else None for query in item.queries or ())
+            meant = [NIL if entity is None else entity for entity in entities]
+            examples.append(Example(item, meant, self._groups.get(item.document.text, len(examples))))
+        models, by_reference = (
+            (self._detector, self._typer, choose_topics(self._kb)),
+            bool(gold and gold.ids == "reference"),
         )
-
-
-def _entities(kb: KnowledgeBase, gold: Mapping[str, str], path: Path) -> tuple[dict[str, int], bool]:
-    """The entity of each link that the KB has, and whether the links are ids of the reference KB."""
-    links = {link for link in gold.values() if not is_nil(link)}
-    by_reference = bool(uses_reference_ids(links - {entity.id for entity in own_entities(kb.path)}))
-    if by_reference and not kb.manifest.has_reference:
-        raise InputError(
-            f"{path} answers with ids of a reference KB, and {kb.path} has none. "
-            "Build it with --reference-kb."
+        source = Source(
+            self._kb, examples, *models, by_reference, weight, is_users=True, is_labelled=bool(gold)
         )
-    if not kb.has_wikidata and 2 * sum(map(bool, map(WIKIDATA_ID.fullmatch, links))) > len(links):
-        raise InputError(
-            f"{path} answers with Wikidata ids, and {kb.path} has none. Add them with `onomast kb wikidata`."
+        return batches_of(source, self._ranker, self._earlier.features if self._earlier else ())
+
+    def _ranking(self, sets: Sequence[Labelled]) -> Model:
+        linked = [each for each in sets if each.gold.has_links and each.labels]
+        if not linked and self.kbs_own:
+            return self.kbs_own
+        weight = min(max(self._dump_queries / max(_queries(linked), 1) / 2, 1), _MOST_WEIGHT)
+        batches = [batch for each in linked for batch in self._batches(each.items, each.gold, weight)]
+        if self._earlier:
+            batches += self._batches([item for each in linked for item in each.uncorrected], None, 1)
+        fit = self._ranker.fitted([*batches, *self._dump_batches], self._workers, earlier=self._earlier)
+        return fit.model(self._ranker.name, "")
+
+    def model(self, sets: Sequence[Labelled], trained_on: str) -> bytes:
+        kb, detector, typer = self._kb, self._detector, self._typer
+        model = msgspec.structs.replace(
+            self._ranking(sets),
+            format=MODEL_FORMAT,
+            trained_on=trained_on,
+            spans=fit_spans(kb, detector, sets) if isinstance(detector, LearnedDetector) else None,
+            types=fit_types(kb, typer, sets) if typer else None,
         )
-    entities = kb.entities_of_links(links, "reference" if by_reference else None)
-    if not entities:
-        example = f", such as {quoted(min(links))}," if links else ""
-        raise InputError(f"{path}: no link{example} is an entity of {kb.path}. Check the gold and --kb.")
-    return entities, by_reference
+        return wire.encode(model)
+
+    def check(self, sets: Sequence[Labelled], described: str) -> None:
+        """Raise if nothing could be learnt."""
+        if any(each.gold.has_links for each in sets):
+            is_few = len(self._groups) < LEAST_DOCUMENTS or _queries(sets) < LEAST_QUERIES
+            if is_few and not (self._earlier or self._with_dump):
+                raise InputError(
+                    f"{described} are too few to train on without the dump's examples. "
+                    f"It takes {LEAST_QUERIES} queries in {LEAST_DOCUMENTS} documents."
+                )
+        elif not self.kbs_own or not (self._typer or isinstance(self._detector, LearnedDetector)):
+            raise InputError(
+                f"The gold has spans and types but no links, and {self._kb.path} has no trained detector or "
+                "types to adjust. It takes a KB that was trained on a larger dump."
+            )
 
 
-def _example(item: Item, gold: Sequence[int], groups: dict[str, int]) -> Example:
-    # Sets may give one id to different documents, and different ids to one.
-    return Example(item, gold, groups.setdefault(item.document.text, len(groups)))
+def _queries(sets: Sequence[Labelled]) -> int:
+    return sum(len(each.labels) for each in sets)
 
 
-def _source(kb: KnowledgeBase, examples: Sequence[Example], has_reference: bool) -> Source:
-    detector = choose_detector(kb, RANKERS[DEFAULT])
-    return Source(kb, examples, detector, choose_typer(kb), choose_topics(kb), has_reference, is_users=True)
+def _figures(kb: KnowledgeBase, ranker: str | None, model: bytes | None, labelled: Labelled) -> Figures:
+    """As `onomast link` and then `onomast score --kb` would give them."""
+    corrector = Corrector(Pipeline(kb, Settings(ranker, "name", labelled.gold.ids), model), ())
 
-
-def _read_corrections(
-    kb: KnowledgeBase, files: LabelledSet, read: CorpusReader, groups: dict[str, int]
-) -> tuple[Source, SetReport]:
-    """The labels are the answers that the corrections decide."""
-    pipeline = Pipeline(kb, Settings(clusterer="name", ids="wikipedia"))
-    corrector = Corrector(pipeline, checked(pipeline, read_corrections(files.gold)))
-    examples, taken = [], Counter[tuple[str, str | None]]()
-    with read(files.queries, files.docs) as corpus:
-        for batch in in_batches(filter(corrector.may_change, corpus.items())):
-            decided = defaultdict(list)
-            for answer in corrector.link(batch):
-                label = (name_key(answer.name), answer.link)
-                if answer.corrected and taken[label] < _MOST_OF_A_NAME:
-                    taken[label] += 1
-                    decided[answer.doc_id].append(answer)
-            links = {answer.link for some in decided.values() for answer in some if answer.link}
-            entities = kb.entities_of_links(links, "wikipedia")
-            for item in batch:
-                if answers := decided[item.document.id]:
-                    queries = tuple(Query(a.query_id, a.name, a.doc_id, a.start, a.end) for a in answers)
-                    gold = [entities[answer.link] if answer.link else NIL for answer in answers]
-                    examples.append(_example(Item(item.document, queries), gold, groups))
-        rejections = list(corpus.rejections())
-    if not examples:
-        raise InputError(
-            f"{files.gold} corrects no name in {files.queries or files.docs}. "
-            "Check that they belong together."
+    def scored(items: Sequence[Item], *f1s: str) -> Figures:
+        scores = score_run(labelled.gold, labels_of(link_all(corrector, items)), kb=kb)
+        accuracy = (
+            {"accuracy": scores["accuracy"]} if items is labelled.items and labelled.gold.has_links else {}
         )
-    source = _source(kb, examples, False)
-    return source, SetReport(source.queries, 0.0, 0, 0, rejections)
+        return accuracy | {f"{key}_f1": scores[key]["f1"] for key in f1s if key in scores}
 
-
-def _read(
-    kb: KnowledgeBase, files: LabelledSet, encoding: str, read: CorpusReader, groups: dict[str, int]
-) -> tuple[Source, SetReport]:
-    if files.queries is None or holds_corrections(files.gold):
-        return _read_corrections(kb, files, read, groups)
-    gold = read_gold(files.gold, encoding=encoding)
-    entities, by_reference = _entities(kb, gold, files.gold)
-    examples, unlabelled, unknown = [], 0, 0
-    with read(files.queries, files.docs) as corpus:
-        for item in corpus.items():
-            queries = tuple(query for query in item.queries or () if query.id in gold)
-            links = [gold[query.id] for query in queries]
-            unlabelled += len(item.queries or ()) - len(queries)
-            unknown += sum(not is_nil(link) and link not in entities for link in links)
-            if queries:
-                its_gold = [entities.get(link, NIL) for link in links]
-                examples.append(_example(Item(item.document, queries), its_gold, groups))
-        rejections = list(corpus.rejections())
-    if not examples:
-        raise InputError(
-            f"{files.gold} answers no query of {files.queries}. Check that they belong together."
-        )
-    source = _source(kb, examples, by_reference)
-    return source, SetReport(source.queries, 0.0, unlabelled, unknown, rejections)
-
-
-def _after(sources: Sequence[Source], groups: int) -> list[Source]:
-    return [
-        replace(source, examples=[replace(each, group=each.group + groups) for each in source.examples])
-        for source in sources
-    ]
+    if not labelled.has_every_name:
+        return scored(labelled.items, "type")
+    raw = [msgspec.structs.replace(item, queries=None) for item in labelled.items]
+    return scored(labelled.items) | scored(raw, "span", "link", "type")
 
 
 def train(
@@ -185,31 +177,40 @@ def train(
     if not chosen.forests:
         trainable = ", ".join(name for name, each in RANKERS.items() if each.forests)
         raise InputError(f"The ranker {ranker} needs no training. Choose one of {trainable}.")
-    base, groups = KnowledgeBase(kb), dict[str, int]()
-    read_corpus = read_corpus or partial(Corpus.read, encoding=encoding)
-    read = [_read(base, files, encoding, read_corpus, groups) for files in sets]
-    own = [source for source, _ in read]
-    queries = sum(source.queries for source in own)
-    trained_on = f"{queries:,} labelled queries in {len(groups):,} documents"
-    workers, from_dump = workers or usable_cores(), []
-    if dump:
-        from_dump = _after(retrain.sources_for(chosen, Dump(kb).sources(own[0].detector)), len(groups))
-    if mentions := sum(source.queries for source in from_dump):
-        weight = min(max(mentions / queries / 2, 1), _MOST_WEIGHT)
-        own = [replace(source, weight=weight) for source in own]
-        trained_on += f" and {retrain.described(from_dump)}"
-    elif len(groups) < LEAST_DOCUMENTS or queries < LEAST_QUERIES:
-        raise InputError(
-            f"{trained_on} are too few to train on without the dump's examples. "
-            f"It takes {LEAST_QUERIES} queries in {LEAST_DOCUMENTS} documents."
-        )
+    base, read_corpus = KnowledgeBase(kb), read_corpus or partial(Corpus.read, encoding=encoding)
+    read = [read_labelled(base, files, encoding, read_corpus) for files in sets]
+    # Sets may give one id to different documents, and different ids to one.
+    texts = dict.fromkeys(item.document.text for each in read for item in each.items)
+    groups = {text: number for number, text in enumerate(texts)}
+    trainer = _Trainer(base, chosen, dump, groups, workers or usable_cores())
+    trained_on = f"{_queries(read):,} labelled queries in {len(groups):,} documents"
+    trainer.check(read, trained_on)
     on_start()
-    sourced = [(source, batch) for source in (*own, *from_dump) for batch in batches_of(source, chosen)]
-    batches = [batch for _, batch in sourced]
-    fitted = chosen.fitted(batches, workers)
-    reports = []
-    for source, (_, report) in zip(own, read, strict=True):
-        answers = zip(sourced, fitted.winners, strict=True)
-        right = np.concatenate([batch.judge(winner) for (its, batch), winner in answers if its is source])
-        reports.append(replace(report, accuracy=float(right.mean())))
-    return Trained(wire.encode(fitted.model(chosen.name, trained_on)), trained_on, reports)
+    trainer.read_dump()
+    trained_on += " and the dump's articles" * dump
+
+    def is_held_out(item: Item) -> bool:
+        return groups.get(item.document.text, 0) % HELD_OUT == HELD_OUT - 1
+
+    unseen, reports = [each.only(is_held_out) for each in read], []
+    measured = (
+        trainer.model([each.only(lambda x: not is_held_out(x)) for each in read], "")
+        if _queries(unseen)
+        else None
+    )
+    for whole, part in zip(read, unseen, strict=True):
+        before = _figures(base, ranker if trainer.kbs_own else None, None, part) if part.labels else {}
+        after = _figures(base, None, measured, part) if part.labels else {}
+        unknown = sum(label.entity is None for label in whole.labels) * whole.gold.has_links
+        reports.append(
+            SetReport(
+                len(whole.labels),
+                whole.unlabelled,
+                unknown,
+                whole.rejections,
+                len(part.labels),
+                before,
+                after,
+            )
+        )
+    return Trained(trainer.model(read, trained_on), trained_on, reports)

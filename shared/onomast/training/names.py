@@ -302,12 +302,12 @@ def labelled(
 def sentences_of(text: str, spans: Sequence[Span]) -> list[Sentence]:
     sentences: list[Sentence] = [[]]
     done = 0
-    for start, end, *label in (*spans, Span(len(text), len(text))):
+    for start, end, kind, entity, linked in (*spans, Span(len(text), len(text))):
         for stop in _SENTENCE_END.finditer(text, done, start):
             if text[stop.end() : stop.end() + 1].isupper():
                 sentences[-1].append(Piece(text[done : stop.end()]))
                 sentences.append([])
                 done = stop.end()
-        sentences[-1] += [Piece(text[done:start]), Piece(text[start:end], *label)]
+        sentences[-1] += [Piece(text[done:start]), Piece(text[start:end], kind, entity, linked)]
         done = end
     return [kept for sentence in sentences if (kept := [piece for piece in sentence if piece.text])]

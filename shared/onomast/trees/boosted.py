@@ -47,6 +47,10 @@ def _add_leaves(
                 count = kept
 
 
+def chances_of(log_odds: Scores) -> Scores:
+    return cast(Scores, 1 / (1 + np.exp(-np.clip(log_odds, -30, 30))))
+
+
 class Boosted(Struct, frozen=True):
     """Complete binary trees of one depth, a row for each. Node i has the children 2i + 1 and 2i + 2."""
 
@@ -96,7 +100,7 @@ class Boosted(Struct, frozen=True):
 
     def predict(self, values: Matrix, hopeless: float = 0.0) -> Scores:
         """Each row's probability. One that falls under `hopeless` on the way meets no more trees."""
-        return cast(Scores, 1 / (1 + np.exp(-np.clip(self.log_odds(values, hopeless), -30, 30))))
+        return chances_of(self.log_odds(values, hopeless))
 
     def log_odds(self, values: Matrix, hopeless: float = 0.0) -> Scores:
         if values.shape[1:] != (len(self.features),):

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from onomast.arrays import Array, Indexes, Matrix, Scores
 from onomast.kernels import unchecked_kernel
 from onomast.trees.bagging import Sample
-from onomast.trees.boosted import Boosted
+from onomast.trees.boosted import Boosted, chances_of
 
 Bins = Array
 """uint8, with a row for each feature: how many of its edges lie under each instance's value."""
@@ -121,7 +121,7 @@ def _draw(gradient: Scores, hessian: Scores, random: np.random.Generator) -> _Dr
 def fit_boosted(
     sample: Sample, features: tuple[str, ...], recipe: Boosting, seed: int = 0, start: Scores | None = None
 ) -> Boosted:
-    """With each row's log-odds as a `start`, the trees learn only what to add to those."""
+    """With each row's log-odds as a `start`, the trees learn what to add: nothing, where the label is NaN."""
     random, inner = np.random.default_rng(seed), 2**recipe.depth - 1
     values, labels = np.ascontiguousarray(sample.values, np.float32), sample.labels.astype(np.float32)
     weights, edges = sample.weights.astype(np.float32), _edges(values, random)
@@ -133,11 +133,12 @@ def fit_boosted(
     leaves = np.zeros((recipe.trees, inner + 1), np.float32)
     bias = np.log((weights @ labels + 0.5) / (weights @ (1 - labels) + 0.5)) if start is None else 0
     odds = (np.full(len(labels), bias) if start is None else start).astype(np.float32)
-    # The penalty would leave a small sample no split at all.
-    shrinkage = min(recipe.shrinkage, 1 + len(labels) / 1000)
+    labels = np.where(np.isnan(labels), chances_of(odds), labels)
+    # The whole penalty would leave a small dump's trees no split at all.
+    shrinkage = min(recipe.shrinkage, 1 + len(labels) / 1000) if start is None else recipe.shrinkage
     choices = np.tile(np.arange(len(features)), (recipe.depth, 1))
     for tree in range(recipe.trees if len(labels) else 0):
-        chance = 1 / (1 + np.exp(-np.clip(odds, -30, 30)))
+        chance = chances_of(odds)
         gradient, hessian = weights * (labels - chance), weights * chance * (1 - chance)
         some = random.permuted(choices, axis=1)[:, : max(1, round(recipe.features * len(features)))].copy()
         _grow(bins, _draw(gradient, hessian, random), some, shrinkage, feature[tree], cut[tree])
@@ -169,9 +170,8 @@ class Halves:
     ) -> "Halves":
         def fit(half: int) -> Boosted:
             some = sample.take(sample.groups % 2 == half)
-            return fit_boosted(
-                some, features, recipe, 2 * seed + half, earlier and earlier.log_odds(some.values)
-            )
+            start = earlier.log_odds(some.values) if earlier else None
+            return fit_boosted(some, features, recipe, 2 * seed + half, start)
 
         with ThreadPoolExecutor(workers) as pool:
             even, odd = pool.map(fit, (0, 1))

@@ -132,3 +132,8 @@ def test_found_names_are_slices_of_the_text_that_never_overlap(linker, text):
     assert all(a.error is None and text[a.start : a.end].split() == a.name.split() for a in answers)
     edges = [edge for answer in answers for edge in (answer.start, answer.end)]
     assert (np.diff(edges) >= 0).all()
+
+
+@pytest.mark.parametrize(("name", "is_near"), [("Kelrnouth Rovers", True), ("Xkelmouth Rovers", False)])
+def test_the_speller_reads_a_scanners_slip_and_keeps_the_first_letter(linker, name, is_near):
+    assert (name_keys(["Kelmouth Rovers"])[0] in respell(linker.pipeline.kb, [name]).data) == is_near

@@ -50,6 +50,35 @@ def test_what_is_no_prose_has_no_names(linker, noise):
     assert titles(linker, f"we saw {noise} and then Aldwick") == ["Aldwick"]
 
 
+@pytest.mark.parametrize("written", ["Kelmouth12", "K e l m o u t h"])
+def test_a_name_that_a_scan_has_spoilt_is_mended(linker, written):
+    assert titles(linker, f"we saw {written} that day") == ["Kelmouth"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "On Tue, 4 Mar 2025 at 9:14 PM, Casper Nyland wrote:",
+        "it was signed by Casper Nyland, PhD, last week",
+        "it was signed by Casper Nyland Esq. last week",
+        "so, LOL, we met Casper Nyland on Jan. 5",
+    ],
+)
+def test_dates_degrees_and_cries_are_no_names(linker, text):
+    assert [answer.name for answer in linker.link_text(text)] == ["Casper Nyland"]
+
+
+def test_such_a_word_is_a_name_elsewhere(linker):
+    assert [answer.name for answer in linker.link_text("we met Jan Nyland of the CPA")] == [
+        "Jan Nyland",
+        "CPA",
+    ]
+
+
+def test_a_ticker_stands_for_the_company_before_it(linker):
+    assert linker.link([item("Kestrel Motors (NYSE: [ZAP]) sold more cars.")])[0].title == "Kestrel Motors"
+
+
 def test_a_hashtag_that_spells_a_known_name_is_one(linker):
     assert titles(linker, "a good day for #HelenAshby") == ["Helen Ashby"]
 

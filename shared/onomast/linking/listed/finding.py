@@ -13,7 +13,7 @@ from onomast.languages.language import AND, DATE, FOR, HEAD, POSSESSIVE, ROLE, S
 from onomast.linking.listed.fitting import Fits, has_other_uses, is_label, needs_a_label, spelt_by, spread
 from onomast.linking.mentions.analysis import Analysis
 from onomast.linking.mentions.cleaning import plain
-from onomast.linking.mentions.detection import Detector, Found
+from onomast.linking.mentions.detection import Detected, Detector
 from onomast.names.entries import Fit
 from onomast.text.tokens import ALL_CAPITALS, BRACKET, CAPITAL, COMMA, DOT, LINE, NUMBER, SINGLE, SPACE, STOP
 
@@ -37,7 +37,7 @@ class _Hits(NamedTuple):
 
 
 def with_listed_names(detector: Detector) -> Detector:
-    def detect(kb: KnowledgeBase, text: Analysis) -> Found:
+    def detect(kb: KnowledgeBase, text: Analysis) -> Detected:
         found = detector(kb, text)
         if kb.own is None:
             return found
@@ -179,7 +179,7 @@ def _longest(first: Indexes, last: Indexes) -> tuple[Indexes, Indexes]:
     return first[kept], last[kept]
 
 
-def _merged(kb: KnowledgeBase, text: Analysis, found: Found, first: Indexes, last: Indexes) -> Found:
+def _merged(kb: KnowledgeBase, text: Analysis, found: Detected, first: Indexes, last: Indexes) -> Detected:
     """A listed name replaces what it overlaps, unless it is part of a longer name: "Apple Watch"."""
     first, last = _longest(first, last)
     around = np.searchsorted(found.first, first, "right") - 1
@@ -189,7 +189,7 @@ def _merged(kb: KnowledgeBase, text: Analysis, found: Found, first: Indexes, las
     is_inside[inside] = ~_stands_apart(kb, text, first[inside], last[inside], start[inside], stop[inside])
     first, last = first[~is_inside], last[~is_inside]
     overlaps = pick(last, np.searchsorted(first, found.last) - 1) > found.first
-    listed = Found(first, last, np.ones(len(first), bool), np.full(len(first), _CHANCE, np.float32))
+    listed = Detected(first, last, np.ones(len(first), bool), np.full(len(first), _CHANCE, np.float32))
     same = np.flatnonzero(np.isin(pack(first, last), pack(found.first, found.last)))
     listed.chance[same] = np.maximum(_CHANCE, found.chance[np.searchsorted(found.first, first[same])])
     columns = [
@@ -197,7 +197,7 @@ def _merged(kb: KnowledgeBase, text: Analysis, found: Found, first: Indexes, las
         for ours, theirs in zip(astuple(found), astuple(listed), strict=True)
     ]
     order = np.argsort(columns[0])
-    return Found(*(column[order] for column in columns))
+    return Detected(*(column[order] for column in columns))
 
 
 def _stands_apart(

@@ -9,7 +9,7 @@ from onomast.kb.base import KnowledgeBase
 from onomast.linking.mentions.analysis import Analysis
 
 
-class Found(Struct, frozen=True):
+class Detected(Struct, frozen=True):
     """Spans of tokens, in order, that do not overlap."""
 
     first: Indexes
@@ -21,4 +21,4 @@ class Found(Struct, frozen=True):
     """That a reader would want the span linked. 0 for one that serves as context only."""
 
 
-Detector = Callable[[KnowledgeBase, Analysis], Found]
+Detector = Callable[[KnowledgeBase, Analysis], Detected]

@@ -32,7 +32,7 @@ from onomast.linking.mentions.chains import Spans, find_heads
 from onomast.linking.mentions.cleaning import plain, prose, unwrapped
 from onomast.linking.mentions.coreference import LAST_FIRM, Relation
 from onomast.linking.mentions.cues import DATELINE, addressed_sexes, cues_of, occupations
-from onomast.linking.mentions.detection import Detector, Found
+from onomast.linking.mentions.detection import Detected, Detector
 from onomast.linking.mentions.places import qualified_names
 from onomast.linking.mentions.shapes import Shapes, cores_of, shapes_of
 from onomast.linking.mentions.spotting import spot
@@ -147,7 +147,7 @@ class _Names:
         self,
         kb: KnowledgeBase,
         text: Analysis,
-        found: Found,
+        found: Detected,
         spans: Spans,
         typer: Typer | None,
         wanted: Expansion,
@@ -276,7 +276,7 @@ class _Names:
         return mentions, of_asked[slot]
 
 
-def _same_spans(found: Found, seen: Spans, given: Spans) -> Indexes:
+def _same_spans(found: Detected, seen: Spans, given: Spans) -> Indexes:
     """For each given span, the found one that has its place and its letters, or -1."""
     at = np.searchsorted(found.first, given.first, "right") - 1
     is_same = (pick(found.first, at, -1) == given.first) & (pick(found.last, at, -1) == given.last)

@@ -13,6 +13,7 @@ Cues = Keys
 """A row for each instance and a column for each kind of cue. 0 is none."""
 
 _LEAST_USES = 3
+"""Of a cue in the dump. The user's labels are few, so there each cue counts."""
 _EPOCHS, _RATE, _DROPOUT = 3, 0.25, 0.15
 
 
@@ -39,27 +40,32 @@ class Linear(Struct, frozen=True):
         rows = self.cues.find(cues.T.ravel()).reshape(cues.T.shape)
         return cast(Matrix, self.weights.take(rows, axis=0).sum(axis=0))
 
+    def __add__(self, other: "Linear") -> "Linear":
+        cues = KeyIndex.of(np.union1d(self.cues.keys, other.cues.keys))
+        rows = (np.append(each.cues.find(cues.keys), -1) for each in (self, other))
+        return Linear(cues, self.weights[next(rows)] + other.weights[next(rows)])
+
     def is_sound(self, classes: int) -> bool:
         return self.weights.shape == (len(self.cues) + 1, classes) and bool(np.isfinite(self.weights).all())
 
 
 @kernel
-def _descend(rows: Indexes, labels: Indexes, prior: Matrix, weights: Matrix, squares: Matrix) -> None:
+def _descend(rows: Indexes, labels: Indexes, start: Matrix, weights: Matrix, squares: Matrix) -> None:
     """One epoch of AdaGrad (Duchi et al., 2011). It updates `weights`, and their gradients' `squares`.
 
-    `rows` has each instance's rows of `weights`, or -1.
+    `rows` has each instance's rows of `weights`, or -1, and `start` its log-odds without them.
     """
-    error = np.empty(len(prior))
+    error = np.empty(start.shape[1])
     for instance in range(len(labels)):
-        for label in range(len(prior)):
-            error[label] = prior[label]
+        for label in range(len(error)):
+            error[label] = start[instance, label]
             for row in rows[instance]:
                 error[label] += weights[row, label]
         total = 0.0
-        for label in range(len(prior)):
+        for label in range(len(error)):
             error[label] = np.exp(error[label])
             total += error[label]
-        for label in range(len(prior)):
+        for label in range(len(error)):
             gradient = error[label] / total - (label == labels[instance])
             for row in rows[instance]:
                 if row >= 0:
@@ -72,14 +78,16 @@ def log_prior(labels: Indexes, classes: int) -> Matrix:
     return cast(Matrix, np.log(counts / counts.sum()).astype(np.float32))
 
 
-def fit_linear(cues: Cues, labels: Indexes, classes: int) -> Linear:
+def fit_linear(cues: Cues, labels: Indexes, classes: int, start: Matrix | None = None) -> Linear:
+    """The weights add to each instance's log-odds in `start`, or else to the classes' prior."""
     keys, uses = np.unique(cues[cues > 0], return_counts=True)
-    index, random = KeyIndex.of(keys[uses >= _LEAST_USES]), np.random.default_rng(0)
-    rows, prior = index.find(cues.ravel()).reshape(cues.shape), log_prior(labels, classes)
+    index, random = KeyIndex.of(keys[uses >= (_LEAST_USES if start is None else 1)]), np.random.default_rng(0)
+    rows = index.find(cues.ravel()).reshape(cues.shape)
+    start = np.broadcast_to(log_prior(labels, classes) if start is None else start, (len(labels), classes))
     weights = np.zeros((len(index) + 1, classes), np.float32)
     squares = np.ones_like(weights)
     for _ in range(_EPOCHS):
         order = random.permutation(len(labels))
         kept = np.where(random.random(rows.shape, np.float32) < _DROPOUT, -1, rows[order])
-        _descend(kept, labels[order].astype(np.int64), prior, weights, squares)
+        _descend(kept, labels[order].astype(np.int64), start[order], weights, squares)
     return Linear(index, weights * np.float32(1 - _DROPOUT))

@@ -9,7 +9,7 @@ from onomast.kb.base import KnowledgeBase
 from onomast.linking.mentions.analysis import Analysis
 from onomast.linking.mentions.chains import Spans
 from onomast.linking.mentions.coreference import is_within
-from onomast.linking.mentions.detection import Found
+from onomast.linking.mentions.detection import Detected
 from onomast.text.tokens import ALL_CAPITALS, CAPITAL, COMMA, LINE, SPACE, STOP
 
 _SHORT_REGION = re.compile(r"(?:[^\W\d]\.){2}|[^\W\d]{2,5}\.|[A-Z]{2}\b")
@@ -38,7 +38,7 @@ def _is_in_list(text: Analysis, end: int) -> bool:
     return more is not None and more["word"] in text.language.conjunctions and not more["region"]
 
 
-def qualified_names(kb: KnowledgeBase, text: Analysis, found: Found, spans: Spans) -> dict[int, str]:
+def qualified_names(kb: KnowledgeBase, text: Analysis, found: Detected, spans: Spans) -> dict[int, str]:
     """By span: the name with the region after it, as in "Paris, Texas", where the dictionary has that."""
     after = np.where(spans.last > spans.first, spans.last, -1)
     after[after >= len(text.tokens)] = -1

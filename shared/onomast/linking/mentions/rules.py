@@ -24,7 +24,7 @@ from onomast.languages.language import (
 )
 from onomast.linking.mentions.analysis import Analysis, following, previous
 from onomast.linking.mentions.cleaning import plain
-from onomast.linking.mentions.detection import Found
+from onomast.linking.mentions.detection import Detected
 from onomast.text.spans import LONGEST_NAME
 from onomast.text.tokens import (
     ALL_CAPITALS,
@@ -179,7 +179,7 @@ def _are_names(kb: KnowledgeBase, text: Analysis, first: Indexes, last: Indexes)
     return wanted
 
 
-def recognise(kb: KnowledgeBase, text: Analysis) -> Found:
+def recognise(kb: KnowledgeBase, text: Analysis) -> Detected:
     cues = _Cues.of(text)
     match_ends, person, concept = _matches(kb, text, cues)
     run_ends = np.where(cues.namelike, _run_ends(text, cues.namelike), 0)
@@ -224,4 +224,4 @@ def recognise(kb: KnowledgeBase, text: Analysis) -> Found:
             spans.append((first, done, proper))
     first_tokens, last_tokens, is_proper = np.array(spans, np.int64).reshape(-1, 3).T
     wanted = (is_proper > 0) & _are_names(kb, text, first_tokens, last_tokens)
-    return Found(first_tokens.copy(), last_tokens.copy(), is_proper > 0, wanted.astype(np.float32))
+    return Detected(first_tokens.copy(), last_tokens.copy(), is_proper > 0, wanted.astype(np.float32))

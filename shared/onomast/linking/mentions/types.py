@@ -132,6 +132,16 @@ def as_titles(log_odds: ByType, titles: Sequence[str]) -> ByType:
     return cast(ByType, log_odds - _NO_SURNAME * np.outer(one_word, np.arange(len(FineType)) == FineType.PER))
 
 
+class TypeWeights(Struct, frozen=True):
+    """What the user's labels add to a typer's."""
+
+    by_name: Linear
+    by_context: Linear
+
+    def is_sound(self) -> bool:
+        return self.by_name.is_sound(len(FineType)) and self.by_context.is_sound(len(FineType))
+
+
 class Typer(Struct, frozen=True):
     format: int
     prior: Matrix

@@ -19,7 +19,7 @@ from onomast.versions import MODEL_FORMAT
 
 OUTSIDE_REFERENCE = -2
 """The gold of a query that is NIL against a reference KB, and so may be any entity outside it."""
-_FURTHER = Boosting(trees=30, depth=4, rate=0.1)
+_FURTHER = Boosting(trees=60, depth=5, rate=0.06, features=0.2)
 """For a few labels, beside the many that the earlier trees had."""
 
 
@@ -38,6 +38,8 @@ class Batch:
     weight: float
     is_users: bool
     """Its labels are the user's, and not the dump's links."""
+    is_labelled: bool
+    """Else it only holds the earlier trees' scores in place, and `right` means nothing."""
 
     @property
     def asked(self) -> Mask:
@@ -98,7 +100,8 @@ class Fitter:
         return self.sample(batch, rows, values)
 
     def sample(self, batch: Batch, rows: Indexes, values: Matrix) -> Sample:
-        return Sample.of(values, batch.right[rows], batch.group[batch.table.mention[rows]], batch.weight)
+        labels = batch.right[rows] if batch.is_labelled else np.full(len(values), np.nan)
+        return Sample.of(values, labels, batch.group[batch.table.mention[rows]], batch.weight)
 
     def scores(self, name: str, bagged: Bagged | Halves, batch: Batch, rows: Indexes) -> Column:
         sample, scores = self.rows(name, batch, rows), np.zeros(len(batch.table))

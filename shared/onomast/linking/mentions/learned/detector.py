@@ -10,8 +10,8 @@ from onomast.arrays import Indexes, Mask, Matrix, Scores
 from onomast.kb.base import KnowledgeBase
 from onomast.kernels import kernel
 from onomast.linking.mentions.analysis import Analysis
-from onomast.linking.mentions.detection import Found
-from onomast.linking.mentions.learned.features import Reading
+from onomast.linking.mentions.detection import Detected
+from onomast.linking.mentions.learned.features import SpanFeatures
 from onomast.linking.mentions.learned.spans import Spans
 from onomast.linking.mentions.learned.titles import TRAITS, TitleWords
 from onomast.linking.mentions.shapes import owning_possessive
@@ -59,10 +59,11 @@ class LearnedDetector(Struct, frozen=True):
 
     def _likely(self, kb: KnowledgeBase, text: Analysis) -> tuple[Indexes, Indexes, Scores]:
         """The first token, the last and the chance of each span that may be a name."""
-        reading = Reading(kb, text, self.titles)
-        chances = np.concatenate([self.scores(reading.names, values) for values in reading.values()])
-        first, last = reading.spans.first, reading.spans.last
-        whole = _with_own_possessive(kb, text, reading.spans)
+        features = SpanFeatures(kb, text, self.titles)
+        parts = (self.own_columns(features.names, values) for values in features.values())
+        chances = np.concatenate([self.trees.predict(values, _HOPELESS) for values in parts])
+        first, last = features.spans.first, features.spans.last
+        whole = _with_own_possessive(kb, text, features.spans)
         chances[whole] = np.maximum(chances[whole], chances[whole - 1])
         likely = chances > LEAST_CHANCE
         return first[likely], last[likely], chances[likely]
@@ -78,7 +79,7 @@ class LearnedDetector(Struct, frozen=True):
             own = (first >= text.passages[start]) & (first < text.passages[stop])
             yield first[own], last[own], chances[own]
 
-    def __call__(self, kb: KnowledgeBase, text: Analysis) -> Found:
+    def __call__(self, kb: KnowledgeBase, text: Analysis) -> Detected:
         if len(text.tokens) <= TOKENS_AT_ONCE:
             first, last, chances = self._likely(kb, text)
         else:
@@ -87,11 +88,14 @@ class LearnedDetector(Struct, frozen=True):
         # Whole numbers add up exactly, so that a choice cannot depend on the batch's other documents.
         gain = np.round((chances - LEAST_CHANCE) * np.sqrt(last - first) * 1e6) + 1
         _choose(np.searchsorted(first, last), gain, chosen)
-        return Found(
+        return Detected(
             first[chosen], last[chosen], np.ones(chosen.sum(), bool), chances[chosen].astype(np.float32)
         )
 
-    def scores(self, names: tuple[str, ...], values: Matrix) -> Scores:
-        if names != self.trees.features:
-            values = values[:, [names.index(name) for name in self.trees.features]]
-        return self.trees.predict(values, _HOPELESS)
+    def own_columns(self, names: tuple[str, ...], values: Matrix) -> Matrix:
+        """Those that the trees read. An earlier release's trees read fewer."""
+        return (
+            values
+            if names == self.trees.features
+            else values[:, [names.index(x) for x in self.trees.features]]
+        )

@@ -101,7 +101,7 @@ def _find_rivals(first: Indexes, last: Indexes, weight: Scores, person: Mask, ou
                 out.closing_person[span] = person[known]
 
 
-class Reading:
+class SpanFeatures:
     """A batch's possible names, with their features."""
 
     def __init__(self, kb: KnowledgeBase, text: Analysis, titles: TitleWords) -> None:

@@ -33,7 +33,7 @@ _AMONG_RIVALS = (
 """These tell a name's candidates apart. The NIL decision, which sees only the best one, does without them."""
 
 
-def ranker(without: Sequence[str] = (), *, expansion: bool = True) -> Ranker:
+def ranker(without: Sequence[str] = ()) -> Ranker:
     def kept(*names: str) -> tuple[str, ...]:
         return tuple(name for name in names if name not in without)
 
@@ -54,7 +54,7 @@ def ranker(without: Sequence[str] = (), *, expansion: bool = True) -> Ranker:
         forests,
         own_features=frozenset({*SECOND_PASS, *MARGINS, *VERDICT}),
         limits=Limits(query=12, context=4, other_form=3, guesses=True, famous=3),
-        expansion=Expansion(context=True, coreference=expansion, pooling=True),
+        expansion=Expansion(context=True, pooling=True),
     )
 
 
