@@ -12,6 +12,7 @@ from onomast.errors import InputError
 from onomast.formats.corpus import Corpus
 from onomast.formats.gold import labels_of, read_gold_labels
 from onomast.kb.base import KnowledgeBase
+from onomast.kb.types import FineType
 from onomast.linking.mentions.rules import recognise
 from onomast.linking.model import Model
 from onomast.linking.pipeline import Pipeline
@@ -211,12 +212,10 @@ def learnt_kb(example_kb, tmp_path_factory):
 
 
 def test_sample_phrases_teach_types_that_the_dump_does_not_show(learnt_kb):
-    linker = Linker(learnt_kb)
-    texts = {
-        "As [Zorvath] et al. (1990) found.": "PER",
-        "An analyst at [Zorvath] declined to comment.": "ORG",
-    }
-    assert {text: linker.link([item(text)])[0].type for text in texts} == texts
+    texts = ["As [Zorvath] et al. (1990) found.", "Shares of the insurer [Zorvath] fell."]
+    expanded = Linker(learnt_kb).pipeline.expand([item(text, str(at)) for at, text in enumerate(texts)])
+    by_context = expanded.mentions.context_types[expanded.mention_of]
+    assert by_context.argmax(axis=1).tolist() == [FineType.PER, FineType.ORG]
 
 
 def test_conll_tags_teach_the_detector_and_the_types(learnt_kb, tmp_path):
