@@ -10,7 +10,7 @@ from onomast.errors import InputError
 from onomast.kb import layout
 from onomast.kb.base import KnowledgeBase, Senses, TermTable
 from onomast.kb.layout import TrainingArticle
-from onomast.kb.manifest import Revision
+from onomast.kb.manifest import Revision, require_articles
 
 _SPARE_SENSES = 8
 
@@ -25,6 +25,7 @@ class HeldOutKb(KnowledgeBase):
         self._hidden = self._stripped = np.zeros(self.pages, bool)
 
     def _open(self, revision: Revision) -> None:
+        require_articles(self.path, self.manifest, "training")
         if not (self.path / layout.HELD_OUT).exists():
             raise InputError(
                 f"{self.path} was copied without its {layout.HELD_OUT}/ folder, which holds the dump's "

@@ -115,6 +115,14 @@ def read_manifest(kb: Path, oldest: int = KB_FORMAT) -> Manifest:
     return manifest
 
 
+def require_articles(kb: Path, manifest: Manifest, needed_by: str) -> None:
+    if not manifest.dumps:
+        raise InputError(
+            f"{kb} holds a list alone, and {needed_by} needs Wikipedia's articles. "
+            f"`onomast kb build DUMP --out {shlex.quote(str(kb))}` adds them, and keeps the list."
+        )
+
+
 def revision_of(path: Path, manifest: Manifest, fingerprint: str | None) -> Revision:
     for revision in manifest.revisions:
         if fingerprint in (None, manifest.fingerprint(revision)):

@@ -12,7 +12,7 @@ from onomast.errors import InputError
 from onomast.kb import layout, tables
 from onomast.kb.integrity import check_folders
 from onomast.kb.layout import Folder
-from onomast.kb.manifest import locked, read_manifest, revise
+from onomast.kb.manifest import locked, read_manifest, require_articles, revise
 from onomast.kb.own import match_again
 from onomast.kb.page_props import PageIds, Properties, check_page_props, description_text, read_page_props
 from onomast.kb.titles import short_description
@@ -45,7 +45,9 @@ class _Pages:
 
 def add_wikidata(kb: Path, page_props: Path) -> Coverage:
     """Make a revision with the ids and descriptions of a wiki's page_props, in place of any earlier ones."""
-    check_page_props(page_props, read_manifest(kb).url_prefix)
+    manifest = read_manifest(kb)
+    require_articles(kb, manifest, "page_props")
+    check_page_props(page_props, manifest.url_prefix)
     with locked(kb):
         coverage = store_properties(kb, read_page_props(page_props))
         if not (coverage.ids or coverage.descriptions):

@@ -4,6 +4,7 @@ from typing import TypeVar, get_args
 
 from onomast.errors import InputError, quoted
 from onomast.kb.base import KnowledgeBase
+from onomast.kb.manifest import require_articles
 from onomast.linking.features import CATALOGUE
 from onomast.linking.listed.ranker import LIST_RANKER
 from onomast.linking.mentions.detection import Detector
@@ -39,12 +40,9 @@ def _checked(content: bytes | memoryview, remedy: str) -> Model:
 def choose_ranker(
     kb: KnowledgeBase, name: str | None, content: bytes | None
 ) -> tuple[Ranker, Model | None, str]:
-    if not kb.pages:
+    if not kb.manifest.dumps:
         if content is not None or name not in (None, LIST_RANKER.name):
-            raise InputError(
-                f"{kb.path} holds a list alone, and rankers and models need Wikipedia's statistics. "
-                "Leave out --ranker and --model, or build the KB from a dump too."
-            )
+            require_articles(kb.path, kb.manifest, "--model" if content else f"--ranker {name}")
         return LIST_RANKER, None, f"{LIST_RANKER.name}, which compares names and descriptions"
     if content is not None:
         model = _checked(content, "Make it again with `onomast train`.")

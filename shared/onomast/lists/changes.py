@@ -14,7 +14,7 @@ from onomast.kb.base import WIKIDATA_ID, KnowledgeBase
 from onomast.kb.manifest import locked, read_manifest
 from onomast.kb.own import own_entities, store_entities
 from onomast.lists.files import unedited_fields
-from onomast.lists.matching import DOUBTFUL, SURE, rank_articles
+from onomast.lists.matching import SURE, are_possible, rank_articles
 from onomast.progress import Progress, silent
 from onomast.records import OwnEntity
 
@@ -91,8 +91,9 @@ def _no_such_article(kb: KnowledgeBase, entity: OwnEntity) -> InputError:
 def _matched(kb: KnowledgeBase, entities: Sequence[OwnEntity], progress: Progress) -> list[OwnEntity]:
     """Each of those without a `same_as` gets the article that it is or may be."""
     matched, rows = list(entities), np.flatnonzero([not entity.same_as for entity in entities])
-    ranking = rank_articles(kb, [entities[row] for row in rows.tolist()], progress)
-    likely = ranking.confidences[:, 0] >= DOUBTFUL
+    unknown = [entities[row] for row in rows.tolist()]
+    ranking = rank_articles(kb, unknown, progress)
+    likely = are_possible(unknown, ranking)
     articles = articles_of(kb, ranking.articles[likely, 0].astype(np.int64))
     for row, article, share in zip(
         rows[likely].tolist(), articles, ranking.confidences[likely, 0].tolist(), strict=True

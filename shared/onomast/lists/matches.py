@@ -13,7 +13,7 @@ from onomast.kb.base import WIKIDATA_ID, KnowledgeBase
 from onomast.kb.own import own_entities
 from onomast.kb.own_tables import ROWS_AT_ONCE
 from onomast.lists.files import COLUMNS, Listed, cells_of, page_address
-from onomast.lists.matching import DOUBTFUL, SURE, Ranking, rank_articles
+from onomast.lists.matching import SURE, Ranking, are_possible, rank_articles
 from onomast.progress import Progress, silent
 from onomast.records import NO_ARTICLE, FieldKind, OwnEntity
 
@@ -43,7 +43,8 @@ def write_matches(
     kb: KnowledgeBase, listed: Sequence[Listed], stream: BinaryIO, format: str, progress: Progress = silent
 ) -> Tally:
     """The rows' own columns, and then their matches. A `same_as` that a row has already is kept."""
-    ranking = rank_articles(kb, [each.entity for each in listed], progress)
+    entities = [each.entity for each in listed]
+    ranking = rank_articles(kb, entities, progress)
     headings = dict.fromkeys(heading for each in listed for heading in each.row)
     # An earlier match's columns are written anew. The user's own of such a name stay.
     is_earlier = headings.keys() >= _MATCH.keys()
@@ -59,9 +60,13 @@ def write_matches(
             )
 
     write_table(rows(), kinds, stream, format)
-    given = np.array([each.entity.same_as for each in listed], object)
-    best = np.where(given.astype(bool), given != NO_ARTICLE, ranking.confidences[:, 0])
-    return Tally(len(listed), int((best >= SURE).sum()), int(((best >= DOUBTFUL) & (best < SURE)).sum()))
+    is_open = np.array([not entity.same_as for entity in entities], bool)
+    is_sure, given = (
+        ranking.confidences[:, 0] >= SURE,
+        sum(x.same_as not in (None, NO_ARTICLE) for x in entities),
+    )
+    is_doubtful = are_possible(entities, ranking) & ~is_sure
+    return Tally(len(listed), given + int(is_sure[is_open].sum()), int(is_doubtful[is_open].sum()))
 
 
 def _match_cells(kb: KnowledgeBase, ranking: Ranking) -> Iterator[tuple[str | None, float, str]]:

@@ -5,36 +5,31 @@ confidence is its share of those weights.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, get_args
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from onomast.arrays import (
-    Array,
     EntityIds,
     Indexes,
     Mask,
-    Rows,
     Scores,
-    distinct,
     first_match,
-    numbered,
     pack,
-    pick,
     run_starts,
-    unpack,
 )
 from onomast.garbage import without_cycle_collection
 from onomast.kb import layout
-from onomast.kb.base import KnowledgeBase, TermTable
+from onomast.kb.base import KnowledgeBase
 from onomast.kb.bearers import fitting_titles
-from onomast.kb.own_tables import DESCRIPTION_CHARACTERS, ROWS_AT_ONCE, entries_of, tokens_by_row, types_of
+from onomast.kb.own_tables import ROWS_AT_ONCE, entries_of, types_of
 from onomast.kb.titles import qualifier_of
 from onomast.kb.types import UNTYPED, FineType, TypeCodes
 from onomast.languages.folding import without_parentheses, words_of
 from onomast.linking.candidates.generation import sense_weights
 from onomast.linking.choosing import choose_typer
 from onomast.linking.mentions.types import Typer, entity_types
+from onomast.lists.descriptions import description_odds
 from onomast.names import people
 from onomast.names.entries import Entry, Fit
 from onomast.names.organisations import organisation_name
@@ -43,8 +38,10 @@ from onomast.names.spelling import respellings
 from onomast.progress import Progress, silent
 from onomast.records import OwnEntity
 
-SURE, DOUBTFUL = 0.6, 0.15
+SURE, DOUBTFUL = 0.6, 0.3
 """The confidence from which a row and an article are one, and that from which they may be."""
+_UNDESCRIBED = 0.04
+"""That from which they may be, if the row has no description to tell it from its namesakes."""
 RANKED = 4
 """Articles kept for a row."""
 
@@ -55,13 +52,6 @@ _BY_FIT = np.array([0, 0.05, 0.25, 0.7, 1])
 _NAMED = layout.TITLE | layout.REDIRECT | layout.SHORT_TITLE | layout.DISAMBIGUATION | layout.BOLD
 _COMMONNESS = 1e6
 """It gives a John Smith about ten times the weight of an article with that very title."""
-_FULL_LEAD = 30
-"""A lead with so many terms would have some of a true description's."""
-_TELLING_TERMS = 30.0
-"""A description of this total idf, some four words, is long enough to tell against an article."""
-_UNEXPLAINED = 2.0
-_MISSED, _MOST_EVIDENCE = 2.5, 6.0
-"""In log-odds: the cost of a full lead with none of the description's terms, and the most that terms gain."""
 
 
 class Ranking(NamedTuple):
@@ -87,6 +77,12 @@ class _Pairs(NamedTuple):
     """Wikipedia's links write the name in lower case."""
 
 
+def are_possible(entities: Sequence[OwnEntity], ranking: Ranking) -> Mask:
+    """Whether each row is its best article, or may be."""
+    least = np.array([DOUBTFUL if entity.description else _UNDESCRIBED for entity in entities])
+    return cast(Mask, ranking.confidences[:, 0] >= least)
+
+
 @without_cycle_collection()
 def rank_articles(kb: KnowledgeBase, entities: Sequence[OwnEntity], progress: Progress = silent) -> Ranking:
     """`kb` is opened without its own entities."""
@@ -99,8 +95,10 @@ def rank_articles(kb: KnowledgeBase, entities: Sequence[OwnEntity], progress: Pr
         some = entities[start : start + ROWS_AT_ONCE]
         entries = entries_of(kb, some)
         pairs = _pairs(kb, entries)
-        weights = pairs.weight * _by_type(kb, typer, some, entries, pairs) * _by_description(kb, some, pairs)
-        totals = np.bincount(pairs.row, weights, len(some)) + _namesake_weights(kb, entries)
+        is_person = np.array([bool(entry.people) for entry in entries], bool)[pairs.row]
+        by_description = description_odds(kb, some, pairs.row, pairs.article, pairs.qualifiers, is_person)
+        weights = pairs.weight * _by_type(kb, typer, some, entries, pairs) * by_description
+        totals = np.bincount(pairs.row, weights, len(some)) + _namesake_weights(kb, entries, pairs)
         shares = np.minimum(weights / totals[pairs.row], np.where(pairs.may_be_part, _AT_BEST_DOUBTFUL, 1))
         order = np.lexsort((-weights, pairs.row))
         rows = pairs.row[order]
@@ -229,48 +227,20 @@ def _broadly(types: TypeCodes) -> TypeCodes:
     return np.where(types == FineType.LOC, FineType.GPE, types)
 
 
-def _terms(kb: KnowledgeBase, texts: Sequence[str]) -> Array:
-    """The distinct pairs of a row and a term."""
-    tokens, rows = tokens_by_row(kb, texts)
-    terms = kb.dump_terms(tokens.key)
-    return distinct(pack(rows, terms)[terms >= 0])
+def _namesake_weights(kb: KnowledgeBase, entries: Sequence[Entry], pairs: _Pairs) -> Scores:
+    """Many people have a common surname with a common given name.
 
-
-def _by_description(kb: KnowledgeBase, entities: Sequence[OwnEntity], pairs: _Pairs) -> Scores:
-    """How much likelier the description is for the article's subject than for anyone."""
-    described = _terms(kb, [each.description[:DESCRIPTION_CHARACTERS] for each in entities])
-    described = np.setdiff1d(described, _terms(kb, [each.name for each in entities]), assume_unique=True)
-    terms = Rows.of_pairs(described, len(entities)).take(pairs.row)
-    articles, slot = numbered(pairs.article)
-    wanted = pack(slot[terms.owners], terms.data)
-    found = np.zeros(len(wanted), bool)
-    for table in get_args(TermTable):
-        packed = kb.terms(table, articles)[0]
-        held = np.sort(pack(packed.owners, packed.data >> layout.COUNT_BITS))
-        found |= pick(held, np.minimum(np.searchsorted(held, wanted), len(held) - 1), -1) == wanted
-    # A long article has the common words of any description.
-    idf, sizes = kb.idf[terms.data], kb.terms("contexts", articles)[1][slot]
-    by_chance = -np.expm1(-(sizes[terms.owners] + _FULL_LEAD) * np.exp(-idf.astype(float)))
-    gain = np.minimum(np.bincount(terms.owners, -0.55 * np.log(by_chance) * found, len(slot)), _MOST_EVIDENCE)
-    told = np.minimum(np.bincount(terms.owners, idf, len(slot)) / _TELLING_TERMS, 1)
-    lead = np.minimum(kb.term_counts("leads", pairs.article) / _FULL_LEAD + (sizes > 0) * (gain == 0) / 3, 1)
-    # "(journalist)" says what the subject is known for, and a description that fits would say so too.
-    qualified = _terms(kb, pairs.qualifiers)
-    echoed = np.bincount(unpack(qualified)[0], np.isin(qualified, pack(terms.owners, terms.data)), len(slot))
-    is_unexplained = np.array(list(map(bool, pairs.qualifiers)), bool) & (echoed == 0)
-    evidence: Scores = np.exp(gain - told * (_MISSED * lead + _UNEXPLAINED * is_unexplained) + (echoed > 0))
-    return evidence
-
-
-def _namesake_weights(kb: KnowledgeBase, entries: Sequence[Entry]) -> Scores:
-    """Many people have a common surname with a common given name, and many firms an ordinary word."""
+    Many firms are called by an ordinary word, or by a word that names many things on Wikipedia.
+    """
     persons = [entry.people[0] if entry.people else None for entry in entries]
     bearers = kb.senses(kb.name_keys([each.surname if each else "" for each in persons]), 0).count
     given = kb.words(kb.name_keys([each.given[0] if each else "" for each in persons])).count
     of_people = 0.01 + _COMMONNESS * bearers / kb.pages * np.sqrt((given + 1) / kb.total_words)
 
     words = [entry.organisations[0].words if entry.organisations else () for entry in entries]
-    alone = kb.words(kb.name_keys([each[0] if len(each) == 1 else "" for each in words]))
-    of_others = np.where(alone.capitalised < 0.5, 0.5, 0.03)
+    is_one_word = np.array([len(each) == 1 for each in words], bool)
+    is_ordinary = kb.words(kb.name_keys(["".join(each) for each in words])).capitalised < 0.5
+    qualified = np.bincount(pairs.row, np.array(list(map(bool, pairs.qualifiers)), bool), len(entries))
+    of_others = 0.03 + is_one_word * (0.5 * is_ordinary + 0.1 * qualified)
     weights: Scores = np.where(np.array(list(map(bool, persons)), bool), of_people, of_others)
     return weights

@@ -9,7 +9,7 @@ from onomast.languages.folding import without_parentheses, words_of
 from onomast.names import people
 from onomast.names.organisations import organisation_name
 from onomast.names.people import person_name
-from onomast.names.spelling import respellings
+from onomast.names.spelling import in_latin_letters, respellings
 
 _WORD = re.compile(r"\w+")
 _TURNED = re.compile(r"(\S+) \(([^()]+)\)")
@@ -40,6 +40,7 @@ class Entry:
     def __init__(self, name: str, aliases: Sequence[str], *, person: bool, organisation: bool) -> None:
         self.codes = [alias for alias in aliases if alias.isupper() and " " not in alias]
         self.names = [name, *(alias for alias in aliases if alias not in self.codes)]
+        self.names += [spelt for each in self.names for spelt in in_latin_letters(each)]
         # An index files Eli Lilly under "Lilly (Eli)".
         if name.endswith(")") and (turned := _TURNED.fullmatch(name)) and _is_forename(turned[2]):
             self.names.append(f"{turned[2]} {turned[1]}")

@@ -78,9 +78,17 @@ def changed_word(name: str, other: str) -> str:
     return word if is_numeral(word) or (sorted(word) != sorted(meant) and sound(word) != sound(meant)) else ""
 
 
+def in_latin_letters(name: str) -> list[str]:
+    """As an English text may write it: "Mueller" for Müller, and "Gazprom" for Газпром."""
+    if name.isascii():
+        return []
+    is_folded_to_latin = "".join(words_of(name)).isascii()
+    spelt = name.translate(_UMLAUTS) if is_folded_to_latin else anyascii(name)
+    return [spelt] if spelt != name else []
+
+
 def respellings(name: str) -> list[str]:
     """Other spellings to look up in a dictionary that holds no sounds."""
     forms = [x.sub(usual, name) for x, usual in _WIKIPEDIAS_SPELLINGS] if _MAY_VARY.search(name) else []
-    if not name.isascii():
-        forms += [name.translate(_UMLAUTS), anyascii(name)]
+    forms += in_latin_letters(name)
     return [form for form in forms if form != name]

@@ -227,7 +227,7 @@ def _show(path: Path) -> None:
     rows = {
         "Dump": f"{first} and {len(others):,} more" if others else first,
         "Language": facts["language"],
-        **{label: f"{facts[name]:,}" for name, label in _COUNTS.items()},
+        **{label: f"{facts[name]:,}" for name, label in _COUNTS.items() if facts["dumps"]},
         "Wikidata ids": f"{facts['wikidata_ids']:,}" if facts["wikidata_ids"] else "none",
         "Own entities": f"{facts['own_entities']:,}",
         "Reference KB": "none" if mapped is None else f"holds {mapped:,} of the entities",

@@ -107,22 +107,23 @@ def match(
 ) -> None:
     """Find the Wikipedia article of each row in a table of names. It changes nothing in the KB."""
     from onomast.kb.base import KnowledgeBase
+    from onomast.kb.manifest import require_articles
     from onomast.lists.files import read_list
     from onomast.lists.matches import write_matches
 
     destination, format = Destination(out), _table_format(out, format)
     destination.keep_clear_of(file)
     wikipedia = KnowledgeBase(kb, own=False)
-    if not wikipedia.pages:
-        raise InputError(f"{kb} holds a list alone, and no articles to match. Build a KB from a dump.")
+    require_articles(kb, wikipedia.manifest, "matching")
     chosen = fields(None, name_field, alias_field, description_field, type)
     listed = list(read_list(file, chosen, encoding, ids=False))
     if not any(each.entity.name for each in listed):
         raise InputError(f"{file} holds no names. Choose their column with --name-field.")
+    say(*_unused(listed[0].layout, [x for x in listed[0].row if x.lower() != "id"]))
     with progress_display(quiet=len(listed) < MANY) as progress, destination.open() as stream:
         tally = write_matches(wikipedia, listed, stream, format, progress)
     say(
-        f"Matched {tally.matched:,} of {counted(tally.rows, 'row')}. {tally.doubtful:,} are doubtful. "
+        f"Matched {tally.matched:,} of {counted(tally.rows, 'row')}, with {tally.doubtful:,} more doubtful. "
         "Correct same_as where you know better, and give the file to `onomast kb add`."
     )
 
@@ -165,6 +166,10 @@ def _columns_taken(layout: "Layout", headings: list[str]) -> Iterator[str]:
     if layout.id != "id" or layout.names != ["name"]:
         ids = f"ids are from {quoted(layout.id)}" if layout.id else "each name is its own id"
         yield f"Names are from {' and '.join(map(quoted, layout.names))}, and {ids}."
+    yield from _unused(layout, headings)
+
+
+def _unused(layout: "Layout", headings: list[str]) -> Iterator[str]:
     used = {
         *layout.names,
         *layout.aliases,
@@ -198,8 +203,8 @@ def _matches(kb: Path, given: Sequence["OwnEntity"], broken: set[str]) -> Iterat
     told = sum(bool(each.same_as) for each, _ in sure)
     by_user = f", {told:,} of them by same_as" if told else ""
     yield (
-        f"Matched {len(sure):,} of {len(given):,} to an article{by_user}. "
-        f"{len(given) - len(found):,} have none, and {len(found) - len(sure):,} are doubtful."
+        f"Matched {len(sure):,} of {len(given):,} to an article{by_user}, "
+        f"with {len(found) - len(sure):,} more doubtful."
     )
     doubtful = sorted((pair for pair in found if pair[1].is_doubtful), key=lambda pair: -pair[1].confidence)
     for each, article in doubtful[:_SHOWN]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from onomast.arrays import Array, EntityIds, Indexes, Mask, pack, pick
 from onomast.kb.overlay import Overlay
-from onomast.kb.types import FineType
+from onomast.kb.types import UNTYPED, FineType
 from onomast.linking.candidates.variants import Origin
 from onomast.linking.features import Features
 from onomast.linking.features.table import Column, Table
@@ -33,7 +33,7 @@ _REASONS = {
     Fit.FULL: "The name is on your list, and the context is not clearly against it.",
     Fit.CODE: "It is an alias on your list, and has no other use here.",
 }
-_SURE = 0.8
+_SURE, _LIKELY = 0.8, 0.4
 _NOISE = 0.02
 """Of a cosine."""
 _USUAL = 0.05
@@ -119,8 +119,18 @@ class _Contest:
         self._is_vacant = t.is_nil[rival] | (t.rows.origins[rival] & ~_GUESSES == 0) & self._is_free
         self._is_chosen = decision.winner == listed
         self._is_unsure = self._is_free & (decision.confidence < _SURE)
+        self._is_lost = self._is_free & (decision.confidence < _LIKELY)
         self._is_for = context[listed] > 2 * context[rival] + _NOISE
-        self._is_against = (decision.scores[rival] > _SURE) & (context[rival] > 2 * context[listed] + _NOISE)
+        self._is_against = self._context_is_against(decision.scores, context)
+
+    def _context_is_against(self, scores: Column, context: Column) -> Mask:
+        """One word, such as "Mercury" or "Phoenix", has so many bearers that it takes less."""
+        t, listed, rival = self._t, self._listed, self._rival
+        fits_rival = context[rival] > 2 * context[listed] + _NOISE
+        ours, theirs = (t.kb.fine_types(t.entity[rows]) for rows in (listed, rival))
+        is_other_type = (ours != theirs) & (ours != UNTYPED) & (theirs != UNTYPED) & ~self._is_for
+        is_short = (t.mentions.shapes.word_count == 1) & (scores[rival] > _LIKELY)
+        return cast(Mask, (scores[rival] > _SURE) & fits_rival | is_short & (fits_rival | is_other_type))
 
     def wins(self, fit: Array, equals: Array) -> Mask:
         t, is_vacant = self._t, self._is_vacant
@@ -153,7 +163,8 @@ class _Contest:
         shapes = self._t.mentions.shapes
         may_be_person = self._has_bearers & (np.maximum(shapes.given_name, shapes.surname) > 0.5)
         is_concept = self._is_unsure & (shapes.least_capitalised < 0.5)
-        wins: Mask = self._is_vacant & ~may_be_person | is_concept | self._is_for
+        is_open = self._is_vacant | self._is_lost & (self._t.mentions.cues & AFTER_PLACE_WORD == 0)
+        wins: Mask = is_open & ~may_be_person | is_concept | self._is_for
         return wins
 
     def _short_wins(self, is_short: Mask) -> Mask:

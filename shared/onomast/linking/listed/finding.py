@@ -22,6 +22,8 @@ _LONGEST = 12
 _MOST_IN_LOWER_CASE = 3
 """In a row."""
 _CHANCE = 0.95
+_EVERYDAY_WORD = 2e-4
+"""A share of all words."""
 
 
 class _Hits(NamedTuple):
@@ -124,7 +126,22 @@ def _are_names(text: Analysis, hits: _Hits) -> Mask:
     is_telling = ~is_ordinary
     is_telling[is_ordinary] = _capitals_tell(text, words)[slot]
     _, listed = numbered(pack(_documents(text, hits.first), hits.row))
-    return cast(Mask, (np.bincount(listed, is_telling)[listed] > 0) & ~(is_alone & is_slight))
+    # "Next week" is no shop, whatever else the document says.
+    is_plain = is_ordinary & (text.words.count[hits.first] > _EVERYDAY_WORD * text.total_words)
+    is_told = is_telling | ~is_plain & (np.bincount(listed, is_telling)[listed] > 0)
+    return cast(Mask, is_told & ~(is_alone & is_slight) & ~_goes_on(text, hits))
+
+
+def _goes_on(text: Analysis, hits: _Hits) -> Mask:
+    """A name with a number and then a capital is another product's: "iPhone 11 Pro Max"."""
+    tokens, numbers = text.tokens, offsets(text.tokens.shape & NUMBER > 0)
+    after = np.where(hits.last < len(tokens), hits.last, -1)
+    is_word = (pick(tokens.shape, after) & CAPITAL > 0) & (
+        pick(text.classes, after) & (STOPWORD | ROLE | SUFFIX) == 0
+    )
+    return cast(
+        Mask, is_word & (pick(tokens.gap, after) == SPACE) & (numbers[hits.last] > numbers[hits.first + 1])
+    )
 
 
 def _capitals_tell(text: Analysis, words: Indexes) -> Mask:

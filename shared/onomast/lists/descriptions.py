@@ -1,0 +1,106 @@
+"""What a row's description says for and against the articles that its name leads to."""
+
+from collections.abc import Sequence
+from typing import get_args
+
+import numpy as np
+
+from onomast.arrays import (
+    EntityIds,
+    Indexes,
+    Mask,
+    Pairs,
+    Rows,
+    Scores,
+    distinct,
+    numbered,
+    pack,
+    pick,
+    unpack,
+)
+from onomast.kb.base import KnowledgeBase, TermTable
+from onomast.kb.layout import COUNT_BITS
+from onomast.kb.own_tables import DESCRIPTION_CHARACTERS, tokens_by_row
+from onomast.kb.types import PLACE
+from onomast.records import OwnEntity
+from onomast.text.tokens import CAPITAL
+
+_FULL_LEAD = 30
+"""A lead with so many terms would have some of a true description's."""
+_TELLING = 24.0
+"""A description of this total idf, some three words, is long enough to tell against an article."""
+_DAMPING = 0.55
+"""A description's words go together, so each counts for less than it would alone."""
+
+# In log-odds.
+_MOST_GAIN = 6.0
+_MISSED = 2.5
+"""For a full lead that has nothing of the description."""
+_ELSEWHERE = 3.5
+"""For a person's full lead that has none of the description's places. Its other words then count half."""
+_ECHOED, _UNEXPLAINED = 1.0, 2.0
+"""For a qualifier such as "(journalist)" that the description has, and for one that it lacks."""
+
+
+def _terms(kb: KnowledgeBase, texts: Sequence[str], *, of_places: bool = False) -> Pairs:
+    """The distinct pairs of a text and a term."""
+    tokens, rows = tokens_by_row(kb, texts)
+    terms = kb.dump_terms(tokens.key)
+    if of_places:
+        senses = kb.senses(tokens.key, 1).rows
+        is_place = (kb.types(senses.data["entity"]) == PLACE) & (senses.data["lower"] == 0)
+        terms[(senses.where(is_place).lengths == 0) | (tokens.shape & CAPITAL == 0)] = -1
+    return distinct(pack(rows, terms)[terms >= 0])
+
+
+def _held(kb: KnowledgeBase, table: TermTable, articles: EntityIds, terms: Rows) -> tuple[Mask, Scores]:
+    """For each of an article's `terms`: whether its table has it, and the chance that a random text would."""
+    articles, slot = numbered(articles)
+    packed, totals = kb.terms(table, articles)
+    held, wanted = (
+        np.sort(pack(packed.owners, packed.data >> COUNT_BITS)),
+        pack(slot[terms.owners], terms.data),
+    )
+    found = pick(held, np.minimum(np.searchsorted(held, wanted), len(held) - 1), -1) == wanted
+    return found, -np.expm1(
+        -(totals[slot][terms.owners] + _FULL_LEAD) * np.exp(-kb.idf[terms.data].astype(float))
+    )
+
+
+def description_odds(
+    kb: KnowledgeBase,
+    entities: Sequence[OwnEntity],
+    rows: Indexes,
+    articles: EntityIds,
+    qualifiers: Sequence[str],
+    is_person: Mask,
+) -> Scores:
+    """How much likelier each description is for an article's subject than for anyone.
+
+    All but `entities` have an entry for each pair of a row and an article.
+    """
+    texts = [entity.description[:DESCRIPTION_CHARACTERS] for entity in entities]
+    in_names = _terms(kb, [entity.name for entity in entities])
+    terms, places = (
+        Rows.of_pairs(np.setdiff1d(found, in_names), len(entities)).take(rows)
+        for found in (_terms(kb, texts), _terms(kb, texts, of_places=True))
+    )
+    held = [_held(kb, table, articles, terms) for table in get_args(TermTable)]
+    surprise = np.max([-np.log(chance) * found for found, chance in held], axis=0)
+    gain = np.minimum(_DAMPING * np.bincount(terms.owners, surprise, len(rows)), _MOST_GAIN)
+
+    lead = np.minimum(kb.term_counts("leads", articles) / _FULL_LEAD, 1)
+    only_links = (kb.term_counts("contexts", articles) > 0) * (gain == 0) / 3
+    shared = np.bincount(places.owners, _held(kb, "leads", articles, places)[0], len(rows))
+    elsewhere = lead * (is_person & (places.lengths > 0) & (shared == 0))
+
+    qualified = _terms(kb, qualifiers)
+    is_echoed = (
+        np.bincount(unpack(qualified)[0], np.isin(qualified, pack(terms.owners, terms.data)), len(rows)) > 0
+    )
+    is_unexplained = np.array(list(map(bool, qualifiers)), bool) & ~is_echoed
+
+    loss = _MISSED * np.maximum(lead, only_links) + _ELSEWHERE * elsewhere + _UNEXPLAINED * is_unexplained
+    told = np.minimum(np.bincount(terms.owners, kb.idf[terms.data], len(rows)) / _TELLING, 1)
+    odds: Scores = np.exp(gain * (1 - elsewhere / 2) + _ECHOED * is_echoed - told * loss)
+    return odds
