@@ -14,7 +14,7 @@ from onomast.kb.base import WIKIDATA_ID, KnowledgeBase
 from onomast.kb.manifest import locked, read_manifest
 from onomast.kb.own import own_entities, store_entities
 from onomast.lists.files import unedited_fields
-from onomast.lists.matching import SURE, are_possible, rank_articles
+from onomast.lists.matching import are_possible, rank_articles
 from onomast.progress import Progress, silent
 from onomast.records import OwnEntity
 
@@ -95,10 +95,9 @@ def _matched(kb: KnowledgeBase, entities: Sequence[OwnEntity], progress: Progres
     ranking = rank_articles(kb, unknown, progress)
     likely = are_possible(unknown, ranking)
     articles = articles_of(kb, ranking.articles[likely, 0].astype(np.int64))
-    for row, article, share in zip(
-        rows[likely].tolist(), articles, ranking.confidences[likely, 0].tolist(), strict=True
-    ):
-        article = replace(article, confidence=round(share, 4), is_doubtful=share < SURE)
+    columns = (rows, ranking.confidences[:, 0], ranking.is_sure)
+    for article, row, share, is_sure in zip(articles, *(x[likely].tolist() for x in columns), strict=True):
+        article = replace(article, confidence=round(share, 4), is_doubtful=not is_sure)
         matched[row] = replace(entities[row], article=article)
     return matched
 

@@ -31,6 +31,8 @@ _TELLING = 24.0
 """A description of this total idf, some three words, is long enough to tell against an article."""
 _DAMPING = 0.55
 """A description's words go together, so each counts for less than it would alone."""
+_NOTES = 0.015
+"""The share of descriptions that say nothing of their subject, such as "Call back in May"."""
 
 # In log-odds.
 _MOST_GAIN = 6.0
@@ -102,5 +104,5 @@ def description_odds(
 
     loss = _MISSED * np.maximum(lead, only_links) + _ELSEWHERE * elsewhere + _UNEXPLAINED * is_unexplained
     told = np.minimum(np.bincount(terms.owners, kb.idf[terms.data], len(rows)) / _TELLING, 1)
-    odds: Scores = np.exp(gain * (1 - elsewhere / 2) + _ECHOED * is_echoed - told * loss)
+    odds: Scores = _NOTES + np.exp(gain * (1 - elsewhere / 2) + _ECHOED * is_echoed - told * loss)
     return odds

@@ -13,7 +13,7 @@ from onomast.kb.base import WIKIDATA_ID, KnowledgeBase
 from onomast.kb.own import own_entities
 from onomast.kb.own_tables import ROWS_AT_ONCE
 from onomast.lists.files import COLUMNS, Listed, cells_of, page_address
-from onomast.lists.matching import SURE, Ranking, are_possible, rank_articles
+from onomast.lists.matching import RANKED, Ranking, are_possible, rank_articles
 from onomast.progress import Progress, silent
 from onomast.records import NO_ARTICLE, FieldKind, OwnEntity
 
@@ -62,7 +62,7 @@ def write_matches(
     write_table(rows(), kinds, stream, format)
     is_open = np.array([not entity.same_as for entity in entities], bool)
     is_sure, given = (
-        ranking.confidences[:, 0] >= SURE,
+        ranking.is_sure,
         sum(x.same_as not in (None, NO_ARTICLE) for x in entities),
     )
     is_doubtful = are_possible(entities, ranking) & ~is_sure
@@ -72,15 +72,13 @@ def write_matches(
 def _match_cells(kb: KnowledgeBase, ranking: Ranking) -> Iterator[tuple[str | None, float, str]]:
     """The confidence is that of the best article, whether or not it is enough."""
     for start in range(0, len(ranking.articles), ROWS_AT_ONCE):
-        articles, confidences = (column[start : start + ROWS_AT_ONCE] for column in ranking)
-        titles = np.array(kb.titles(articles.ravel().astype(np.int64)), object).reshape(articles.shape)
-        for named, shares in zip(titles.tolist(), confidences.tolist(), strict=True):
-            taken = int(shares[0] >= SURE)
-            yield (
-                _as_link(named[0]) if taken else None,
-                round(shares[0], 4),
-                _candidates(named[taken:], shares[taken:]),
-            )
+        some = Ranking(*(column[start : start + ROWS_AT_ONCE] for column in ranking))
+        titles = np.array(kb.titles(some.articles.ravel().astype(np.int64)), object).reshape(-1, RANKED)
+        for named, shares, is_sure in zip(
+            titles.tolist(), some.confidences.tolist(), some.is_sure.tolist(), strict=True
+        ):
+            others = _candidates(named[is_sure:], shares[is_sure:])
+            yield _as_link(named[0]) if is_sure else None, round(shares[0], 4), others
 
 
 def export_entities(kb: Path, stream: BinaryIO, format: str) -> int:

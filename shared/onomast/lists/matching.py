@@ -38,8 +38,10 @@ from onomast.names.spelling import respellings
 from onomast.progress import Progress, silent
 from onomast.records import OwnEntity
 
-SURE, DOUBTFUL = 0.6, 0.3
+SURE, DOUBTFUL = 0.6, 0.35
 """The confidence from which a row and an article are one, and that from which they may be."""
+_RIVAL = 0.15
+"""That of a second article which leaves the first in doubt."""
 _UNDESCRIBED = 0.04
 """That from which they may be, if the row has no description to tell it from its namesakes."""
 RANKED = 4
@@ -59,6 +61,11 @@ class Ranking(NamedTuple):
 
     articles: EntityIds
     confidences: Scores
+
+    @property
+    def is_sure(self) -> Mask:
+        """Whether each row is its best article."""
+        return cast(Mask, (self.confidences[:, 0] >= SURE) & (self.confidences[:, 1] < _RIVAL))
 
 
 class _Pairs(NamedTuple):
