@@ -50,7 +50,6 @@ ROWS = {
     "collection": "collections:ten_jobs",
     "collection-cost": "collections:daily_cost",
     "sizing": "sizing:parts_of_a_cluster",
-    "kb-add": "building:adding_entities",
     "readers": "readers:readers",
     "writers": "readers:writers",
     "no-offsets": "readers:names_without_offsets",

@@ -2,7 +2,6 @@
 
 import gzip
 import os
-import random
 import shutil
 import sys
 import tempfile
@@ -13,14 +12,11 @@ from pathlib import Path
 
 from onomast.kb import layout
 from onomast.kb.building.needs import Needs
-from onomast.lists.files import write_entities
 from onomast.progress import usable_cores
-from onomast.records import OwnEntity
 from ops.bench import inputs
 from ops.bench.figures import Bench, Figure
 from ops.bench.measure import MB, Usage, measure, onomast
 
-OWN_ENTITIES = 100_000
 PAGE_PROPS_ROWS = 40_000_000
 LAST_RELEASE = "f56ef7b"
 
@@ -74,25 +70,6 @@ def tenfold_build(bench: Bench) -> Iterator[Figure]:
         yield Figure(f"{name}: wall time over the estimate", usage.wall / foretold.seconds)
         cpu.append(usage.cpu)
     yield Figure("the tenfold build's CPU time over the real one's", cpu[1] / cpu[0], at_most=11)
-
-
-def adding_entities(bench: Bench) -> Iterator[Figure]:
-    """Each entity has a name of two real words, two aliases and 40 words of real text."""
-    words = " ".join(item.document.text for item in inputs.labelled(bench, "gum-train")[0]).split()
-    capitalised = sorted({word for word in words if word.isalpha() and word.istitle()})
-    generator, count = random.Random(0), bench.scaled(OWN_ENTITIES)
-
-    def entity(number: int) -> OwnEntity:
-        name, at = " ".join(generator.sample(capitalised, 2)), generator.randrange(len(words) - 40)
-        return OwnEntity(f"C{number}", name, (f"{name} Ltd", f"Unit {number}"), " ".join(words[at : at + 40]))
-
-    _compile_kernels(bench)
-    with bench.scratch() as scratch:
-        kb = shutil.copytree(inputs.kb(bench), scratch / "kb", copy_function=os.link)
-        with (scratch / "entities.csv").open("w", encoding="utf-8", newline="") as file:
-            write_entities(map(entity, range(count)), file, "csv")
-        usage = measure(onomast("kb", "add", kb, scratch / "entities.csv"))
-    yield Figure(f"kb add of {count:,} entities", usage.wall, "s", at_most=10, detail=str(usage))
 
 
 def whole_build(bench: Bench) -> Iterator[Figure]:

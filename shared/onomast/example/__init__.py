@@ -34,6 +34,8 @@ class Example(Struct, frozen=True):
     reference_kb: Path
     reference_gold: Path
     """Answers with ids of the reference KB, which lacks some of the wiki's entities."""
+    own_list: Path
+    """A user's own entities, of which the wiki has some."""
 
 
 class _Page(Struct, frozen=True):
@@ -47,7 +49,7 @@ class _Page(Struct, frozen=True):
 def write_example(folder: Path) -> Example:
     folder.mkdir(parents=True, exist_ok=True)
     names = ("wiki.xml", "queries.xml", "docs.sgml", "gold.tab", "reference-kb.xml", "gold-reference.tab")
-    example = Example(*(folder / name for name in names))
+    example = Example(*(folder / name for name in (*names, "list.csv")))
     pages = [
         _Page(title, type, _listed(categories), _listed(redirects), text)
         for (title, type, categories, redirects), text in _entries("wiki.txt")
@@ -66,6 +68,7 @@ def write_example(folder: Path) -> Example:
     )
     _write(example.gold, _gold(answers, {page.title: page.title.replace(" ", "_") for page in pages}))
     _write(example.reference_gold, _gold(answers, ids))
+    _write(example.list, [files(__name__).joinpath("list.csv").read_text("utf-8")])
     return example
 
 

@@ -24,6 +24,7 @@ from onomast.kb.titles import normal_title, page_url
 from onomast.kb.types import FINE_LABELS, PLACE, UNTYPED, FineType, TypeCodes, coarse
 from onomast.languages.folding import FOLDINGS, exact_keys
 from onomast.languages.known import language_of
+from onomast.names.entries import Fit
 from onomast.records import EntityType, Ids
 
 TermTable = Literal["contexts", "leads", "labels"]
@@ -154,6 +155,13 @@ class KnowledgeBase:
         return Senses(
             rows, count, pick(self._arrays["name_links"], names), pick(self._arrays["name_count"], names)
         )
+
+    def is_code(self, keys: Keys) -> Mask:
+        """Whether the user's list has each name as an alias that needs its capitals."""
+        if not self.own:
+            return np.zeros(len(keys), bool)
+        forms = self.own.forms(keys)
+        return forms.where(forms.data["fit"] == Fit.CODE).lengths > 0
 
     def may_know(self, keys: Keys) -> Mask:
         """A quick test that passes every name with a sense."""

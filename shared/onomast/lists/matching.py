@@ -54,6 +54,8 @@ _BY_FIT = np.array([0, 0.05, 0.25, 0.7, 1])
 _NAMED = layout.TITLE | layout.REDIRECT | layout.SHORT_TITLE | layout.DISAMBIGUATION | layout.BOLD
 _COMMONNESS = 1e6
 """It gives a John Smith about ten times the weight of an article with that very title."""
+_USUAL_PAGES = (500_000, 2_000_000)
+"""In a smaller wiki every surname would seem common. In a larger, their lists of bearers are cut."""
 
 
 class Ranking(NamedTuple):
@@ -242,7 +244,9 @@ def _namesake_weights(kb: KnowledgeBase, entries: Sequence[Entry], pairs: _Pairs
     persons = [entry.people[0] if entry.people else None for entry in entries]
     bearers = kb.senses(kb.name_keys([each.surname if each else "" for each in persons]), 0).count
     given = kb.words(kb.name_keys([each.given[0] if each else "" for each in persons])).count
-    of_people = 0.01 + _COMMONNESS * bearers / kb.pages * np.sqrt((given + 1) / kb.total_words)
+    of_people = 0.01 + _COMMONNESS * bearers / np.clip(kb.pages, *_USUAL_PAGES) * np.sqrt(
+        (given + 1) / kb.total_words
+    )
 
     words = [entry.organisations[0].words if entry.organisations else () for entry in entries]
     is_one_word = np.array([len(each) == 1 for each in words], bool)

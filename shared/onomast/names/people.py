@@ -59,7 +59,9 @@ class PersonName(NamedTuple):
 
 @cache
 def _nickname_table() -> list[tuple[str, str]]:
-    return [(latin(name), latin(nickname)) for name, _, nickname in name_triplets()]
+    """The longer name of each pair first."""
+    pairs = ((latin(name), latin(nickname)) for name, _, nickname in name_triplets())
+    return [(one, other) if len(one) >= len(other) else (other, one) for one, other in pairs]
 
 
 @cache

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onomast.errors import InputError
+from onomast.lists.columns import Fields
 from onomast.lists.files import read_entities, write_entities
 from onomast.records import OwnEntity
 from tests.library.formats.strategies import damaged, ids, names
@@ -70,3 +71,35 @@ def test_entities_are_read_as_spreadsheets_save_them(save, content):
 def test_a_bad_row_is_refused_with_its_line(save, content, message):
     with pytest.raises(InputError, match=message):
         list(read_entities(save("e.csv", content)))
+
+
+@pytest.mark.parametrize(
+    ("content", "fields", "expected"),
+    [
+        ("name\nKel\nKel\n", Fields(), OwnEntity("Kel", "Kel")),
+        ("Ticker,Company\nK,Kel\n", Fields(type="company"), OwnEntity("K", "Kel", type="ORG")),
+        ("ContactId,Last Name,First Name\n7,Kel,Ann\n", Fields(), OwnEntity("7", "Ann Kel", type="PER")),
+        (
+            "Nr,Firma,Kürzel,Branche,Ort\n7,Kel AG,KEL,Glas,Ulm\n",
+            Fields("nr", ["firma"], ["Kürzel"], ["Branche", "Ort"]),
+            OwnEntity("7", "Kel AG", ("KEL",), "Glas. Ulm"),
+        ),
+    ],
+)
+def test_a_list_is_read_under_its_own_headings(save, content, fields, expected):
+    assert list(read_entities(save("e.csv", content), fields=fields)) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("content", "fields", "message"),
+    [
+        ("Account ID,Owner ID,Name\n1,2,Kel\n", Fields(), "several columns of ids.*--id-field"),
+        ("Company,First Name,Last Name\nKel,Ann,Quill\n", Fields(), "two kinds of names.*--name-field"),
+        ("name,description\nKel,A river\nKel,A firm\n", Fields(), "line 3: .*no ids to tell the two apart"),
+        ("id,name\n1,Kel\n", Fields(descriptions=["notes"]), 'no column "notes". It has "id", "name"'),
+        ("id,name\n1,Kel\n", Fields(type="vendor"), '"vendor" is no type'),
+    ],
+)
+def test_what_the_headings_leave_open_is_asked(save, content, fields, message):
+    with pytest.raises(InputError, match=message):
+        list(read_entities(save("e.csv", content), fields=fields))

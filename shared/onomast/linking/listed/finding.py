@@ -11,7 +11,7 @@ from onomast.kb.overlay import Overlay
 from onomast.kb.own_tables import COMMON_WORD
 from onomast.languages.language import AND, DATE, FOR, HEAD, POSSESSIVE, ROLE, SPEECH, STOPWORD, SUFFIX, THE
 from onomast.linking.listed.fitting import Fits, has_other_uses, is_label, needs_a_label, spelt_by, spread
-from onomast.linking.mentions.analysis import Analysis
+from onomast.linking.mentions.analysis import Analysis, following
 from onomast.linking.mentions.cleaning import plain
 from onomast.linking.mentions.detection import Detected, Detector
 from onomast.names.entries import Fit
@@ -46,6 +46,7 @@ def with_listed_names(detector: Detector) -> Detector:
         hits = _spelt(kb, kb.own, text)
         names = hits.where(~hits.is_code)
         names = names.where(_are_names(text, names))
+        names = names._replace(last=names.last + _goes_on(text, names))
         codes = hits.where(hits.is_code)
         if len(codes.row):
             codes = codes.where(_are_tickers(kb, kb.own, text, codes, names))
@@ -129,19 +130,20 @@ def _are_names(text: Analysis, hits: _Hits) -> Mask:
     # "Next week" is no shop, whatever else the document says.
     is_plain = is_ordinary & (text.words.count[hits.first] > _EVERYDAY_WORD * text.total_words)
     is_told = is_telling | ~is_plain & (np.bincount(listed, is_telling)[listed] > 0)
-    return cast(Mask, is_told & ~(is_alone & is_slight) & ~_goes_on(text, hits))
+    return cast(Mask, is_told & ~(is_alone & is_slight))
 
 
 def _goes_on(text: Analysis, hits: _Hits) -> Mask:
     """A name with a number and then a capital is another product's: "iPhone 11 Pro Max"."""
     tokens, numbers = text.tokens, offsets(text.tokens.shape & NUMBER > 0)
-    after = np.where(hits.last < len(tokens), hits.last, -1)
-    is_word = (pick(tokens.shape, after) & CAPITAL > 0) & (
-        pick(text.classes, after) & (STOPWORD | ROLE | SUFFIX) == 0
+    is_word = (
+        (tokens.shape & CAPITAL > 0)
+        & (tokens.gap == SPACE)
+        & (text.classes & (STOPWORD | ROLE | SUFFIX | DATE) == 0)
     )
-    return cast(
-        Mask, is_word & (pick(tokens.gap, after) == SPACE) & (numbers[hits.last] > numbers[hits.first + 1])
-    )
+    # In a headline more capitals follow.
+    ends_name = np.append(is_word & ~following(is_word), False)
+    return cast(Mask, ends_name[hits.last] & (numbers[hits.last] > numbers[hits.first + 1]))
 
 
 def _capitals_tell(text: Analysis, words: Indexes) -> Mask:

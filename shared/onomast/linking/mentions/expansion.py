@@ -205,7 +205,11 @@ class _Names:
         is_firm = (self._relation > Relation.SAME) & (self._relation <= LAST_FIRM)
         regions = np.zeros(len(name), np.uint64)
         regions[list(self._qualified)] = self._kb.name_keys(list(self._qualified.values()))
-        name = pooling.mixed(name, self._capitals == 0, self._cues & DATELINE)
+        name = pooling.mixed(
+            name,
+            np.where(self._kb.is_code(self._keys), self._capitals, self._capitals == 0),
+            self._cues & DATELINE,
+        )
         clear = pooling.clear_types(self._context_types, self._shapes.word_count == 1)
         traits = (
             pooling.inherited(name, trait)
