@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from onomast.text.markup import readable, without_fillers
 from onomast_workers.queues import QUEUES
 from ops.bench import inputs
 from ops.bench.figures import Bench, Figure
@@ -27,23 +28,49 @@ def _running(command: Sequence[object], env: Mapping[str, str]) -> Iterator[int]
             process.terminate()
 
 
-def _job(corpus: tuple[Path, Path], pids: Mapping[str, int], env: Mapping[str, str]) -> dict[str, Usage]:
+def _job(corpus: Sequence[object], pids: Mapping[str, int], env: Mapping[str, str]) -> dict[str, Usage]:
     with ExitStack() as stack:
         watches = {part: stack.enter_context(Watch([pid])) for part, pid in pids.items()}
-        submitted = measure(onomast("submit", corpus[0], "--docs", corpus[1]), env=env)
+        submitted = measure(onomast("submit", *corpus), env=env)
         job = submitted.stdout.strip()
         measure(onomast("status", job, "--wait"), env=env)
         exported = measure(onomast("export", job), env=env)
     return {"submit": submitted, **{part: watch.usage for part, watch in watches.items()}, "export": exported}
 
 
+def _queries(bench: Bench, count: int, seed: int) -> Sequence[object]:
+    queries, documents = inputs.corpus(bench, count, seed)
+    return queries, "--docs", documents
+
+
+def _raw_text(bench: Bench, count: int, seed: int) -> Sequence[object]:
+    """As JSON Lines, the documents that would hold that many queries. No other job has had them."""
+
+    def make(folder: Path) -> None:
+        with (folder / "docs.jsonl").open("w") as lines:
+            for item in inputs.rewriter(bench, seed + 10).items(count):
+                text = " ".join(without_fillers(readable(item.document)).split())
+                print(json.dumps({"id": item.document.id, "text": text}), file=lines)
+
+    return "--docs", bench.cached(f"raw-corpus-{count}-{seed}", make) / "docs.jsonl"
+
+
+def _figures(kind: str, count: int, fixed: dict[str, Usage], whole: dict[str, Usage]) -> Iterator[Figure]:
+    for part, usage in whole.items():
+        seconds = max(0, usage.cpu - fixed[part].cpu) * 1e6 / count
+        yield Figure(f"{kind}: {part}", seconds, "CPU-s a million", detail=f"{usage}; ten {fixed[part]}")
+    alone = {part: whole[part].busiest - fixed[part].busiest for part in SERIAL}
+    total = sum(usage.cpu - fixed[part].cpu for part, usage in whole.items())
+    detail = ", ".join(f"{part} {seconds * 1e6 / count:.1f}" for part, seconds in alone.items())
+    share = 100 * sum(alone.values()) / total
+    yield Figure(f"{kind}: the share that one process must do", share, "%", at_most=4, detail=detail)
+
+
 def parts_of_a_cluster(bench: Bench) -> Iterator[Figure]:
+    """For given queries and for raw text. A part's serial work is the CPU time of its busiest process."""
     count = bench.scaled(QUERIES)
-    corpora = [
-        inputs.corpus(bench, 500, seed=1),
-        inputs.corpus(bench, 10, seed=2),
-        inputs.corpus(bench, count),
-    ]
+    sizes = [(500, 1), (10, 2), (count, 0)]
+    given, raw = ([make(bench, *each) for each in sizes] for make in (_queries, _raw_text))
     stages = ",".join(queue for queue in QUEUES if queue != "nil")
     commands = {
         "the coordinator": onomast("serve", "--port", 0),
@@ -59,15 +86,9 @@ def parts_of_a_cluster(bench: Bench) -> Iterator[Figure]:
         pids = {part: stack.enter_context(_running(command, env)) for part, command in commands.items()}
         pids |= {"PostgreSQL": postgres.pid, "Redis": redis.pid}
         # The first job warms the workers. The second shows what any job costs, such as starting a command.
-        _, fixed, whole = (_job(corpus, pids, env) for corpus in corpora)
+        _, fixed, whole = (_job(corpus, pids, env) for corpus in given)
+        yield from _figures("given queries", count, fixed, whole)
         stored = json.loads(measure(onomast("status", "--json"), env=env).stdout)["store_bytes"]
-    for part, usage in whole.items():
-        seconds = max(0, usage.cpu - fixed[part].cpu) * 1e6 / count
-        yield Figure(part, seconds, "CPU-s a million queries", detail=f"{usage}; ten queries {fixed[part]}")
-    alone = {part: whole[part].busiest - fixed[part].busiest for part in SERIAL}
-    total = sum(usage.cpu - fixed[part].cpu for part, usage in whole.items())
-    detail = ", ".join(f"{part} {seconds * 1e6 / count:.1f}" for part, seconds in alone.items())
-    yield Figure(
-        "the share that one process must do", 100 * sum(alone.values()) / total, "%", None, 5, detail
-    )
-    yield Figure("the store", stored / count / 1e3, "GB a million queries")
+        yield Figure("the store", stored / count / 1e3, "GB a million queries")
+        _, fixed, whole = (_job(corpus, pids, env) for corpus in raw)
+        yield from _figures("found names", len(whole["export"].stdout.splitlines()), fixed, whole)
