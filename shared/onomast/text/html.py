@@ -192,8 +192,9 @@ class _Reader(HTMLParser):
 def _is_hidden(tag: str, attributes: dict[str, str | None]) -> bool:
     if tag in _UNSEEN or tag in _CODE:
         return True
-    # Scripts often hide a whole page until it has loaded.
-    return tag not in ("html", "body") and (
+    # Scripts show a tab on a click, and a page or a part that React has streamed once it has loaded.
+    is_shown_later = attributes.get("role") == "tabpanel" or (attributes.get("id") or "").startswith("S:")
+    return not (tag in ("html", "body") or is_shown_later) and (
         attributes.get("hidden", "until-found") != "until-found"
         or _STYLED_AWAY.search(attributes.get("style") or "") is not None
     )

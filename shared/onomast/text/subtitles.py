@@ -10,12 +10,18 @@ _TIMES = re.compile(r"\s*[\d:.,]+\s*-->\s*\d")
 _MARKUP = re.compile(
     r"<v(?:\.[^\s<>]*+)?\s++(?P<speaker>[^<>]*+)>|</?(?:[a-z]|[BIU]>|FONT|\d)[^<>]*+>|\{\\[^{}]*+\}|\Z"
 )
+_WORD_TIME = re.compile(r"<\d[\d:.]+>")
 _NOT_A_CUE = re.compile(r"(?:WEBVTT|NOTE|STYLE|REGION)\b")
 
 
 def subtitle_runs(text: str) -> Iterator[Run]:
     """A sentence, and so a name, may go on in the next cue. A speaker's name is read too."""
+    rolling = ""
     for line in _spoken_lines(text):
+        # Automatic captions roll: a line comes once with the times of its words, and then twice more.
+        if line[0].strip() == rolling:
+            continue
+        rolling = _MARKUP.sub("", line[0]).strip() if _WORD_TIME.search(line[0]) else ""
         done, gap = line.start(), SPACED
         for tag in _MARKUP.finditer(text, *line.span()):
             yield Run(done, tag.start(), gap)

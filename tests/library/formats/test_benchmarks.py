@@ -134,3 +134,17 @@ def test_a_bad_file_is_refused_with_its_cause(taken, name, content, message):
 def test_damage_gives_a_message_that_names_the_file(save, name, content, data):
     path = save(name, data.draw(damaged(content.encode())))
     assert all(fault.startswith(str(path)) for fault in read(path)[1])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "# id = 1\n# text = Vitamin O\nAnn B-PER\nQuill I-PER\nis O\n# O\n1 O\n",
+        "#\tsource\n1\tAnn\tB-PER\tO\n2\tQuill\tI-PER\tB-LOC\n3\tis\tO\tO\n4\t#\tO\t-\n5\t1\tO\t-\n",
+        "Ann Quill\tB-PER\nis\tO\n#\tO\n1\tO\n",
+    ],
+    ids=["comments", "numbered", "a token with a space"],
+)
+def test_conll_variants_give_the_same_text(taken, content):
+    [item] = taken("d.conll", content).items
+    assert (item.document.text, [query.name for query in item.queries]) == ("Ann Quill is # 1", ["Ann Quill"])

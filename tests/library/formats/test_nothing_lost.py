@@ -68,6 +68,8 @@ SECTIONS = [
     "<figure><figcaption>{} at the bridge.</figcaption></figure>",
     "<blockquote><p>Said&nbsp{}; and&nbspBo; too</p></blockquote>",
     "<details><summary>More</summary><p>Then {} left.</p></details>",
+    f'<div role="tabpanel" style="display: none"><p>{STORY}</p></div>',
+    f'<div hidden id="S:1"><p>{STORY}</p></div>',
 ]
 
 
@@ -354,3 +356,14 @@ def test_subtitles_give_their_words_and_nothing_else(taken, pairs, is_vtt, line_
     corpus = taken("a", (opening + "".join(f"{times}\n{cue}\n\n" for cue in cues)).replace("\n", line_end))
     assert missing(corpus, [*pairs, ("two cues", "Lena Varley")]) == []
     assert not re.search(r"WEBVTT|Markup|Red|Loud|[\d<{]", " ".join(blocks(corpus)))
+
+
+def test_a_rolling_caption_is_read_once(taken):
+    cues = ["Ann<00:00:00.500><c> Quill</c>", "Ann Quill", "Ann Quill\nwon<00:00:03.000><c> it</c>"]
+    content = "WEBVTT\n\n" + "".join(f"00:00.000 --> 00:02.000\n{cue}\n\n" for cue in cues)
+    assert " ".join(blocks(taken("a.vtt", content))).strip() == "Ann Quill won it"
+
+
+def test_a_note_beside_a_workbooks_table_spoils_no_row(taken):
+    corpus = taken("a.xlsx", xlsx_of({"S": [["id", "text"], [1, "Kel", None, FILLING]]}))
+    assert (corpus.texts, corpus.reading.unread_fields) == ({"1": "Kel"}, ("column 4",))

@@ -268,3 +268,16 @@ GERMAN = "Der Rat sagte, dass er die Brücke in diesem Jahr reparieren wolle, un
 def test_a_document_that_is_plainly_in_another_language_is_counted(taken, name, text, foreign):
     test = ForeignTest({"the", "and", "that", "it", "in", "be", "by"}, lambda word: [word.lower()])
     assert taken(name, text, is_foreign=test).reading.foreign_documents == foreign
+
+
+@pytest.mark.parametrize("name", ["d.jsonl", "d.parquet"])
+def test_prose_in_one_late_record_is_named(taken, name):
+    note = "The clerk then read out a letter from Ann Quill."
+    rows = [{"text": "Kel", "more": {"note": note if n == 2500 else "ok"}} for n in range(3000)]
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), table := io.BytesIO())
+    content = table.getvalue() if name == "d.parquet" else "\n".join(map(json.dumps, rows))
+    assert taken(name, content).reading.unread_fields == ("more.note",)
+
+
+def test_a_fence_after_a_table_is_no_row(taken):
+    assert taken("d.csv", "```csv\nid,text\n1,Kel\n```\n").texts == {"1": "Kel"}

@@ -46,7 +46,7 @@ _Node = dict[str, list[Any]]
 
 
 def is_nif(lower_name: str, head: str) -> bool:
-    return lower_name.endswith((".ttl", ".nif")) or (_OPENING.match(head) is not None and _NIF in head)
+    return lower_name.endswith((".ttl", ".nif", ".nt")) or (_OPENING.match(head) is not None and _NIF in head)
 
 
 def _rdf(label: str = "-o") -> Any:

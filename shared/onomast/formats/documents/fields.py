@@ -26,8 +26,6 @@ _TEXT_NAMES = ("text", "content", "contents", "body")
 _BETWEEN_PARTS = "\n\n"
 _ABSENT: Any = object()
 
-_FIRST_SAMPLED, _THEN_ONE_IN = 2_000, 32
-"""Records that are searched for unread prose. So is the first of each file, and of each new set of keys."""
 _HEADINGS_SHOWN = 12
 # A feed or a CMS puts HTML into a field. Prose that mentions a tag seldom has these.
 _HTML = re.compile(
@@ -93,12 +91,10 @@ class Selector:
         }
         self._missing = set(self._asked)
         self._headings: dict[str, None] = {}
-        self._records = 0
         self._unread = UnreadProse()
         self._usual_text: str | None = None
         """The field in which other records had their text, if the user named none."""
-        self._finder = lru_cache(256)(self._new_finder)
-        self._has_new_keys = False
+        self._others = lru_cache(256)(self._other_keys)
         self.header = Columns(
             {
                 "id": (choices.id_field,) if choices.id_field else _ID_NAMES,
@@ -110,36 +106,34 @@ class Selector:
 
     def wanted(self, headings: Iterable[str]) -> set[str]:
         """Those of a table's columns that `document` reads."""
-        find = self._finder(tuple(headings))
+        find = _finder_of(tuple(headings))
         asked = [(each,) for name in self._asked for each in (name, name.partition(".")[0])]
         return {key for names in (*asked, *self.header.names.values(), ("spans",)) if (key := find(*names))}
 
     def has_text(self, record: Record) -> bool:
-        return bool(self._text_fields(record, self._finder(tuple(record))))
+        return bool(self._text_fields(record, _finder_of(tuple(record))))
 
     def has_prose(self, record: Record) -> bool:
-        texts = self._text_fields(record, self._finder(tuple(record)))
+        texts = self._text_fields(record, _finder_of(tuple(record)))
         return any(reads_as_text("", text) for _, text in strings_of([value for _, value in texts]))
 
     def id_of(self, record: Record, file: str, number: int) -> str:
         """Without one, the record's number in its file is what joins an answer back to it."""
-        return self._id(record, self._finder(tuple(record))) or f"{file}:{number}"
+        return self._id(record, _finder_of(tuple(record))) or f"{file}:{number}"
 
     def given_id(self, record: Record) -> str:
         """That under --id-field, or ""."""
-        return self._id(record, self._finder(tuple(record))) if self.choices.id_field else ""
+        return self._id(record, _finder_of(tuple(record))) if self.choices.id_field else ""
 
     def document(self, record: Record, file: str, where: str, number: int) -> Placed | Fault:
         """`number` counts the file's records from 1."""
-        find = self._finder(tuple(record))
+        find = _finder_of(tuple(record))
         try:
             given = self._id(record, find)
         except FieldError as error:
             return Fault(where, "id", f"a document: {error}")
         id = given or f"{file}:{number}"
-        self._records += 1
-        if self._has_new_keys or self._records <= _FIRST_SAMPLED or number % _THEN_ONE_IN == 1:
-            self.sample(record)
+        self.note(record)
         try:
             document = self._joined(id, "given" if given else "row", record, find)
         except FieldError as error:
@@ -155,7 +149,7 @@ class Selector:
         return Placed(document, file, where, tuple(span_query(span, id, where) for span in spans))
 
     def kept(self, record: Record, find: _Finder | None = None) -> dict[str, FieldValue]:
-        find = find or self._finder(tuple(record))
+        find = find or _finder_of(tuple(record))
         values = ((name, self._get(record, name, find)) for name in self.choices.keep)
         return {name: None if value is _ABSENT else as_field_value(value) for name, value in values}
 
@@ -166,15 +160,14 @@ class Selector:
             if heading.strip():
                 self._headings[heading.strip()] = None
 
-    def sample(self, record: Record) -> None:
-        self.note_headings(record)
-        find = self._finder(tuple(record))
-        read = [*(self._texts or [find(*_TEXT_NAMES)]), find(*self.header.names["id"]), "spans"]
-        self._unread.sample(record, {plain_heading(name) for name in read if name})
-        self._has_new_keys = False
+    def note(self, record: Record) -> None:
+        """Look for prose in the fields that are not read."""
+        if keys := self._others(tuple(record)):
+            self._unread.note(record, keys)
 
     def unread_fields(self) -> tuple[str, ...]:
-        fields = self._unread.fields()
+        read = {plain_heading(name) for name in (*self._texts, self.choices.id_field or "")}
+        fields = [each for each in self._unread.fields() if plain_heading(each) not in read - {""}]
         return (*fields[:_HEADINGS_SHOWN], *["…"] * (len(fields) > _HEADINGS_SHOWN))
 
     def check(self) -> None:
@@ -188,9 +181,12 @@ class Selector:
                 )
                 raise InputError(f"{option} {quoted(name)}: no document has that field. {known}")
 
-    def _new_finder(self, keys: tuple[str, ...]) -> _Finder:
-        self._has_new_keys = True
-        return _finder_of(keys)
+    def _other_keys(self, keys: tuple[str, ...]) -> list[str]:
+        self.note_headings(keys)
+        find = _finder_of(keys)
+        texts = map(find, self._texts) if self._texts else [find(*_TEXT_NAMES)]
+        read = {*texts, find(*self.header.names["id"]), find("spans")}
+        return [key for key in keys if key not in read]
 
     def _id(self, record: Record, find: _Finder) -> str:
         if self.choices.id_field is not None:

@@ -2,17 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from onomast.formats.outputs.kinds import as_field_value
-from onomast.formats.tables.rows import plain_heading
 
 _TITLES = frozenset({"title", "headline", "subject", "summary", "abstract"})
 _WORD = re.compile(r"(?<!\S)[^\W\d_]{2,}[.,;:!?]?(?!\S)")
 _CLOCK = re.compile(r"\d:\d\d")
 _SENTENCE = 8
 """Words. One value with as many makes its field prose, whatever the others hold."""
+_VALUES_JUDGED = 500
 _DEEPEST = 8
 _MOST_FIELDS = 10_000
 
@@ -44,23 +44,30 @@ def _words(value: str) -> int:
 
 
 class UnreadProse:
+    """It sees every record. Once a field has shown what it usually holds, only a sentence is looked for."""
+
     def __init__(self) -> None:
-        self._filled: Counter[str] = Counter()
+        self._filled: dict[str, int] = {}
         self._prose: Counter[str] = Counter()
         self._sentences: set[str] = set()
 
-    def sample(self, record: Mapping[str, Any], read: Set[str]) -> None:
-        """`read` names the fields that were linked or are of no concern, as `plain_heading` gives them."""
-        unread = {key: value for key, value in record.items() if plain_heading(key) not in read}
-        for path, value in strings_of(unread):
-            if path in self._sentences or not value.strip() or plain_heading(path) in read:
-                continue
-            if path in self._filled or len(self._filled) < _MOST_FIELDS:
-                self._filled[path] += 1
-                if reads_as_text(path, value):
-                    self._prose[path] += 1
-                    if _words(value) >= _SENTENCE:
-                        self._sentences.add(path)
+    def note(self, record: Mapping[str, Any], keys: Iterable[str], within: str = "") -> None:
+        for key in keys:
+            for value in held if isinstance(held := record[key], list) else (held,):
+                if isinstance(value, str):
+                    self._note(within + key, value)
+                elif isinstance(value, dict) and within.count(".") < _DEEPEST:
+                    self.note(value, value, f"{within}{key}.")
+
+    def _note(self, path: str, value: str) -> None:
+        count = self._filled.get(path, 0)
+        if path in self._sentences or (not count and len(self._filled) >= _MOST_FIELDS):
+            return
+        if count < _VALUES_JUDGED and value.strip():
+            self._filled[path] = count + 1
+            self._prose[path] += reads_as_text(path, value)
+        if value.count(" ", 0, 200) >= _SENTENCE - 1 and _words(value) >= _SENTENCE:
+            self._sentences.add(path)
 
     def fields(self) -> list[str]:
         """Those that hold a sentence, or mostly titles."""

@@ -40,19 +40,8 @@ _HTML = (".html", ".htm", ".xhtml", ".shtml")
 _MARKDOWN = (".md", ".markdown", ".mdown", ".mdx")
 _SUBTITLES = (".vtt", ".srt")
 _WORD = (".docx", ".docm", ".dotx")
-_ATTACHED = (
-    ".txt",
-    ".text",
-    ".eml",
-    ".pdf",
-    *_WORD,
-    *_HTML,
-    *_MARKDOWN,
-    *_SUBTITLES,
-    *_TABLES,
-    *WORKBOOKS,
-    *_JSON,
-)
+_RECORDS = (*_TABLES, *WORKBOOKS, *_JSON)
+_ATTACHED = (".txt", ".text", ".eml", ".pdf", *_WORD, *_HTML, *_MARKDOWN, *_SUBTITLES, *_RECORDS)
 """The attachments that are read."""
 _REFUSED = {
     (".doc", ".odt", ".pages", ".rtf", ".wpd"): "it is a word processor's file. Save it as .docx or .txt.",
@@ -60,6 +49,7 @@ _REFUSED = {
     (".msg", ".ost", ".pst"): "it is in Outlook's own format. Save the mail as .eml or mbox.",
     (".mht", ".mhtml", ".warc", ".webarchive"): "it is a web archive. Save each page as .html.",
     (".ass", ".ssa", ".ttml"): "its styles would be read as prose. Save the subtitles as .srt or .vtt.",
+    (".rdf", ".owl", ".jsonld"): "it is RDF, which is read only as Turtle. Save it as .ttl.",
     (".conllu",): "it is a treebank. Save its text as .txt, or its names as CoNLL with a tag on each line.",
     (".css", ".ipynb", ".js", ".ps", ".svg"): "it is code. Save its text as .txt, or move it away.",
     (

@@ -16,7 +16,7 @@ from onomast.records import LeftOut
 _Value = tuple[int, Any] | Fault
 
 _DEEPEST_ENVELOPE = 3
-_ROWS_SAMPLED = 256
+_FIRST_ROWS = 64
 
 
 def json_documents(
@@ -69,7 +69,7 @@ def _unwrapped(value: Any, selector: Selector, *, is_alone: bool) -> list[Any]:
     records = [record for holder, key, _ in lists for record in holder.pop(key)]
     if has_text or not records:
         return [*records, value]
-    selector.sample(value)
+    selector.note(value)
     return records
 
 
@@ -112,13 +112,12 @@ def parquet_documents(
     with parquet.open_parquet(stream, label) as table:
         wanted = selector.wanted(table.headings)
         selector.note_headings(table.headings)
-        sample = list(islice(table.rows(lambda each: each in wanted or table.is_text(each)), _ROWS_SAMPLED))
-        if sample and not any(map(selector.has_text, sample)):
-            yield _textless(table.headings, sample, selector, label, name)
+        rows = table.rows(lambda each: each in wanted or table.is_text(each))
+        first = list(islice(rows, _FIRST_ROWS))
+        if first and not any(map(selector.has_text, first)):
+            yield _textless(table.headings, first, selector, label, name)
             return
-        for record in sample:
-            selector.sample(record)
-        for number, record in enumerate(table.rows(wanted.__contains__), 1):
+        for number, record in enumerate(chain(first, rows), 1):
             yield selector.document(record, name, f"{label}, row {number}", number)
 
 

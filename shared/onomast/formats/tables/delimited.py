@@ -91,7 +91,10 @@ def delimited_sheet(
 def _rows(
     source: Iterator[str], label: str, delimiter: str, number: int, encoding: str, quotes: bool
 ) -> Iterator[Cells]:
-    """Blank lines are no rows. Many programs that write TSV quote nothing, so there a quote may be text."""
+    """Blank lines are no rows, and nor is the fence that ends a table copied out of Markdown.
+
+    Many programs that write TSV quote nothing, so there a quote may be text.
+    """
     is_tsv, tabs = delimiter == "\t", None
     quotes |= not is_tsv
     again: deque[str] = deque()
@@ -121,7 +124,7 @@ def _rows(
         row = "".join([line, *later]) if later else line
         if undecoded_at(row) is not None:
             fault = undecodable(place(label, number), encoding)
-        if line.strip("\r\n "):
+        if line.strip("\r\n `"):
             cells = split(row, delimiter) if quotes else row.rstrip("\r\n").split(delimiter)
             tabs = len(cells) - 1 if tabs is None else tabs
             yield number, cells, fault

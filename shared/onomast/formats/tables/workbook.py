@@ -39,6 +39,8 @@ def workbook_sheets(stream: IO[bytes], label: str, columns: Columns) -> Iterator
                     rows = _rows(sheet.iter_rows())
                     head = list(islice(rows, ROWS_TO_THE_HEADER))
                     index = header_index((cells for _, cells, _ in head), columns)
+                    if index is not None and columns.required:
+                        _name_margin(head[index][1])
                     its_label = f"{label}, sheet {name}" if len(shown) > 1 else label
                     yield Sheet(its_label, chain(head[index:], rows), index is not None)
         except calamine.PasswordError:
@@ -47,6 +49,12 @@ def workbook_sheets(stream: IO[bytes], label: str, columns: Columns) -> Iterator
         except (calamine.CalamineError, zipfile.BadZipFile, NotImplementedError, ValueError) as error:
             reason = f"it cannot be read as a workbook ({str(error)[:200]}). Save it again, or as CSV."
             raise FileError(Fault(label, "damaged", reason)) from None
+
+
+def _name_margin(headings: list[str]) -> None:
+    """People write notes beside a table. In a CSV file such a cell would show a misplaced delimiter."""
+    for at in range(max(at for at, heading in enumerate(headings, 1) if heading), len(headings)):
+        headings[at] = f"column {at + 1}"
 
 
 def _rows(values: Iterator[list[Any]]) -> Iterator[Cells]:
