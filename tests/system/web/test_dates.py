@@ -19,7 +19,7 @@ LAYOUTS = [
     *("%Y-%m-%d", "%Y-%m-%dT%H:%M:%S.%fZ", "%Y-%m-%d %H:%M:%S-08:00", "%Y/%m/%d %H:%M", "%Y年%m月%d日"),
     *("%Y%m%d", "%Y%m%d%H%M%S", "%Y%m%dT%H%M%SZ", "%e-%b-%Y %H:%M:%S.79", "%d%b%Y", "%d-%b-%y"),
     *("%a, %d %b %Y %H:%M:%S +0100", "%a %b %d %H:%M:%S +0000 %Y", "%d/%b/%Y:%H:%M:%S -0700"),
-    *("%B %-dth, %Y", "%A %-d %B %Y at %-I:%M %p EST", "%b. %-d, %Y, %-I %p", "%d.%m.%Y", "%d.%m.%Y %H.%M"),
+    *("%B %-dth, %Y", "%A %-d %B %Y at %-I:%M %p EST", "%b. %-d, %Y, %-I %p"),
 ]
 moments = st.datetimes(datetime(1970, 1, 1), datetime(2060, 1, 1))
 
@@ -41,7 +41,8 @@ def test_taking_out_the_time_changes_no_day(column):
 
 
 @given(
-    st.lists(moments, min_size=1), st.sampled_from(["%d/%m/%Y", "%-m/%-d/%y %H:%M", "%d-%m-%y", "%y-%m-%d"])
+    st.lists(moments, min_size=1),
+    st.sampled_from(["%d/%m/%Y", "%-m/%-d/%y %H:%M", "%d-%m-%y", "%y-%m-%d", "%d.%m.%Y %H.%M"]),
 )
 def test_three_numbers_are_read_rightly_or_refused_with_the_order_that_reads_them(column, layout):
     written, meant = [each.strftime(layout) for each in column], [each.date().isoformat() for each in column]
@@ -79,6 +80,8 @@ def test_a_date_that_can_be_read_in_two_ways_is_asked_about(written):
 def test_an_ambiguous_column_is_refused_with_both_meanings_unless_the_period_is_the_same():
     with pytest.raises(AmbiguousDates, match=r"3 April 2024 or 4 March 2024.*--by date:month:dmy.*:mdy"):
         periods_of(["03/04/2024", "05/05/2024"], "date", "month")
+    with pytest.raises(AmbiguousDates):
+        periods_of(["03.04.2024"], "date", "month")
     assert periods_of(["03/04/2024"], "date", "year") == ["2024"]
 
 

@@ -1,4 +1,4 @@
-"""_Meaning a kept field as dates, so that documents can be grouped by month and the like.
+"""Reading a kept field as dates, so that documents can be grouped by month and the like.
 
 A date counts as it is written, whatever its time zone. Whether 03/04/2024 is in March or April is decided
 by the whole column, and never guessed.
@@ -42,8 +42,6 @@ _FILLER_WORDS = re.compile(
 )
 _WORDS = re.compile(r"[^\W\d_]+")
 _NUMBERS = re.compile(r"[0-9]+")
-_DOTTED = re.compile(r"\d\. ?\d\d?\. ?\d{4}")
-"""As in 03.04.2024, which is written only where the day comes first."""
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 
 
@@ -180,10 +178,7 @@ def _meanings(text: str) -> dict[str, _Meaning]:
     elif len(numbers) == 3:
         first, second, third = numbers
         options = {"dmy": (third, second, first), "mdy": (third, first, second), "ymd": numbers}
-    found = {order: meaning for order, parts in options.items() if (meaning := _meaning(parts))}
-    if _DOTTED.search(text) and found.keys() == {"dmy", "mdy"}:
-        found[""] = found["dmy"]
-    return found
+    return {order: meaning for order, parts in options.items() if (meaning := _meaning(parts))}
 
 
 def _meaning(parts: Sequence[str]) -> _Meaning | None:
