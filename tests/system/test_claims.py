@@ -7,6 +7,7 @@ from sqlalchemy import select
 
 from onomast.errors import InputError
 from onomast.formats.corpus import Corpus
+from onomast.linking.mentions import expansion
 from onomast.linking.pipeline import Pipeline
 from onomast_workers.jobs.coordinator import Coordinator
 from onomast_workers.store import clusters, schema
@@ -48,6 +49,19 @@ def watch(desk, seconds):
     while time.monotonic() < ends:
         desk.coordinator.tick()
         time.sleep(0.01)
+
+
+def test_a_document_with_too_many_names_is_tried_once(desk, tmp_path, monkeypatch):
+    monkeypatch.setattr(expansion, "MOST_QUERIES_IN_A_DOCUMENT", 1)
+    (path := tmp_path / "a.txt").write_text("Helen Ashby met Casper Nyland in Thornby.")
+    job = desk.submit((None, path))
+    while not desk.fresh(job).done:
+        desk.coordinator.tick()
+        while desk.messages:
+            desk.deliver(desk.messages.popleft())
+    with desk.store.read() as connection:
+        assert totals(connection)["failures"] == {"expansion": 1}
+    assert desk.fresh(job).dead_letters == 1
 
 
 def test_a_message_that_comes_twice_is_worked_on_once(desk, files, expected):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import structlog
 
-from onomast.errors import InputError
+from onomast.errors import InputError, TooManyNames
 from onomast.kb.base import KnowledgeBase
 from onomast.linking.pipeline import Pipeline
 from onomast.wire import encode
@@ -17,7 +17,7 @@ from onomast_workers.outages import EXIT_DAMAGED, EXIT_DISK_FULL, Damaged, DiskF
 from onomast_workers.queues import LINK_STAGES, Ticket, is_embedded
 from onomast_workers.store.database import Store
 from onomast_workers.store.queue import claims
-from onomast_workers.store.queue.blame import blame_sending, fail_job
+from onomast_workers.store.queue.blame import Blame, blame_sending, fail_job
 from onomast_workers.store.queue.claims import Claim, Stale
 from onomast_workers.store.queue.processes import Process, live_processes
 from onomast_workers.store.records import Job, UnknownJob, load_model
@@ -97,6 +97,9 @@ class TaskRunner:
         except JobFailure as error:
             self.retrying(fail_job, self.store, ticket.job, str(error))
             bound.error("job.failed", stage=queue, error=str(error))
+        except TooManyNames as error:
+            outcome = self.retrying(blame_sending, self.store, ticket, queue, str(error), Blame.REFUSAL)
+            bound.info("batch.failed", stage=queue, error=str(error), outcome=outcome)
         except Exception as error:
             said = f"{type(error).__name__} in {queue}: {error}".encode(errors="replace").decode()
             outcome = self.retrying(blame_sending, self.store, ticket, queue, said)

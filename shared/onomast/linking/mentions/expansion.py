@@ -22,7 +22,7 @@ from onomast.arrays import (
     numbered,
     pick,
 )
-from onomast.errors import InputError, quoted
+from onomast.errors import TooManyNames, quoted
 from onomast.formats.limits import MOST_QUERIES_IN_A_DOCUMENT
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.types import PERSON, UNTYPED, FineType
@@ -303,7 +303,7 @@ def expand(
     counts = np.diff(np.searchsorted(found.first[found.chance > 0], text.bounds))
     for at in np.flatnonzero(counts > MOST_QUERIES_IN_A_DOCUMENT).tolist():
         if items[at].queries is None:
-            raise InputError(
+            raise TooManyNames(
                 f"Document {quoted(items[at].document.id)} has {counts[at]:,} names, and the limit is "
                 f"{MOST_QUERIES_IN_A_DOCUMENT:,}. Split it into several."
             )

@@ -31,11 +31,15 @@ class Blame(IntEnum):
     """Its lease ran out. The host may have failed, or the batch may have brought it down."""
     FAILURE = 2
     """It raised, or its process died or passed the deadline while running it."""
+    REFUSAL = _DEAD_AT
+    """A document in it is past a limit, and would be at every try."""
 
 
-def blame_sending(store: Store, ticket: Ticket, stage: str, error: str) -> Outcome:
+def blame_sending(
+    store: Store, ticket: Ticket, stage: str, error: str, blame: Blame = Blame.FAILURE
+) -> Outcome:
     """For a task that raised."""
-    return _blame(store, _sent_as(ticket) & (batches.c.stage == stage), Blame.FAILURE, error)
+    return _blame(store, _sent_as(ticket) & (batches.c.stage == stage), blame, error)
 
 
 def blame_expired(store: Store, batch: int, blame: Blame) -> Outcome:
@@ -89,7 +93,7 @@ def _blame(store: Store, which: ColumnElement[bool], blame: Blame, error: str, r
         if (batch := connection.execute(in_flight.with_for_update()).first()) is None:
             return "stale"
         outcome = _judge(connection, job, batch, blame, storable(error)[:2000])
-        amounts = {("failures", batch.stage): blame == Blame.FAILURE, ("resends", resend): bool(resend)}
+        amounts = {("failures", batch.stage): blame >= Blame.FAILURE, ("resends", resend): bool(resend)}
         count(connection, {**amounts, ("dead_letters", ""): outcome == "dead"})
         return outcome
 
