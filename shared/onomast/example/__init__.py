@@ -68,7 +68,7 @@ def write_example(folder: Path) -> Example:
     )
     _write(example.gold, _gold(answers, {page.title: page.title.replace(" ", "_") for page in pages}))
     _write(example.reference_gold, _gold(answers, ids))
-    _write(example.list, [files(__name__).joinpath("list.csv").read_text("utf-8")])
+    _write(example.own_list, [files(__name__).joinpath("list.csv").read_text("utf-8")])
     return example
 
 
