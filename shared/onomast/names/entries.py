@@ -75,14 +75,9 @@ class Entry:
         """The keys by which `sought_under` finds the row from a `Fit.VARIANT`."""
         return {each.key for each in self.organisations}.union(*map(people.filed_under, self.people))
 
-    @property
-    def last_words(self) -> list[str]:
-        """Those that a ticker in brackets may follow."""
-        return [
-            words[-1]
-            for name in self.names + self.bare_names
-            if (words := words_of(without_parentheses(name)))
-        ]
+    def ends_with(self, word: str) -> bool:
+        names = map(without_parentheses, self.names + self.bare_names)
+        return any(words_of(name)[-1:] == words_of(word) for name in names)
 
     def has_capitals_as(self, name: str) -> bool:
         """ "Public storage" is not Public Storage."""

@@ -28,6 +28,8 @@ TEXTS = {
     "It was bought by Tarrow Capital Fund II and not by Tarrow Capital Fund III LP.": ["F2"],
     "They sell CARS to ALL of them, and Cars are cheap.": [],
     "Shares in Orrick Insurance (NYSE: ALL) rose.": ["ALL", "ALL"],
+    "They bought $ALL.": ["ALL"],
+    "The NYSE ALL day.": [],
     "Orrick Insurance pays ALL of it.": ["ALL"],
     "Thrumley Zandt fell, and those who hold CARS lost money.": ["CARS", "CARS"],
     "They bought THZQ, and Thzq is something else.": ["CARS"],

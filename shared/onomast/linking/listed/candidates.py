@@ -1,14 +1,23 @@
 """The rows of the list that each mention's name fits, as further candidates."""
 
+import re
+from functools import cache
 from typing import cast
 
 import numpy as np
 
-from onomast.arrays import Keys, Mask, numbered, pack, pick
+from onomast.arrays import Keys, Mask, numbered, pack
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.overlay import Overlay
 from onomast.linking.candidates.variants import Origin, Variants
-from onomast.linking.listed.fitting import Fits, fitted_by, has_other_uses, is_label, needs_a_label, spread
+from onomast.linking.listed.fitting import (
+    Fits,
+    fitted_by,
+    has_other_uses,
+    is_introduced,
+    needs_a_label,
+    spread,
+)
 from onomast.linking.mentions.expansion import Expanded
 from onomast.names.entries import Fit
 
@@ -56,12 +65,16 @@ def _lack_evidence(kb: KnowledgeBase, own: Overlay, expanded: Expanded, fits: Fi
     is_named = np.isin(
         pack(mentions.document[mention], row), pack(mentions.document[fits.name], fits.row)[is_name]
     )
-    is_first = mentions.first[mention] == expanded.bounds[mentions.document[mention]]
-    before = pick(expanded.word_keys, np.where(is_first, -1, mentions.first[mention] - 1))
-    last_words = [own.entry(at).last_words for at in row.tolist()]
-    follows_name = np.array(
-        [key in kb.name_keys(words) for key, words in zip(before, last_words, strict=True)], bool
-    )
-    has_evidence = is_label(kb, before) | follows_name | (is_named & ~needs_a_label(kb, codes))
-    lacks[lacks.copy()] = has_other_uses(kb, codes, own.entities[row]) & ~has_evidence
+    is_named &= ~needs_a_label(kb, codes)
+    is_doubtful = has_other_uses(kb, codes, own.entities[row]) & ~is_named
+
+    @cache
+    def has_label(document: int, code: str, row: int) -> bool:
+        text = expanded.texts[document]
+        uses = re.finditer(rf"\b{re.escape(code)}\b", text)
+        return any(is_introduced(text, use.start(), own.entry(row)) for use in uses)
+
+    for at in np.flatnonzero(is_doubtful).tolist():
+        is_doubtful[at] = not has_label(int(mentions.document[mention[at]]), codes[at], int(row[at]))
+    lacks[lacks.copy()] = is_doubtful
     return lacks

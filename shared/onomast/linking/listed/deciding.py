@@ -164,7 +164,7 @@ class _Contest:
         may_be_person = self._has_bearers & (np.maximum(shapes.given_name, shapes.surname) > 0.5)
         is_concept = self._is_unsure & (shapes.least_capitalised < 0.5)
         is_open = self._is_vacant | self._is_lost & (self._t.mentions.cues & AFTER_PLACE_WORD == 0)
-        wins: Mask = is_open & ~may_be_person | is_concept | self._is_for
+        wins: Mask = (is_open | self._is_for) & ~may_be_person | is_concept
         return wins
 
     def _short_wins(self, is_short: Mask) -> Mask:

@@ -10,7 +10,14 @@ from onomast.kb.base import KnowledgeBase
 from onomast.kb.overlay import Overlay
 from onomast.kb.own_tables import COMMON_WORD
 from onomast.languages.language import AND, DATE, FOR, HEAD, POSSESSIVE, ROLE, SPEECH, STOPWORD, SUFFIX, THE
-from onomast.linking.listed.fitting import Fits, has_other_uses, is_label, needs_a_label, spelt_by, spread
+from onomast.linking.listed.fitting import (
+    Fits,
+    has_other_uses,
+    is_introduced,
+    needs_a_label,
+    spelt_by,
+    spread,
+)
 from onomast.linking.mentions.analysis import Analysis, following
 from onomast.linking.mentions.cleaning import plain
 from onomast.linking.mentions.detection import Detected, Detector
@@ -163,16 +170,13 @@ def _capitals_tell(text: Analysis, words: Indexes) -> Mask:
 
 def _are_tickers(kb: KnowledgeBase, own: Overlay, text: Analysis, codes: _Hits, names: _Hits) -> Mask:
     written, first = text.spans(codes.first, codes.last), codes.first
-    is_labelled = is_label(kb, text.tokens.key[first - 1]) & (text.tokens.gap[first] & STOP == 0)
-    is_labelled |= (text.tokens.gap[first] & BRACKET > 0) & np.isin(
-        pack(first, codes.row), pack(names.last, names.row)
-    )
+    places = zip(text.tokens.start[first].tolist(), codes.row.tolist(), strict=True)
+    is_labelled = np.array([is_introduced(text.text, start, own.entry(row)) for start, row in places], bool)
     is_named = np.isin(
         pack(_documents(text, first), codes.row), pack(_documents(text, names.first), names.row)
     )
     is_named &= ~needs_a_label(kb, written)
-    tickers: Mask = is_labelled | is_named | ~has_other_uses(kb, written, own.entities[codes.row])
-    return tickers
+    return cast(Mask, is_labelled | is_named | ~has_other_uses(kb, written, own.entities[codes.row]))
 
 
 def _surnames(text: Analysis, people: _Hits) -> Indexes:

@@ -1,22 +1,26 @@
 """The rows of the list that a name fits, and the evidence that a ticker needs."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from onomast.arrays import Array, Indexes, Keys, Mask, Rows, distinct, pack, unpack
+from onomast.arrays import Array, Indexes, Mask, Rows, distinct, pack, unpack
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.overlay import Overlay
-from onomast.languages.folding import exact_keys, words_of
+from onomast.languages.folding import exact_keys
 from onomast.languages.language import STOPWORD
-from onomast.names.entries import Fit, sought_under
+from onomast.names.entries import Entry, Fit, sought_under
 from onomast.names.organisations import DISTINCT_BY_SOUND
 
-_BEFORE_A_TICKER = words_of(
-    "amex asx bats bse euronext hkex jse lse nasdaq nse nyse nysearca nysemkt otc otcmkts sgx symbol ticker "
-    "tsx tsxv xetra"
+_EXCHANGES = "amex|asx|bats|bse|euronext|hkex|jse|lse|nasdaq|nse|nyse|otc|sgx|tsx|xetra"
+_LABEL = re.compile(
+    rf"""(?:\b(?i:{_EXCHANGES})[\w ]{{0,9}}:|\([A-Z]{{2,8}} ?:|\b(?i:ticker|symbol):?|\$)[ "“]*\Z"""
 )
+_BRACKET = re.compile(r"([\w&]+)\.?['’]?s? ?\(\Z")
+_LOOKED_BACK = 40
+"""Characters."""
 _WELL_KNOWN = 2
 """Links."""
 _RARE_WORD = 3e-7
@@ -82,6 +86,8 @@ def needs_a_label(kb: KnowledgeBase, codes: Sequence[str]) -> Mask:
     return needs
 
 
-def is_label(kb: KnowledgeBase, words: Keys) -> Mask:
-    """Whether each word says that a ticker follows, as in "NYSE: MS"."""
-    return np.isin(words, kb.name_keys(_BEFORE_A_TICKER))
+def is_introduced(text: str, start: int, entry: Entry) -> bool:
+    """Whether the code at `start` follows a label, as in "NYSE: MS", or its company's name and a bracket."""
+    before = text[max(start - _LOOKED_BACK, 0) : start]
+    named = _BRACKET.search(before) if before.endswith("(") else None
+    return bool(_LABEL.search(before) or (named and entry.ends_with(named[1])))
