@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from hashlib import sha256
-from itertools import starmap
+from itertools import islice
 from pathlib import Path
 from typing import Self
 
@@ -63,7 +63,7 @@ class _Entry(Struct):
         return replace(self, located=located)
 
     def size(self) -> int:
-        return len(self.located.item.document.text) if self.located else 0
+        return len(self.held.content) if self.held else 0
 
 
 class Corpus:
@@ -231,7 +231,7 @@ class Corpus:
                 spool.reject(Rejection(found.coded()))
             elif len(unread) < _UNREAD_FILES_SHOWN:
                 unread.append(found)
-        self._settle(spool.ids_by_first_query(), workers)
+        self._settle(spool.by_first_query(), workers)
         # What could not be read matters only if it may hide a document that some query names.
         for fault in unread if self._missing else ():
             spool.reject(Rejection(fault.coded()))
@@ -248,7 +248,7 @@ class Corpus:
             else:
                 spool.reject(Rejection(found.coded()))
         self._index_queries()
-        self._settle(spool.ids_by_file(), workers)
+        self._settle(spool.by_file(), workers)
 
     def _index_queries(self) -> None:
         for id, doc_id, line, first_doc_id, first_line in self._spool.drop_repeated_ids():
@@ -265,12 +265,12 @@ class Corpus:
     def _place(self, doc_id: str, line: int) -> str:
         if self._query_file:
             return printable(place(str(self._query_file), line) if line else str(self._query_file))
-        held = self._spool.held(doc_id)
-        return held.place if held else quoted(doc_id)
+        return self._spool.place(doc_id) or quoted(doc_id)
 
-    def _settle(self, doc_ids: Iterable[str], workers: int) -> None:
+    def _settle(self, documents: Iterable[tuple[str, Held | None]], workers: int) -> None:
         """Locate each document's queries and keep it as an item, or reject them."""
-        for entry in spread(starmap(self._entry, enumerate(doc_ids)), workers, _Entry.size):
+        entries = (self._entry(position, *each) for position, each in enumerate(documents))
+        for entry in spread(entries, workers, _Entry.size):
             doc_id, held = entry.doc_id, entry.held
             self._hash.update(_encode((doc_id, held and not held.fault and held.hash)))
             if held and entry.located:
@@ -281,12 +281,9 @@ class Corpus:
             for row in self._spool.queries(doc_id):
                 self._reject(row, doc_id, entry.base, self._unusable(doc_id, held, row))
 
-    def _entry(self, position: int, doc_id: str) -> _Entry | Step[_Entry]:
-        held = self._spool.held(doc_id)
+    def _entry(self, position: int, doc_id: str, held: Held | None) -> _Entry | Step[_Entry]:
         raw = not self._query_file and held is not None and not held.has_spans
-        rows: list[QueryRow] = (
-            [] if raw else self._spool.queries(doc_id).fetchmany(MOST_QUERIES_IN_A_DOCUMENT + 1)
-        )
+        rows = [] if raw else list(islice(self._spool.queries(doc_id), MOST_QUERIES_IN_A_DOCUMENT + 1))
         # Queries from a file keep its order. Others follow their document.
         base = -1 if self._query_file or not rows else (position << 32) - rows[0][0]
         entry = _Entry(doc_id, held, rows, base)
@@ -297,7 +294,7 @@ class Corpus:
             for seq, id, name, start, end, _, fault in rows
             if not fault
         )
-        item = Item(self._spool.document(held.key, doc_id), None if raw else queries, position)
+        item = Item(held.document(), None if raw else queries, position)
         if needs_search(item):
             return Step(partial(locate_queries, item), entry.with_located, len(item.document.text))
         entry.located = locate_queries(item)

@@ -28,6 +28,7 @@ class ForeignTest:
     def __init__(self, stopwords: Set[str], folded_words: Callable[[str], list[str]]) -> None:
         self._stopwords = stopwords
         self._telling = {word for word in stopwords if len(word) > 2}
+        self._short = {word for word in stopwords if len(word) == 2}
         self._folded_words = folded_words
         self._folded = lru_cache(1 << 16)(self._fold)
 
@@ -41,8 +42,9 @@ class ForeignTest:
         step = max(_CHARACTERS_A_SAMPLE, (len(text) - _CHARACTERS_A_SAMPLE) // 2)
         opening = text[:_CHARACTERS_A_SAMPLE]
         written = opening.split()
+        is_all = len(opening) == len(text) and not _UNSPACED.search(text)
         # Most documents clear themselves by their opening, with no word folded.
-        if sum(map(self._telling.__contains__, written)) > 2 * _GREATEST_SHARE * len(written):
+        if self._evidence(written) > (1 if is_all else 2) * _GREATEST_SHARE * len(written):
             return False
         if len(_FIGURE.findall(opening)) > _MOST_FIGURES * len(written):
             return False
@@ -51,14 +53,16 @@ class ForeignTest:
         for start in range(0, min(len(text), 3 * step), step):
             sample = text[start : start + _CHARACTERS_A_SAMPLE]
             words += filter(None, map(self._folded, _UNSPACED.sub(r" \g<0> ", sample).split()))
-            known = [word for word in words if word in self._stopwords]
-            # Languages share their shortest words, such as "a" and "in", so those count once or not at all.
-            evidence = sum(len(word) > 2 for word in known) + len({word for word in known if len(word) == 2})
+            evidence = self._evidence(words)
             if evidence > 2 * _GREATEST_SHARE * max(len(words), _FEWEST_WORDS):
                 return False
         return (
             bool(self._stopwords) and len(words) >= _FEWEST_WORDS and evidence <= _GREATEST_SHARE * len(words)
         )
+
+    def _evidence(self, words: list[str]) -> int:
+        """Languages share their shortest words, such as "a" and "in", so those count once or not at all."""
+        return sum(map(self._telling.__contains__, words)) + len(self._short.intersection(words))
 
     def _fold(self, written: str) -> str:
         """Names, numbers, addresses and shouted headlines show no language, and give ""."""

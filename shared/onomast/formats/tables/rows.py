@@ -71,6 +71,8 @@ def offset_field(row: Row, field: str) -> int | None:
     """A count of characters, however a spreadsheet has dressed it: 1234, 1234.0, 1,234 or 1.234."""
     value = row.get(field)
     text = str(value).strip()
+    if text.isdecimal() and len(text) <= 12:
+        return int(text)
     if text.lower() in _ABSENT:
         return None
     if whole := _WHOLE.fullmatch(text):
