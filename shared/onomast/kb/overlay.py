@@ -28,6 +28,7 @@ class Overlay:
         self.ids, self.names, self.types = own.rows["ids"], own.rows["names"], own.arrays["types"]
         self.terms, self.totals = own.rows["terms"], own.arrays["totals"]
         self._aliases, self.is_person = own.rows["aliases"], own.arrays["is_person"]
+        self.is_described = own.arrays["is_described"]
         self.entities, self.articles = own.arrays["row_entity"], own.arrays["row_article"]
         self._ids, self._id_row = own.indexes["id_index"], own.arrays["id_row"]
         self._form_index, self._forms = own.indexes["form_index"], own.rows["forms"]

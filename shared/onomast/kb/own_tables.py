@@ -96,6 +96,7 @@ def write_own_tables(
         twin_rows=ordered[firsts],
         row_entity=numbers.astype(np.int32),
         row_article=articles.astype(np.int32),
+        is_described=np.array([bool(entity.description) for entity in entities]),
         id_index=KeyIndex.of(np.sort(id_keys)),
         id_row=np.argsort(id_keys).astype(np.int32),
     )

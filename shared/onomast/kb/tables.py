@@ -91,6 +91,7 @@ OWN = (
     Table("row_entity", "array", np.int32, "By row: its twin, or else its own number as an entity.", 3),
     Table("row_article", "array", np.int32, "By row: the article that it is or may be, or -1.", 3),
     Table("is_person", "array", np.bool_, "By row: whether its names are read as a person's.", 3),
+    Table("is_described", "array", np.bool_, "By row: whether it has a description.", 3),
     Table("id_index", "index", np.uint64, "The exact keys of the ids, which number them.", 3),
     Table("id_row", "array", np.int32, "By such a number: the row.", 3),
     Table("form_index", "index", np.uint64, "The keys of every form under which a row is sought.", 3),

@@ -65,7 +65,7 @@ class Entry:
 
     @property
     def acronyms(self) -> list[str]:
-        return [] if self.people else [each.acronym for each in self.organisations if each.acronym]
+        return [] if self.people else [x for each in self.organisations for x in sorted(each.acronyms)]
 
     def is_trade_after(self, short: str) -> bool:
         return any(each.is_trade_after(organisation_name(short)) for each in self.organisations)

@@ -11,9 +11,10 @@ from onomast.names.spelling import is_numeral, latin, sound
 _WORD = re.compile(r"[^\s,]+")
 _OF_A_GROUP = frozenset({"companies", "group", "holding", "holdings"})
 _TRADES = frozenset(words_of("""
-    afc brands cf communications electronics energy enterprises entertainment fc financial foods global
-    industries international laboratories motor motors networks partners pharmaceuticals platforms resources
-    sciences services software solutions stores systems technologies technology worldwide
+    afc airlines airways automotive bancorp brands cf communications electronics energy enterprises
+    entertainment fc financial foods global industries insurance international laboratories motor motors
+    networks partners petroleum pharmaceuticals platforms resources sciences semiconductor semiconductors
+    services software solutions stores supermarkets systems technologies technology therapeutics worldwide
 """))  # fmt: skip
 _CONNECTORS = frozenset({"and", "at", "de", "for", "in", "of", "on", "the"})
 _ALIKE = (
@@ -31,6 +32,8 @@ _ALIKE = (
     },
     {"ltd", "limited"},
 )
+_LONG = range(4, 8)
+"""Words."""
 DISTINCT_BY_SOUND = 8
 """Letters. Shorter names that sound alike are as often two companies, like Dell and Del."""
 
@@ -66,17 +69,26 @@ class OrganisationName(NamedTuple):
         return len(forms) > 1 and not any(forms <= alike for alike in _ALIKE)
 
     def short_names(self) -> list[str]:
-        """Its first words, as "Goldman" for Goldman Sachs. Fund II and Bank of Italy have none."""
-        if any(map(is_numeral, self.words[1:])) or not _CONNECTORS.isdisjoint(self.words):
-            return []
-        lengths = range(1, min(len(self.words), 4))
-        return [" ".join(self.written[:length]) for length in lengths if len(self.words[length - 1]) > 2]
+        """Its first words, as "Goldman" for Goldman Sachs, or a long name less an inner word.
+
+        Fund II keeps its number, and Bank of Italy its country.
+        """
+        written, words = self.written, self.words
+        is_fixed = [is_numeral(word) or word in _CONNECTORS for word in words]
+        lengths = range(0) if any(is_fixed[1:]) else range(1, min(len(words), 4))
+        inner = range(1, len(words) - 1) if len(words) in _LONG else range(0)
+        shorter = [written[:length] for length in lengths if len(words[length - 1]) > 2]
+        return list(
+            map(" ".join, shorter + [written[:at] + written[at + 1 :] for at in inner if not is_fixed[at]])
+        )
 
     @property
-    def acronym(self) -> str:
-        """Of three letters or more, or else ""."""
-        initials = "".join(word[0] for word in self.words if word not in _CONNECTORS).upper()
-        return initials if len(initials) > 2 and initials.isalpha() else ""
+    def acronyms(self) -> set[str]:
+        """Of three letters or more, with and without a last word such as "Systems"."""
+        words = [word for word in words_of(self.bare) if len(word) > 1 and word not in _CONNECTORS]
+        forms = (words, words[:-1]) if words and words[-1] in _TRADES else (words,)
+        initials = {"".join(word[0] for word in form).upper() for form in forms}
+        return {each for each in initials if len(each) > 2 and each.isalpha()}
 
     def is_trade_after(self, short: "OrganisationName") -> bool:
         """Dell Technologies is Dell, whereas FedEx Freight is a part of FedEx."""

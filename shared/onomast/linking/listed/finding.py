@@ -95,7 +95,8 @@ def _spelt(kb: KnowledgeBase, own: Overlay, text: Analysis) -> _Hits:
     has_capitals = [name.istitle() or name.isupper() for name in names]
     pairs = zip(fits.name.tolist(), fits.row.tolist(), fits.fit.tolist(), strict=True)
     kept = [
-        fit >= Fit.BARE and (has_capitals[name] or own.entry(row).has_capitals_as(names[name]))
+        (fit >= Fit.BARE or names[name].count(" ") > 1)
+        and (has_capitals[name] or own.entry(row).has_capitals_as(names[name]))
         for name, row, fit in pairs
     ]
     fits = Fits(*(column[np.array(kept, bool)] for column in fits))
