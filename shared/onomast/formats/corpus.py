@@ -1,7 +1,8 @@
 """A job's input, read once and checked: its documents with their located queries, and what was rejected."""
 
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from hashlib import sha256
 from itertools import islice
@@ -59,9 +60,6 @@ class _Entry(Struct):
     located: Located | None = None
     """None if the document cannot be used."""
 
-    def with_located(self, located: Located) -> "_Entry":
-        return replace(self, located=located)
-
     def size(self) -> int:
         return len(self.held.content) if self.held else 0
 
@@ -98,15 +96,13 @@ class Corpus:
         """With several `workers`, processes are started once parsing has proved dear."""
         selector = Selector(choices or Choices())
         documents = partial(read_documents, docs, encoding, selector, workers=workers)
-
-        def fill(corpus: Self) -> None:
+        with cls._filling(scratch, queries, docs, selector, may_be_empty) as corpus:
             if queries is None:
                 corpus._take_documents(corpus._counting_omissions(documents()), workers)
             else:
                 found = corpus._counting_omissions(documents(is_wanted=corpus._spool.is_named))
                 corpus._join(read_queries(queries, encoding, workers), found, workers)
-
-        return cls._make(scratch, queries, docs, selector, fill, may_be_empty)
+        return corpus
 
     @classmethod
     def of(
@@ -133,36 +129,32 @@ class Corpus:
         may_be_empty: bool = False,
     ) -> Self:
         """For documents that the selector makes of records."""
-        return cls._make(
-            scratch, None, None, selector, lambda corpus: corpus._take_documents(found), may_be_empty
-        )
+        with cls._filling(scratch, None, None, selector, may_be_empty) as corpus:
+            corpus._take_documents(found)
+        return corpus
 
     @classmethod
-    def _make(
+    @contextmanager
+    def _filling(
         cls,
         scratch: Path | None,
         queries: Path | None,
         docs: Path | None,
         selector: Selector,
-        fill: Callable[[Self], None],
         may_be_empty: bool,
-    ) -> Self:
-        corpus = None
+    ) -> Iterator[Self]:
         try:
-            corpus = cls(Spool(scratch), queries, docs, selector)
-            fill(corpus)
-            corpus._conclude(may_be_empty)
-        except BaseException as error:
-            if corpus is not None:
-                corpus.close()
-            if isinstance(error, sqlite3.OperationalError | OSError):
-                raise InputError(
-                    f"Cannot keep a working copy of the corpus in {scratch or 'the temporary folder'} "
-                    f"({error}). "
-                    "Make room there, or point TMPDIR at a larger disk."
-                ) from None
-            raise
-        return corpus
+            with ExitStack() as on_failure:
+                corpus = cls(Spool(scratch), queries, docs, selector)
+                on_failure.callback(corpus.close)
+                yield corpus
+                corpus._conclude(may_be_empty)
+                on_failure.pop_all()
+        except (sqlite3.OperationalError, OSError) as error:
+            raise InputError(
+                f"Cannot keep a working copy of the corpus in {scratch or 'the temporary folder'} ({error}). "
+                "Make room there, or point TMPDIR at a larger disk."
+            ) from None
 
     @property
     def digest(self) -> str:
@@ -296,7 +288,11 @@ class Corpus:
         )
         item = Item(held.document(), None if raw else queries, position)
         if needs_search(item):
-            return Step(partial(locate_queries, item), entry.with_located, len(item.document.text))
+            return Step(
+                partial(locate_queries, item),
+                lambda found: replace(entry, located=found),
+                len(item.document.text),
+            )
         entry.located = locate_queries(item)
         return entry
 

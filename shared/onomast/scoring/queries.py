@@ -111,18 +111,10 @@ def kind_of_ids(labels: Set[str]) -> Ids | None:
     return max(_KINDS, key=kinds.__getitem__) if kinds else None
 
 
-def uses_reference_ids(labels: set[str]) -> bool | None:
-    return None if (kind := kind_of_ids(labels)) is None else kind == "reference"
-
-
 def _kind(link: str) -> Ids:
-    return (
-        "reference"
-        if _REFERENCE_ID.fullmatch(link)
-        else "wikidata"
-        if _WIKIDATA_ID.fullmatch(link)
-        else "wikipedia"
-    )
+    if _REFERENCE_ID.fullmatch(link):
+        return "reference"
+    return "wikidata" if _WIKIDATA_ID.fullmatch(link) else "wikipedia"
 
 
 def break_down(gold: Mapping[str, str], run: Mapping[str, Label]) -> Errors:
