@@ -97,9 +97,9 @@ def test_how_a_company_s_name_fits(listed, written, expected):
     assert fit(company(listed), written) == expected
 
 
-def test_a_numbered_name_has_no_short_name():
+def test_a_short_name_keeps_its_number():
     assert company("Tarn Vexmoor Partners").short_names == ["Tarn", "Tarn Vexmoor"]
-    assert company("Tarn Vexmoor Fund II").short_names == []
+    assert company("Tarn Vexmoor Fund II").short_names == ["Tarn Fund II", "Tarn Vexmoor II"]
 
 
 _words = st.sampled_from(
