@@ -19,6 +19,7 @@ _MARGIN = 0.12
 _FEWEST_WORDS = 4
 """In a line of prose that wraps. A table's cell or a label has fewer."""
 _SENTENCE_END = re.compile(r"[.!?:։۔।。][\"'”’»)\]\d\[]*$")
+_BULLET = re.compile(r".|[\W\d]{2,4}|\(?\w{1,3}[.)]")
 _NUMBERS = re.compile(r"\d+")
 
 
@@ -114,7 +115,7 @@ def _split_at_gutters(rows: list[list[Line]]) -> Iterator[list[Line]]:
             if left - words[at - 1].right > _WIDE_GUTTER * words[at].height or round(left) in edges
         ]
         # A list's bullet or number belongs to its text.
-        cuts = [at for at in cuts if at > 1 or len(words[0].text) > 4]
+        cuts = [at for at in cuts if at > 1 or not _BULLET.fullmatch(words[0].text)]
         yield [_joined(words[start:end], bool(cuts)) for start, end in pairwise([0, *cuts, len(words)])]
 
 
