@@ -335,6 +335,7 @@ def test_a_pdf_loses_only_the_scans_that_it_counts(taken, pairs):
 def test_the_cells_of_a_table_in_a_pdf_do_not_run_together(taken):
     rows = [(50, 700, "Ann Quill"), (200, 700, "Kel"), (50, 688, "Iran"), (200, 688, "Thornby")]
     assert blocks(taken("a.pdf", drawn(rows))) == ["Ann Quill", "Kel", "Iran", "Thornby"]
+    assert blocks(taken("a.pdf", drawn([*rows, (200, 676, "Rovers")])))[-1] == "Thornby Rovers"
 
 
 CUES = [

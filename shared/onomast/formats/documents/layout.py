@@ -185,7 +185,12 @@ def _paragraphs(lines: list[Line]) -> list[_Paragraph]:
     for above, line in pairwise(lines):
         is_below = line.top < above.top - 0.2 * above.height
         follows = above.bottom - line.top < 0.9 * above.height if is_below else above.runs_on
-        if follows and above.is_sized_as(line) and not (above.is_cell or (line.is_cell and not is_below)):
+        # A cell wraps onto a short line that has nothing beside it.
+        wraps = (
+            not line.is_cell and line.text.count(" ") < _FEWEST_WORDS - 1 and abs(line.left - above.left) < 1
+        )
+        is_apart = (above.is_cell and not wraps) or (line.is_cell and not is_below)
+        if follows and above.is_sized_as(line) and not is_apart:
             paragraphs[-1].append(line)
         else:
             paragraphs.append([line])
