@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -36,10 +37,18 @@ _MORE_WORD_THAN_NAME = 1e-4
 
 
 def build_list_kb(
-    entities: Sequence[OwnEntity], out: Path, language: str, progress: Progress = silent
+    entities: Sequence[OwnEntity],
+    out: Path,
+    language: str,
+    progress: Progress = silent,
+    *,
+    has_same_as: bool = True,
 ) -> Change:
     """As with any build, the entities of an earlier KB in `out` carry over."""
-    out = out.resolve()
+    out, add = (
+        out.resolve(),
+        partial(add_entities, entities=entities, progress=progress, has_same_as=has_same_as),
+    )
     earlier = destination.replaceable(out)
     if earlier and earlier.dumps:
         raise InputError(
@@ -47,7 +56,7 @@ def build_list_kb(
             "Add the list to it with `onomast kb add`, or choose another --out."
         )
     if earlier and earlier.language == language:
-        return add_entities(out, entities, progress)
+        return add(out)
     work = Work(out.with_name(f".{out.name}.listing"))
     work.path.mkdir(parents=True, exist_ok=True)
     with locked(work.path):
@@ -57,8 +66,8 @@ def build_list_kb(
             _write_empty_kb(work.kb, language)
             if (out / MANIFEST).exists():
                 list(destination.install(work, out))
-                return add_entities(out, entities, progress)
-            change = add_entities(work.kb, entities, progress)
+                return add(out)
+            change = add(work.kb)
             work.kb.rename(out)
             return change
         finally:

@@ -50,9 +50,8 @@ class Fields(Struct, frozen=True):
     def header(self) -> Columns:
         """What tells the header among a table's first rows."""
         names = tuple(self.names[:1]) or (*_NAMES, *_NAMES_OF_A_KIND, *_SURNAMES)
-        return Columns(
-            {**{field: _USUAL.names[field] for field in ("id", "aliases")}, "name": names}, ("name",)
-        )
+        usual = {field: _USUAL.names[field] for field in ("id", "aliases")}
+        return Columns({"name": names} | usual, ("name",), "--name-field chooses the column of names. ")
 
 
 class Layout(NamedTuple):

@@ -3,6 +3,7 @@
 import re
 import zlib
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO, get_args
 
@@ -16,6 +17,7 @@ from onomast.formats.outputs.tabular import write_text_table
 from onomast.formats.tables.reader import read_table
 from onomast.formats.tables.rows import FieldError, Row, text_field
 from onomast.kb.titles import page_url
+from onomast.languages.folding import words_of
 from onomast.lists.columns import Fields, Layout, layout_of
 from onomast.records import NO_ARTICLE, Article, EntityType, FieldKind, OwnEntity
 from onomast.text.spans import LONGEST_NAME
@@ -64,7 +66,7 @@ def _checksum(entity: OwnEntity, field: str) -> str:
 def read_list(path: Path, fields: Fields, encoding: str, *, ids: bool) -> Iterator[Listed]:
     """Any bad row is an InputError. Ids are looked for only with `ids`, and a name may be empty."""
     label, layouts = str(path), dict[tuple[str, ...], Layout]()
-    if fields.type and fields.type.lower() not in _TYPES:
+    if fields.type and not _type_named(fields.type):
         raise InputError(f"{quoted(fields.type)} is no type. Choose person, company, place, work or event.")
     for record in read_table(path, fields.header, encoding, as_written=True):
         if isinstance(record, Fault):
@@ -129,18 +131,22 @@ def _entity(row: Row, layout: Layout, fields: Fields) -> OwnEntity:
     aliases = tuple(dict.fromkeys(alias for heading in layout.aliases for alias in _aliases(row, heading)))
     if max(map(len, (name, *aliases))) > LONGEST_NAME:
         raise FieldError(f"a name is longer than the limit of {LONGEST_NAME:,} characters. Shorten it.")
-    usual_type = (fields.type or "person" * layout.is_of_people).lower()
     same_as = text(layout.same_as)
     return OwnEntity(
         text(layout.id) if layout.id else name,
         name,
         aliases,
         ". ".join(filter(None, map(text, layout.descriptions))),
-        _TYPES.get(text(layout.type).lower()) or _TYPES.get(usual_type, "UKN"),
+        _type_named(text(layout.type)) or _type_named(fields.type or "person" * layout.is_of_people) or "UKN",
         NO_ARTICLE if same_as.lower() == NO_ARTICLE else same_as or None,
         text(layout.exported),
         _article(same_as, text(layout.page)),
     )
+
+
+@lru_cache(256)
+def _type_named(word: str) -> EntityType | None:
+    return _TYPES.get(" ".join(words_of(word)))
 
 
 def page_address(article: Article) -> str:

@@ -3,6 +3,7 @@ import io
 import shutil
 
 import pytest
+from msgspec.structs import replace
 
 from onomast import Linker
 from onomast.kb.base import KnowledgeBase
@@ -11,7 +12,7 @@ from onomast.kb.own import own_entities
 from onomast.lists.alone import build_list_kb
 from onomast.lists.changes import add_entities, match_after_a_build
 from onomast.lists.columns import Fields
-from onomast.lists.files import read_entities, read_list
+from onomast.lists.files import as_exported, read_entities, read_list
 from onomast.lists.matches import export_entities, write_matches
 from onomast.records import OwnEntity
 from tests.library.kb.wikis import write_dump
@@ -68,6 +69,12 @@ def test_the_users_same_as_wins_and_none_forbids_a_match(kb):
     assert "AB" not in articles(kb)
     opened = KnowledgeBase(kb)
     assert opened.kb_ids(opened.find_titles(["Kestrel Motors", "Aurora Bank"])) == ["ZZ", None]
+
+
+def test_a_collections_unknown_entity_is_not_matched_unless_it_is_renamed(kb):
+    unknown = as_exported(OwnEntity("news-NIL0001", "Helen Ashby", type="PER"))
+    add_entities(kb, [unknown, replace(unknown, id="news-NIL0002", name="Ruth Calder")])
+    assert articles(kb) == {"news-NIL0002": "Ruth Calder"}
 
 
 def test_a_row_and_the_articles_that_it_may_be_do_not_split_a_mention(kb):
@@ -132,6 +139,13 @@ def test_an_export_brings_them_to_a_kb_in_a_new_folder(firms, tmp_path, format):
     change = add_entities(new, read_entities(exported(firms, format)))
     assert [each.id for each in change.broken] == ["Orrick Press"]
     assert {id: title for id, title in articles(new).items() if id != "Orrick Press"} == FOLLOWED
+
+
+def test_a_list_that_comes_again_without_same_as_keeps_its_matches(firms):
+    add_entities(firms, [OwnEntity("Quill Yard", "Quill Yard", same_as="none")])
+    build(firms, AFTER)
+    add_entities(firms, [OwnEntity(title, title) for title in BEFORE], has_same_as=False)
+    assert articles(firms) == {id: title for id, title in FOLLOWED.items() if id != "Quill Yard"}
 
 
 def test_page_ids_mean_nothing_in_another_wiki(firms):

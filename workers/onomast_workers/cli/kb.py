@@ -84,14 +84,14 @@ def build(
         time.monotonic(),
         kb_lists.fields(id_field, name_field, alias_field, description_field, type),
     )
-    listed = kb_lists.read(entities, fields, encoding) if entities else []
+    listed, has_same_as = kb_lists.read(entities, fields, encoding) if entities else ([], False)
     if not dumps:
         from onomast.lists.alone import build_list_kb
 
         if not entities or reference_kb or page_props:
             raise InputError("Give a dump, or a wiki's name such as simplewiki, or only --entities FILE.")
         with progress_display(quiet=len(listed) < kb_lists.MANY) as progress:
-            change = build_list_kb(listed, out, language, progress)
+            change = build_list_kb(listed, out, language, progress, has_same_as=has_same_as)
         kb_lists.show_added(out, change)
         print(f"Built {out} from the list alone. Next: onomast link --docs DOCS --kb {out} --only-own")
         return
@@ -121,7 +121,7 @@ def build(
         )
         for note in notes:
             print(note, file=sys.stderr)
-        matched = match_after_a_build(out, listed, progress)
+        matched = match_after_a_build(out, listed, progress, has_same_as=has_same_as)
     if matched:
         kb_lists.show_added(out, matched)
     print(f"Built {out} in {time.monotonic() - started:,.0f} s.")

@@ -67,9 +67,11 @@ def add(
     from onomast.lists.changes import add_entities
 
     read_manifest(kb)
-    entities = read(file, fields(id_field, name_field, alias_field, description_field, type), encoding)
+    entities, has_same_as = read(
+        file, fields(id_field, name_field, alias_field, description_field, type), encoding
+    )
     with progress_display(quiet=len(entities) < MANY) as progress:
-        change = add_entities(kb, entities, progress)
+        change = add_entities(kb, entities, progress, has_same_as=has_same_as)
     show_added(kb, change)
 
 
@@ -150,8 +152,8 @@ def fields(
     return Fields(id, names or (), aliases or (), descriptions or (), type)
 
 
-def read(file: Path, chosen: "Fields", encoding: str) -> list["OwnEntity"]:
-    """It says which columns it took, if it left any out."""
+def read(file: Path, chosen: "Fields", encoding: str) -> tuple[list["OwnEntity"], bool]:
+    """The entities, and whether the file has a column for same_as. It says which columns it took."""
     from onomast.lists.files import read_list, with_sound_ids
 
     rows = with_sound_ids(read_list(file, chosen, encoding, ids=True), file)
@@ -159,7 +161,7 @@ def read(file: Path, chosen: "Fields", encoding: str) -> list["OwnEntity"]:
         raise InputError(f"{file} holds no entities. Give each a row, with its id and name.")
     entities = [first.entity, *(each.entity for each in rows)]
     say(*_columns_taken(first.layout, list(first.row)))
-    return entities
+    return entities, first.layout.same_as is not None or any(each.same_as for each in entities)
 
 
 def _columns_taken(layout: "Layout", headings: list[str]) -> Iterator[str]:

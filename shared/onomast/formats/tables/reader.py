@@ -67,7 +67,7 @@ def _no_header(first: list[str] | None, label: str, columns: Columns) -> str:
     every = ",".join(names[0] for names in columns.names.values())
     return (
         f"{place(label, 1)}: no header row names the columns {needed}; the table begins "
-        f"{quoted(','.join(first))}. Add a row such as: {every}"
+        f"{quoted(','.join(first))}. {columns.advice}Add a row such as: {every}"
     )
 
 

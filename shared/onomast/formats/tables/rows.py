@@ -23,6 +23,8 @@ class Columns(Struct, frozen=True):
     names: Mapping[str, tuple[str, ...]]
     """For each field, the headings that mean it, the likeliest first."""
     required: tuple[str, ...]
+    advice: str = ""
+    """What else the user can do about a table that lacks them."""
 
     def match(self, headings: list[str]) -> dict[str, int]:
         """Where each field stands among the headings. Case, spaces and punctuation do not count."""
