@@ -40,7 +40,7 @@ MOST_NAMESAKES = 500
 """Own entities that may share one name."""
 ROWS_AT_ONCE = 10_000
 _MOST_ROWS = {Fit.CODE: MOST_NAMESAKES, Fit.BARE: 16, Fit.VARIANT: 16, Fit.SHORT: 1}
-_RARE_WORD, COMMON_WORD = 2e-7, 3e-5
+RARE_WORD, COMMON_WORD = 2e-7, 3e-5
 """Shares of all words."""
 
 
@@ -63,7 +63,7 @@ def _look_like_people(kb: KnowledgeBase, names: Sequence[str]) -> Mask:
     firsts = [person.given[0] if person else "" for person in parsed]
     words = kb.words(kb.name_keys(firsts))
     is_given = np.array([len(first) == 1 or is_given_name(first) for first in firsts], bool)
-    is_given |= (words.given_name > 0.4) | (words.count < _RARE_WORD * kb.total_words)
+    is_given |= (words.given_name > 0.4) | (words.count < RARE_WORD * kb.total_words)
     tokens, rows = tokens_by_row(kb, names)
     heads = np.bincount(rows, kb.language.word_classes(tokens.key) & HEAD, len(names))
     is_turned = np.array([bool(person and person.is_in_order) for person in parsed], bool)

@@ -19,6 +19,7 @@ LIST = [
     OwnEntity("BR", "Bridge Corporation", type="ORG"),
     OwnEntity("GZ", "ПАО Зелмарит", type="ORG"),
     OwnEntity("Z4", "Zephon 4", type="WORK"),
+    OwnEntity("RX", "Zelmatide"),
 ]
 TEXTS = {
     "The trust was set up by Bob Vexmoor. Vexmoor said little.": ["P1", "P1"],
@@ -35,6 +36,7 @@ TEXTS = {
     "They bought THZQ, and Thzq is something else.": ["CARS"],
     "The order went to Thrumley last year.": ["CARS"],
     "The engine came from Bridge, which makes many.": ["BR"],
+    "The trial of zelmatide ended.": ["RX"],
     "The parts came from Zelmarit.": ["GZ"],
     "She has a Zephon 4, and he has a Zephon 4 Max.": ["Z4"],
 }

@@ -15,19 +15,23 @@ RELEASE = "00b01bd"
 OWN = "id,name,description\nacme-1,Thrumley Ironworks,A foundry that casts bells and anchors\n"
 
 
-@pytest.fixture(scope="session")
-def release(tmp_path_factory, example):
-    """0.1.0, installed from the repository's history, with a KB and a model that it made."""
-    folder = tmp_path_factory.mktemp("release")
-    archive = subprocess.run(["git", "archive", RELEASE], cwd=Path(__file__).parents[3], capture_output=True)
+def installed(commit, folder):
+    """Installs a release from the repository's history, and returns the PYTHONPATH that runs it."""
+    archive = subprocess.run(["git", "archive", commit], cwd=Path(__file__).parents[3], capture_output=True)
     if archive.returncode:
-        lacking(f"the repository's history lacks {RELEASE}")
+        lacking(f"the repository's history lacks {commit}")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(tree := folder / "tree", filter="data")
     # It needs no dependency that this tree lacks, and a wheel of pure Python is installed by unpacking it.
     subprocess.run([sys.executable, "-m", "hatchling", "build", "--target", "wheel"], cwd=tree, check=True)
     shutil.unpack_archive(next(tree.glob("dist/*.whl")), folder / "site", "zip")
-    path = f"{folder / 'site'}:{tree}:{tree / 'tests/system/sabotage'}"
+    return f"{folder / 'site'}:{tree}:{tree / 'tests/system/sabotage'}"
+
+
+@pytest.fixture(scope="session")
+def release(tmp_path_factory, example):
+    """0.1.0, with a KB and a model that it made."""
+    path = installed(RELEASE, folder := tmp_path_factory.mktemp("release"))
     (folder / "own.csv").write_text(OWN)
     with Operator(folder, PYTHONPATH=path) as old:
         assert old.run("--version").stdout.startswith("onomast 0.1.0+")

@@ -1,7 +1,8 @@
 """From a ranker's decision to answers."""
 
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -24,7 +25,7 @@ def _listed(
     rows = Rows(rows.ptr, rows.data[order]).take(np.arange(len(rows)), settings.candidates)
     entities, slots = numbered(t.entity[rows.data])
     titles = t.kb.titles(entities)
-    by_entity = (
+    by_entity: tuple[Sequence[Any], ...] = (
         titles,
         t.kb.kb_ids(entities),
         t.kb.links_of(entities, settings.ids, titles),

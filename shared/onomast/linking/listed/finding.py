@@ -5,10 +5,22 @@ from typing import NamedTuple, cast
 import numpy as np
 from msgspec.structs import astuple
 
-from onomast.arrays import Indexes, KeyIndex, Keys, Mask, distinct, numbered, offsets, pack, pick, unpack
+from onomast.arrays import (
+    Array,
+    Indexes,
+    KeyIndex,
+    Keys,
+    Mask,
+    distinct,
+    numbered,
+    offsets,
+    pack,
+    pick,
+    unpack,
+)
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.overlay import Overlay
-from onomast.kb.own_tables import COMMON_WORD
+from onomast.kb.own_tables import COMMON_WORD, RARE_WORD
 from onomast.languages.language import AND, DATE, FOR, HEAD, POSSESSIVE, ROLE, SPEECH, STOPWORD, SUFFIX, THE
 from onomast.linking.listed.fitting import (
     Fits,
@@ -39,7 +51,7 @@ class _Hits(NamedTuple):
     first: Indexes
     last: Indexes
     row: Indexes
-    is_code: Mask
+    fit: Array
 
     def where(self, kept: Mask) -> "_Hits":
         return _Hits(*(column[kept] for column in self))
@@ -50,28 +62,47 @@ def with_listed_names(detector: Detector) -> Detector:
         found = detector(kb, text)
         if kb.own is None:
             return found
-        hits = _spelt(kb, kb.own, text)
-        names = hits.where(~hits.is_code)
-        names = names.where(_are_names(text, names))
-        names = names._replace(last=names.last + _goes_on(text, names))
-        codes = hits.where(hits.is_code)
-        if len(codes.row):
-            codes = codes.where(_are_tickers(kb, kb.own, text, codes, names))
-        surnames = _surnames(text, names.where(kb.own.is_person[names.row]))
-        first = np.concatenate([names.first, codes.first, surnames])
-        return _merged(kb, text, found, first, np.concatenate([names.last, codes.last, surnames + 1]))
+        first, last = _listed_spans(kb, kb.own, text)
+        return _merged(kb, text, found, first, last)
 
     return detect
 
 
+def _listed_spans(kb: KnowledgeBase, own: Overlay, text: Analysis) -> tuple[Indexes, Indexes]:
+    """They may overlap."""
+    hits = _spelt(kb, own, text)
+    # A short name is left to the detector, unless it is three words long.
+    is_short = (hits.fit == Fit.SHORT) & (hits.last - hits.first < 3)
+    names = hits.where(~is_short & (hits.fit != Fit.CODE))
+    names = names.where(_are_names(text, names))
+    codes = hits.where(hits.fit == Fit.CODE)
+    if len(codes.row):
+        codes = codes.where(_are_tickers(kb, own, text, codes, names))
+    surnames = _surnames(text, names.where(own.is_person[names.row]))
+    # With a number, an abbreviation is another's: "S&P 500" is not S&P Global.
+    is_number = np.append((text.tokens.shape & NUMBER > 0) & (text.tokens.gap == SPACE), False)
+    numbered_names = hits.where(
+        is_short & is_number[hits.last] & (text.tokens.shape[hits.first] & ALL_CAPITALS > 0)
+    )
+    first = [names.first, codes.first, surnames, numbered_names.first]
+    last = [names.last + _goes_on(text, names), codes.last, surnames + 1, numbered_names.last + 1]
+    return np.concatenate(first), np.concatenate(last)
+
+
+def _is_rare(text: Analysis) -> Mask:
+    """By token. Such a word needs no capital to be a name: "semaglutide"."""
+    is_long = text.tokens.end - text.tokens.start > 3
+    return cast(Mask, is_long & (text.words.count < RARE_WORD * text.total_words))
+
+
 def _forms(own: Overlay, text: Analysis) -> tuple[Indexes, Indexes]:
-    """The spans that start with a capital or a digit, and have the letters of some row's form."""
+    """The spans that start with a capital, a digit or a rare word, and spell some row's form."""
     tokens = text.tokens
     is_marked = tokens.shape & (CAPITAL | NUMBER) > 0
     joins = np.append(
         text.tight | (tokens.gap & (STOP | LINE | DOT) == 0) | (tokens.gap == DOT | COMMA | SPACE), False
     )
-    first = np.flatnonzero(is_marked)
+    first = np.flatnonzero(is_marked | _is_rare(text))
     keys, lower, spans = np.zeros(len(first), np.uint64), np.zeros(len(first), np.int64), []
     for length in range(_LONGEST):
         last = first + length
@@ -92,16 +123,19 @@ def _spelt(kb: KnowledgeBase, own: Overlay, text: Analysis) -> _Hits:
     number = {name: index for index, name in enumerate(dict.fromkeys(written))}
     names = list(map(plain, number))
     fits = spelt_by(kb, own, names)
+    name_of = np.array([number[name] for name in written], np.int64)
     has_capitals = [name.istitle() or name.isupper() for name in names]
+    is_rare = (np.bincount(name_of, (last - first == 1) & _is_rare(text)[first], len(names)) > 0).tolist()
     pairs = zip(fits.name.tolist(), fits.row.tolist(), fits.fit.tolist(), strict=True)
     kept = [
-        (fit >= Fit.BARE or names[name].count(" ") > 1)
-        and (has_capitals[name] or own.entry(row).has_capitals_as(names[name]))
+        has_capitals[name]
+        or (is_rare[name] and fit == Fit.FULL)
+        or own.entry(row).has_capitals_as(names[name])
         for name, row, fit in pairs
     ]
     fits = Fits(*(column[np.array(kept, bool)] for column in fits))
-    span, row, fit = spread(fits, np.array([number[name] for name in written], np.int64), len(names))
-    return _Hits(first[span], last[span], row, fit == Fit.CODE)
+    span, row, fit = spread(fits, name_of, len(names))
+    return _Hits(first[span], last[span], row, fit)
 
 
 def _documents(text: Analysis, tokens: Indexes) -> Indexes:
@@ -164,7 +198,7 @@ def _capitals_tell(text: Analysis, words: Indexes) -> Mask:
     )
     is_past = np.array([text.text.endswith("ed", 0, end) for end in tokens.end[after].tolist()], bool)
     is_subject = is_joined & (is_past | (text.classes[after] & (POSSESSIVE | SPEECH) > 0))
-    is_subject |= tokens.gap[after] & BRACKET > 0
+    is_subject |= (tokens.gap[after] & BRACKET > 0) & (after > words)
     is_rare = (text.words.count[words] < COMMON_WORD * text.total_words) & ~_is_in_lower_case_too(text, words)
     return cast(Mask, ~in_title & (~text.opening[words] | is_subject | is_rare))
 
@@ -187,7 +221,7 @@ def _surnames(text: Analysis, people: _Hits) -> Indexes:
         text.classes[tokens] & STOPWORD == 0
     )
     tokens = tokens[is_word & text.opening[tokens]]
-    return tokens[~_is_in_lower_case_too(text, tokens)]
+    return cast(Indexes, tokens[~_is_in_lower_case_too(text, tokens)])
 
 
 def _longest(first: Indexes, last: Indexes) -> tuple[Indexes, Indexes]:

@@ -9,6 +9,7 @@ import numpy as np
 from onomast.arrays import Array, Indexes, Mask, Rows, distinct, pack, unpack
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.overlay import Overlay
+from onomast.kb.own_tables import RARE_WORD
 from onomast.languages.folding import exact_keys
 from onomast.languages.language import STOPWORD
 from onomast.names.entries import Entry, Fit, sought_under
@@ -23,8 +24,6 @@ _LOOKED_BACK = 40
 """Characters."""
 _WELL_KNOWN = 2
 """Links."""
-_RARE_WORD = 3e-7
-"""A share of all words."""
 
 
 class Fits(NamedTuple):
@@ -73,7 +72,7 @@ def has_other_uses(kb: KnowledgeBase, codes: Sequence[str], entities: Array) -> 
     keys = kb.name_keys(codes)
     senses = kb.senses(keys, 2).rows
     is_other = (senses.data["entity"] != entities[senses.owners]) & (senses.data["links"] > 0)
-    is_word = kb.words(keys).count > _RARE_WORD * kb.total_words
+    is_word = kb.words(keys).count > RARE_WORD * kb.total_words
     is_short = np.array([len(code) < 3 for code in codes], bool)
     ambiguous: Mask = is_word | is_short | (np.bincount(senses.owners, is_other, len(codes)) > 0)
     return ambiguous
