@@ -1,12 +1,17 @@
 """Rows about a collection that is fed a job at a time."""
 
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from onomast.formats.gold import read_gold
 from onomast.scoring.queries import score
+from onomast_workers.jobs.changes import CollectionExport
+from onomast_workers.store.collections.records import list_collections
+from onomast_workers.store.database import Store
 from ops.bench import corpora, inputs
 from ops.bench.figures import Bench, Figure
+from ops.bench.generated import COLLECTION, generated_job
 from ops.bench.measure import Usage, measure, onomast
 
 _JOBS = 10
@@ -59,3 +64,22 @@ def daily_cost(bench: Bench) -> Iterator[Figure]:
         empty, large = (_link(scratch, kb, day, "--collection", name) for name in ("empty", "large"))
     detail = f"{size:,} queries into an empty collection {empty}; into one of {10 * size:,} queries {large}"
     yield Figure("a day's CPU time, large collection over empty", large.cpu / empty.cpu, detail=detail)
+
+
+def day_of_changes(bench: Bench) -> Iterator[Figure]:
+    """A day of 1,000 documents, half of them new and half edited, from its feed to its export with --since.
+
+    The collections are generated, with one answer in each document. The day's job is, too.
+    """
+    seconds = []
+    for size in (bench.scaled(10_000), bench.scaled(1_000_000)):
+        with bench.scratch() as folder, Store.open(f"sqlite:///{folder}/store.db") as store:
+            generated_job(store, inputs.kb(bench), range(size), names=1)
+            [before] = list_collections(store)
+            started = time.process_time()
+            generated_job(store, inputs.kb(bench), range(size - 500, size + 500))
+            with store.snapshot() as connection:
+                rows = sum(1 for _ in CollectionExport(connection, COLLECTION, "jsonl", before.cursor).rows())
+            seconds.append(time.process_time() - started)
+        yield Figure(f"a day's changes in {size:,} documents", seconds[-1], "CPU s", detail=f"{rows:,} rows")
+    yield Figure("a day's changes, in a hundred times the documents", seconds[1] / seconds[0], at_most=2)

@@ -1,7 +1,4 @@
-"""What a correction costs in a job of ten thousand answers and of a million, and what /api/link adds.
-
-The jobs are the generated ones of the `entities` row.
-"""
+"""What a correction costs, and what /api/link adds."""
 
 import json
 import statistics
@@ -12,16 +9,14 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from onomast import Linker
-from onomast_workers.store import indexing
 from onomast_workers.store.database import Store
-from onomast_workers.store.records import change_job
+from onomast_workers.store.records import Job
 from ops.bench import inputs
-from ops.bench.entities import DOCUMENTS, PAGE_MS, generated_job
 from ops.bench.figures import Bench, Figure
+from ops.bench.generated import generated_job
 from ops.bench.serving import Server, served
-from tests.system.servers import Postgres
 
-ADDED_MS = 10
+ADDED_MS, SEARCH_MS = 10, 300
 _REPEATS, _TEXTS = 5, 200
 _STORY = (
     "Barack Obama met Angela Merkel in Berlin on Tuesday, before flying to Paris for talks with the "
@@ -53,51 +48,41 @@ def _timed(call: Callable[..., Any], *arguments: object) -> tuple[float, Any]:
 
 
 def corrections(bench: Bench) -> Iterator[Figure]:
-    for size in (bench.scaled(DOCUMENTS) // 100, bench.scaled(DOCUMENTS)):
-        with bench.scratch() as folder:
-            yield from _on("SQLite", bench, f"sqlite:///{folder}/store.db", size)
-        with Postgres() as postgres:
-            yield from _on("PostgreSQL", bench, postgres.url, size)
+    """In a job of ten thousand answers. The `entities` row has the same figures for a million."""
+    with bench.scratch() as folder:
+        with Store.open(url := f"sqlite:///{folder}/store.db") as store:
+            job = generated_job(store, inputs.kb(bench), range(bench.scaled(1000)))
+        with served(bench, url) as server:
+            yield from correction_times(server, job, f"SQLite, {job.answered:,} answers")
 
 
-def _on(database: str, bench: Bench, url: str, size: int) -> Iterator[Figure]:
-    with Store.open(url) as store:
-        job, _ = generated_job(store, inputs.kb(bench), range(size))
-        indexing.seal(store, job.key)
-    path, where = f"/api/jobs/{job.id}", f"{database}, {job.answered:,} answers"
-    with served(bench, url) as server:
-        client = _Client(server)
+def correction_times(server: Server, job: Job, where: str) -> Iterator[Figure]:
+    client, path, size = _Client(server), f"/api/jobs/{job.id}", job.documents
 
-        def measured(name: str, body: dict[str, Any], repeats: int = _REPEATS) -> Figure:
-            making, undoing, cpu = [], [], client.cpu()
-            for _ in range(repeats):
-                taken, made = _timed(client.send, "POST", f"{path}/corrections", body)
-                making.append(taken)
-                undoing.append(_timed(client.send, "DELETE", f"{path}/corrections/{made['id']}")[0])
-            detail = (
-                f"{made['mentions']:,} mentions in {made['documents']:,} documents; "
-                f"slowest {max(making):.0f} ms; undo "
-                f"{statistics.median(undoing):.0f} ms; "
-                f"server's CPU for each {500 * (client.cpu() - cpu) / repeats:.0f} ms"
-            )
-            return Figure(f"{where}, {name}", statistics.median(making), "ms", detail=detail)
+    def measured(name: str, body: dict[str, Any], repeats: int = _REPEATS) -> Figure:
+        making, undoing, cpu = [], [], client.cpu()
+        for _ in range(repeats):
+            taken, made = _timed(client.send, "POST", f"{path}/corrections", body)
+            making.append(taken)
+            undoing.append(_timed(client.send, "DELETE", f"{path}/corrections/{made['id']}")[0])
+        detail = (
+            f"{made['mentions']:,} mentions in {made['documents']:,} documents; "
+            f"slowest {max(making):.0f} ms; undo {statistics.median(undoing):.0f} ms; "
+            f"server's CPU for each {500 * (client.cpu() - cpu) / repeats:.0f} ms"
+        )
+        return Figure(f"{where}, {name}", statistics.median(making), "ms", detail=detail)
 
-        rare = {"name": f"Name {size // 30 * 3}", "link": "NIL"}
-        yield measured("the first correction, which loads the linker and the index", rare, 1)
-        yield measured("one mention", {"position": (size // 2) << 32, "link": "Paris"})
-        yield measured("a name becomes NIL", rare)
-        # By Zipf's law, entity n is in about size / 2n documents. Those of 3n + 2 are NIL.
-        for documents in (5, 50, 500):
-            entity = size // documents // 6 * 3
-            yield measured("a name everywhere", {"name": f"Name {entity}", "link": "Paris"})
-        small, large = size // 30 * 3 + 2, size // 300 * 3 + 2
-        yield measured("a NIL name everywhere", {"name": f"Name {large}", "link": "Paris"})
-        yield measured("a merge", {"merge": [f"NIL{small + 1}", f"NIL{large + 1}"]})
-        times = [_timed(client.send, "GET", f"{path}/kb?search={text}")[0] for text in ("Barack+Ob", "Pari")]
-        yield Figure(f"{where}, a search of the KB", max(times), "ms", at_most=PAGE_MS)
-        with Store.open(url) as store, store.write() as connection:
-            change_job(connection, job.key, collection=None)
-        yield measured("a name becomes NIL, outside a collection", {**rare, "name": f"{rare['name']} Junior"})
+    one = {"position": (size // 2) << 32, "link": "Paris"}
+    yield measured("the first correction, which loads the linker", one, 1)
+    yield measured("one mention", one)
+    yield measured("a name becomes NIL", {"name": f"Name {size // 30 * 3}", "link": "NIL"})
+    # By Zipf's law, entity n is in about size / 2n documents.
+    for documents in (5, 50, 500):
+        yield measured("a name everywhere", {"name": f"Name {size // documents // 6 * 3}", "link": "Paris"})
+    small, large = size // 30 * 3 + 2, size // 300 * 3 + 2
+    yield measured("a merge", {"merge": [f"NIL{small + 1}", f"NIL{large + 1}"]})
+    times = [_timed(client.send, "GET", f"{path}/kb?search={text}")[0] for text in ("Barack+Ob", "Pari")]
+    yield Figure(f"{where}, a search of the KB", max(times), "ms", at_most=SEARCH_MS)
 
 
 def one_text(bench: Bench) -> Iterator[Figure]:

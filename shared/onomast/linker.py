@@ -5,8 +5,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from onomast.corrections.applying import Corrector
-from onomast.corrections.clusters import with_nil_ids
+from onomast.corrections.clusters import with_nil_ids, without_merges
+from onomast.corrections.corrector import Corrector
 from onomast.corrections.entities import checked
 from onomast.corrections.explaining import explain
 from onomast.corrections.rows import read_corrections
@@ -64,8 +64,7 @@ def _numbered(items: list[Item]) -> list[Item]:
 @without_cycle_collection()
 def link_all(corrector: Corrector, items: Iterable[Item]) -> list[Answer]:
     batches = in_batches(_numbered(list(items)))
-    answers = [answer for batch in batches for answer in corrector.link(batch)]
-    return with_nil_ids(sorted(answers, key=lambda answer: answer.position), corrector.rows)
+    return with_nil_ids([each for batch in batches for each in corrector.link(batch)], corrector.rows)
 
 
 class Linker:
@@ -91,7 +90,7 @@ class Linker:
         settings = Settings(ranker, clusterer, ids, min_confidence, only_own, candidates)
         self.pipeline = Pipeline(KnowledgeBase(kb), settings, content)
         rows = () if corrections is None else checked(self.pipeline, read_corrections(Path(corrections)))
-        self._corrector = Corrector(self.pipeline, rows)
+        self._corrector = Corrector.of(self.pipeline, without_merges(rows))
 
     def link(self, items: Iterable[Item]) -> Answers:
         """An answer for each query, in order. NIL mentions are clustered over the whole call."""

@@ -75,6 +75,8 @@ class Reading(Struct, frozen=True):
     skipped_outputs: int = 0
     """Earlier outputs that lay among the documents."""
     left_out: tuple[LeftOut, ...] = ()
+    own_ids: bool = True
+    """False for a job of a release that had no `own_id`, whose exports stay as they were."""
 
 
 class Query(Struct, frozen=True, gc=False):

@@ -6,7 +6,7 @@ from importlib.metadata import version
 BEHAVIOUR = 3
 """Raise it when the same input, KB and model can get other answers. Jobs and their queues go by it."""
 
-STORE_FORMAT = 2
+STORE_FORMAT = 3
 KB_FORMAT = 3
 MODEL_FORMAT = 3
 """Each earlier format is the same without some fields, which have defaults."""

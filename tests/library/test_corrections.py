@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onomast import Document, InputError, Item, Linker, Query
-from onomast.corrections.applying import Corrector
 from onomast.corrections.clusters import survivors
+from onomast.corrections.corrector import Corrector
+from onomast.corrections.entities import resolved
 from onomast.corrections.names import NameFinder, name_key
 from onomast.corrections.rows import Correction, correction_of, read_corrections, write_corrections
 from onomast.formats.corpus import Corpus
@@ -98,7 +99,7 @@ def after_detector(pipeline, marked, row):
         for n, name in enumerate(re.finditer(r"\[(.*?)]", marked))
     )
     ranked = pipeline.link([Item(item.document, queries)])
-    return Corrector(pipeline, [row]).correct([item], ranked)[0]
+    return Corrector.of(pipeline, resolved(pipeline, [row])).correct(item, ranked).shown
 
 
 @pytest.mark.parametrize(

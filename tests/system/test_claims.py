@@ -10,9 +10,9 @@ from onomast.formats.corpus import Corpus
 from onomast.linking.mentions import expansion
 from onomast.linking.pipeline import Pipeline
 from onomast_workers.jobs.coordinator import Coordinator
-from onomast_workers.store import clusters, schema
+from onomast_workers.store import schema
 from onomast_workers.store.answers.problems import dead_letters_of
-from onomast_workers.store.jobs import controls, ingest
+from onomast_workers.store.jobs import blocks, controls, ingest
 from onomast_workers.store.queue import claims
 from onomast_workers.store.queue.blame import Blame, blame_owner
 from onomast_workers.store.queue.processes import Process, beat
@@ -150,16 +150,16 @@ def test_two_coordinators_send_each_batch_once(desk, files, expected):
 def test_a_nil_consumer_that_was_replaced_cannot_write(desk, files, expected):
     job = desk.submit(files)
     frozen = claims.claim(desk.store, desk.next_for("nil").ticket, "nil", "frozen", 600)
-    read, blocks = clusters.next_blocks(desk.store, job.key)
+    read, some = blocks.next_blocks(desk.store, job.key)
     blame_owner(desk.store, "frozen", Blame.NONE, "")
     with pytest.raises(claims.Stale):
-        clusters.put_groups(desk.store, frozen, read, [], blocks[-1].key)
+        blocks.put_groups(desk.store, frozen, read, [], some[-1].key)
     assert desk.answers(desk.finish(job)) == expected
 
 
 def test_clustering_in_many_small_steps_gives_the_same_ids(desk, files, expected, monkeypatch):
-    monkeypatch.setattr(clusters, "MENTIONS_A_COMMIT", 2)
-    monkeypatch.setattr(clusters, "_NUMBERS_A_COMMIT", 2)
+    monkeypatch.setattr(blocks, "MENTIONS_A_COMMIT", 2)
+    monkeypatch.setattr(blocks, "_GROUPS_A_COMMIT", 2)
     assert desk.link(files) == expected
 
 

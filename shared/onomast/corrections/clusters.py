@@ -1,12 +1,17 @@
 """NIL ids that corrections give or merge."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 
 from msgspec.structs import replace
 
 from onomast.clustering import cluster_answers, nil_id
-from onomast.corrections.rows import Correction, nil_number
+from onomast.corrections.answers import NAMED, label_of, named_label
+from onomast.corrections.corrector import Outcome
+from onomast.corrections.names import name_key
+from onomast.corrections.rows import Correction
+from onomast.languages.folding import without_parentheses
 from onomast.records import Answer
 
 
@@ -33,18 +38,33 @@ def without_merges(rows: Sequence[Correction]) -> tuple[Correction, ...]:
     return tuple(replace(row, link=merged.get(row.link, row.link)) for row in rows if not row.merge)
 
 
-def with_nil_ids(answers: Sequence[Answer], rows: Sequence[Correction]) -> list[Answer]:
-    """`cluster_answers`, in which an id that a correction has given stays, and goes to no other cluster."""
-    given = {index: nil_number(a.nil_cluster) or 0 for index, a in enumerate(answers) if a.nil_cluster}
-    if not given:
-        return cluster_answers(answers)
-    merged = survivors(row.merge for row in rows if row.merge)
-    ids = {index: nil_id(merged.get(number, number)) for index, number in given.items()}
-    taken = set(ids.values())
-    free = (id for id in map(nil_id, count(1)) if id not in taken)
-    others = [index for index in range(len(answers)) if index not in given]
-    renamed: dict[str, str] = {}
-    for index, answer in zip(others, cluster_answers([answers[index] for index in others]), strict=True):
-        if answer.nil_cluster:
-            ids[index] = renamed.get(answer.nil_cluster) or renamed.setdefault(answer.nil_cluster, next(free))
-    return [replace(answer, nil_cluster=ids.get(index)) for index, answer in enumerate(answers)]
+def free_numbers(rows: Iterable[Correction], last: int = 0) -> Iterator[int]:
+    """Outside a collection, an id that a file gives goes to no other cluster."""
+    taken = {number for row in rows for number in row.nil_numbers}
+    return (number for number in count(last + 1) if number not in taken)
+
+
+def written_as(label: str) -> str:
+    """The key of the name among whose NIL answers a `NAMED` label looks for its cluster."""
+    return name_key(without_parentheses(label.removeprefix(NAMED)))
+
+
+def with_nil_ids(outcomes: Sequence[Outcome], rows: Sequence[Correction]) -> list[Answer]:
+    """The shown answers, in order. The ranker's NILs are clustered as if there were no corrections, so a
+    correction moves no other mention. Labels get their ids after those."""
+    ranked = sorted((answer for each in outcomes for answer in each.ranked), key=lambda a: a.position)
+    free = map(nil_id, free_numbers(rows))
+    ids: dict[object, str] = defaultdict(free.__next__)
+    clustered = {a.nil or a.position: ids[a.nil_cluster] for a in cluster_answers(ranked) if a.nil_cluster}
+    nils = [(number, a) for number, each in enumerate(outcomes) for a in each.shown if a.link is None]
+    labels = {label for number, answer in nils if (label := label_of(answer, number))}
+    wanted = {written_as(label) for label in labels if label.startswith(NAMED)}
+    for answer in ranked if wanted else ():
+        if answer.nil and (key := name_key(answer.name)) in wanted and written_as(named_label(answer)) == key:
+            ids.setdefault(named_label(answer), clustered[answer.nil])
+    answers = [answer for each in outcomes for answer in each.shown if answer.link is not None]
+    for number, answer in nils:
+        label = label_of(answer, number)
+        id = answer.nil_cluster or (ids[label] if label else clustered[answer.nil or answer.position])
+        answers.append(replace(answer, nil_cluster=id))
+    return sorted(answers, key=lambda answer: answer.position)

@@ -1,13 +1,14 @@
 """From the links that people type to the KB's entities."""
 
 import re
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 
 import numpy as np
 from msgspec.structs import replace
 
 from onomast.corrections.names import WORD, name_key
-from onomast.corrections.rows import IGNORE, NIL, Correction, CorrectionsFile, is_keyword, plain_link
+from onomast.corrections.rows import IGNORE, NIL, Correction, CorrectionsFile, Target, is_keyword, plain_link
 from onomast.errors import InputError, quoted
 from onomast.kb.base import WIKIDATA_ID, KnowledgeBase
 from onomast.kb.titles import bare_title
@@ -104,18 +105,65 @@ def unknown_entity(pipeline: Pipeline, link: str) -> str:
     )
 
 
-def resolved(pipeline: Pipeline, rows: tuple[Correction, ...]) -> list[Correction | None]:
-    """Each row with a lasting link, or None if the KB lacks its entity."""
-    entities = _entities(pipeline, {row.link for row in rows if row.names_an_entity})
-    lasting = dict(zip(entities, lasting_links(pipeline.kb, list(entities.values())), strict=True))
-    return [
-        replace(row, link=lasting[row.link]) if row.link in lasting else None if row.names_an_entity else row
-        for row in rows
+def targeted(kb: KnowledgeBase, rows: Sequence[Correction], entities: Sequence[int]) -> list[Correction]:
+    """Each row with that entity as its target, under its present title and ids. -1 leaves a row as it is."""
+    distinct = np.array(sorted({*entities} - {-1}), np.int64)
+    others = (kb.links_of(distinct, ids, ()) for ids in ("reference", "wikidata"))
+    targets = map(Target, kb.describe(distinct, "wikipedia"), *others)
+    changes = {
+        entity: {
+            "target": to,
+            "link": link,
+            "page_id": to.entity.page_id,
+            "wikidata_id": to.entity.wikidata_id,
+        }
+        for entity, to, link in zip(
+            distinct.tolist(), targets, lasting_links(kb, distinct.tolist()), strict=True
+        )
+    }
+    return [replace(row, **changes.get(entity, {})) for row, entity in zip(rows, entities, strict=True)]
+
+
+def _by_ids(kb: KnowledgeBase, page_ids: Sequence[int | None], items: Sequence[str | None]) -> list[int]:
+    """The entities with those Wikidata ids, or else with those page ids, or -1."""
+    found = kb.find_wikidata([item or "" for item in items])
+    pages = np.array([-1 if page is None else page for page in page_ids], np.int64)
+    if (unfound := (found < 0) & (pages >= 0)).any():
+        found[unfound] = kb.find_pages(pages[unfound])
+    return list(found.tolist())
+
+
+def rebound(kb: KnowledgeBase, rows: Sequence[Correction]) -> list[Correction]:
+    """Rows with the targets that they have in this KB, or with none. A title plays no part in that."""
+    then = {index: row.target.entity for index, row in enumerate(rows) if row.target}
+    # Page ids are those of one wiki.
+    pages = [
+        each.page_id if (each.url or "").startswith(kb.manifest.url_prefix) else None
+        for each in then.values()
     ]
+    found = dict(zip(then, _by_ids(kb, pages, [each.wikidata_id for each in then.values()]), strict=True))
+    own = {index: each.own_id for index, each in then.items() if each.own_id and kb.is_own_id(each.own_id)}
+    by_own_id = kb.entities_of_links(own.values(), "wikipedia") if own else {}
+    found |= {index: by_own_id[id] for index, id in own.items()}
+    return targeted(
+        kb, [replace(row, target=None) for row in rows], [found.get(n, -1) for n in range(len(rows))]
+    )
+
+
+def resolved(pipeline: Pipeline, rows: Sequence[Correction]) -> list[Correction | None]:
+    """Each row with its target. None if the KB lacks the entity, or its link and ids disagree."""
+    kb = pipeline.kb
+    by_link = _entities(pipeline, {row.link for row in rows if row.names_an_entity})
+    by_ids = _by_ids(kb, [row.page_id for row in rows], [row.wikidata_id for row in rows])
+    entities = []
+    for row, same in zip(rows, by_ids, strict=True):
+        named = by_link.get(row.link, same if row.names_an_entity else -1)
+        entities.append(named if row.page_id is None or named == same or kb.is_own_id(row.link) else -1)
+    return [row if row.target or not row.names_an_entity else None for row in targeted(kb, rows, entities)]
 
 
 def checked(pipeline: Pipeline, file: CorrectionsFile) -> tuple[Correction, ...]:
-    """The file's rows with lasting links. Unknown entities and rows that contradict others are refused."""
+    """The file's rows with their targets. Unknown entities and rows that contradict others are refused."""
     rows = resolved(pipeline, file.rows)
     firsts: dict[object, tuple[int, Correction]] = {}
     faults: list[tuple[int, int | None]] = []
@@ -135,6 +183,11 @@ def checked(pipeline: Pipeline, file: CorrectionsFile) -> tuple[Correction, ...]
 
 def _fault(pipeline: Pipeline, file: CorrectionsFile, index: int, rival: int | None) -> str:
     row = file.rows[index]
+    if rival is None and row.page_id is not None:
+        return (
+            f"the row was written for page {row.page_id}, and {quoted(row.link)} is not that page here. "
+            "Delete the row, or write the link that you mean and clear its page_id and wikidata_id."
+        )
     if rival is None:
         return unknown_entity(pipeline, row.link)
     return (

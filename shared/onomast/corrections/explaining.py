@@ -2,13 +2,13 @@
 
 from msgspec.structs import replace
 
-from onomast.corrections.applying import Corrector
+from onomast.corrections.corrector import Corrector
 from onomast.linking.pipeline import Pipeline, Suggestions
 from onomast.records import Answer, Explanation, Item, Query
 
 
 def explain(corrector: Corrector, item: Item, query_id: str) -> Explanation:
-    answers = corrector.link([item]) if corrector.rows else []
+    answers = corrector.link([item])[0].shown if corrector.rows else []
     answer = next((each for each in answers if each.query_id == query_id and each.corrected), None)
     if answer is None:
         return corrector.pipeline.explain(item, query_id)

@@ -35,10 +35,10 @@ def covers(given: str, written: str) -> bool:
 
     Capitals do not count, except in a short acronym: "WHO" is not "Who". All lower case stands for both.
     """
-    return given.islower() or _is_acronym(given) == _is_acronym(written)
+    return given.islower() or is_acronym(given) == is_acronym(written)
 
 
-def _is_acronym(name: str) -> bool:
+def is_acronym(name: str) -> bool:
     return len(name) <= _LONGEST_ACRONYM and name.isupper()
 
 

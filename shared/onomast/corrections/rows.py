@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, Literal, TextIO, get_args
 
 import msgspec
 from msgspec import Struct
@@ -17,12 +17,20 @@ from onomast.formats.queries import QUERY_COLUMNS
 from onomast.formats.tables.reader import read_table
 from onomast.formats.tables.rows import Columns, FieldError, Row, offset_field, text_field
 from onomast.formats.tables.sheets import as_text_cell
+from onomast.kb.base import Entity
+from onomast.records import Ids
 from onomast.text.spans import LONGEST_NAME
 
 NIL, IGNORE = "NIL", "IGNORE"
 LABEL = "NIL:"
 """Mentions whose links are this and one label make a NIL cluster by themselves."""
+DOUBTFUL = 0.5
+"""An answer with a lower confidence is in doubt."""
 MOST_ROWS = 200_000
+
+Only = Literal["", "found", "doubtful", "NIL"]
+Place = int | tuple[str | None, str | None] | None
+"""A row's documents: a `doc_key`, or a `doc_id` and a `doc_hash` of which one may be None, or all."""
 
 _NOT_UTF8 = 'these bytes are not UTF-8 text. Save the file as UTF-8, which Excel calls "CSV UTF-8".'
 _NIL_ID = re.compile(r"NIL([0-9]{1,15})")
@@ -33,10 +41,26 @@ _COLUMNS = Columns(
         "doc_id": QUERY_COLUMNS.names["doc_id"],
         "start": (*QUERY_COLUMNS.names["start"], "offset"),
         "near": ("near",),
-        "field": ("field",),
+        **{
+            name: (name,)
+            for name in ("field", "only", "before", "after", "doc_hash", "page_id", "wikidata_id")
+        },
     },
     required=("name", "link"),
 )
+
+
+class Target(Struct, frozen=True, array_like=True):
+    """A correction's entity, as some KB had it."""
+
+    entity: Entity
+    reference_link: str | None
+    wikidata_link: str | None
+
+    def link_by(self, ids: Ids | None) -> str | None:
+        return {"reference": self.reference_link, "wikidata": self.wikidata_link}.get(
+            ids or "", self.entity.link
+        )
 
 
 class Correction(Struct, frozen=True, omit_defaults=True):
@@ -48,11 +72,40 @@ class Correction(Struct, frozen=True, omit_defaults=True):
     """Words in lower case, of which one must be close to the name."""
     field: str | None = None
     """The text field that `start` counts in, where a document has several."""
+    only: Only = ""
+    """Only names that were found, or only those in doubt, or only the id of an answer that is NIL anyway."""
+    before: str = ""
+    after: str = ""
+    """The words around one mention, in lower case. They find it wherever it has moved in its document."""
+    doc_hash: str | None = None
+    page_id: int | None = None
+    wikidata_id: str | None = None
+    """What the link meant when the row was written. The fields after these are in no file."""
+    target: Target | None = None
+    doc_key: int | None = None
+    """In a store, its document. `doc_id` is then only for showing."""
+    id: str = ""
+    """In a store, of the correction that it belongs to."""
+
+    @property
+    def place(self) -> Place:
+        if self.doc_key is not None:
+            return self.doc_key
+        return (self.doc_id, self.doc_hash) if self.doc_id or self.doc_hash else None
+
+    @property
+    def is_anchored(self) -> bool:
+        return bool(self.before or self.after)
+
+    @property
+    def gives_a_cluster(self) -> bool:
+        return self.link.startswith(LABEL) or nil_number(self.link) is not None
 
     @property
     def subject(self) -> tuple[Any, ...]:
         """Two rows with one subject concern the same mentions."""
-        return spelling(self.name), self.doc_id, self.start, self.near, self.field
+        around = self.before, self.after
+        return spelling(self.name), self.place, self.start, self.near, self.field, self.only, around
 
     @property
     def merge(self) -> tuple[int, int] | None:
@@ -150,10 +203,27 @@ def correction_of(row: Row) -> Correction:
         raise FieldError(f"its name or link is longer than the limit of {LONGEST_NAME:,} characters.")
     if link in ("", LABEL):
         raise FieldError(f"{quoted(name)} has no link. Write a title, an id, {NIL} or {IGNORE}.")
-    if start is not None and not doc_id:
+    only = {each.lower(): each for each in get_args(Only)}.get(text_field(row, "only").lower())
+    if only is None:
+        raise FieldError(
+            f"its only is {quoted(text_field(row, 'only'))}. Write found, doubtful, NIL or nothing."
+        )
+    correction = Correction(
+        *(name, link, doc_id or None, start, _near(row)),
+        field=(text_field(row, "field") or None) if start is not None else None,
+        only=only,
+        before=" ".join(map(name_key, WORD.findall(text_field(row, "before")))),
+        after=" ".join(map(name_key, WORD.findall(text_field(row, "after")))),
+        doc_hash=text_field(row, "doc_hash").lower() or None,
+        page_id=offset_field(row, "page_id"),
+        wikidata_id=text_field(row, "wikidata_id") or None,
+    )
+    if start is not None and correction.place is None:
         raise FieldError(f"{quoted(name)} has a start and no doc_id. Name its document, or clear the start.")
-    field = text_field(row, "field") if start is not None else ""
-    correction = Correction(name, link, doc_id or None, start, _near(row), field or None)
+    if correction.is_anchored and start is None:
+        raise FieldError(f"{quoted(name)} has words before or after it and no start. Give that, or use near.")
+    if only == "NIL" and not correction.gives_a_cluster:
+        raise FieldError(f"{quoted(name)} is only for NIL answers, so its link must be a NIL id or label.")
     if nil_number(name) is not None and (correction.merge is None or doc_id or correction.near):
         raise FieldError(
             f"{name} is a NIL cluster, which can only be merged into another. "
@@ -172,15 +242,22 @@ def _near(row: Row) -> tuple[str, ...]:
     return words
 
 
+def as_cells(row: Correction) -> dict[str, Any]:
+    """The columns that are set, as JSON has them."""
+    return {column: value for column in _COLUMNS.names if (value := getattr(row, column)) or value == 0}
+
+
 def write_corrections(rows: Iterable[Correction], stream: TextIO, format: str) -> None:
     """Of rows with one subject only the last is written, since that one wins."""
-    latest = {row.subject: row for row in rows}.values()
+    latest: dict[Any, dict[str, Any]] = {}
+    for row in rows:
+        latest.pop(row.subject, None)
+        latest[row.subject] = as_cells(row)
     if format == "jsonl":
-        stream.writelines(msgspec.json.encode(row).decode() + "\n" for row in latest)
+        stream.writelines(msgspec.json.encode(cells).decode() + "\n" for cells in latest.values())
         return
     writer = csv.writer(stream)
     writer.writerow(_COLUMNS.names)
-    for row in latest:
-        start = "" if row.start is None else str(row.start)
-        cells = (row.name, row.link, row.doc_id or "", start, " ".join(row.near), row.field or "")
-        writer.writerow(map(as_text_cell, cells))
+    for cells in latest.values():
+        cells["near"] = " ".join(cells.get("near", ()))
+        writer.writerow(as_text_cell(str(cells.get(column, ""))) for column in _COLUMNS.names)

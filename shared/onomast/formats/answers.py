@@ -133,11 +133,11 @@ def save_answers(answers: Iterable[Answer], path: Path, format: str) -> None:
         write_sourced(((answer, None) for answer in answers), Reading(), stream, format)
 
 
-def kept_columns(fields: Iterable[str]) -> dict[str, str]:
+def kept_columns(fields: Iterable[str], taken: Iterable[str] = ()) -> dict[str, str]:
     """Each kept field's column. `title` becomes `doc_title`, since an answer has a title of its own."""
     columns = {field: field for field in fields}
     # SQL takes names that differ only in case for one.
-    used = set(_TAKEN)
+    used = {*_TAKEN, *taken}
     for field in sorted(columns, key=lambda field: field.lower() in _TAKEN):
         while columns[field].lower() in used:
             columns[field] = f"doc_{columns[field]}"
@@ -152,13 +152,15 @@ def columns_of(reading: Reading) -> Kinds:
     if reading.context:
         columns["context"] = "text"
     kept = {column: reading.kept[field] for field, column in kept_columns(reading.kept).items()}
-    return columns | kept | _LAST_COLUMNS
+    return columns | kept | (_LAST_COLUMNS if reading.own_ids else {})
 
 
 def records_of(answers: Iterable[Sourced], reading: Reading, format: str) -> Iterator[dict[str, Any]]:
     kept, excerpts = kept_columns(reading.kept), Excerpts(reading.context)
     for answer, document in answers:
         record = as_record(answer)
+        if not reading.own_ids:
+            del record["own_id"]
         if format == "csv":
             record["confidence"] = f"{record['confidence']:.4f}"
         if reading.in_parts:

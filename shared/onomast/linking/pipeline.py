@@ -12,7 +12,6 @@ from onomast.garbage import keep_freed_memory, without_cycle_collection
 from onomast.kb.base import KnowledgeBase
 from onomast.linking import features
 from onomast.linking.answers.assembly import answers_of
-from onomast.linking.answers.confidence import confident
 from onomast.linking.answers.explaining import explanation
 from onomast.linking.candidates import generation
 from onomast.linking.candidates.generation import Candidates
@@ -133,24 +132,14 @@ class Pipeline(Stages):
         return bool(self.kb.senses(self.kb.name_keys([name]), 1).count[0])
 
     @without_cycle_collection()
-    def rank(self, extracted: Features, *, cut: bool = True) -> list[Answer]:
-        """Without `cut`, the caller applies `confident`."""
+    def rank(self, extracted: Features) -> list[Answer]:
+        """Every answer. `min_confidence` and `only_own` are for whoever shows them to apply."""
         table = features.table_of(self.kb, extracted.candidates)
         decision = settled(table, extracted, self.ranker.decide(table, extracted, self.model))
-        answers = answers_of(table, decision, self.settings)
-        return self._cut(answers, set(table.text.raw)) if cut else answers
+        return answers_of(table, decision, self.settings)
 
-    def confident(self, items: Sequence[Item], answers: list[Answer]) -> list[Answer]:
-        return self._cut(answers, {item.document.id for item in items if item.queries is None})
-
-    def _cut(self, answers: list[Answer], raw: set[str]) -> list[Answer]:
-        answers = confident(answers, raw, self.settings.min_confidence)
-        return [answer for answer in answers if answer.own_id] if self.settings.only_own else answers
-
-    def link(
-        self, items: Sequence[Item], suggestions: Suggestions | None = None, *, cut: bool = True
-    ) -> list[Answer]:
-        return self.rank(self._extracted(items, suggestions), cut=cut)
+    def link(self, items: Sequence[Item], suggestions: Suggestions | None = None) -> list[Answer]:
+        return self.rank(self._extracted(items, suggestions))
 
     def _extracted(self, items: Sequence[Item], suggestions: Suggestions | None) -> Features:
         batch: Any = items

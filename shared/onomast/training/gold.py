@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from onomast.corrections.applying import Corrector
+from onomast.corrections.corrector import Corrector
 from onomast.corrections.entities import checked
 from onomast.corrections.names import name_key
 from onomast.corrections.rows import holds_corrections, read_corrections
@@ -78,11 +78,11 @@ class Labelled:
 def _corrected(kb: KnowledgeBase, path: Path, items: Sequence[Item]) -> tuple[Labels, list[Item]]:
     """The answers that the corrections decide, and the other names of their documents as queries."""
     pipeline = Pipeline(kb, Settings(clusterer="name", ids="wikipedia"))
-    corrector = Corrector(pipeline, checked(pipeline, read_corrections(path)))
+    corrector = Corrector.of(pipeline, checked(pipeline, read_corrections(path)))
     decided, others, taken = list[Answer](), list[Item](), Counter[tuple[str, str | None]]()
     for batch in in_batches(filter(corrector.may_change, items)):
         left = defaultdict(list)
-        for answer in corrector.link(batch):
+        for answer in (answer for each in corrector.link(batch) for answer in each.shown):
             if not answer.corrected:
                 left[answer.doc_id].append(
                     Query(answer.query_id, answer.name, answer.doc_id, answer.start, answer.end)

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from onomast import wire
-from onomast.corrections.applying import Corrector
+from onomast.corrections.corrector import Corrector
 from onomast.errors import InputError
 from onomast.formats.corpus import Corpus
 from onomast.formats.gold import Labels, labels_of
@@ -146,7 +146,7 @@ def _queries(sets: Sequence[Labelled]) -> int:
 
 def _figures(kb: KnowledgeBase, ranker: str | None, model: bytes | None, labelled: Labelled) -> Figures:
     """As `onomast link` and then `onomast score --kb` would give them."""
-    corrector = Corrector(Pipeline(kb, Settings(ranker, "name", labelled.gold.ids), model), ())
+    corrector = Corrector.of(Pipeline(kb, Settings(ranker, "name", labelled.gold.ids), model), ())
 
     def scored(items: Sequence[Item], *f1s: str) -> Figures:
         scores = score_run(labelled.gold, labels_of(link_all(corrector, items)), kb=kb)

@@ -52,14 +52,14 @@ def _crashing(send_batch):
 def _sabotage():
     from onomast.linking.pipeline import Pipeline
     from onomast_workers.brokers.base import Broker
-    from onomast_workers.store import clusters
+    from onomast_workers.store.jobs import blocks
     from onomast_workers.tasks.runner import TaskRunner
 
     if delay := float(os.environ.get("SABOTAGE_DELAY", 0)):
         for stage in ("expand", "generate", "extract", "rank"):
             setattr(Pipeline, stage, _slowed(getattr(Pipeline, stage), delay))
-        clusters.MENTIONS_A_COMMIT = 10
-        clusters.next_blocks = _slowed(clusters.next_blocks, 2 * delay)
+        blocks.MENTIONS_A_COMMIT = 10
+        blocks.next_blocks = _slowed(blocks.next_blocks, 2 * delay)
     if os.environ.get("SABOTAGE_SEND"):
         TaskRunner._is_worth_sending = lambda *_: True
     if switch := os.environ.get("SABOTAGE_POISON"):

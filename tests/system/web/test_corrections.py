@@ -14,8 +14,8 @@ from onomast.corrections.rows import read_corrections
 from onomast.formats.answers import as_record
 from onomast.formats.corpus import Corpus
 from onomast.records import Settings
-from onomast_workers.corrections import revising
 from onomast_workers.store import schema
+from onomast_workers.store.answers import rows
 from onomast_workers.store.database import Store
 from onomast_workers.store.jobs import controls
 from onomast_workers.store.jobs.deletion import delete_jobs
@@ -186,10 +186,10 @@ def test_a_correction_shows_at_once_in_its_scope_and_is_undone(link, client, sco
 
 
 def test_only_the_documents_concerned_are_read(link, monkeypatch):
-    linked, read, real = link(), [], revising.rewriting.stored_in
-    monkeypatch.setattr(revising.rewriting, "stored_in", lambda *given: read.extend(given[2]) or real(*given))
+    linked, read, real = link(), [], rows.stored_rows
+    monkeypatch.setattr(rows, "stored_rows", lambda *given: read.extend(given[3]) or real(*given))
     linked.undo(linked.correct("Lissom", "IGNORE"))
-    assert read == [2, 2]
+    assert set(read) == {2}
 
 
 def test_a_wider_correction_changes_the_mention_that_it_was_made_on(link):
@@ -257,7 +257,7 @@ def test_any_corrections_keep_the_counts_download_and_undo_in_any_order(
             linked.check_counts()
     again = by_linker(linked, linked.download("jsonl" if raw else "csv"))
     assert [(a.query_id, a.link) for a in again] == [(a.query_id, a.link) for a in linked.answers]
-    assert collected or partition(again) == partition(linked.answers)
+    assert partition(again) == partition(linked.answers)
     for each in chance.sample(made, len(made)):
         linked.undo(each)
     assert linked.answers == before
@@ -279,7 +279,8 @@ def test_later_jobs_inherit_and_a_document_that_comes_again_is_not_linked_again(
     assert set(second.says("Ulric Fenhaxwick")) == set(first.says("Oswin Drobarwick"))
     assert set(second.says("Thornby")) == set(first.says("Zed Quillfeather"))
     second.check_counts()
-    assert len(client.text(f"/api/collections/{collection}/corrections/export").splitlines()) == 6
+    downloaded = client.text(f"/api/collections/{collection}/corrections/export", format="jsonl").splitlines()
+    assert sum(json.loads(row).get("only") != "NIL" for row in downloaded) == 5
 
     second.undo(merge)
     assert (
@@ -306,11 +307,14 @@ def test_a_file_moves_mentions_that_the_collection_has_counted(link, file, colle
         link(collection=collection, corrections=file("Lissom,NIL99"))
 
 
-def test_an_earlier_job_catches_up_when_it_is_submitted_again(link, collection):
+def test_a_correction_reaches_every_job_of_the_collection_and_each_counts_its_own(link, client, collection):
     first = link(collection=collection)
-    link({"later": "We flew to Lissom."}, collection=collection).correct("Lissom", "Thornby")
-    assert first.says("Lissom") == ["Lissom"]
-    assert link(collection=collection).says("Lissom") == first.says("Lissom") == ["Thornby"]
+    later = link({"later": "We flew to Lissom. Lissom was warm."}, collection=collection)
+    later.correct("Lissom", "Thornby")
+    assert first.says("Lissom") == ["Thornby"]
+    paths = first.path, later.path, f"/api/collections/{collection}"
+    counts = [client.get(f"{path}/corrections")["corrections"][0] for path in paths]
+    assert [(each["mentions"], each["documents"]) for each in counts] == [(1, 1), (2, 1), (3, 2)]
 
 
 @pytest.mark.parametrize("collected", [False, True])

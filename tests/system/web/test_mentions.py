@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onomast.records import Answer
-from onomast_workers.store.mentions import decode, encode, mentions_of, merged
+from onomast_workers.store.entities.mentions import decode, encode, mentions_of, merged
 
 mention = st.tuples(st.sampled_from("abcdef"), st.sampled_from([None, *"UVWXYZ"]))
 part = st.dictionaries(st.integers(0, 5), st.lists(mention, max_size=4))
@@ -12,11 +12,11 @@ part = st.dictionaries(st.integers(0, 5), st.lists(mention, max_size=4))
 
 def arrays(documents):
     answers = [
-        (number, Answer("q", "d", name, 0, 1, 10 * number + index, 1.0, link, link, link and 1))
+        (number, Answer("q", "d", name, 0, 1, 10 * number + index, 1.0, link, link, link and ord(link)), 1)
         for number, mentions in documents.items()
         for index, (name, link) in enumerate(mentions)
     ]
-    return decode(encode(mentions_of(0, documents, answers)))
+    return decode(encode(mentions_of(dict.fromkeys(documents, True), answers)))
 
 
 @given(st.lists(part, max_size=4))

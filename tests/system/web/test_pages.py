@@ -81,7 +81,7 @@ def test_the_table_narrows_to_an_entitys_company_and_asks_about_unclear_dates(pa
     page.set_viewport_size(PHONE)
     page.goto(f"{client.url}/#/jobs/{job.id}/entities")
     page.get_by_label("Together with", exact=True).fill("Lake Merow")
-    expect(page.get_by_role("alert").first).to_contain_text('The nearest are "Lake Merrow"')
+    expect(page.locator("main").get_by_role("alert").first).to_contain_text('The nearest are "Lake Merrow"')
     page.get_by_label("Together with", exact=True).fill("lake merrow")
     expect(link(page, "Juniper")).to_be_visible()
     expect(link(page, "Harbour Park")).to_have_count(0)
@@ -179,8 +179,7 @@ def test_unknown_entities_are_merged_and_a_mention_is_moved_out(page, desk, clie
     assert sorted(each == nyland for each in links_of(desk, job, "Voltara Cells")) == [False, True]
 
 
-def test_doubtful_names_are_reviewed_by_keyboard(page, desk, client, stories, monkeypatch):
-    monkeypatch.setattr("onomast_workers.entities.census.DOUBTFUL_PERCENT", 100)
+def test_doubtful_names_are_reviewed_by_keyboard(page, desk, client, stories, in_doubt):
     job = newsroom.link(desk, stories[:8])
     before = desk.answers(job)
     names = [each["name"] for each in client.get(f"/api/jobs/{job.id}/review")["names"]]
@@ -195,6 +194,8 @@ def test_doubtful_names_are_reviewed_by_keyboard(page, desk, client, stories, mo
     press("j", then=names[1])
     press("n", then=names[2])
     assert all(each.startswith("NIL") for each in links_of(desk, job, names[1]))
+    page.reload()
+    expect(page.locator(".decision > bdi").first).to_have_text(names[2])
     press("u", then=names[1])
     assert desk.answers(job) == before
     page.keyboard.press("/")
@@ -207,6 +208,49 @@ def test_doubtful_names_are_reviewed_by_keyboard(page, desk, client, stories, mo
     press("y", then=names[2])
     press("x", then=names[3])
     assert client.get(f"/api/jobs/{job.id}/corrections")["total"] == 3
+
+
+@pytest.fixture
+def in_doubt(monkeypatch):
+    """Every answer that no correction has decided."""
+    for module in (
+        "onomast_workers.entities.census",
+        "onomast.corrections.corrector",
+        "onomast_workers.corrections.editor",
+    ):
+        monkeypatch.setattr(f"{module}.DOUBTFUL", 1.0)
+
+
+def test_the_review_shows_what_it_changes_and_loses_no_choice(page, desk, client, stories, in_doubt):
+    job = newsroom.link(desk, stories[:8])
+    path, before = f"/api/jobs/{job.id}", desk.answers(job)
+    names = [each["name"] for each in client.get(f"{path}/review")["names"]]
+    decision = page.locator(".decision > bdi").first
+    page.goto(f"{client.url}/#/jobs/{job.id}/review")
+    page.get_by_label("Everywhere").check()
+    link(page, "Corrections").click()
+    page.go_back()
+    expect(page.get_by_label("Everywhere")).to_be_checked()
+    expect(page.locator(".reach")).to_contain_text("A choice changes")
+    said = int(re.search(r"changes (\d+)", page.locator(".reach").inner_text())[1])
+
+    def lose_the_reply(route):
+        route.fetch()
+        route.abort()
+
+    page.route("**/corrections", lose_the_reply, times=1)
+    page.keyboard.press("n")
+    expect(button(page, "Try again")).to_be_visible()
+    assert len(set(desk.answers(job).values()) - set(before.values())) == said
+    expect(decision).to_have_text(names[0])
+    button(page, "Try again").click()
+    expect(decision).to_have_text(names[1])
+    assert client.get(f"{path}/corrections")["total"] == 1
+
+    page.keyboard.type("yjx")
+    expect(decision).to_have_text(names[4])
+    made = client.get(f"{path}/corrections")["corrections"]
+    assert [each["rows"][0]["name"] for each in made] == [names[3], names[1], names[0]]
 
 
 def test_the_reader_keeps_their_place_and_the_focus(page, desk, client, stories):

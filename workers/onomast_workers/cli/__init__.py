@@ -46,6 +46,7 @@ def _commands() -> None:
     from onomast_workers.cli.entities import entities
     from onomast_workers.cli.explain import explain
     from onomast_workers.cli.export import export
+    from onomast_workers.cli.forget import forget
     from onomast_workers.cli.kb_lists import match
     from onomast_workers.cli.score import score
     from onomast_workers.cli.serve import serve
@@ -63,6 +64,7 @@ def _commands() -> None:
     app.command()(train)
     app.command()(explain)
     app.add_typer(collection.app, name="collection")
+    app.command()(forget)
     app.command()(upgrade)
     command: Callable[..., None]
     for command in (link.submit, worker, serve, doctor):

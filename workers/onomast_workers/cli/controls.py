@@ -88,7 +88,7 @@ def delete(
     ] = None,
     store_url: StoreUrl = None,
 ) -> None:
-    """Remove jobs and the text that only they used. Collections keep their ids."""
+    """Remove jobs and the text that only they used. A collection keeps the documents that it shows."""
     from onomast_workers.store.jobs import deletion
 
     if bool(job_ids) == (older_than is not None):
@@ -105,6 +105,8 @@ def delete(
     say(
         f"Deleted {counted(len(gone), 'job')}. The store went from {megabytes(before)} to {megabytes(after)}."
     )
+    for name in sorted({job.collection for job in gone if job.collection}):
+        say(f"Collection {name} keeps the documents that it shows. `onomast forget` erases documents.")
 
 
 def _open(store_url: str | None) -> "Store":

@@ -51,7 +51,7 @@ class Destination:
 
     def keep_clear_of_jobs(self, store: "Store", job: "Job | None" = None) -> None:
         """Spare the inputs of the store's jobs. Answers that another job read may be written anew."""
-        from onomast_workers.store.sources import inputs_of_jobs
+        from onomast_workers.store.answers.sources import inputs_of_jobs
 
         if self.path is None or not self.path.is_file():
             return

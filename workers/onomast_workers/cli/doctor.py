@@ -78,7 +78,7 @@ def _kb(given: str | None, quick: bool) -> Iterator[Finding]:
 
 def _store(url: str | None, broker_url: str | None, quick: bool) -> Iterator[Finding]:
     from onomast_workers.jobs.status import job_statuses
-    from onomast_workers.store import migrating
+    from onomast_workers.store import upgrades
     from onomast_workers.store.database import Store, parse_url
     from onomast_workers.store.jobs.deletion import store_size
     from onomast_workers.store.queue.processes import count_of, live_processes
@@ -90,7 +90,7 @@ def _store(url: str | None, broker_url: str | None, quick: bool) -> Iterator[Fin
         if store.path and broker_url:
             yield "note", "SQLite serves one host. Workers on others need --store postgresql://…"
         try:
-            revision = None if store.path and not store.path.exists() else migrating.revision(store)
+            revision = None if store.path and not store.path.exists() else upgrades.revision(store)
         except (Permanent, DiskFull):
             raise
         except Outage as error:
@@ -103,7 +103,7 @@ def _store(url: str | None, broker_url: str | None, quick: bool) -> Iterator[Fin
                 f"{store.name} has no tables yet. The first link, submit, worker or serve makes them.",
             )
             return
-        if problem := migrating.format_problem(store):
+        if problem := upgrades.format_problem(store):
             raise InputError(problem)
         if not quick:
             store.check_integrity()

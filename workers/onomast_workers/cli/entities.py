@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from onomast.errors import InputError, quoted
-from onomast_workers.cli.options import Out, StoreUrl
+from onomast_workers.cli.options import OnlyOwn, Out, StoreUrl
 from onomast_workers.cli.phrases import counted, plain, say
 
 if TYPE_CHECKING:
     from onomast_workers.entities.census import EntityRow
-    from onomast_workers.entities.table import Table
+    from onomast_workers.entities.table import EntityTable
 
 _SHOWN = 20
 _SHOWN_A_GROUP = 10
@@ -55,6 +55,7 @@ def entities(
             f"({_SHOWN_A_GROUP} with --by).",
         ),
     ] = None,
+    only_own: OnlyOwn = False,
     out: Out = None,
     format: Annotated[
         str | None, typer.Option(help="csv, jsonl or parquet. By default from the extension of -o.")
@@ -68,16 +69,16 @@ def entities(
         )
     from onomast.formats.outputs.tabular import write_table
     from onomast_workers.cli.destination import Destination
-    from onomast_workers.entities.scopes import Scope, Scopes
-    from onomast_workers.entities.table import Filters, Table
+    from onomast_workers.entities.scopes import Scopes, scope_of
+    from onomast_workers.entities.table import EntityTable, Filters
     from onomast_workers.store.database import Store
 
     destination = Destination(out)
     format = _file_format(destination.path, format) if out or format else None
     with Store.open(store_url, create=False, read_only=True) as store:
         destination.keep_clear_of_jobs(store)
-        with Scopes(store).view(Scope(job_id, collection)) as view:
-            table = Table(view, Filters(kind, by, beside))
+        with Scopes(store).view(scope_of(store, job_id, collection)) as view:
+            table = EntityTable(view, Filters(kind, by, beside, only_own=only_own))
             if by in view.fields and view.field(by).dates:
                 say(f"Each date and time is a group of its own. For months, give --by {plain(by)}:month.")
     if table.beside is not None:
@@ -107,7 +108,7 @@ def _file_format(path: Path | None, requested: str | None) -> str:
     return pick_format(None, format, raw=True)
 
 
-def _show(table: "Table", top: int | None) -> None:
+def _show(table: "EntityTable", top: int | None) -> None:
     from onomast_workers.entities.census import ranked
 
     cells = table.cells()

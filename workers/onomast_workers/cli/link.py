@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -16,6 +16,7 @@ from onomast_workers.batching import BATCH_QUERIES
 from onomast_workers.brokers.addresses import redis_name
 from onomast_workers.cli.notes import reading_notes, rejected_lines
 from onomast_workers.cli.options import (
+    AcceptKb,
     BatchSize,
     BrokerUrl,
     Candidates,
@@ -30,21 +31,25 @@ from onomast_workers.cli.options import (
     IdKind,
     Kb,
     Keep,
+    KnownIds,
     LookupUrl,
     LookupWait,
     MinConfidence,
     Model,
     NoQuotes,
+    OnlyOwn,
     Out,
     Ranker,
     StoreUrl,
+    Sync,
     TextFields,
     WholePage,
     Workers,
+    Yes,
     required_kb,
 )
 from onomast_workers.cli.output import Output
-from onomast_workers.cli.phrases import counted, say
+from onomast_workers.cli.phrases import ask, counted, say
 from onomast_workers.queues import EMBEDDED
 from onomast_workers.timing import LOOKUP_WAIT
 
@@ -93,6 +98,7 @@ def link(
     clusterer: ClustererName = "context",
     ids: IdKind = None,
     min_confidence: MinConfidence = 0.0,
+    only_own: OnlyOwn = False,
     candidates: Candidates = LISTED_CANDIDATES,
     corrections: Corrections = None,
     batch_size: BatchSize = BATCH_QUERIES,
@@ -100,13 +106,20 @@ def link(
     lookup_url: LookupUrl = None,
     lookup_wait: LookupWait = LOOKUP_WAIT,
     collection: CollectionName = None,
+    known_ids: KnownIds = None,
+    sync: Sync = False,
+    accept_kb: AcceptKb = False,
+    yes: Yes = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the job's id and summary as JSON.")] = False,
 ) -> None:
     """Link a corpus with workers on this machine. The same command again carries on where it stopped."""
     output = Output(out, format)
+    if as_json and not output.path:
+        raise InputError("--json prints on stdout, so name a file for the answers with -o.")
     inputs = tuple(filter(None, (queries, docs, model, corrections)))
     output.keep_clear_of(*inputs)
     broker_name = redis_name(broker) if broker else EMBEDDED
-    settings = Settings(ranker, clusterer, ids, min_confidence, candidates=candidates)
+    settings = Settings(ranker, clusterer, ids, min_confidence, only_own, candidates)
     planned = partial(
         _plan,
         kb,
@@ -118,12 +131,13 @@ def link(
         lookup_url,
         lookup_wait,
         collection,
+        (known_ids, sync, yes, accept_kb),
         inputs,
     )
     chosen = partial(_choices, id_field, text_fields, keep, context, whole_page, no_quotes, find_names)
     if check:
         with _read(
-            queries, docs, encoding, chosen(planned() if kb or corrections else None), workers
+            queries, docs, encoding, chosen(planned() if kb or corrections else None), workers, collection
         ) as corpus:
             raise typer.Exit(_report(corpus))
 
@@ -135,12 +149,12 @@ def link(
 
         from onomast_workers.cli.following import Follower
         from onomast_workers.cli.serve import dashboard_of_one_run
-        from onomast_workers.cli.summary import conclude
+        from onomast_workers.cli.summary import conclude, summary_json
         from onomast_workers.processes.embedded import OwnRun
         from onomast_workers.store.database import Store
 
         output.keep_clear_of_store(store_url)
-        with _read(queries, docs, encoding, chosen(plan), workers) as corpus:
+        with _read(queries, docs, encoding, chosen(plan), workers, collection) as corpus:
             output.check_columns(corpus.report.raw, keep=keep, context=context)
             store = stack.enter_context(Store.open(store_url))
             output.keep_clear_of_jobs(store)
@@ -154,11 +168,13 @@ def link(
             run = OwnRun(store, plan.kb_path, workers=workers, redis=broker, spares=spares)
             with run, Follower(store, run, "The same command carries on from here.") as follower:
                 follower.step(job)
-                plan.fill(store, job, corpus)
+                job = plan.fill(store, job, corpus, _ask)
                 corpus.close()
                 job = follower.to_the_end(job)
         output.write(store, job, workers=workers)
         status = conclude(store, job, output)
+        if as_json:
+            print(summary_json(store, job))
     raise typer.Exit(status)
 
 
@@ -187,6 +203,7 @@ def submit(
     clusterer: ClustererName = "context",
     ids: IdKind = None,
     min_confidence: MinConfidence = 0.0,
+    only_own: OnlyOwn = False,
     candidates: Candidates = LISTED_CANDIDATES,
     corrections: Corrections = None,
     batch_size: BatchSize = BATCH_QUERIES,
@@ -194,24 +211,45 @@ def submit(
     lookup_url: LookupUrl = None,
     lookup_wait: LookupWait = LOOKUP_WAIT,
     collection: CollectionName = None,
+    known_ids: KnownIds = None,
+    sync: Sync = False,
+    accept_kb: AcceptKb = False,
+    yes: Yes = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the job's id and summary as JSON.")] = False,
 ) -> None:
     """Store a corpus as a job for `serve` and the workers, and print its id."""
+    from onomast_workers.cli.summary import feed_lines, summary_json
     from onomast_workers.jobs.status import job_status
     from onomast_workers.store.database import Store
 
     broker_name = redis_name(broker) if broker else ""
-    settings = Settings(ranker, clusterer, ids, min_confidence, candidates=candidates)
+    settings = Settings(ranker, clusterer, ids, min_confidence, only_own, candidates)
     inputs = tuple(filter(None, (queries, docs, model, corrections)))
+    feed = (known_ids, sync, yes, accept_kb)
     plan = _plan(
-        kb, settings, model, corrections, batch_size, contact, lookup_url, lookup_wait, collection, inputs
+        kb,
+        settings,
+        model,
+        corrections,
+        batch_size,
+        contact,
+        lookup_url,
+        lookup_wait,
+        collection,
+        feed,
+        inputs,
     )
     with Store.open(store_url) as store:
         choices = _choices(id_field, text_fields, keep, context, whole_page, no_quotes, find_names, plan)
-        with _read(queries, docs, encoding, choices, workers) as corpus:
-            job = plan.submit(store, corpus, broker=broker_name, label=str(queries or docs))
+        with _read(queries, docs, encoding, choices, workers, collection) as corpus:
+            job = plan.submit(store, corpus, broker=broker_name, label=str(queries or docs), ask=_ask)
             _report(corpus)
-        print(job.id)
-        say(*job_status(store, job).blockers)
+        print(summary_json(store, job) if as_json else job.id)
+        say(*feed_lines(job), *job_status(store, job).blockers)
+
+
+def _ask(removal: str) -> bool:
+    return ask(f"{removal} Go ahead?")
 
 
 def _plan(
@@ -224,11 +262,13 @@ def _plan(
     lookup_url: str | None,
     lookup_wait: float,
     collection: str | None,
+    feed: tuple[Any, ...],
     inputs: tuple[Path, ...],
 ) -> "Plan":
     from onomast.corrections.rows import read_corrections
     from onomast.linking.model import read_model_file
     from onomast_workers.jobs.producer import JobOptions, Plan
+    from onomast_workers.store.collections.feeds import FeedOptions
 
     if model and settings.ranker:
         raise InputError("Give --ranker or --model, not both: a model knows its ranker.")
@@ -241,6 +281,7 @@ def _plan(
         lookup_url=lookup_url,
         lookup_wait=lookup_wait,
         collection=collection,
+        feed=FeedOptions(*feed),
         inputs=inputs,
     )
     return Plan(required_kb(kb), options)
@@ -273,8 +314,14 @@ def _choices(
 
 @contextmanager
 def _read(
-    queries: Path | None, docs: Path, encoding: str, choices: "Choices", workers: int | None
+    queries: Path | None,
+    docs: Path,
+    encoding: str,
+    choices: "Choices",
+    workers: int | None,
+    collection: str | None,
 ) -> Iterator["Corpus"]:
+    """For a collection, a day with no documents is no fault."""
     from onomast.formats.corpus import Corpus
 
     with ExitStack() as stack:
@@ -283,7 +330,12 @@ def _read(
 
             stack.enter_context(Console(stderr=True).status("Reading the corpus"))
         corpus = Corpus.read(
-            queries, docs, encoding=encoding, choices=choices, workers=workers or usable_cores()
+            queries,
+            docs,
+            encoding=encoding,
+            choices=choices,
+            workers=workers or usable_cores(),
+            may_be_empty=collection is not None,
         )
     with corpus:
         yield corpus

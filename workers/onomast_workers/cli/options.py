@@ -1,7 +1,7 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -54,6 +54,8 @@ Context = Annotated[
         help="Add this many characters on each side of a name to its answer.",
     ),
 ]
+OnlyOwn = Annotated[bool, typer.Option("--only-own", help="Only the entities of your own list.")]
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -63,8 +65,8 @@ def _fraction(value: float) -> float:
     return value
 
 
-def _job_option(help: str, **more: Any) -> Any:
-    return typer.Option(help=help, rich_help_panel="Job options", **more)
+def _job_option(help: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel="Job options", **more)
 
 
 def _document_option(*names: str, help: str, **more: Any) -> Any:
@@ -123,6 +125,16 @@ LookupUrl = Annotated[str | None, _job_option("A MediaWiki api.php. By default t
 LookupWait = Annotated[float, _job_option("Seconds to wait for lookups once ranking has ended.")]
 CollectionName = Annotated[
     str | None, _job_option("Share NIL clusters and their ids with this collection's jobs.")
+]
+KnownIds = Annotated[
+    Literal["replace", "add"] | None,
+    _job_option(
+        "Whether a known id with another text replaces that document of the collection, or is a new one."
+    ),
+]
+Sync = Annotated[bool, _job_option("Remove the collection's documents that this job lacks.", "--sync")]
+AcceptKb = Annotated[
+    bool, _job_option("Go on though the KB lacks the collection's own entities.", "--accept-kb")
 ]
 
 

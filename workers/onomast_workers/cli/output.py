@@ -35,12 +35,19 @@ class Output(Destination):
             )
 
     def write(
-        self, store: "Store", job: "Job", context: int | None = None, workers: int | None = None
+        self,
+        store: "Store",
+        job: "Job",
+        context: int | None = None,
+        workers: int | None = None,
+        only_own: bool = False,
     ) -> None:
         from onomast_workers.jobs.exporting import answers_writer
 
         self.keep_clear_of_jobs(store, job)
-        write = answers_writer(store, job, self.format(job.raw), context, workers or usable_cores())
+        write = answers_writer(
+            store, job, self.format(job.raw), context, workers or usable_cores(), only_own=only_own
+        )
         with self.open() as stream:
             write(stream)
 

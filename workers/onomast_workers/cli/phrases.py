@@ -6,6 +6,10 @@ import sys
 from datetime import timedelta
 from typing import Any
 
+import typer
+
+from onomast.errors import InputError
+
 
 class _Dispensable(io.FileIO):
     def write(self, data: Any) -> int:
@@ -31,6 +35,16 @@ def outlive_terminal() -> None:
 def say(*lines: str) -> None:
     for line in lines:
         print(line, file=sys.stderr)
+
+
+def ask(question: str) -> bool:
+    """No, unless someone at a terminal says yes."""
+    return sys.stdin is not None and sys.stdin.isatty() and typer.confirm(question, err=True)
+
+
+def confirm(question: str, yes: bool) -> None:
+    if not (yes or ask(question)):
+        raise InputError("Nothing was changed. To go ahead without being asked, give --yes.")
 
 
 def counted(number: int, one: str, several: str = "") -> str:

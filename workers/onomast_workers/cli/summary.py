@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
-from onomast.corrections.names import name_key
+import msgspec
+
 from onomast.errors import quoted
 from onomast_workers.cli.notes import reading_notes, rejected_lines
 from onomast_workers.cli.output import Output
 from onomast_workers.cli.phrases import counted, duration, plain, say
+from onomast_workers.jobs.report import corrections_report, feed_report
 from onomast_workers.jobs.status import JobStatus, job_status, state_of
-from onomast_workers.store import corrections, lookups
+from onomast_workers.store import lookups
 from onomast_workers.store.answers.problems import dead_letters_of, rejection_reasons
 from onomast_workers.store.database import Store
 from onomast_workers.store.records import Job
@@ -73,8 +75,7 @@ def _summary(store: Store, status: JobStatus) -> Iterator[str]:
         + (f", {counted(job.repaired, 'span')} repaired" if job.repaired else "")
     )
     yield from reading_notes(job.reading, job.documents)
-    if job.documents_reused:
-        yield f"  Reused    the answers of {counted(job.documents_reused, 'document')} in the collection"
+    yield from feed_lines(job)
     clusters = f" in {counted(job.clusters - job.failed, 'cluster')}" if job.done else ""
     collection = f" of collection {job.collection}" if job.collection else ""
     yield f"  Found     {job.linked:,} linked, {job.nil:,} NIL{clusters}{collection}"
@@ -89,21 +90,44 @@ def _summary(store: Store, status: JobStatus) -> Iterator[str]:
     yield from (f"  {blocker}" for blocker in status.blockers)
 
 
+def summary_json(store: Store, job: Job) -> str:
+    """What `status --json` gives, with the rest of the summary."""
+    more = {"feed": feed_report(job), "corrections": corrections_report(store, job)._asdict()}
+    read = {"left_out": job.reading.left_out, "unread_fields": job.reading.unread_fields}
+    return msgspec.json.encode(job_status(store, job).as_record() | more | read).decode()
+
+
+def feed_lines(job: Job) -> Iterator[str]:
+    feed = job.feed
+    if feed_report(job):
+        removed = f", {feed.removed:,} removed" if feed.sync else ""
+        known = f"{feed.unchanged:,} unchanged, {feed.replaced:,} replaced"
+        yield f"  Documents {feed.new:,} new, {known}{removed}"
+    if job.documents_reused:
+        yield f"  Reused    the answers of {counted(job.documents_reused, 'document')} in the collection"
+    if job.forgotten:
+        yield f"  Forgotten {counted(job.forgotten, 'document')}"
+    if articles := [f"{id} ({quoted(title)})" for id, title in feed.now_articles.items()]:
+        yield f"  This KB has articles with the names of {_some(articles)}."
+
+
 def _corrections(store: Store, job: Job) -> Iterator[str]:
-    """A misspelt name in the file would otherwise do nothing, unnoticed."""
-    with store.read() as connection:
-        entries = corrections.entries_of(connection, job.key)
-        rows = corrections.rows_of(entry for entry in entries if entry.kind == "file")
-        names = {name_key(row.name): row.name for row in rows if not row.merge}
-        unused = corrections.unused_names(connection, job.key, names if job.done else ())
-    own = sum(entry.kind != "file" and entry.job == job.id for entry in entries)
-    inherited = sum(entry.job != job.id for entry in entries)
-    sources = {"from the file": len(rows), "inherited from the collection": inherited, "made on it": own}
+    from_file, inherited, own, unused, misfits = corrections_report(store, job)
+    sources = {"from the file": from_file, "inherited from the collection": inherited, "made on it": own}
     if said := ", ".join(f"{number:,} {source}" for source, number in sources.items() if number):
         yield f"  Corrections: {said}"
-    if listed := [quoted(name) for key, name in names.items() if key in unused]:
-        more = f" and {len(listed) - _NAMES_LISTED:,} more" * (len(listed) > _NAMES_LISTED)
-        yield f"  No mention fitted the corrections of {', '.join(listed[:_NAMES_LISTED])}{more}."
+    if unused:
+        yield f"  No mention fitted the corrections of {_some(list(map(quoted, unused)))}."
+    why = {"entity": "The KB lacks that entity.", "mention": "The document no longer has that mention."}
+    for summary, fault in list(misfits.items())[:_NAMES_LISTED]:
+        yield f"  No longer fits: {plain(summary)} {why[fault]}"
+    if len(misfits) > _NAMES_LISTED:
+        yield f"  {len(misfits) - _NAMES_LISTED:,} more no longer fit. The dashboard lists them all."
+
+
+def _some(listed: list[str]) -> str:
+    more = f" and {len(listed) - _NAMES_LISTED:,} more" * (len(listed) > _NAMES_LISTED)
+    return ", ".join(listed[:_NAMES_LISTED]) + more
 
 
 def _lookups(job: Job, tally: dict[str, int]) -> str:

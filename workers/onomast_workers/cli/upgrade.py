@@ -1,5 +1,6 @@
 """`onomast upgrade`: what an earlier release stored, brought to this one."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 def upgrade(kb: Kb = None, store_url: StoreUrl = None, workers: Workers = None) -> None:
     """Bring a KB and a store from an earlier release to this one. It needs no dump, and is safe to repeat."""
     from onomast_workers.store.database import Store, parse_url
-    from onomast_workers.store.migrating import check_upgradable
+    from onomast_workers.store.upgrades import check_upgradable
 
     with Store(parse_url(store_url)) as store:
         has_store = not store.path or store.path.exists()
@@ -43,20 +44,34 @@ def _upgrade_kb(kb: Path, workers: int | None) -> None:
 
 
 def _upgrade_store(store: "Store", kb: Path | None) -> None:
-    from onomast_workers.store import indexing
-    from onomast_workers.store.migrating import migrate
+    """All of it can be done again, and then changes nothing."""
+    from onomast_workers.corrections.pipelines import Pipelines
+    from onomast_workers.corrections.targets import anchor_all
+    from onomast_workers.store.collections import adoptions, profiles, records
+    from onomast_workers.store.entities import index
+    from onomast_workers.store.jobs.restart import hold_earlier_jobs
     from onomast_workers.store.records import list_jobs
-    from onomast_workers.store.upgrading import convert, kbs_in_use, name_kb
+    from onomast_workers.store.upgrades import migrate
 
-    done = migrate(store)
+    say(*(migrate(store) or [f"The store {store.name} has the current format."]))
     with store.write() as connection:
-        say(*(done or [f"The store {store.name} has the current format.", *convert(connection)]))
-        if kb:
-            name_kb(connection, kb.absolute())
-        paths = kbs_in_use(connection)
-    for job in list_jobs(store):
-        indexing.ensure(store, job)
-    say(*filter(None, map(_kb_problem, paths)))
+        names = records.collection_names(connection)
+        collections = [records.get_collection(connection, name, lock=True) for name in names]
+        for collection in collections:
+            adoptions.locate_kb(connection, collection, kb)
+            if profiles.reanalyse(connection, collection):
+                say(f"Collection {collection.name} now has this release's text analysis, and all its ids.")
+        say(*hold_earlier_jobs(connection))
+    jobs = list_jobs(store)
+    for scope in [
+        *(job.key for job in jobs if job.complete_generation),
+        *(each.scope for each in collections),
+    ]:
+        index.refresh(store, scope)
+        # If the KB is not to be had now, the first correction or job does it.
+        with suppress(InputError):
+            anchor_all(store, scope, Pipelines(store, kb))
+    say(*filter(None, map(_kb_problem, sorted({Path(job.kb_path) for job in jobs}))))
 
 
 def _kb_problem(path: Path) -> str | None:

@@ -1,1 +1,1 @@
-"""Corrections in jobs: those that a job starts with, and those made on it once it has finished."""
+"""Corrections in jobs and collections: what they make a document show, and making and undoing them."""

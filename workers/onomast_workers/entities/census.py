@@ -6,7 +6,7 @@ A *row* is the index of a mention.
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -16,14 +16,13 @@ from msgspec import Struct
 
 from onomast.arrays import Counts, Indexes, Mask, distinct, offsets, pack, ranges, run_starts, unpack
 from onomast.clustering import nil_id
-from onomast.corrections.names import name_key
+from onomast.corrections.names import is_acronym, name_key, spelling
+from onomast.corrections.rows import DOUBTFUL
 from onomast.errors import InputError, quoted
 from onomast.records import EntityType
 from onomast_workers.entities.groups import Groups
 from onomast_workers.store.answers.pages import folded
-from onomast_workers.store.mentions import TYPES, UNNUMBERED, Label, Mentions, numbered
-
-DOUBTFUL_PERCENT = 50
+from onomast_workers.store.entities.mentions import TYPES, Label, Mentions, numbered
 
 _NIL_ID = re.compile(r"NIL0*(\d{1,9})", re.IGNORECASE | re.ASCII)
 _MOST = 2**31 - 1
@@ -46,6 +45,7 @@ class EntityRow(Struct, frozen=True, gc=False):
     names: dict[str, int]
     """Mentions by name, the most frequent first."""
     description: str | None
+    own_id: str | None
 
 
 class Cells(NamedTuple):
@@ -67,21 +67,13 @@ class Doubt(NamedTuple):
     name: str
     rows: Indexes
     """The doubtful mentions."""
-    mentions: int
-    """Of the name, at any confidence."""
 
 
 class Census:
-    def __init__(self, found: Mentions, aliases: Mapping[int, int]) -> None:
-        """`aliases` has the surviving NIL id's number, by that of each id that was merged."""
+    def __init__(self, found: Mentions) -> None:
         self.found = found
-        self._aliases = aliases
         nils = np.flatnonzero(found.entity < 0)
-        numbers, cluster = np.unique(UNNUMBERED - found.entity[nils], return_inverse=True)
-        if aliases:
-            survivors = np.array([aliases.get(number, number) for number in numbers.tolist()], np.int64)
-            numbers, survivor = np.unique(survivors, return_inverse=True)
-            cluster = survivor[cluster]
+        numbers, cluster = np.unique(-found.entity[nils], return_inverse=True)
         self._nil_numbers = numbers
         self.subject = found.entity.astype(np.int32)
         self.subject[nils] = len(found.labels) + cluster
@@ -101,7 +93,7 @@ class Census:
         labels = self.found.labels
         if subject < len(labels):
             return labels[subject]
-        return Label(nil_id(int(self._nil_numbers[subject - len(labels)])), None, None, False)
+        return Label(nil_id(int(self._nil_numbers[subject - len(labels)])))
 
     def find(self, text: str) -> int:
         """The subject with this link, title, Wikidata id or NIL id, or else the usual one of this name."""
@@ -177,33 +169,43 @@ class Census:
                 documents=documents,
                 names=its_names,
                 description=label.description,
+                own_id=label.own_id,
             )
 
     def doubts(self, skip: int, most: int) -> tuple[int, list[Doubt]]:
         """How many names have doubtful mentions, and a run of those names, by how many they have."""
-        found = self.found
-        rows, start = self._doubtful
-        sizes = np.diff(start, append=len(rows))
-        chosen = np.argsort(pack(_MOST - sizes, rows[start]))[skip : skip + most]
-        runs = [rows[at : at + size] for at, size in zip(start[chosen], sizes[chosen], strict=True)]
-        spellings = [Counter(map(found.names.__getitem__, found.name[run].tolist())) for run in runs]
-        everywhere = dict.fromkeys((name.casefold() for each in spellings for name in each), 0)
-        uses = np.bincount(found.name, minlength=len(found.names))
-        for index in np.flatnonzero([name in everywhere for name in map(str.casefold, found.names)]):
-            everywhere[found.names[index].casefold()] += int(uses[index])
-        return len(start), [
-            Doubt(its.most_common(1)[0][0], run, sum(everywhere[key] for key in set(map(str.casefold, its))))
-            for run, its in zip(runs, spellings, strict=True)
+        rows, bounds, order, _ = self._doubtful
+        runs = [rows[bounds[each] : bounds[each + 1]] for each in order[skip : skip + most]]
+        spellings = (
+            Counter(map(self.found.names.__getitem__, self.found.name[run].tolist())) for run in runs
+        )
+        return len(order), [
+            Doubt(its.most_common(1)[0][0], run) for its, run in zip(spellings, runs, strict=True)
         ]
 
+    def rank_of_doubt(self, name: str) -> int | None:
+        *_, order, keys = self._doubtful
+        return order.tolist().index(keys.index(key)) if (key := _as_corrected(name)) in keys else None
+
+    def mentions_named(self, names: Sequence[str]) -> list[int]:
+        """How many mentions each has, at any confidence."""
+        wanted, counts = {name.casefold().removesuffix(".") for name in names}, Counter[tuple[str, bool]]()
+        uses = np.bincount(self.found.name, minlength=len(self.found.names))
+        for index in np.flatnonzero(
+            [name.casefold().removesuffix(".") in wanted for name in self.found.names]
+        ):
+            counts[_as_corrected(self.found.names[index])] += int(uses[index])
+        return [counts[_as_corrected(name)] for name in names]
+
     @cached_property
-    def _doubtful(self) -> tuple[Indexes, Indexes]:
-        """The doubtful mentions by name, as a correction tells names apart, and where each name's begin."""
-        rows = np.flatnonzero(self.found.confidence < DOUBTFUL_PERCENT)
+    def _doubtful(self) -> tuple[Indexes, Indexes, Indexes, list[tuple[str, bool]]]:
+        """The doubtful mentions by name, each name's bounds, the names' order, and their keys."""
+        rows = np.flatnonzero(self.found.confidence < DOUBTFUL * 100)
         names, name = np.unique(self.found.name[rows], return_inverse=True)
-        _, key = numbered([name_key(self.found.names[each]) for each in names.tolist()])
-        keys, rows = unpack(np.sort(pack(key[name], rows)))
-        return rows, run_starts(keys)
+        keys, key = numbered([_as_corrected(self.found.names[each]) for each in names.tolist()])
+        key, rows = unpack(np.sort(pack(key[name], rows)))
+        bounds = np.append(run_starts(key), len(rows))
+        return rows, bounds, np.argsort(pack(_MOST - np.diff(bounds), rows[bounds[:-1]])), keys
 
     @cached_property
     def _folded_ids(self) -> list[str]:
@@ -236,7 +238,7 @@ class Census:
     def _cluster(self, text: str) -> list[int]:
         if not (match := _NIL_ID.fullmatch(text)):
             return []
-        number = self._aliases.get(int(match[1]), int(match[1]))
+        number = int(match[1])
         return list((len(self.found.labels) + np.flatnonzero(self._nil_numbers == number)).tolist())
 
     def _nearest(self, text: str) -> str:
@@ -270,6 +272,11 @@ def ranked(cells: Cells, top: int | None = None, *, by_documents: bool = False) 
     first = run_starts(cells.group)
     place = np.arange(len(cells.group)) - np.repeat(first, np.diff(first, append=len(cells.group)))
     return cells.take(place < top)
+
+
+def _as_corrected(name: str) -> tuple[str, bool]:
+    """A correction for "Gulf" does not concern "GULF", so they are reviewed apart."""
+    return name_key(name), is_acronym(spelling(name))
 
 
 def _all_folded(texts: list[str]) -> list[str]:

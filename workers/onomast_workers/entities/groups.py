@@ -10,8 +10,8 @@ import numpy as np
 from onomast.arrays import Counts, Indexes, Rows, offsets, ranges
 from onomast.errors import InputError, quoted
 from onomast_workers.entities.dates import ORDERS, PERIODS, clock_remover, look_like_dates, periods_of
-from onomast_workers.store.indexing import Value
-from onomast_workers.store.mentions import numbered
+from onomast_workers.store.entities.index import Value
+from onomast_workers.store.entities.mentions import numbered
 
 Group = str | int | float | bool | None
 """None holds the documents that have no value."""

@@ -1,43 +1,46 @@
 """The census of a job or a collection, as the store has it at this moment."""
 
 import threading
-import zlib
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, partial
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection
+from sqlalchemy import Connection
 
-from onomast.arrays import Indexes, Mask, pack, unpack
-from onomast.errors import InputError, quoted
+from onomast.arrays import Indexes
+from onomast.clustering import nil_id
+from onomast.corrections.rows import nil_number
+from onomast.errors import InputError
+from onomast.records import Answer, Document
 from onomast_workers.entities.census import Census
 from onomast_workers.entities.groups import By, Groups, are_dates
-from onomast_workers.store import indexing
-from onomast_workers.store.collections import list_collections
+from onomast_workers.store.answers.nil_ids import current_numbers
+from onomast_workers.store.answers.pages import answers_at
+from onomast_workers.store.answers.rows import check_exportable
+from onomast_workers.store.collections.records import get_collection
+from onomast_workers.store.collections.versions import versions_of
 from onomast_workers.store.database import Store
-from onomast_workers.store.indexing import PartId, Value
-from onomast_workers.store.locating import job_by_key
-from onomast_workers.store.mentions import Mentions, merged
-from onomast_workers.store.records import get_job
+from onomast_workers.store.documents import items_of
+from onomast_workers.store.entities import index
+from onomast_workers.store.entities.index import Index, Value
+from onomast_workers.store.records import Job, get_job, job_by_key
 
 _SCOPES_KEPT = 4
 _GROUPINGS_KEPT = 8
-_MOST_PARTS = 300
-"""Of one job. Each correction adds one, and they are merged again when they are more."""
 
 
-class Scope(NamedTuple):
-    """One of the two is set."""
-
-    job: str | None = None
-    collection: str | None = None
-
-    @property
-    def jobs(self) -> ColumnElement[bool]:
-        return indexing.of_job(self.job) if self.job else indexing.of_collection(self.collection or "")
+def scope_of(store: Store, job: str | None, collection: str | None, *, finished: bool = True) -> int:
+    if (job is None) == (collection is None):
+        raise InputError("Name a job or a collection, and not both. `onomast status` lists the jobs.")
+    if job is None:
+        with store.read() as connection:
+            return get_collection(connection, collection or "").scope
+    found = get_job(store, job)
+    if finished:
+        check_exportable(found)
+    return found.key
 
 
 class Field(NamedTuple):
@@ -48,170 +51,86 @@ class Field(NamedTuple):
     """How many different ones it has."""
 
 
-class _Documents:
-    """What corrections leave as it is: which documents count, and their kept fields."""
+class Source(NamedTuple):
+    """Some mentions of one document."""
 
-    def __init__(
-        self, connection: Connection, scope: Scope, jobs: dict[int, list[str]], found: Mentions
-    ) -> None:
-        self.jobs = jobs
-        self.keys = found.documents
-        self.counted = self._counted(connection, scope)
-        self.fields: dict[str, Field] = {}
-        self.groups: dict[By, Groups] = {}
-
-    def values(self, connection: Connection, scope: Scope, field: str) -> tuple[list[Value], Indexes]:
-        """The field's values, and for each document that counts, the index of its own."""
-        values: list[Value] = [None]
-        value = np.zeros(len(self.keys), np.int32)
-        for column in indexing.read_columns(connection, scope.jobs, field):
-            value[self._run(column.job, column.first, len(column.value))] = len(values) + column.value
-            values += column.values
-        return values, value if self.counted is None else value[self.counted]
-
-    def _counted(self, connection: Connection, scope: Scope) -> Mask | None:
-        """A document that several jobs of a collection have counts once. None is all."""
-        if not scope.collection:
-            return None
-        keys = np.array(list(self.jobs), np.int64)
-        in_job, _ = unpack(self.keys)
-        sizes = np.searchsorted(in_job, keys, "right") - np.searchsorted(in_job, keys)
-        chosen = indexing.counted_documents(
-            connection, scope.collection, dict(zip(self.jobs, sizes.tolist(), strict=True))
-        )
-        if chosen is None:
-            return None
-        counted = np.zeros(len(self.keys), bool)
-        counted[np.searchsorted(self.keys, chosen)] = True
-        return counted
-
-    def _run(self, job: int, first: int, size: int) -> slice:
-        start = int(np.searchsorted(self.keys, pack(np.array([job]), np.array([first]))[0]))
-        return slice(start, start + size)
+    job: Job
+    number: int
+    document: Document
+    answers: list[Answer]
 
 
-class _Loaded(NamedTuple):
-    ids: list[PartId]
-    whole: Mentions
-    aliases: dict[int, int]
-    documents: _Documents
+@dataclass
+class _Loaded:
+    index: Index
     census: Census
+    fields: dict[str, Field] = field(default_factory=dict)
+    groups: dict[By, Groups] = field(default_factory=dict)
 
 
 class View:
     """A scope within one snapshot of the store."""
 
-    def __init__(self, connection: Connection, scope: Scope, loaded: _Loaded) -> None:
-        self.connection = connection
-        self.census = loaded.census
-        self.fields = list(
-            dict.fromkeys(field for fields in loaded.documents.jobs.values() for field in fields)
-        )
-        self.jobs = len(loaded.documents.jobs)
-        self.version = f"{zlib.crc32(repr((loaded.ids, loaded.aliases)).encode()):08x}"
+    def __init__(self, connection: Connection, scope: int, loaded: _Loaded) -> None:
+        self.connection, self.scope, self.census, self._loaded = connection, scope, loaded.census, loaded
+        self.fields = index.fields_of(connection, scope)
+        self.version = str(loaded.index.edition)
         """It changes when the counts may have."""
-        self.job = cache(partial(job_by_key, connection))
-        self._scope = scope
-        self._documents = loaded.documents
+
+    def find(self, text: str) -> int:
+        """As `Census.find`, which knows nothing of NIL ids that were merged away."""
+        if number := nil_number(text.strip().upper()):
+            text = nil_id(current_numbers(self.connection, self.scope, [number])[number])
+        return self.census.find(text)
 
     def field(self, name: str) -> Field:
-        known = self._documents.fields
-        if name not in known:
-            values, _ = self._documents.values(self.connection, self._scope, name)
-            known[name] = Field(name, are_dates(values), len(set(values) - {None}))
+        if name not in (known := self._loaded.fields):
+            values, value = self._column(name)
+            used = [values[each] for each in np.flatnonzero(np.bincount(value)).tolist()]
+            known[name] = Field(name, are_dates(used), len(set(used) - {None}))
         return known[name]
 
     def groups(self, by: str) -> Groups:
-        key, known = By.read(by, self.fields), self._documents.groups
+        key, known = By.read(by, self.fields), self._loaded.groups
         if (groups := known.get(key)) is None:
-            groups = Groups(key, *self._documents.values(self.connection, self._scope, key.field))
-            self._documents.groups = {**dict(list(known.items())[1 - _GROUPINGS_KEPT :]), key: groups}
+            groups = Groups(key, *self._column(key.field))
+            self._loaded.groups = {**dict(list(known.items())[1 - _GROUPINGS_KEPT :]), key: groups}
         return groups
+
+    def source(self, rows: Sequence[int] | Indexes) -> Source:
+        """For mentions of one document."""
+        found = self.census.found
+        holder, number = self.scope, int(found.documents[its := found.document[rows[0]]])
+        if self.scope < 0:
+            version = versions_of(self.connection, self.scope, [number])[number]
+            holder, number = version.holder or 0, version.document or 0
+        job, first = job_by_key(self.connection, holder), int(np.searchsorted(found.document, its))
+        answers = answers_at(self.connection, job, number, [int(row) - first for row in rows])
+        return Source(job, number, items_of(self.connection, holder, [number])[number].document, answers)
+
+    def _column(self, name: str) -> tuple[list[Value], Indexes]:
+        return index.column(self.connection, self.scope, name, self.census.found.documents)
 
 
 class Scopes:
-    """Keeps the latest few in memory, and reads only what has been added since. Threads can share it."""
+    """Keeps the latest few in memory, and reads only what has changed since. Threads can share it."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._loaded: dict[Scope, _Loaded] = {}
-        self._locks: dict[Scope, threading.Lock] = {}
-        self._lock = threading.Lock()
+        self._loaded: dict[int, _Loaded] = {}
+        self._locks: dict[int, threading.Lock] = {}
 
     @contextmanager
-    def view(self, scope: Scope) -> Iterator[View]:
-        self._check(scope)
-        unsealed: list[int] = []
-        while True:
-            with self._locks.setdefault(scope, threading.Lock()):
-                for key in unsealed:
-                    indexing.seal(self._store, key)
-            with self._store.snapshot() as connection:
-                jobs = indexing.finished_jobs(connection, scope.jobs)
-                ids = indexing.part_ids(connection, scope.jobs)
-                parts = Counter(each.job for each in ids)
-                unsealed = [
-                    key
-                    for key, fields in jobs.items()
-                    if fields is None or (parts[key] > _MOST_PARTS and key not in unsealed)
-                ]
-                if not unsealed:
-                    sealed = {key: fields or [] for key, fields in jobs.items()}
-                    with self._locks[scope]:
-                        loaded = self._load(connection, scope, sealed, ids)
-                    yield View(connection, scope, loaded)
-                    return
-
-    def _check(self, scope: Scope) -> None:
-        if scope.job:
-            job = get_job(self._store, scope.job)
-            if job.state == "deleting":
-                raise InputError(f"Job {job.id} is being deleted.")
-            if job.complete_generation is None:
-                raise InputError(
-                    f"Job {job.id} has not finished, and entities are counted when it has. "
-                    f"Wait for it with `onomast status {job.id} --wait`."
-                )
-        elif all(each.name != scope.collection for each in list_collections(self._store)):
-            raise InputError(
-                f"There is no collection {quoted(scope.collection or '')}. "
-                "`onomast collection list` lists them."
-            )
-
-    def _load(
-        self, connection: Connection, scope: Scope, jobs: dict[int, list[str]], ids: list[PartId]
-    ) -> _Loaded:
-        aliases = indexing.read_aliases(connection, scope.collection) if scope.collection else {}
-        old = self._loaded.get(scope)
-        if old and (old.ids, old.aliases, old.documents.jobs) == (ids, aliases, jobs):
-            return old
-        if old and (added := _added(old.ids, ids)) is not None:
-            whole = merged([old.whole, *indexing.read_parts(connection, added)])
-        else:
-            whole = merged(indexing.read_parts(connection, ids))
-        same = old and old.documents.jobs == jobs
-        documents = old.documents if old and same else _Documents(connection, scope, jobs, whole)
-        loaded = _Loaded(ids, whole, aliases, documents, Census(_only(whole, documents.counted), aliases))
-        with self._lock:
-            others = [(key, each) for key, each in self._loaded.items() if key != scope]
-            self._loaded = dict([*others[1 - _SCOPES_KEPT :], (scope, loaded)])
-        return loaded
-
-
-def _added(old: Sequence[PartId], new: Sequence[PartId]) -> list[PartId] | None:
-    """None if some of the old parts have gone, or a new one goes before them."""
-    known, last = set(old), {each.job: each.sequence for each in old}
-    added = [each for each in new if each not in known]
-    follow = all(each.sequence > last[each.job] for each in added if each.job in last)
-    return added if follow and len(new) - len(added) == len(old) else None
-
-
-def _only(whole: Mentions, counted: Mask | None) -> Mentions:
-    if counted is None:
-        return whole
-    rows = np.flatnonzero(counted[whole.document])
-    document = (np.cumsum(counted, dtype=np.int32) - 1)[whole.document[rows]]
-    columns = (
-        column[rows] for column in (whole.position, whole.entity, whole.name, whole.type, whole.confidence)
-    )
-    return Mentions._make((whole.documents[counted], document, *columns, whole.labels, whole.names))
+    def view(self, scope: int) -> Iterator[View]:
+        with (lock := self._locks.setdefault(scope, threading.Lock())):
+            index.refresh(self._store, scope)
+        with self._store.snapshot() as connection:
+            with lock:
+                loaded = self._loaded.pop(scope, None)
+                current = index.load(connection, scope, loaded.index if loaded else None)
+                if loaded is None or current is not loaded.index:
+                    loaded = _Loaded(current, Census(current.mentions))
+                self._loaded[scope] = loaded
+                for oldest in list(self._loaded)[:-_SCOPES_KEPT]:
+                    self._loaded.pop(oldest, None)
+            yield View(connection, scope, loaded)

@@ -11,7 +11,7 @@ from onomast.records import FieldKind
 from onomast_workers.entities.census import Cells, EntityRow, ranked
 from onomast_workers.entities.groups import Group, Groups
 from onomast_workers.entities.scopes import View
-from onomast_workers.store.mentions import TYPES
+from onomast_workers.store.entities.mentions import TYPES
 
 COLUMNS: dict[str, FieldKind] = {
     "link": "text",
@@ -22,6 +22,7 @@ COLUMNS: dict[str, FieldKind] = {
     "documents": "integer",
     "names": "list",
     "description": "text",
+    "own_id": "text",
 }
 _TYPE_WORDS = "PER (people), ORG (organisations), GPE (countries and towns), LOC (other places), WORK, EVENT"
 _KINDS: dict[frozenset[type], FieldKind] = {
@@ -41,13 +42,14 @@ class Filters(NamedTuple):
     """Only the documents that mention this entity count."""
     search: str = ""
     kind: Literal["linked", "nil"] | None = None
+    only_own: bool = False
 
 
-class Table:
+class EntityTable:
     def __init__(self, view: View, filters: Filters) -> None:
         self.census = census = view.census
         self.groups: Groups | None = view.groups(filters.by) if filters.by else None
-        self.beside = census.find(filters.beside) if filters.beside else None
+        self.beside = view.find(filters.beside) if filters.beside else None
         subjects = np.ones(len(census.sizes), bool)
         if filters.type:
             subjects &= np.isin(census.types, _types(filters.type))
@@ -55,6 +57,9 @@ class Table:
             subjects &= census.matching(filters.search)
         if filters.kind:
             subjects &= (np.arange(len(subjects)) < len(census.found.labels)) == (filters.kind == "linked")
+        if filters.only_own:
+            own = [index for index, label in enumerate(census.found.labels) if label.own_id]
+            subjects &= np.isin(np.arange(len(subjects)), own)
         self.rows: Indexes = census.rows(subjects, self.beside)
 
     def cells(self, among: slice = slice(None)) -> Cells:
@@ -89,6 +94,7 @@ class Table:
                 "documents": row.documents,
                 "names": list(row.names),
                 "description": row.description,
+                "own_id": row.own_id,
             }
 
 

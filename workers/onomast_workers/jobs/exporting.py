@@ -17,14 +17,12 @@ from onomast_workers.store.answers.rows import (
     answers_in,
     check_exportable,
     export,
-    exported_generation,
     pages,
 )
+from onomast_workers.store.answers.sources import documents_of, with_documents
 from onomast_workers.store.database import Store
-from onomast_workers.store.indexing import edition
 from onomast_workers.store.parallel import open_readers
-from onomast_workers.store.records import Job
-from onomast_workers.store.sources import documents_of, with_documents
+from onomast_workers.store.records import Job, job_by_key
 
 ANSWERS_WORTH_SHARING = 40_000
 _MOST_CORES = 8
@@ -34,17 +32,23 @@ Writer = Callable[[BinaryIO], None]
 """It streams, and runs on one thread. What can be refused has been by the time that it is made."""
 
 
-def answers_writer(store: Store, job: Job, format: str, context: int | None = None, cores: int = 1) -> Writer:
+def answers_writer(
+    store: Store, job: Job, format: str, context: int | None = None, cores: int = 1, *, only_own: bool = False
+) -> Writer:
     """`context` overrides the job's own. A large job is formatted by `cores` processes, unless as Parquet."""
     check_exportable(job)
-    if context is not None:
-        job = replace(job, reading=replace(job.reading, context=context))
+    reading = job.reading if context is None else replace(job.reading, context=context)
+    if job.collection and job.is_current and format == "parquet":
+        # As in the collection's own export, so that a column has the same type every day.
+        reading = replace(reading, kept=dict.fromkeys(reading.kept, "text"))
+    job = replace(job, reading=reading, settings=replace(job.settings, only_own=only_own))
     if cores > 1 and format != "parquet" and job.queries >= ANSWERS_WORTH_SHARING:
         return partial(_write_in_parallel, store, job, format, min(cores, _MOST_CORES))
     return partial(_write, store, job, format, export(store, job))
 
 
 def _write(store: Store, job: Job, format: str, answers: Iterable[Answer], stream: BinaryIO) -> None:
+    answers = (answer for answer in answers if answer.own_id) if job.settings.only_own else answers
     sourced = (
         with_documents(store, job, answers, with_text=job.reading.context > 0 or format == "nif")
         if needs_documents(job.reading, format)
@@ -56,29 +60,24 @@ def _write(store: Store, job: Job, format: str, answers: Iterable[Answer], strea
 def _write_in_parallel(store: Store, job: Job, format: str, cores: int, stream: BinaryIO) -> None:
     """The file shows this process's snapshot. It formats a page itself if the job has changed since."""
     with open_readers(store, cores) as readers, store.snapshot() as connection:
-        version = _version(connection, job)
+        check_exportable(current := job_by_key(connection, job.key))
+        job = replace(current, reading=job.reading, settings=job.settings)
         stream.write(_header(job, format))
         ours, theirs = tee(pages(connection, job))
-        formatted = readers.map(_page_if_unchanged, ((job, format, version, page) for page in theirs))
+        formatted = readers.map(_page_if_unchanged, ((job, format, page) for page in theirs))
         for content, page in zip(formatted, ours, strict=True):
             stream.write(_page(store, connection, job, format, page) if content is None else content)
 
 
-def _page_if_unchanged(
-    store: Store, job: Job, format: str, version: tuple[int, int], page: range
-) -> bytes | None:
+def _page_if_unchanged(store: Store, job: Job, format: str, page: range) -> bytes | None:
     with store.snapshot() as connection:
-        return _page(store, connection, job, format, page) if _version(connection, job) == version else None
-
-
-def _version(connection: Connection, job: Job) -> tuple[int, int]:
-    return exported_generation(connection, job), edition(connection, job)
+        check_exportable(current := job_by_key(connection, job.key))
+        return _page(store, connection, job, format, page) if current.edition == job.edition else None
 
 
 def _page(store: Store, connection: Connection, job: Job, format: str, page: range) -> bytes:
     content = io.BytesIO()
-    answers = answers_in(connection, job, exported_generation(connection, job), page)
-    _write(store, job, format, answers, content)
+    _write(store, job, format, answers_in(connection, job, page), content)
     return content.getvalue().removeprefix(_header(job, format))
 
 

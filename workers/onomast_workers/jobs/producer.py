@@ -1,9 +1,11 @@
 """The producer: a corpus and its options become a job in the store."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from onomast.corrections.clusters import without_merges
 from onomast.corrections.entities import checked
@@ -15,17 +17,22 @@ from onomast.linking.pipeline import Pipeline
 from onomast.records import Settings
 from onomast.versions import code_version
 from onomast_workers.batching import BATCH_QUERIES
-from onomast_workers.corrections import running
-from onomast_workers.jobs import identity
+from onomast_workers.corrections import targets
+from onomast_workers.corrections.rules import file_rules, rules_of
+from onomast_workers.corrections.view import View
+from onomast_workers.jobs import identity, publication
 from onomast_workers.lookups.protocol import DEFAULT_URL, Endpoint
-from onomast_workers.store.adopted import note_kb
-from onomast_workers.store.collections import prepare_collection
+from onomast_workers.store.collections import adoptions, feeds, profiles
+from onomast_workers.store.collections.feeds import FeedOptions, LargeRemoval, Question
+from onomast_workers.store.collections.records import open_collection
 from onomast_workers.store.database import Store
 from onomast_workers.store.jobs.controls import resume
-from onomast_workers.store.jobs.ingest import ingest, open_job
+from onomast_workers.store.jobs.deletion import remove_job
+from onomast_workers.store.jobs.ingest import ingest, open_job, release
 from onomast_workers.store.queue.dispatch import move_job
 from onomast_workers.store.queue.processes import has_coordinator
-from onomast_workers.store.records import Job, get_job
+from onomast_workers.store.records import Job, get_job, has_forgotten
+from onomast_workers.store.scopes import lock_with_scope
 from onomast_workers.store.sql import storable
 from onomast_workers.timing import LOOKUP_WAIT
 
@@ -41,6 +48,7 @@ class JobOptions(msgspec.Struct, frozen=True, kw_only=True):
     lookup_url: str | None = None
     lookup_wait: float = LOOKUP_WAIT
     collection: str | None = None
+    feed: FeedOptions = msgspec.field(default_factory=FeedOptions)
     corrections: CorrectionsFile | None = None
     inputs: tuple[Path, ...] = ()
     """The files and folders that the job is read from, which no export of it may replace."""
@@ -54,6 +62,10 @@ class JobOptions(msgspec.Struct, frozen=True, kw_only=True):
             raise InputError(
                 f"--collection {quoted(self.collection)} is not a name. "
                 "Use up to 64 letters, digits, dots, hyphens and underscores."
+            )
+        if self.collection is None and (self.feed.sync or self.feed.known_ids or self.feed.accept_kb):
+            raise InputError(
+                "--sync, --known-ids and --accept-kb are for a collection. Give --collection NAME."
             )
         Endpoint.checked(self.lookup_url, self.contact)
 
@@ -90,17 +102,31 @@ class Plan:
         lookup_url = self.endpoint.url if self.endpoint else None
         self.linker = identity.linker_hash(self.settings, options.model, self.fingerprint, lookup_url)
 
-    def job_id(self, corpus: Corpus) -> str:
-        return identity.job_id(corpus.digest, self.linker, self.options.collection, self.corrections)
+    def _job_id(self, store: Store, corpus: Corpus) -> str:
+        id = identity.job_id(
+            corpus.digest, self.linker, self.settings, self.options.collection, self.corrections
+        )
+        while has_forgotten(store, id):
+            id = identity.successor(id)
+        return id
+
+    def _open_collection(self, store: Store, name: str) -> int:
+        """Make it, or find that it can take this job. Returns its scope."""
+        with store.write() as connection:
+            if self.options.corrections:
+                targets.check_nil_ids(connection, name, self.options.corrections)
+            collection = open_collection(connection, name, self.settings.clusterer)
+            if store.path:
+                profiles.reanalyse(connection, collection)
+            profiles.check_analysis(store, collection)
+            if not self.options.feed.accept_kb:
+                adoptions.locate_kb(connection, collection, None)
+                adoptions.check_kb(collection, self.kb)
+        return collection.scope
 
     def register(self, store: Store, corpus: Corpus, *, broker: str, label: str) -> Job:
         """Make the job, or find it and let it go on. It runs once `fill` has stored its documents."""
-        report = corpus.report
-        if self.options.collection:
-            if self.options.corrections:
-                running.check_nil_ids(store, self.options.collection, self.options.corrections)
-            prepare_collection(store, self.options.collection, self.settings.clusterer)
-            note_kb(store, self.options.collection, self.kb_path, self.fingerprint)
+        report, collection = corpus.report, self.options.collection
         fixed = {
             "broker": broker,
             "kb_fingerprint": self.fingerprint,
@@ -108,7 +134,8 @@ class Plan:
             "linker": self.linker,
             "settings": msgspec.to_builtins(self.settings),
             "model_description": self.description,
-            "collection": self.options.collection,
+            "collection": collection,
+            "collection_scope": self._open_collection(store, collection) if collection else None,
             "lookup_url": self.endpoint.url if self.endpoint else DEFAULT_URL,
             **{
                 key: getattr(report, key)
@@ -124,23 +151,65 @@ class Plan:
         }
         inputs = [path.resolve() for path in self.options.inputs]
         job = open_job(
-            store, self.job_id(corpus), model=self.options.model, fixed=fixed, latest=latest, inputs=inputs
+            store,
+            self._job_id(store, corpus),
+            model=self.options.model,
+            fixed=fixed,
+            latest=latest,
+            inputs=inputs,
         )
-        job = running.caught_up(store, job, self.pipeline)
         return job if job.state == "active" else resume(store, job.id)
 
-    def fill(self, store: Store, job: Job, corpus: Corpus) -> Job:
+    def fill(self, store: Store, job: Job, corpus: Corpus, ask: Callable[[str], bool] | None = None) -> Job:
+        """Store the job's documents, and feed them to its collection, even if it has had this job before.
+
+        `ask` may get the user's yes to a large removal.
+        """
         if job.phase == "ingest":
-            running.begin(store, job, self.corrections)
-            corrector = running.corrector_of(store, job, self.pipeline)
+            with store.write() as connection:
+                if lock_with_scope(connection, job).documents_stored == 0:
+                    targets.begin(connection, job, self.corrections, self.pipeline)
+                corrector = file_rules(connection, job, self.pipeline).corrector
             ingest(store, job, corpus, self.options.batch_size, corrector)
+        try:
+            try:
+                job = self._release(store, job, self.options.feed)
+            except LargeRemoval as removal:
+                if not ask or not ask(str(removal)):
+                    raise LargeRemoval(f"{removal} If that is right, give --yes.") from None
+                job = self._release(store, job, replace(self.options.feed, confirmed=True))
+        except Question:
+            if (job := get_job(store, job.id)).phase == "ingest":
+                remove_job(store, job)
+            raise
+        if job.collection and job.done:
+            publication.publish_again(store, job, lambda: self.pipeline)
         return get_job(store, job.id)
 
-    def submit(self, store: Store, corpus: Corpus, *, broker: str, label: str) -> Job:
+    def _release(self, store: Store, job: Job, options: FeedOptions) -> Job:
+        with store.write() as connection:
+            job = lock_with_scope(connection, job)
+            if job.collection:
+                now_articles = adoptions.note_kb(connection, job.collection, self.kb, self.kb_path)
+                rekeyed = feeds.feed(connection, job, options, now_articles)
+                if rekeyed and (job.complete_generation or job.published is not None):
+                    View(connection, job, rules_of(connection, job, lambda: self.pipeline)).update(rekeyed)
+            release(connection, job)
+        return job
+
+    def submit(
+        self,
+        store: Store,
+        corpus: Corpus,
+        *,
+        broker: str,
+        label: str,
+        ask: Callable[[str], bool] | None = None,
+    ) -> Job:
         job = self.register(store, corpus, broker=broker, label=label)
         if job.broker != broker and not has_coordinator(store, job.broker):
             move_job(store, job, broker)
-        return self.fill(store, job, corpus)
+        return self.fill(store, job, corpus, ask)
 
 
 def submit(

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from onomast.errors import InputError
 from onomast.kb.base import KnowledgeBase
@@ -62,6 +63,7 @@ def _start_over(store: Store, job: Job, path: Path | None) -> Job:
         "kb_fingerprint": kb.fingerprint,
         "settings": msgspec.to_builtins(pipeline.settings),
         "model_description": pipeline.description,
+        "reading": msgspec.to_builtins(replace(job.reading, own_ids=True)),
         "linker": linker_hash(pipeline.settings, model, kb.fingerprint, job.contact and job.lookup_url),
     }
     return restart(store, job, linker)

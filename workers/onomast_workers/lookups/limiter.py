@@ -9,9 +9,9 @@ from onomast.wikimedia import UNKNOWN_CLIENT_RATE, is_reachable, is_wikimedia
 from onomast_workers.lookups.policy import Policy
 from onomast_workers.lookups.protocol import Endpoint, Reply
 from onomast_workers.store import endpoints, lookups
+from onomast_workers.store.counters import count_task
 from onomast_workers.store.database import Store
 from onomast_workers.store.endpoints import Request, site_of
-from onomast_workers.store.queue.tallies import count_task
 from onomast_workers.store.records import UnknownJob, lock_job
 from onomast_workers.store.sql import clock
 

@@ -13,7 +13,7 @@ import structlog
 
 from onomast.errors import InputError
 from onomast_workers.brokers.opening import open_broker
-from onomast_workers.home import make_home
+from onomast_workers.home import HOME, make_home
 from onomast_workers.jobs.coordinator import Coordinator
 from onomast_workers.jobs.reopening import open_kb
 from onomast_workers.outages import Outage
@@ -51,11 +51,15 @@ class RunFolder:
         """None if another process has it. This also clears away what killed runs left."""
         runs = make_home() / "runs"
         runs.mkdir(exist_ok=True)
-        for other in runs.iterdir():
-            if abandoned := cls._lock_at(other):
-                abandoned.close()
+        cls.clear_abandoned()
         (runs / name).mkdir(exist_ok=True)
         return cls._lock_at(runs / name)
+
+    @classmethod
+    def clear_abandoned(cls) -> None:
+        for other in HOME.glob("runs/*"):
+            if abandoned := cls._lock_at(other):
+                abandoned.close()
 
     @classmethod
     def _lock_at(cls, path: Path) -> "RunFolder | None":

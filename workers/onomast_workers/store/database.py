@@ -15,9 +15,9 @@ from onomast.errors import InputError
 from onomast_workers.home import HOME, make_home
 from onomast_workers.outages import Damaged, keep_secret, redact
 from onomast_workers.store import sqlite
-from onomast_workers.store.migrating import make_current
 from onomast_workers.store.schema import identity
 from onomast_workers.store.sql import bulk_insert, clock, is_sqlite
+from onomast_workers.store.upgrades import make_current
 from onomast_workers.timing import Timing
 
 _URL_FORMS = "Use sqlite:///PATH or postgresql://USER:PASSWORD@HOST/DATABASE."

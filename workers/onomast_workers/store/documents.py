@@ -1,21 +1,31 @@
 """A job's documents and the batches that hold them. A text is kept once, however many jobs have it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from hashlib import sha256
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, Connection, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from onomast.records import Item
 from onomast_workers import queues
 from onomast_workers.batching import Size
 from onomast_workers.store.database import Store
 from onomast_workers.store.records import Job, UnknownJob
-from onomast_workers.store.schema import batches, documents, texts
-from onomast_workers.store.sql import bulk_insert, in_parts, is_sqlite
+from onomast_workers.store.schema import (
+    answers,
+    batches,
+    correction_uses,
+    dead_letters,
+    documents,
+    misses,
+    nil_ids,
+    texts,
+)
+from onomast_workers.store.sql import bulk_insert, in_parts, is_sqlite, storable, where_in
 
-_TEXTS_LOCK = 0x6F6E6F02
+_TEXTS_LOCK, _MODELS_LOCK = 0x6F6E6F02, 0x6F6E6F03
 _NO_BATCH = 0
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Item).decode
@@ -27,27 +37,50 @@ def size_of(numbered: tuple[int, Item]) -> Size:
 
 
 def lock_texts(connection: Connection, *, shared: bool) -> None:
-    """Keeps a delete from removing a text or a model that a submit has just found in place."""
+    """Keeps a delete from removing a text that a submit has just found in place. Lock the job first."""
+    _lock(connection, _TEXTS_LOCK, shared)
+
+
+def lock_models(connection: Connection, *, shared: bool) -> None:
+    """The same for a model. Lock the job afterwards."""
+    _lock(connection, _MODELS_LOCK, shared)
+
+
+def _lock(connection: Connection, lock: int, shared: bool) -> None:
     if not is_sqlite(connection):
-        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock{'_shared' * shared}({_TEXTS_LOCK})")
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock{'_shared' * shared}({lock})")
 
 
 def add_documents(
     connection: Connection,
-    job: int,
+    job: Job,
     groups: Iterable[Sequence[tuple[int, Item]]],
     answered: Sequence[tuple[int, Item]] = (),
 ) -> None:
     """Store each group as a waiting batch, and the documents that are answered already in none."""
     contents, rows = {}, []
-    batched = [(_add_batch(connection, job, list(map(size_of, group))), group) for group in groups]
+    batched = [(_add_batch(connection, job.key, list(map(size_of, group))), group) for group in groups]
     for batch, group in (*batched, (_NO_BATCH, answered)):
         for (number, item), size in zip(group, map(size_of, group), strict=True):
             content = item.document.text.encode()
             digest = sha256(content).digest()
             contents[digest] = content
+            key = None if job.collection else number
             bare = _encode(replace(item, document=replace(item.document, text="")))
-            rows.append((job, number, item.document.id, digest, bare, size.queries, size.characters, batch))
+            rows.append(
+                (
+                    job.key,
+                    number,
+                    item.document.id,
+                    digest,
+                    bare,
+                    size.queries,
+                    size.characters,
+                    batch,
+                    key,
+                    0,
+                )
+            )
     # Sorted, so that two submits that share texts cannot deadlock.
     bulk_insert(connection, texts, sorted(contents.items()), on_conflict="DO NOTHING")
     bulk_insert(connection, documents, rows)
@@ -81,6 +114,66 @@ def items(connection: Connection, where: ColumnElement[bool]) -> list[tuple[int,
     return sorted(found, key=lambda numbered: numbered[0])
 
 
+def bare_items(connection: Connection, job: int, numbers: Iterable[int]) -> dict[int, tuple[Item, bytes]]:
+    """Each without its text, and with the hash of that."""
+    query = select(documents.c.number, documents.c.item, documents.c.text).where(documents.c.job == job)
+    rows = where_in(connection, query.execution_options(binary=True), documents.c.number, numbers)
+    return {number: (_decode(bare), text) for number, bare, text in rows}
+
+
+def doc_keys(connection: Connection, job: int, numbers: Iterable[int]) -> dict[int, int]:
+    query = select(documents.c.number, documents.c.doc_key).where(documents.c.job == job)
+    return dict(where_in(connection, query, documents.c.number, numbers))
+
+
+def items_of(connection: Connection, job: int, numbers: Collection[int]) -> dict[int, Item]:
+    """Give it no more than an IN list holds."""
+    return (
+        dict(items(connection, (documents.c.job == job) & documents.c.number.in_(numbers))) if numbers else {}
+    )
+
+
+def document_with_id(connection: Connection, job: int, doc_id: str) -> int | None:
+    query = select(documents.c.number).filter_by(job=job, doc_id=storable(doc_id))
+    return connection.scalars(query.limit(1)).first()
+
+
+def documents_keyed(
+    connection: Connection, jobs: Collection[int], keys: Iterable[int]
+) -> set[tuple[int, int]]:
+    """The key of each one's job, and its number."""
+    query = select(documents.c.job, documents.c.number).where(documents.c.job.in_(jobs))
+    return {(job, number) for job, number in where_in(connection, query, documents.c.doc_key, keys)}
+
+
+def copies_of(connection: Connection, jobs: Collection[int], hashes: Iterable[bytes]) -> Counter[bytes]:
+    """How many different documents of these jobs have each text."""
+    query = select(documents.c.text, documents.c.doc_key).distinct().where((documents.c.job + 0).in_(jobs))
+    return Counter(text for text, _ in where_in(connection, query, documents.c.text, hashes))
+
+
+def note_edition(connection: Connection, job: int, numbers: Collection[int], edition: int) -> None:
+    connection.execute(
+        update(documents).filter_by(job=job).where(documents.c.number.in_(numbers)).values(changed=edition)
+    )
+
+
+def remove_documents(connection: Connection, job: int, numbers: Sequence[int]) -> None:
+    """With their answers, and the texts that no other document has. The job's counts are left as they are."""
+    lock_texts(connection, shared=False)
+    for part in in_parts(numbers):
+        for table in (answers, nil_ids, correction_uses, dead_letters):
+            connection.execute(delete(table).where(table.c.job == job, table.c.document.in_(part)))
+        gone = delete(documents).where(documents.c.job == job, documents.c.number.in_(part))
+        rows = connection.execute(gone.returning(documents.c.text, documents.c.doc_id)).all()
+        connection.execute(
+            delete(misses).filter_by(job=job).where(misses.c.doc_id.in_({r.doc_id for r in rows}))
+        )
+        hashes = {row.text for row in rows}
+        used = connection.scalars(select(documents.c.text).distinct().where(documents.c.text.in_(hashes)))
+        connection.execute(delete(texts).where(texts.c.hash.in_(hashes - set(used))))
+
+
 def load_batch(store: Store, batch: int) -> list[tuple[int, Item]]:
     with store.read() as connection:
         return items(connection, documents.c.batch == batch)
@@ -88,10 +181,10 @@ def load_batch(store: Store, batch: int) -> list[tuple[int, Item]]:
 
 def load_item(store: Store, job: Job, number: int) -> Item:
     with store.read() as connection:
-        found = items(connection, (documents.c.job == job.key) & (documents.c.number == number))
+        found = items_of(connection, job.key, [number])
     if not found:
         raise UnknownJob(f"Job {job.id} has no document number {number}.")
-    return found[0][1]
+    return found[number]
 
 
 def _add_batch(connection: Connection, job: int, group: Sequence[Size]) -> int:

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from sqlalchemy import Connection, delete, insert, select, update
 
 from onomast.wikimedia import is_wikimedia
-from onomast_workers.store.queue.tallies import count
+from onomast_workers.store.counters import count
 from onomast_workers.store.schema import lookup_endpoints, lookup_requests
 from onomast_workers.store.sql import upsert
 

@@ -223,3 +223,8 @@ def forget(connection: Connection, job: int) -> None:
 
 def expire(connection: Connection, before: float) -> None:
     connection.execute(delete(lookup_cache).where(lookup_cache.c.at < before))
+
+
+def expire_unused(connection: Connection) -> None:
+    """The cached replies for names that no job has."""
+    connection.execute(delete(lookup_cache).where(lookup_cache.c.name.not_in(select(lookups.c.name))))

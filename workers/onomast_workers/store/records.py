@@ -6,7 +6,7 @@ from typing import Any, Literal
 from urllib.parse import unquote_to_bytes
 
 import msgspec
-from sqlalchemy import Connection, Row, select, update
+from sqlalchemy import ColumnElement, Connection, Row, select, update
 
 from onomast.errors import InputError
 from onomast.records import Reading, Settings
@@ -16,12 +16,27 @@ from onomast_workers.store.database import Store
 from onomast_workers.store.schema import jobs, models
 from onomast_workers.store.sql import storable
 
-State = Literal["active", "paused", "cancelled", "failed", "deleting"]
+State = Literal["active", "paused", "cancelled", "failed", "deleting", "deleted"]
+"""A job is `deleted` once only those of its documents are left that its collection shows."""
 Phase = Literal["ingest", "rank", "settle", "relink", "cluster", "done"]
 
 
 class UnknownJob(InputError):
     pass
+
+
+class Feed(msgspec.Struct, frozen=True):
+    """What it meant to the collection when the job was last submitted. The counts are of documents."""
+
+    number: int = 0
+    """A later feed has a higher one."""
+    sync: bool = False
+    new: int = 0
+    unchanged: int = 0
+    replaced: int = 0
+    removed: int = 0
+    now_articles: dict[str, str] = {}
+    """With the collection's first job on a KB: the titles that unknown entities' names have, by NIL id."""
 
 
 class Job(msgspec.Struct, frozen=True):
@@ -63,7 +78,6 @@ class Job(msgspec.Struct, frozen=True):
     histogram: list[int]
     marks: list[tuple[float, int, int]]
     last_block: str | None
-    last_numbered: int | None
     created_at: float
     started_at: float | None
     phase_at: float
@@ -73,8 +87,12 @@ class Job(msgspec.Struct, frozen=True):
     reading: Reading
     linker: str | None
     documents_reused: int
-    last_admitted: int | None
-    lasting_ids: bool | None
+    collection_scope: int | None
+    published: int | None
+    feed: Feed
+    forgotten: int
+    last_number: int
+    edition: int
 
     @classmethod
     def of(cls, row: Row[Any]) -> "Job":
@@ -85,13 +103,13 @@ class Job(msgspec.Struct, frozen=True):
         return self.linked + self.nil + self.failed
 
     @property
-    def documents_admitted(self) -> int:
-        return 0 if self.last_admitted is None else self.last_admitted + 1
+    def scope(self) -> int:
+        """Whose corrections and NIL ids it has: its collection's, or its own."""
+        return self.collection_scope or self.key
 
     @property
-    def is_being_admitted(self) -> bool:
-        """Its collection has yet to take in some of its documents."""
-        return bool(self.collection) and self.documents_admitted < self.documents_stored
+    def shown_generation(self) -> int:
+        return self.complete_generation or self.generation
 
     @property
     def input_paths(self) -> list[Path]:
@@ -126,13 +144,30 @@ def get_job(store: Store, job_id: str) -> Job:
     return Job.of(row)
 
 
+def has_forgotten(store: Store, job_id: str) -> bool:
+    with store.read() as connection:
+        return bool(connection.scalar(select(jobs.c.forgotten).filter_by(id=job_id)))
+
+
 def list_jobs(store: Store, *, limit: int | None = None, unfinished: bool = False) -> list[Job]:
     """The newest first."""
-    query = select(jobs).order_by(jobs.c.key.desc()).limit(limit)
+    query = select(jobs).where(jobs.c.state != "deleted").order_by(jobs.c.key.desc()).limit(limit)
     if unfinished:
         query = query.where(jobs.c.phase.in_(("ingest", "rank", "settle", "relink", "cluster")))
     with store.read() as connection:
         return [Job.of(row) for row in connection.execute(query)]
+
+
+def jobs_where(connection: Connection, *conditions: ColumnElement[bool]) -> dict[int, Job]:
+    """By key, the oldest first."""
+    rows = connection.execute(select(jobs).where(*conditions).order_by(jobs.c.key))
+    return {row.key: Job.of(row) for row in rows}
+
+
+def job_by_key(connection: Connection, key: int) -> Job:
+    if not (found := jobs_where(connection, jobs.c.key == key)):
+        raise UnknownJob("The job has been deleted.")
+    return found[key]
 
 
 def lock_job(connection: Connection, key: int) -> Job:

@@ -1,7 +1,8 @@
 """The store's tables. Times are seconds since 1970 by the store's clock.
 
-`job` columns hold `jobs.key`. There are no foreign keys, which would tax every bulk insert: rows of a job
-are written under a lock on its row or under a claim, and `housekeeping` removes them.
+`job` columns hold `jobs.key`. `scope` columns hold that, or `collections.scope`, which is negative. There
+are no foreign keys, which would tax every bulk insert: rows of a job are written under a lock on its row
+or under a claim, and `jobs.deletion` removes them.
 
 If PostgreSQL expects one row of a job, it takes any index that starts with `job` to find a single row, and
 reads the whole job each time. Statistics would tell it just that of every new job, so the large tables keep
@@ -51,13 +52,21 @@ def _count(name: str, kind: Any = BigInteger) -> Column[Any]:
     return Column(name, kind, nullable=False, server_default="0")
 
 
+def _of_a_scope() -> list[Column[Any]]:
+    return [
+        _count("last_number"),  # the highest NIL number that it has given
+        _count("edition"),  # raised by one for each document whose answers change
+        _count("indexed_from"),  # no entity index of an earlier edition may be used
+    ]
+
+
 jobs = Table(
     "jobs",
     metadata,
     Column("key", _Serial, primary_key=True),
     Column("id", Text, nullable=False, unique=True),
     _required("label", Text),
-    _required("state", Text),  # active, paused, cancelled, failed, deleting
+    _required("state", Text),  # active, paused, cancelled, failed, deleting, deleted
     _required("phase", Text),  # ingest, rank, settle, relink, cluster, done
     _required("generation", Integer),
     Column("complete_generation", Integer),  # what an export reads
@@ -90,7 +99,6 @@ jobs = Table(
     _required("histogram", JSON),  # linked and NIL answers by confidence, in CONFIDENCE_BINS equal bins
     _required("marks", JSON),  # [time, answers, characters] at a few recent moments, for the job's pace
     Column("last_block", Text),  # where NIL clustering resumes
-    Column("last_numbered", BigInteger),  # where the numbering of clusters resumes
     _required("created_at", Double),
     Column("started_at", Double),
     _required("phase_at", Double),
@@ -100,8 +108,11 @@ jobs = Table(
     Column("reading", JSON, nullable=False, server_default="{}"),  # a records.Reading
     Column("linker", Text),  # a hash of all that decides a document's answers, besides the document
     _count("documents_reused"),  # their answers were copied from an earlier job of the collection
-    Column("last_admitted", BigInteger),  # where taking its documents into the collection resumes
-    Column("lasting_ids", Boolean),  # most ids that the collection knew came with the text that it knew
+    Column("collection_scope", BigInteger),
+    Column("published", BigInteger),  # documents brought into view; NULL until its NIL ids are given
+    Column("feed", JSON, nullable=False, server_default="{}"),  # a records.Feed
+    _count("forgotten"),  # documents
+    *_of_a_scope(),
     Index("jobs_by_phase", "phase"),
     sqlite_autoincrement=True,
 )
@@ -124,6 +135,10 @@ documents = Table(
     _required("queries", Integer),
     _required("characters", BigInteger),
     _required("batch", BigInteger),  # the latest that held it; 0 if its answers were copied
+    Column("doc_key", BigInteger),  # collection_documents.key once it is fed; its number outside a collection
+    _count("changed"),  # the job's edition when a correction last changed it
+    Index("documents_by_key", "job", "doc_key"),
+    Index("documents_by_change", "job", "changed"),
     Index("documents_by_batch", "batch"),
     Index("documents_by_id", "job", "doc_id"),
     Index("documents_by_text", "text"),
@@ -175,6 +190,7 @@ dead_letters = Table(
     _required("at", Double),
 )
 
+# The ranker's answers, of which only `shown` ever changes, and those that `corrections.view` derives.
 # A row belongs to the generations from `generation` up to, but not including, `retired`.
 answers = Table(
     "answers",
@@ -182,16 +198,20 @@ answers = Table(
     _key("job"),
     _key("position"),
     _key("generation", Integer),
+    _key("derived", Boolean),
     Column("retired", Integer),
+    _required("shown", Boolean),
     Column("document", BigInteger),  # documents.number; NULL for a rejected query
     _required("query_id", Text),
     _required("name", Text),
+    _required("name_hash", BigInteger),
     Column("link", Text),  # NULL is NIL
     _required("confidence", Double),
     _required("failed", Boolean),
-    Column("block", _Bytewise),  # set on every NIL; a failed one has a block to itself
+    Column("block", _Bytewise),  # set on the ranker's NILs; a failed one has a block to itself
     _required("body", LargeBinary),  # the Answer in msgpack, less its nil_cluster
     Index("answers_by_document", "job", "document"),
+    Index("answers_by_name", "job", "name_hash"),
     Index("answers_by_confidence", "job", "confidence", "position"),
     Index(
         "answers_by_block",
@@ -202,169 +222,157 @@ answers = Table(
     ),
 )
 
-nil_clusters = Table(
-    "nil_clusters",
+# A job's clusters, from when their blocks are clustered until they are entered in nil_ids.
+nil_groups = Table(
+    "nil_groups",
     metadata,
     _key("job"),
     _key("first"),  # its first member's position
+    Column("number", BigInteger),  # if it continues a cluster that has one
+    _required("members", LargeBinary),
+)
+
+nil_ids = Table(
+    "nil_ids",
+    metadata,
+    _key("job"),
+    _key("document"),  # -1 for a rejected query
+    _key("position"),
     _key("generation", Integer),
-    Column("number", BigInteger),  # of its NIL id; set by the time the generation is complete
-    _required("size", BigInteger),
-    _required("name", Text),  # the most frequent
-    Index("nil_clusters_by_number", "job", "number"),
-    Index("nil_clusters_by_size", "job", "size", "first", "generation"),
+    Column("ranked", BigInteger),  # the number that clustering gave the ranker's answer at this position
+    Column("number", BigInteger),  # the number of the answer that is shown at this position
+    Index("nil_ids_by_number", "job", "number", "document", "position"),
     sqlite_with_rowid=False,
 )
 
-nil_members = Table(
-    "nil_members",
+# The numbers of the clusters that corrections have made. They outlive an undo, so a redo gives the same id.
+nil_labels = Table(
+    "nil_labels",
     metadata,
-    _key("job"),
-    _key("position"),
-    _key("generation", Integer),
-    _required("first", BigInteger),  # nil_clusters.first
-    Index("nil_members_by_cluster", "job", "first", "generation", "position"),
+    _key("scope"),
+    _key("label"),  # a hash
+    _required("number", BigInteger),
+    _required("named", Boolean),  # by a name, so that the ranker's NILs of that name can join it later
+    Index("nil_labels_by_kind", "scope", "named"),
     sqlite_with_rowid=False,
+)
+
+# How many shown answers have each number.
+nil_sizes = Table(
+    "nil_sizes",
+    metadata,
+    _key("scope"),
+    _key("number"),
+    _required("size", BigInteger),
+    Index("nil_sizes_by_size", "scope", "size", "number"),
+    sqlite_with_rowid=False,
+)
+
+# What a collection's later mentions are compared with.
+nil_profiles = Table(
+    "nil_profiles",
+    metadata,
+    _key("scope"),
+    _key("number"),
+    _required("block", _Bytewise),
+    _required("profile", LargeBinary),
+    _required("names", LargeBinary),  # a list in msgpack
+    Index("nil_profiles_by_block", "scope", "block"),
+)
+
+# A collection's clusters that new mentions have shown to be one.
+nil_aliases = Table(
+    "nil_aliases",
+    metadata,
+    _key("scope"),
+    _key("number"),
+    _required("survivor", BigInteger),
+    Index("nil_aliases_by_survivor", "scope", "survivor"),
+)
+
+# Clusters that the user has made into entities of the KB.
+nil_adoptions = Table(
+    "nil_adoptions", metadata, _key("scope"), _key("entity", Text), _required("number", BigInteger)
 )
 
 collections = Table(
     "collections",
     metadata,
     _key("name", Text),
+    _count("scope"),
     _required("clusterer", Text),
-    _count("last_number"),
-    _count("version"),  # raised by every write, so that two consumers cannot both extend what they read
+    *_of_a_scope(),
+    _count("version"),  # raised by every write to its profiles or numbers
     _count("clusters"),
     _count("mentions"),
+    _count("documents"),
+    _count("last_key"),
+    _count("feeds"),
     _required("created_at", Double),
     Column("analysis", Text),  # the text analysis that made its blocks and profiles
+    Column("known_ids", Text),  # replace or add, once the user has said
+    Column("kept", JSON, nullable=False, server_default="[]"),  # every field that a job of it kept
     Column("kb_path", Text),  # the KB of its latest job
     Column("kb_fingerprint", Text),
+    Column("own_ids", JSON),  # a sample of that KB's
 )
 
-collection_clusters = Table(
-    "collection_clusters",
-    metadata,
-    _key("collection", Text),
-    _key("number"),
-    _required("block", _Bytewise),
-    _required("profile", LargeBinary),
-    _required("size", BigInteger),
-    _required("summary", LargeBinary),  # its names and example mentions, in msgpack
-    _count("untraced"),  # of its mentions, those with no row in collection_mentions
-    Index("collection_clusters_by_block", "collection", "block"),
-    Index("collection_clusters_by_size", "collection", "size"),
-)
-
-collection_aliases = Table(
-    "collection_aliases",
-    metadata,
-    _key("collection", Text),
-    _key("number"),
-    _required("survivor", BigInteger),
-    Index("collection_aliases_by_survivor", "collection", "survivor"),
-)
-
-# Every document that a collection has counted. The rows outlive the jobs, and hold no text.
+# Every document that a collection has met. A forgotten one keeps only its key and its numbers.
 collection_documents = Table(
     "collection_documents",
     metadata,
-    _key("holder"),  # jobs.key of the latest job that held it
-    _key("document"),  # its documents.number in that job
-    _required("collection", Text),
+    _key("scope"),
+    _key("key"),
+    # How it was last fed, by which it is recognised.
     _required("doc_id", Text),
+    Column("id_kind", Text),  # NULL if a release before 0.3.0 fed it
     _required("text", LargeBinary),  # texts.hash
-    _required("sketch", LargeBinary),  # a few hashes, by which an edited text is recognised
-    Index("collection_documents_by_id", "doc_id", "collection", "holder"),
-    Index("collection_documents_by_text", "text"),
+    _required("fields", LargeBinary),  # a hash of each kept field's value, in msgpack
+    _count("fed"),  # the number of that feed
+    # Its current version: a job's document, or NULL if it has none. The collection itself is the holder of
+    # the NIL mentions that are left of jobs which 0.2.0 deleted.
+    Column("holder", BigInteger),
+    Column("document", BigInteger),
+    _count("settled"),  # the number of the feed that decided this
+    Column("job_id", Text),  # of the job that brought what it shows
+    _count("changed"),  # the collection's edition when what it shows last changed
+    Index("collection_documents_by_id", "scope", "doc_id"),
+    Index("collection_documents_by_text", "scope", "text"),
+    Index("collection_documents_by_change", "scope", "changed"),
 )
 
-# Every mention that is counted in the size of a collection's cluster.
-collection_mentions = Table(
-    "collection_mentions",
+# A collection's or a job's list. In a job of a collection: its file, and each of the collection's
+# corrections that means something else with the job's KB.
+corrections = Table(
+    "corrections",
     metadata,
-    _key("holder"),  # with `document`, the key of its row in collection_documents
-    _key("document"),
-    _key("position"),  # of its answer in that job; negative if that job has none for it
-    Column("start", BigInteger),
-    _required("name", Text),
-    _required("number", BigInteger),  # of the cluster that it joined, which may be an alias by now
-    sqlite_with_rowid=False,
-)
-
-# Clusters that the user has made into entities of the KB.
-collection_entities = Table(
-    "collection_entities",
-    metadata,
-    _key("collection", Text),
-    _key("entity", Text),
-    _required("number", BigInteger),
-)
-
-# The corrections in force in a job: its file's, those that it inherited, and those made on it.
-job_corrections = Table(
-    "job_corrections",
-    metadata,
-    _key("job"),
+    _key("scope"),
     _key("id", Text),
-    _required("made_at", Double),
+    _required("unanchored", Boolean),  # 0.2.0 made it, and its entities are still known by title alone
     _required("body", LargeBinary),
 )
 
-# What a collection's later jobs inherit.
-collection_corrections = Table(
-    "collection_corrections",
-    metadata,
-    _key("collection", Text),
-    _key("id", Text),
-    _required("made_at", Double),
-    _required("body", LargeBinary),
-)
-
-# What a corrected document would have without corrections, so that any of them can be undone.
-uncorrected = Table(
-    "uncorrected",
+# How many mentions each correction decides in each document.
+correction_uses = Table(
+    "correction_uses",
     metadata,
     _key("job"),
-    _key("document"),  # documents.number
-    Column("answers", LargeBinary),  # in msgpack; NULL while only its NIL ids have changed
-    Column("numbers", LargeBinary),  # its mentions' NIL numbers before any merge, in msgpack
-)
-
-# Where a corrected name stands, also if it was dropped from the answers.
-corrected_names = Table(
-    "corrected_names",
-    metadata,
-    _key("job"),
-    _key("name"),  # a 63-bit hash
     _key("document"),
+    _key("rule"),  # a hash of a correction's id, or of the name in a file's row
+    _required("mentions", Integer),
+    Index("correction_uses_by_rule", "job", "rule"),
     sqlite_with_rowid=False,
 )
 
-# The entity index (`store/indexing.py`). All three tables are derived from `answers` and `documents`.
-# A part holds some documents' mentions as arrays, and overrides earlier parts for those documents.
-mention_parts = Table(
-    "mention_parts",
+# The entity index, which is a cache: the documents that changed up to an edition, as arrays.
+index_parts = Table(
+    "index_parts",
     metadata,
-    _key("job"),
+    _key("scope"),
+    _key("field", Text),  # "" for the mentions, or a colon and the name of a kept field
     _key("sequence"),
-    _required("generation", Integer),
+    _required("edition", BigInteger),
     _required("content", LargeBinary),
-)
-
-# One kept field's values for a run of documents.
-document_columns = Table(
-    "document_columns",
-    metadata,
-    _key("job"),
-    _key("name", Text),
-    _key("first"),
-    _required("content", LargeBinary),
-)
-
-# The generation for which a job's index is whole, and the names of its kept fields.
-entity_indexes = Table(
-    "entity_indexes", metadata, _key("job"), _required("generation", Integer), _required("fields", JSON)
 )
 
 # A job's distinct names that the dictionary lacks. Without a contact they stay `off`.

@@ -1,9 +1,10 @@
 """The few things that SQLite and PostgreSQL spell differently."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from hashlib import blake2b
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Double, Table, select
+from sqlalchemy import ColumnElement, Connection, Double, Select, Table, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
@@ -47,9 +48,22 @@ def keep_index_order(connection: Connection) -> None:
         connection.exec_driver_sql("SET LOCAL enable_sort = off")
 
 
-def in_parts(values: Sequence[_T]) -> Iterator[Sequence[_T]]:
-    """Short enough for an IN list."""
-    return (values[start : start + 5000] for start in range(0, len(values), 5000))
+def in_parts(values: Sequence[_T], size: int = 5000) -> Iterator[Sequence[_T]]:
+    """By default short enough for an IN list."""
+    return (values[start : start + size] for start in range(0, len(values), size))
+
+
+def where_in(
+    connection: Connection, query: Select[*tuple[Any, ...]], column: ColumnElement[Any], values: Iterable[Any]
+) -> Iterator[Any]:
+    """The query's rows in which the column has one of the values, however many those are."""
+    for part in in_parts(sorted(set(values))):
+        yield from connection.execute(query.where(column.in_(part))).all()
+
+
+def short_hash(text: str) -> int:
+    """63 bits, for a column that only finds rows."""
+    return int.from_bytes(blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest()) >> 1
 
 
 def bulk_insert(

@@ -1,18 +1,21 @@
-"""The `nil` queue: cluster a job's NIL mentions, block by block. One batch's claim keeps it serial."""
+"""The `nil` queue: cluster a job's NIL mentions by block, and publish it. A claim keeps it serial."""
 
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import takewhile
 
 import structlog
 from msgspec.structs import replace
 
-from onomast_workers.corrections.running import give_nil_ids, keeping_ids
-from onomast_workers.jobs.clustering import Extension, groups_of
-from onomast_workers.store import clusters, collections, indexing
-from onomast_workers.store.clusters import Block, Group, Outline, Overtaken, Page
+from onomast_workers.jobs import publication
+from onomast_workers.jobs.clustering import extension, groups_of
+from onomast_workers.store.collections import profiles
 from onomast_workers.store.database import Store
+from onomast_workers.store.entities import index
+from onomast_workers.store.jobs import blocks
+from onomast_workers.store.jobs.blocks import Block, GroupRow, Overtaken, Page
 from onomast_workers.store.parallel import open_readers
 from onomast_workers.store.queue import claims
 from onomast_workers.store.queue.claims import Claim
@@ -29,42 +32,58 @@ _TURN_SECONDS = 5
 
 def run(runner: TaskRunner, claim: Claim) -> None:
     """One turn, after which other jobs get theirs."""
-    mentions = 0
+    mentions, store = 0, runner.store
     ends = time.monotonic() + _TURN_SECONDS
     if runner.cores > 1 and not claim.job.collection and claim.job.nil >= MENTIONS_WORTH_SHARING:
         with suppress(Overtaken):
             mentions += runner.retrying(_cluster_in_parallel, runner, claim, ends)
     while time.monotonic() < ends:
-        job, blocks = runner.retrying(clusters.next_blocks, runner.store, claim.ticket.job)
-        try:
-            if job.is_being_admitted:
-                runner.retrying(clusters.admit_documents, runner.store, claim, job)
-            elif blocks:
-                mentions += (_extend_collection if job.collection else _cluster)(runner, claim, job, blocks)
-            elif _conclude(runner, claim, job, mentions):
-                log.info("job.done", job=job.id, generation=job.generation)
-                runner.retrying(indexing.seal, runner.store, job.key)
+        job, some = runner.retrying(blocks.next_blocks, store, claim.ticket.job)
+        with suppress(Overtaken):
+            if some:
+                (_extend_collection if job.collection else _cluster)(runner, claim, job, some)
+                mentions += sum(len(block.mentions) for block in some)
+            elif job.published is None:
+                runner.retrying(blocks.number_groups, store, claim, job)
+            elif not job.complete_generation and not publication.is_published(job):
+                runner.retrying(_publish_some, runner, claim, job)
+            else:
+                _conclude(runner, claim, job, mentions)
                 return
-        except Overtaken:
-            continue
-    runner.retrying(claims.put_back, runner.store, claim, mentions)
+    runner.retrying(claims.put_back, store, claim, mentions)
 
 
-def _conclude(runner: TaskRunner, claim: Claim, job: Job, mentions: int) -> bool:
-    if job.last_numbered is None:
-        job = runner.retrying(give_nil_ids, runner.store, claim)
-    return runner.retrying(clusters.conclude, runner.store, claim, job, mentions)
+def _publish_some(runner: TaskRunner, claim: Claim, job: Job) -> None:
+    with runner.store.write() as connection:
+        publication.publish_some(
+            connection, blocks.fence(connection, claim, job), partial(runner.pipeline, job)
+        )
 
 
-def _cluster(runner: TaskRunner, claim: Claim, job: Job, blocks: list[Block]) -> int:
-    groups = runner.retrying(keeping_ids, runner.store, job, blocks, _groups(blocks, runner.timing))
-    runner.retrying(clusters.put_groups, runner.store, claim, job, groups, blocks[-1].key)
-    return sum(len(block.mentions) for block in blocks)
+def _conclude(runner: TaskRunner, claim: Claim, job: Job, mentions: int) -> None:
+    def complete() -> None:
+        with runner.store.write() as connection:
+            publication.complete(
+                connection, blocks.fence(connection, claim, job), partial(runner.pipeline, job)
+            )
+            claims.finish(connection, claim, mentions, {("jobs", "done"): 1})
+
+    # Before the end, since `link` stops its workers as soon as it sees that.
+    for scope in {job.key, job.scope} if not job.complete_generation else ():
+        runner.retrying(index.refresh, runner.store, scope)
+    runner.retrying(complete)
+    log.info("job.done", job=job.id, generation=job.generation)
 
 
-def _groups(blocks: list[Block], timing: Timing) -> list[Group]:
-    with deadline(timing.deadline_for(queries=sum(len(block.mentions) for block in blocks), characters=0)):
-        return [group for block in blocks for group in groups_of(block)]
+def _cluster(runner: TaskRunner, claim: Claim, job: Job, some: list[Block]) -> None:
+    rows = runner.retrying(_groups, runner.store, job, some, runner.timing)
+    runner.retrying(blocks.put_groups, runner.store, claim, job, rows, some[-1].key)
+
+
+def _groups(store: Store, job: Job, some: list[Block], timing: Timing) -> list[GroupRow]:
+    earlier = blocks.earlier_numbers(store, job, some) if job.complete_generation else {}
+    with deadline(timing.deadline_for(queries=sum(len(block.mentions) for block in some), characters=0)):
+        return blocks.as_group_rows(job, (group for block in some for group in groups_of(block, earlier)))
 
 
 def _cluster_in_parallel(runner: TaskRunner, claim: Claim, ends: float) -> int:
@@ -74,10 +93,9 @@ def _cluster_in_parallel(runner: TaskRunner, claim: Claim, ends: float) -> int:
     pages = takewhile(lambda _: time.monotonic() < ends, _pages(store, job))
     with runner.deadline(queries=job.nil), open_readers(store, runner.cores) as readers:
         work = ((claim.job, page, runner.timing) for page in pages)
-        for outlines, last_block in readers.map(_cluster_page, work):
-            clusters.put_outlines(store, claim, job, outlines, last_block)
-            job = replace(job, last_block=last_block)
-            mentions += sum(len(positions) for positions, _, _ in outlines)
+        for rows, last_block, size in readers.map(_cluster_page, work):
+            blocks.put_groups(store, claim, job, rows, last_block)
+            job, mentions = replace(job, last_block=last_block), mentions + size
     return mentions
 
 
@@ -85,35 +103,27 @@ def _pages(store: Store, job: Job) -> Iterator[Page]:
     last_block = job.last_block
     while True:
         with store.snapshot() as connection:
-            page = clusters.page_after(connection, job.key, last_block)
+            page = blocks.page_after(connection, job.key, last_block)
         if page is None:
             return
         yield page
         last_block = page.last
 
 
-def _cluster_page(store: Store, job: Job, page: Page, timing: Timing) -> tuple[list[Outline], str]:
+def _cluster_page(store: Store, job: Job, page: Page, timing: Timing) -> tuple[list[GroupRow], str, int]:
     with store.snapshot() as connection:
-        blocks = clusters.blocks_in(connection, job.key, page)
-    return clusters.outlines_of(keeping_ids(store, job, blocks, _groups(blocks, timing))), page.last
+        some = blocks.blocks_in(connection, job.key, page)
+    return _groups(store, job, some, timing), page.last, sum(len(block.mentions) for block in some)
 
 
-def _extend_collection(runner: TaskRunner, claim: Claim, job: Job, blocks: list[Block]) -> int:
-    assert job.collection is not None
-    keys = [block.key for block in blocks]
+def _extend_collection(runner: TaskRunner, claim: Claim, job: Job, some: list[Block]) -> None:
+    keys = [block.key for block in some]
     try:
-        collection, known = runner.retrying(collections.known_clusters, runner.store, job.collection, keys)
-    except collections.OtherAnalysis as error:
+        change = runner.retrying(profiles.begin_change, runner.store, job.collection or "", keys)
+    except profiles.OtherAnalysis as error:
         raise JobFailure(str(error)) from None
-    exported = runner.retrying(clusters.exported_numbers, runner.store, job, blocks)
-    counted, uncounted = runner.retrying(clusters.counted_numbers, runner.store, job, blocks)
-    mentions = sum(len(block.mentions) for block in blocks)
-    extension = Extension(collection, job.key, uncounted)
-    with runner.deadline(queries=mentions + sum(map(len, known.values()))):
-        groups = [
-            group
-            for block in blocks
-            for group in extension.add(block, known.get(block.key, []), counted, exported)
-        ]
-    runner.retrying(clusters.put_groups, runner.store, claim, job, groups, keys[-1], extension.change)
-    return mentions
+    earlier = runner.retrying(blocks.earlier_numbers, runner.store, job, some)
+    with runner.deadline(queries=sum(len(b.mentions) for b in some) + sum(map(len, change.known.values()))):
+        groups = [group for block in some for group in extension(change, block, earlier)]
+    rows = blocks.as_group_rows(job, groups)
+    runner.retrying(blocks.put_groups, runner.store, claim, job, rows, keys[-1], change)

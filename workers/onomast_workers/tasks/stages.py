@@ -4,7 +4,6 @@ from typing import Any
 
 from onomast.linking.pipeline import STAGES, Expanded
 from onomast.wire import decode
-from onomast_workers.corrections.running import corrector_of
 from onomast_workers.lookups import asking
 from onomast_workers.queues import LINK_STAGES
 from onomast_workers.store.documents import load_batch
@@ -40,13 +39,11 @@ def run(
     elif isinstance(batch, bytes):
         batch = decode(batch, STAGES[index - 1].output)
     suggestions = _suggestions(runner, claim, batch) if stage.uses_suggestions else {}
-    is_last = stage is STAGES[-1]
-    corrector = runner.retrying(corrector_of, runner.store, claim.job, pipeline) if is_last else None
     with runner.linking(claim):
-        output = pipeline.rank(batch, cut=False) if corrector else stage.run(pipeline, batch, suggestions)
+        output = stage.run(pipeline, batch, suggestions)
     seconds += work_clock() - began
-    if is_last:
-        store_answers(runner, claim, output, numbers, seconds, corrector)
+    if stage is STAGES[-1]:
+        store_answers(runner, claim, output, numbers, seconds)
         return None
     return NextTask(LINK_STAGES[index + 1], output, (numbers, seconds))
 

@@ -7,16 +7,16 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from onomast.corrections import entities
-from onomast.corrections.rows import write_corrections
+from onomast.corrections.rows import as_cells, write_corrections
 from onomast.errors import InputError
-from onomast_workers.corrections import making
-from onomast_workers.corrections.downloading import portable_rows
-from onomast_workers.corrections.linkers import pipeline_for
-from onomast_workers.corrections.making import Editor, PipelineOf, Scope
-from onomast_workers.store import corrections
-from onomast_workers.store.collections import get_collection
-from onomast_workers.store.corrections import Entry
-from onomast_workers.store.records import Job, get_job
+from onomast_workers.corrections import editor
+from onomast_workers.corrections.download import portable_rows
+from onomast_workers.corrections.editor import Editor, Extent
+from onomast_workers.corrections.listing import Effect, effects, entries_in
+from onomast_workers.corrections.pipelines import Pipelines
+from onomast_workers.entities.scopes import scope_of
+from onomast_workers.store.corrections import Entry, entry_of
+from onomast_workers.store.records import get_job
 from onomast_workers.web.downloads import File
 from onomast_workers.web.site import Limit, OfJob, Parameters, Site, Whole
 from onomast_workers.web.submitting import decoded
@@ -37,11 +37,12 @@ class _Request(Struct, forbid_unknown_fields=True):
     merge: tuple[str, str] | None = None
     name: str | None = None
     link: str | None = None
-    scope: Scope | None = None
+    scope: Extent | None = None
     doc_id: str | int | None = None
     start: Whole | None = None
     near: str | list[str] | None = None
     field: str | None = None
+    token: Annotated[str, Meta(pattern=r"^[0-9A-Za-z]{1,64}$")] | None = None
 
 
 class Owned(Parameters, frozen=True):
@@ -49,6 +50,9 @@ class Owned(Parameters, frozen=True):
 
     job: str | None = None
     collection: str | None = None
+
+    def scope(self, site: Site) -> int:
+        return scope_of(site.store, self.job, self.collection, finished=False)
 
 
 class Paged(Owned, frozen=True):
@@ -69,34 +73,58 @@ class Search(OfJob, frozen=True):
     limit: Annotated[int, Meta(ge=1, le=50)] = 10
 
 
+class Reach(OfJob, frozen=True):
+    position: Whole
+    scope: Extent = "mention"
+
+
 def make(site: Site, asked: OfJob, body: bytes) -> dict[str, Any]:
-    request = decoded(body, _Request, _FORMS)
-    editor = Editor(site.store, get_job(site.store, asked.job), _pipelines(site))
+    request, job = decoded(body, _Request, _FORMS), get_job(site.store, asked.job)
+    editing = Editor(site.store, job, Pipelines(site.store, site.kb), request.token)
+    return _shown(editing.made_already() or _make(editing, request), site, job.key)
+
+
+def _make(editing: Editor, request: _Request) -> Entry:
     given = {key: value for key in request.__struct_fields__ if (value := getattr(request, key)) is not None}
-    scope, keys = request.scope or "mention", given.keys() - {"scope"}
+    given.pop("token", None)
+    extent, keys = request.scope or "mention", given.keys() - {"scope"}
     if keys == {"position", "link"}:
-        return _shown(editor.link(int(given["position"]), given["link"], scope))
+        return editing.link(int(given["position"]), given["link"], extent)
     if keys == {"move_out"}:
-        return _shown(editor.move_out(int(given["move_out"]), scope))
+        return editing.move_out(int(given["move_out"]), extent)
     if given.keys() == {"merge"}:
-        return _shown(editor.merge(*given["merge"]))
+        return editing.merge(*given["merge"])
     if {"name", "link"} <= given.keys() <= {"name", "link", "doc_id", "start", "near", "field"}:
-        return _shown(editor.add_row(given))
+        return editing.add_row(given)
     raise InputError(f"These keys make no correction: {', '.join(given) or 'none'}. Send {_FORMS}.")
 
 
+def reach(site: Site, asked: Reach) -> dict[str, Any]:
+    editing = Editor(site.store, get_job(site.store, asked.job), Pipelines(site.store, site.kb))
+    found = editing.reach(asked.position, asked.scope)
+    return {"reach": [each._asdict() | {"mentions": size} for each, size in found.most_common()]}
+
+
 def undo(site: Site, asked: One) -> dict[str, Any]:
-    return _shown(making.undo(site.store, _owner(site, asked), asked.id, _pipelines(site)))
+    scope = asked.scope(site)
+    owner = get_job(site.store, asked.job).scope if asked.job else scope
+    with site.store.read() as connection:
+        entry = entry_of(connection, owner, asked.id)
+    shown = _shown(entry, site, scope) if entry else {}
+    editor.undo(site.store, owner, asked.id, Pipelines(site.store, site.kb))
+    return shown
 
 
 def listing(site: Site, asked: Paged) -> dict[str, Any]:
     """The newest first."""
-    owner = _owner(site, asked)
-    with site.store.read() as connection:
-        entries = corrections.entries_of(connection, owner if isinstance(owner, str) else owner.key)
-    made, end = [entry for entry in reversed(entries) if entry.kind != "file"], asked.after + asked.limit
+    scope, end = asked.scope(site), asked.after + asked.limit
+    with site.store.snapshot() as connection:
+        entries = entries_in(connection, scope)
+        made = [entry for entry in entries if entry.kind != "file"]
+        page = made[::-1][asked.after : end]
+        listed = list(map(_record, page, effects(connection, scope, page, made)))
     return {
-        "corrections": list(map(_shown, made[asked.after : end])),
+        "corrections": listed,
         "next": str(end) if end < len(made) else None,
         "total": len(made),
         "from_file": sum(len(entry.rows) for entry in entries if entry.kind == "file"),
@@ -104,21 +132,17 @@ def listing(site: Site, asked: Paged) -> dict[str, Any]:
 
 
 def download(site: Site, asked: Download) -> File:
-    owner = _owner(site, asked)
+    scope = asked.scope(site)
     with site.store.snapshot() as connection:
-        if isinstance(owner, str):
-            name, rows = owner, corrections.rows_of(corrections.entries_of(connection, owner))
-        else:
-            name, rows = owner.id, portable_rows(connection, owner)
-    write = partial(write_corrections, rows, format=asked.format)
-    return File.of_text(f"{name}-corrections", asked.format, write)
+        write = partial(write_corrections, portable_rows(connection, scope), format=asked.format)
+    return File.of_text(f"{asked.job or asked.collection}-corrections", asked.format, write)
 
 
 def search(site: Site, asked: Search) -> dict[str, Any]:
-    pipeline = _pipelines(site)(get_job(site.store, asked.job))
+    pipeline = Pipelines(site.store, site.kb).latest(get_job(site.store, asked.job))
     found = entities.search(pipeline, asked.search, asked.limit)
     described = pipeline.kb.describe(np.array(found, np.int64), "wikipedia")
-    shown = ("title", "type", "description", "wikidata_id", "url")
+    shown = ("title", "type", "description", "wikidata_id", "own_id", "url")
     return {
         "entities": [
             {"link": link, **{key: getattr(entity, key) for key in shown}}
@@ -127,18 +151,11 @@ def search(site: Site, asked: Search) -> dict[str, Any]:
     }
 
 
-def _owner(site: Site, asked: Owned) -> Job | str:
-    if (asked.job is None) == (asked.collection is None):
-        raise InputError("The path names the job or the collection, so no parameter may.")
-    if asked.collection is None:
-        return get_job(site.store, asked.job or "")
-    with site.store.read() as connection:
-        return get_collection(connection, asked.collection).name
+def _shown(entry: Entry, site: Site, scope: int) -> dict[str, Any]:
+    with site.store.snapshot() as connection:
+        return _record(entry, *effects(connection, scope, [entry], [entry]))
 
 
-def _pipelines(site: Site) -> PipelineOf:
-    return partial(pipeline_for, site.store, copy=site.kb)
-
-
-def _shown(entry: Entry) -> dict[str, Any]:
-    return {key: getattr(entry, key) for key in entry.__struct_fields__}
+def _record(entry: Entry, effect: Effect) -> dict[str, Any]:
+    shown = {key: getattr(entry, key) for key in entry.__struct_fields__}
+    return shown | {"rows": list(map(as_cells, entry.rows))} | effect._asdict()

@@ -1,9 +1,8 @@
-"""Files: a job's answers, and a collection's unknown entities. They stream, in bounded memory."""
+"""Files, such as a job's answers. They stream, in bounded memory."""
 
 import asyncio
 import io
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, BinaryIO, Literal, NamedTuple, TextIO
 from urllib.parse import quote
 
@@ -13,12 +12,8 @@ from msgspec import Meta
 from onomast.formats.answers import pick_format
 from onomast.formats.limits import MOST_CONTEXT
 from onomast.formats.outputs.tabular import as_utf8
-from onomast.lists.files import write_entities
-from onomast_workers.jobs.clustering import as_own_entity
 from onomast_workers.jobs.exporting import answers_writer, texts_writer
 from onomast_workers.store.records import get_job
-from onomast_workers.store.unknowns import largest_clusters
-from onomast_workers.web.collections import OfCollection
 from onomast_workers.web.lanes import Lane
 from onomast_workers.web.site import OfJob, Site
 
@@ -38,6 +33,7 @@ class File(NamedTuple):
     stem: str
     extension: str
     write: Callable[[BinaryIO], None]
+    headers: Mapping[str, str] = {}
 
     @classmethod
     def of_text(cls, stem: str, extension: str, write: Callable[[TextIO], None]) -> "File":
@@ -55,20 +51,17 @@ class File(NamedTuple):
 class Export(OfJob, frozen=True):
     format: str | None = None
     context: Annotated[int, Meta(ge=0, le=MOST_CONTEXT)] | None = None
+    only_own: bool = False
 
 
 class Texts(OfJob, frozen=True):
     format: Literal["jsonl", "csv", "parquet"] = "jsonl"
 
 
-class Entities(OfCollection, frozen=True):
-    format: Literal["csv", "jsonl"] = "csv"
-
-
 def answers(site: Site, asked: Export) -> File:
     job = get_job(site.store, asked.job)
     format = pick_format(None, asked.format, job.raw)
-    write = answers_writer(site.store, job, format, asked.context)
+    write = answers_writer(site.store, job, format, asked.context, only_own=asked.only_own)
     return File(job.id, format, write) if format in _TYPES else File(f"{job.id}-{format}", "tab", write)
 
 
@@ -78,20 +71,13 @@ def texts(site: Site, asked: Texts) -> File:
     return File(f"{job.id}-texts", format, texts_writer(site.store, job, format))
 
 
-def entities(site: Site, asked: Entities) -> File:
-    largest = largest_clusters(site.store, asked.collection, asked.limit)
-    own = [as_own_entity(asked.collection, unknown) for unknown in largest]
-    return File.of_text(
-        f"{asked.collection}-entities", asked.format, partial(write_entities, own, format=asked.format)
-    )
-
-
 async def send(request: web.Request, file: File, lane: Lane) -> web.StreamResponse:
     name = quote(file.name, safe="")
     response = web.StreamResponse(
         headers={
             "Content-Type": _TYPES[file.extension],
             "Content-Disposition": f"attachment; filename*=UTF-8''{name}",
+            **file.headers,
         }
     )
     await response.prepare(request)

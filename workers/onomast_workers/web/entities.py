@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import Annotated, Any, Literal
 
@@ -9,7 +10,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta, field
 
-from onomast.arrays import Indexes, run_starts, unpack
+from onomast.arrays import Indexes, run_starts
 from onomast.errors import InputError, quoted
 from onomast.formats.answers import pick_format
 from onomast.formats.outputs.tabular import write_table
@@ -18,10 +19,9 @@ from onomast.text.markup import FILLER, readable
 from onomast_workers.entities.census import EntityRow, ranked
 from onomast_workers.entities.dates import every_period
 from onomast_workers.entities.groups import Group, Groups
-from onomast_workers.entities.scopes import Scope, View
-from onomast_workers.entities.table import Filters, Table
-from onomast_workers.store import locating
-from onomast_workers.store.records import Job
+from onomast_workers.entities.scopes import View, scope_of
+from onomast_workers.entities.table import EntityTable, Filters
+from onomast_workers.store.scopes import jobs_in_view
 from onomast_workers.web.downloads import File
 from onomast_workers.web.results import as_shown
 from onomast_workers.web.site import Limit, OfJob, Parameters, Site, Whole
@@ -50,11 +50,8 @@ class OfScope(Parameters, frozen=True, kw_only=True):
     job: str | None = None
     collection: str | None = None
 
-    @property
-    def scope(self) -> Scope:
-        if (self.job is None) == (self.collection is None):
-            raise InputError("Give one of `job` and `collection`.")
-        return Scope(self.job, self.collection)
+    def view(self, site: Site) -> AbstractContextManager[View]:
+        return site.scopes.view(scope_of(site.store, self.job, self.collection))
 
 
 class Filtered(OfScope, frozen=True, kw_only=True):
@@ -63,11 +60,12 @@ class Filtered(OfScope, frozen=True, kw_only=True):
     beside: Text | None = field(default=None, name="with")
     search: Text = ""
     kind: Literal["linked", "nil"] | None = None
+    only_own: bool = False
     value: str | None = None
 
     @property
     def filters(self) -> Filters:
-        return Filters(self.type, self.by, self.beside, self.search, self.kind)
+        return Filters(self.type, self.by, self.beside, self.search, self.kind, self.only_own)
 
 
 class Listing(Filtered, frozen=True, kw_only=True):
@@ -99,14 +97,17 @@ class Mentions(OfEntity, frozen=True, kw_only=True):
 class Review(OfJob, frozen=True):
     limit: Annotated[int, Meta(ge=1, le=100)] = 10
     after: Whole = 0
+    name: Text | None = None
+    """In place of `after`, the page that has this name in its middle."""
 
 
 def summary(site: Site, asked: OfScope) -> dict[str, Any]:
-    with site.scopes.view(asked.scope) as view:
+    with asked.view(site) as view:
         census = view.census
         return {
             "version": view.version,
-            "jobs": view.jobs,
+            "jobs": sum(job.state != "deleted" for job in jobs_in_view(view.connection, view.scope).values()),
+            "has_own": any(label.own_id for label in census.found.labels),
             "documents": len(census.found.documents),
             "mentions": len(census.subject),
             "entities": int(np.count_nonzero(census.sizes)),
@@ -116,8 +117,8 @@ def summary(site: Site, asked: OfScope) -> dict[str, Any]:
 
 def listing(site: Site, asked: Listing) -> dict[str, Any]:
     """With `by` and no `value`, a page is some groups, each with its first `limit` entities."""
-    with site.scopes.view(asked.scope) as view:
-        table = Table(view, asked.filters)
+    with asked.view(site) as view:
+        table = EntityTable(view, asked.filters)
     groups = table.groups
     beside = None if table.beside is None else table.census.label(table.beside)
     common = {"with": beside and {"link": beside.link, "title": beside.title}, "note": groups and groups.note}
@@ -143,8 +144,8 @@ def listing(site: Site, asked: Listing) -> dict[str, Any]:
 
 
 def export(site: Site, asked: Export) -> File:
-    with site.scopes.view(asked.scope) as view:
-        table = Table(view, asked.filters)
+    with asked.view(site) as view:
+        table = EntityTable(view, asked.filters)
     format = pick_format(None, asked.format, raw=True)
     write = partial(
         write_table,
@@ -156,13 +157,12 @@ def export(site: Site, asked: Export) -> File:
 
 
 def entity(site: Site, asked: OfEntity) -> dict[str, Any]:
-    with site.scopes.view(asked.scope) as view:
+    with asked.view(site) as view:
         census = view.census
-        subject = census.find(asked.link)
+        subject = view.find(asked.link)
         rows = np.flatnonzero(census.subject == subject)
         (row,) = census.table(census.cells(rows))
-        job, _ = _place(view, rows[-1])
-        (latest,) = locating.answers_at(view.connection, job, [int(census.found.position[rows[-1]])])
+        job, *_, [latest] = view.source(rows[-1:])
     neighbours = census.table(
         ranked(census.cells(census.rows(beside=subject)), _NEIGHBOURS, by_documents=True)
     )
@@ -175,9 +175,9 @@ def entity(site: Site, asked: OfEntity) -> dict[str, Any]:
 
 def chart(site: Site, asked: Chart) -> dict[str, Any]:
     """Periods come in order, with the empty ones. Of other values, those with the most mentions."""
-    with site.scopes.view(asked.scope) as view:
-        census, groups = view.census, view.groups(asked.by)
-    cells = census.cells(np.flatnonzero(census.subject == census.find(asked.link)), groups)
+    with asked.view(site) as view:
+        census, groups, subject = view.census, view.groups(asked.by), view.find(asked.link)
+    cells = census.cells(np.flatnonzero(census.subject == subject), groups)
     largest = np.argsort(-cells.mentions, kind="stable")[: _MOST_PERIODS if groups.by.period else _MOST_BARS]
     shown = cells.take(np.sort(largest) if groups.in_order else largest)
     columns = shown.group.tolist(), shown.mentions.tolist(), shown.documents.tolist()
@@ -198,11 +198,11 @@ def chart(site: Site, asked: Chart) -> dict[str, Any]:
 
 def mentions(site: Site, asked: Mentions) -> dict[str, Any]:
     """Document by document."""
-    with site.scopes.view(asked.scope) as view:
+    with asked.view(site) as view:
         census = view.census
         its = np.zeros(len(census.sizes), bool)
-        its[census.find(asked.link)] = True
-        rows = census.rows(its, census.find(asked.beside) if asked.beside else None)
+        its[view.find(asked.link)] = True
+        rows = census.rows(its, view.find(asked.beside) if asked.beside else None)
         if asked.value is not None:
             groups = view.groups(asked.by) if asked.by else None
             index, group = groups.of(census.found.document[rows]) if groups else (rows, rows)
@@ -217,11 +217,15 @@ def mentions(site: Site, asked: Mentions) -> dict[str, Any]:
 
 
 def review(site: Site, asked: Review) -> dict[str, Any]:
-    with site.scopes.view(Scope(asked.job)) as view:
+    with site.scopes.view(scope_of(site.store, asked.job, None)) as view:
         census = view.census
-        total, doubts = census.doubts(asked.after, asked.limit)
+        rank = None if asked.name is None else census.rank_of_doubt(asked.name)
+        first = asked.after if rank is None else max(rank - asked.limit // 2, 0)
+        total, doubts = census.doubts(first, asked.limit)
         listed = []
-        for name, rows, everywhere in doubts:
+        for (name, rows), everywhere in zip(
+            doubts, census.mentions_named([each.name for each in doubts]), strict=True
+        ):
             usual = Counter(census.subject[rows].tolist()).most_common(_ANSWERS_LISTED)
             # The first example has the most frequent answer, since that is the one to accept or refuse.
             ordered = rows[np.argsort(census.subject[rows] != usual[0][0], kind="stable")]
@@ -236,7 +240,8 @@ def review(site: Site, asked: Review) -> dict[str, Any]:
                     "examples": [_in_context(view, examples[n : n + 1], 1) for n in range(len(examples))],
                 }
             )
-    return {"names": listed, **_paging(total, asked.after + asked.limit)}
+    at = None if rank is None else rank - first
+    return {"names": listed, "first": first, "at": at, **_paging(total, first + asked.limit)}
 
 
 def _paging(total: int, end: int) -> dict[str, Any]:
@@ -266,20 +271,12 @@ def _as_parameter(label: Group) -> str:
     return NO_VALUE if label is None else msgspec.json.encode(label).decode().removesuffix(".0")
 
 
-def _place(view: View, row: int) -> tuple[Job, int]:
-    """A mention's job, and the number of its document."""
-    found = view.census.found
-    job, number = unpack(found.documents[found.document[row]])
-    return view.job(int(job)), int(number)
-
-
 def _in_context(view: View, rows: Indexes, most: int) -> dict[str, Any]:
     """Mentions of one document. One that stands in the context of the mention before is not listed again."""
-    job, number = _place(view, rows[0])
-    document = locating.document_at(view.connection, job, number)
+    job, number, document, answers = view.source(rows[:most])
     text = readable(document)
     shown: list[Answer] = []
-    for answer in locating.answers_at(view.connection, job, view.census.found.position[rows[:most]].tolist()):
+    for answer in answers:
         if not shown or abs((answer.start or 0) - (shown[-1].end or 0)) > _AROUND:
             shown.append(answer)
     return {

@@ -1,12 +1,14 @@
 """Jobs as the API shows them, and their controls."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
 
 from onomast.formats.documents.omissions import omissions
 from onomast_workers.jobs import reopening, status
+from onomast_workers.jobs.report import feed_report
 from onomast_workers.jobs.status import JobStatus
-from onomast_workers.store import indexing
-from onomast_workers.store.jobs import controls
+from onomast_workers.store.jobs import controls, deletion
 from onomast_workers.store.queue import reports
 from onomast_workers.store.records import Job, get_job
 from onomast_workers.web.site import Limit, OfJob, Parameters, Site, Whole
@@ -28,6 +30,11 @@ class Control(OfJob, frozen=True):
     action: Literal["pause", "resume", "cancel", "retry"]
 
 
+class Awaited(OfJob, frozen=True):
+    wait: Annotated[float, Meta(ge=0, le=3600)] = 0
+    """Seconds."""
+
+
 def list_jobs(site: Site, listing: Listing) -> dict[str, Any]:
     with site.store.read() as connection:
         found = reports.newest_jobs(connection, listing.limit + 1, listing.after)
@@ -38,8 +45,17 @@ def list_jobs(site: Site, listing: Listing) -> dict[str, Any]:
     }
 
 
-def show_job(site: Site, named: OfJob) -> dict[str, Any]:
+def show_job(site: Site, named: Awaited) -> dict[str, Any]:
     return in_full(site, get_job(site.store, named.job))
+
+
+def has_ended(site: Site, job_id: str) -> bool:
+    return status.state_of(get_job(site.store, job_id)) != "running"
+
+
+def delete_job(site: Site, named: OfJob) -> dict[str, Any]:
+    [job] = deletion.delete_jobs(site.store, [named.job])
+    return {"deleted": job.id}
 
 
 def control_job(site: Site, control: Control) -> dict[str, Any]:
@@ -48,11 +64,10 @@ def control_job(site: Site, control: Control) -> dict[str, Any]:
 
 def in_full(site: Site, job: Job) -> dict[str, Any]:
     now = status.job_status(site.store, job)
-    with site.store.read() as connection:
-        edition = indexing.edition(connection, job)
     return _summary(now) | {
         "lookups": now.lookups,
-        "edition": edition,
+        "edition": job.edition,
+        "feed": feed_report(job),
         "kept": list(job.reading.kept),
         "unread_fields": job.reading.unread_fields,
         "left_out": list(omissions(job.reading)),
@@ -70,6 +85,7 @@ def actions(job: Job, *, retryable: bool) -> list[str]:
         "cancelled": ["resume"],
         "failed": ["resume"],
         "deleting": [],
+        "deleted": [],
         "done": ["retry"] * retryable,
     }[status.state_of(job)]
 

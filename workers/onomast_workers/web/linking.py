@@ -5,7 +5,9 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from onomast.corrections.applying import Corrector
+from onomast.corrections.clusters import without_merges
+from onomast.corrections.corrector import Corrector
+from onomast.corrections.entities import rebound, resolved
 from onomast.errors import InputError
 from onomast.formats.answers import as_record
 from onomast.formats.faults import document_fault, id_problem, undecoded_at
@@ -13,9 +15,10 @@ from onomast.formats.limits import MOST_QUERIES_IN_A_DOCUMENT
 from onomast.linker import link_all
 from onomast.linking.pipeline import Pipeline
 from onomast.records import Answer, Clusterer, Ids, Item, Settings
-from onomast_workers.corrections.linkers import corrector_for, current_pipeline
+from onomast_workers.corrections.pipelines import current_pipeline
+from onomast_workers.corrections.rules import Rules, cached
 from onomast_workers.store import corrections
-from onomast_workers.store.collections import get_collection
+from onomast_workers.store.collections.records import get_collection
 from onomast_workers.web.site import Parameters, Site
 from onomast_workers.web.submitting import GivenDocument, decoded, item_of
 
@@ -69,12 +72,24 @@ def _problem(item: Item) -> str | None:
 
 
 def _corrector(site: Site, pipeline: Pipeline, collection: str | None) -> Corrector:
+    """The text is none of the collection's documents, so only corrections for all documents concern it."""
     if collection is None:
-        return corrector_for(pipeline, (), tuple)
+        return Corrector.of(pipeline, ())
     with site.store.snapshot() as connection:
-        get_collection(connection, collection)
-        return corrector_for(
-            pipeline,
-            corrections.collection_ids(connection, collection),
-            lambda: corrections.rows_of(corrections.entries_of(connection, collection)),
-        )
+        scope = get_collection(connection, collection).scope
+
+        def rules() -> Rules:
+            rows = [
+                row
+                for row in corrections.rows_of(corrections.entries_of(connection, scope))
+                if row.place is None
+            ]
+            untitled = iter(resolved(pipeline, [row for row in rows if not row.target]))
+            anew = (
+                new if old.target else next(untitled)
+                for old, new in zip(rows, rebound(pipeline.kb, rows), strict=True)
+            )
+            return Rules(without_merges(list(filter(None, anew))), pipeline.settings, lambda: pipeline)
+
+        # The rules hold their pipeline, so no other can have its id meanwhile.
+        return cached((id(pipeline), scope, corrections.ids_of(connection, scope)), rules).corrector

@@ -11,11 +11,11 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.utils import floatToGoString
 
 from onomast_workers.queues import QUEUES
+from onomast_workers.store.counters import BUCKETS
 from onomast_workers.store.database import Store
 from onomast_workers.store.jobs.deletion import store_size
 from onomast_workers.store.queue import reports
 from onomast_workers.store.queue.processes import broker_outages, count_of, live_processes
-from onomast_workers.store.queue.tallies import BUCKETS
 from onomast_workers.web.backlog import queues
 from onomast_workers.web.overview import ANSWER_OUTCOMES, LOOKUP_OUTCOMES
 from onomast_workers.web.site import Site

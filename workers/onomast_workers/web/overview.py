@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from onomast_workers.lookups.protocol import Outcome
 from onomast_workers.store import lookups
 from onomast_workers.store.answers.problems import dead_letters_of, rejection_reasons
-from onomast_workers.store.collections import list_collections
+from onomast_workers.store.collections.records import list_collections
 from onomast_workers.store.endpoints import requests_sent
 from onomast_workers.store.jobs.deletion import store_size
 from onomast_workers.store.queue import reports

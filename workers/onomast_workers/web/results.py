@@ -15,14 +15,13 @@ from onomast.text.markup import readable
 from onomast_workers.jobs.explaining import explain
 from onomast_workers.store import lookups
 from onomast_workers.store.answers import pages
-from onomast_workers.store.answers.pages import Found, Kind, Order, Page
+from onomast_workers.store.answers.pages import Kind, Listed, Order, Page
 from onomast_workers.store.answers.problems import dead_letters_of, rejection_reasons
 from onomast_workers.store.documents import load_item
 from onomast_workers.store.records import Job, get_job
 from onomast_workers.web.site import Limit, OfJob, Site, Whole
 
 PART_CHARACTERS = 20_000
-_MEMBERS_SHOWN = 4
 _SPACE = re.compile(r"\s")
 
 
@@ -42,6 +41,7 @@ class Search(Paged, frozen=True):
     order: Order = "position"
     kind: Kind | None = None
     search: Annotated[str, Meta(max_length=200)] = ""
+    only_own: bool = False
 
 
 class OfCluster(Paged, frozen=True, kw_only=True):
@@ -60,7 +60,7 @@ class OfQuery(OfJob, frozen=True):
 
 def answers(site: Site, asked: Search) -> dict[str, Any]:
     job = get_job(site.store, asked.job)
-    filters: dict[str, Any] = {"order": asked.order, "kind": asked.kind, "search": asked.search}
+    filters: dict[str, Any] = {name: getattr(asked, name) for name in ("order", "kind", "search", "only_own")}
     with site.store.snapshot() as connection:
         return _page(pages.answer_page(connection, job, limit=asked.limit, after=asked.after, **filters))
 
@@ -69,10 +69,8 @@ def clusters(site: Site, asked: Paged) -> dict[str, Any]:
     job = get_job(site.store, asked.job)
     with site.store.snapshot() as connection:
         found, following = pages.cluster_page(connection, job, limit=asked.limit, after=asked.after)
-        members = pages.first_members(connection, job, found, _MEMBERS_SHOWN)
     listed = [
-        {**each._asdict(), "key": str(each.key), "members": list(map(_found, members[each.key]))}
-        for each in found
+        each._asdict() | {"key": str(each.key), "members": list(map(_found, each.members))} for each in found
     ]
     return {"clusters": listed, "next": following}
 
@@ -153,7 +151,7 @@ def _page(page: Page) -> dict[str, Any]:
     return {"answers": list(map(_found, page.found)), "next": page.next, "searched": page.searched}
 
 
-def _found(found: Found) -> dict[str, Any]:
+def _found(found: Listed) -> dict[str, Any]:
     return as_shown(found.answer) | {"document": found.document}
 
 

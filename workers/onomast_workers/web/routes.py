@@ -1,7 +1,9 @@
 """Every URL that the server answers. The work behind each is a plain function, which runs in a lane."""
 
 import asyncio
+import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from importlib.resources import files
 from pathlib import PurePath
 from typing import Any, get_type_hints
@@ -12,10 +14,12 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from onomast.errors import InputError, quoted
-from onomast_workers.corrections.making import UnknownCorrection
+from onomast_workers.corrections.editor import UnknownCorrection
 from onomast_workers.entities.census import UnknownEntity
 from onomast_workers.entities.dates import AmbiguousDates
 from onomast_workers.outages import Outage, redact
+from onomast_workers.store.answers.pages import UnknownAnswer
+from onomast_workers.store.collections.feeds import Question
 from onomast_workers.store.records import UnknownJob
 from onomast_workers.web import (
     collections,
@@ -37,6 +41,7 @@ from onomast_workers.web.site import Reply, Site
 log = structlog.get_logger()
 
 UPLOAD_SECONDS = 120
+_SECONDS_BETWEEN_LOOKS = 0.25
 
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
@@ -48,6 +53,7 @@ def application(site: Site, access: Access) -> web.Application:
     submits = Lane("submits", threads=1, places=8)
     texts = Lane("texts", threads=2, places=8)
     edits = Lane("corrections", threads=1, places=16)
+    waits = Lane("waits for jobs", threads=1, places=100)
     exports = Lane("downloads", threads=4, places=4)
 
     def serve(function: Callable[..., Any], lane: Lane = pages, *, largest_body: int = 0) -> Handler:
@@ -83,6 +89,15 @@ def application(site: Site, access: Access) -> web.Application:
             job = await submits.run(submitting.submit, site, await _body(request, submitting.LARGEST_BODY))
         return _json(job, 202, {"Location": f"/api/jobs/{job['id']}"})
 
+    async def show_job(request: web.Request) -> web.StreamResponse:
+        """It holds no thread while it waits."""
+        asked = _parameters(request, jobs.Awaited, is_download=False)
+        ends = time.monotonic() + asked.wait
+        with waits.place() if asked.wait else nullcontext():
+            while time.monotonic() < ends and not await pages.run(jobs.has_ended, site, asked.job):
+                await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+        return await serve(jobs.show_job)(request)
+
     async def ticket(request: web.Request) -> web.Response:
         return _json({"ticket": access.ticket(request.query.get("for", ""))})
 
@@ -112,7 +127,8 @@ def application(site: Site, access: Access) -> web.Application:
             web.post("/api/nif", serve(nif.annotate, texts, largest_body=submitting.LARGEST_BODY)),
             web.get("/api/jobs", serve(jobs.list_jobs)),
             web.post("/api/jobs", submit),
-            web.get(job, serve(jobs.show_job)),
+            web.get(job, show_job),
+            web.delete(job, serve(jobs.delete_job, submits)),
             web.post(job + "/{action:pause|resume|cancel|retry}", serve(jobs.control_job)),
             web.get(job + "/answers", serve(results.answers)),
             web.get(job + "/clusters", serve(results.clusters)),
@@ -127,6 +143,7 @@ def application(site: Site, access: Access) -> web.Application:
             web.post(
                 job + "/corrections", serve(corrections.make, edits, largest_body=corrections.LARGEST_BODY)
             ),
+            web.get(job + "/reach", serve(corrections.reach, counts)),
             *corrections_of(job),
             *corrections_of(collection),
             web.get("/api/entities", serve(entities.listing, counts)),
@@ -136,8 +153,14 @@ def application(site: Site, access: Access) -> web.Application:
             web.get("/api/entity/chart", serve(entities.chart, counts)),
             web.get("/api/entity/mentions", serve(entities.mentions, counts)),
             web.get("/api/collections", serve(collections.list_all)),
-            web.get(collection, serve(collections.show)),
-            download(collection + "/entities", downloads.entities),
+            web.get(collection, serve(collections.show, counts)),
+            web.delete(collection, serve(collections.delete, submits)),
+            download(collection + "/entities", collections.unknowns),
+            download(collection + "/export", collections.export),
+            web.post(
+                collection + "/forget",
+                serve(collections.forget, submits, largest_body=collections.LARGEST_BODY),
+            ),
         ]
     )
     return app
@@ -158,8 +181,10 @@ def _guard(access: Access) -> Any:
         except AmbiguousDates as error:
             return _json({"error": str(error), "cause": error.cause, "orders": error.orders}, 400)
         except InputError as error:
-            unknown = isinstance(error, UnknownJob | UnknownEntity | UnknownCorrection)
-            return _json({"error": redact(str(error))}, 404 if unknown else 400)
+            unknown = isinstance(error, UnknownJob | UnknownEntity | UnknownCorrection | UnknownAnswer)
+            return _json(
+                {"error": redact(str(error))}, 404 if unknown else 409 if isinstance(error, Question) else 400
+            )
         except Outage as error:
             return _json({"error": redact(str(error))}, 503, {"Retry-After": "5"})
         except (ConnectionError, TimeoutError):

@@ -14,8 +14,12 @@ from onomast.formats.documents.fields import Choices, Placed, Selector, field_na
 from onomast.formats.documents.foreign import ForeignTest
 from onomast.formats.faults import Fault
 from onomast.formats.limits import MOST_CONTEXT
+from onomast.formats.outputs.kinds import as_field_value
 from onomast.records import Clusterer, Document, Ids, Item, Query, Settings, Syntax
 from onomast_workers.jobs.producer import Plan
+from onomast_workers.store.collections.feeds import FeedOptions
+from onomast_workers.store.collections.records import KnownIds
+from onomast_workers.store.sql import storable
 from onomast_workers.web.jobs import in_full
 from onomast_workers.web.site import Site
 
@@ -41,16 +45,23 @@ class GivenDocument(Struct, forbid_unknown_fields=True):
     spans: list[Span] | None = None
     markup: bool = False
     syntax: Syntax | None = None
+    fields: dict[str, Any] = {}
+    """To be kept."""
 
 
 class _Submission(Struct, forbid_unknown_fields=True):
-    documents: Annotated[list[msgspec.Raw], Meta(min_length=1)]
+    documents: list[msgspec.Raw]
     label: Annotated[str, Meta(min_length=1, max_length=200)] = "From the API"
     ranker: str | None = None
     clusterer: Clusterer = "context"
     ids: Ids | None = None
     min_confidence: Annotated[float, Meta(ge=0, le=1)] = 0.0
+    only_own: bool = False
     collection: str | None = None
+    known_ids: KnownIds | None = None
+    sync: bool = False
+    yes: bool = False
+    accept_kb: bool = False
     batch_size: int | None = None
     id_field: _Name | None = None
     text_field: _Names = []
@@ -77,7 +88,8 @@ def submit(site: Site, body: bytes) -> dict[str, Any]:
         raise InputError("This server has no KB to link against. Start it with --kb or ONOMAST_KB.")
     options = replace(
         site.options,
-        settings=Settings(given.ranker, given.clusterer, given.ids, given.min_confidence),
+        settings=Settings(given.ranker, given.clusterer, given.ids, given.min_confidence, given.only_own),
+        feed=FeedOptions(given.known_ids, given.sync, given.yes, given.accept_kb),
         collection=given.collection,
         batch_size=site.options.batch_size if given.batch_size is None else given.batch_size,
     )
@@ -90,7 +102,7 @@ def submit(site: Site, body: bytes) -> dict[str, Any]:
         context=given.context,
         is_foreign=ForeignTest(plan.kb.language.stopwords, plan.kb.folding.words_of),
     )
-    with _corpus(documents, choices) as corpus:
+    with _corpus(documents, choices, may_be_empty=given.collection is not None) as corpus:
         return in_full(site, plan.submit(site.store, corpus, broker=site.broker, label=given.label))
 
 
@@ -105,9 +117,13 @@ def _names(given: str | list[str]) -> tuple[str, ...]:
     return field_names([given] if isinstance(given, str) else given)
 
 
-def _corpus(given: _Documents | _Records, choices: Choices) -> Corpus:
+def _corpus(given: _Documents | _Records, choices: Choices, may_be_empty: bool) -> Corpus:
     if isinstance(given, _Documents):
-        return Corpus.of((item_of(each, choices.whole_page) for each in given.documents), choices=choices)
+        return Corpus.of(
+            (item_of(each, choices.whole_page) for each in given.documents),
+            choices=choices,
+            may_be_empty=may_be_empty,
+        )
     selector = Selector(choices)
 
     def found(number: int, record: dict[str, Any]) -> Placed | Fault:
@@ -116,13 +132,16 @@ def _corpus(given: _Documents | _Records, choices: Choices) -> Corpus:
             return replace(made, document=replace(made.document, markup=True, syntax=None))
         return made
 
-    return Corpus.of_placed(starmap(found, enumerate(given.documents, 1)), selector)
+    return Corpus.of_placed(
+        starmap(found, enumerate(given.documents, 1)), selector, may_be_empty=may_be_empty
+    )
 
 
 def item_of(given: GivenDocument, whole_page: bool = False) -> Item:
     """HTML is told by its tags, as in a JSON Lines file."""
     syntax = given.syntax or (None if given.markup else field_syntax(given.text, whole_page))
-    document = Document(str(given.id), given.text, given.markup or syntax is not None, syntax)
+    fields = {storable(name): as_field_value(value) for name, value in given.fields.items()}
+    document = Document(str(given.id), given.text, given.markup or syntax is not None, syntax, fields=fields)
     if given.spans is None:
         return Item(document)
     return Item(document, tuple(_query(span, document.id) for span in given.spans))

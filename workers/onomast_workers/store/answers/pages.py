@@ -1,19 +1,21 @@
 """Pages of a job's answers and NIL clusters. They go by cursor, so the last costs what the first does."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 from msgspec.structs import astuple
-from sqlalchemy import Column, ColumnElement, Connection, Row, Select, bindparam, select, tuple_
+from sqlalchemy import Column, ColumnElement, Connection, Row, select, tuple_
 
 from onomast.clustering import nil_id
 from onomast.errors import InputError
 from onomast.records import Answer
-from onomast_workers.store.answers.rows import decode, visible, with_clusters
+from onomast_workers.store.answers.rows import NO_DOCUMENT, decode, shown_answers
+from onomast_workers.store.documents import document_with_id
 from onomast_workers.store.records import Job
-from onomast_workers.store.schema import answers, nil_clusters, nil_members
+from onomast_workers.store.schema import answers, nil_ids, nil_sizes
 from onomast_workers.store.sql import keep_index_order, storable
 
 Kind = Literal["linked", "nil", "failed"]
@@ -22,6 +24,11 @@ Order = Literal["position", "confidence"]
 SEARCH_SECONDS = 0.08
 SEARCH_STEP = 4000
 """Rows between two looks at the clock."""
+_EXACT, _REST = "id_", "rest"
+"""Cursors of a search for a document's id."""
+_MEMBERS_SHOWN = 4
+_NAMES_SAMPLED = 50
+"""A cluster is named after so many of its first members."""
 
 _KINDS: dict[Kind, ColumnElement[bool]] = {
     "linked": answers.c.link.is_not(None),
@@ -31,22 +38,29 @@ _KINDS: dict[Kind, ColumnElement[bool]] = {
 _ORDERS = {"position": (answers.c.position,), "confidence": (answers.c.confidence, answers.c.position)}
 
 
-class Found(NamedTuple):
+class UnknownAnswer(InputError):
+    pass
+
+
+class Listed(NamedTuple):
     answer: Answer
     document: int | None
 
 
 class Page(NamedTuple):
-    found: list[Found]
+    found: list[Listed]
     next: str | None
     searched: int = 0
 
 
 class Cluster(NamedTuple):
     key: int
+    """Its number."""
     id: str
     name: str
     size: int
+    members: list[Listed]
+    """The first few."""
 
 
 class _Span(msgspec.Struct):
@@ -61,6 +75,7 @@ class _Shown(msgspec.Struct, gc=False):
     title: str | None = None
     kb_id: str | None = None
     wikidata_id: str | None = None
+    own_id: str | None = None
 
 
 _decode_shown = msgspec.msgpack.Decoder(_Shown).decode
@@ -76,6 +91,7 @@ def answer_page(
     order: Order = "position",
     kind: Kind | None = None,
     search: str = "",
+    only_own: bool = False,
 ) -> Page:
     """No index could find any piece of a name without taxing every insert, so a filter reads rows in turn.
 
@@ -83,8 +99,21 @@ def answer_page(
     """
     keep_index_order(connection)
     key = _ORDERS[order]
-    matches = _matcher(search)
-    query = _answers(job).add_columns(*key).where(*([_KINDS[kind]] if kind else [])).order_by(*key)
+    matches = _matcher(search, only_own)
+    query = shown_answers(job).add_columns(*key).where(*([_KINDS[kind]] if kind else [])).order_by(*key)
+    if search and (exact := document_with_id(connection, job.key, search.strip())) is not None:
+        # The document with that very id comes first, on pages of its own.
+        if not after or after.startswith(_EXACT):
+            at = _read_cursor(after and after.removeprefix(_EXACT), key)
+            its = query.where(answers.c.document == exact, *([tuple_(*key) > at] if at else [])).order_by(
+                None
+            )
+            listed = sorted(filter(matches, connection.execute(its)), key=lambda row: row[3:])
+            return Page(
+                _found(listed[:limit]),
+                _EXACT + _cursor(listed[limit - 1][3:]) if len(listed) > limit else _REST,
+            )
+        query, after = query.where(answers.c.document.is_distinct_from(exact)), after.removeprefix(_REST)
     at = _read_cursor(after, key)
     deadline = time.monotonic() + SEARCH_SECONDS
     rows: list[Row[*tuple[Any, ...]]] = []
@@ -108,9 +137,9 @@ def answer_page(
             return Page(_found(rows), _cursor(at), searched)
 
 
-def mentions_between(connection: Connection, job: Job, document: int, start: int, end: int) -> list[Found]:
+def mentions_between(connection: Connection, job: Job, document: int, start: int, end: int) -> list[Listed]:
     """The document's answers that start in this part of it, in the text's order."""
-    rows = connection.execute(_answers(job).where(answers.c.document == document))
+    rows = connection.execute(shown_answers(job).where(answers.c.document == document))
     found = _found([row for row in rows if start <= (_decode_span(row[0]).start or 0) < end])
     return sorted(found, key=lambda each: (each.answer.start, -(each.answer.end or 0), each.answer.position))
 
@@ -120,68 +149,70 @@ def cluster_page(
 ) -> tuple[list[Cluster], str | None]:
     """The largest first."""
     keep_index_order(connection)
-    key = (nil_clusters.c.size, nil_clusters.c.first)
-    query = select(nil_clusters).filter_by(job=job.key, generation=job.complete_generation or 0)
+    key = (nil_sizes.c.size, nil_sizes.c.number)
+    query = select(*key).filter_by(scope=job.key).order_by(*(column.desc() for column in key))
     if at := _read_cursor(after, key):
         query = query.where(tuple_(*key) < at)
-    rows = connection.execute(query.order_by(*(column.desc() for column in key)).limit(limit + 1))
-    clusters = [Cluster(row.first, nil_id(row.number), row.name, row.size) for row in rows]
-    last = clusters[limit - 1] if len(clusters) > limit else None
-    return clusters[:limit], last and _cursor((last.size, last.key))
+    rows = connection.execute(query.limit(limit + 1)).all()
+    clusters = []
+    for size, number in rows[:limit]:
+        members = member_page(connection, job, number, limit=_NAMES_SAMPLED).found
+        names = Counter(each.answer.name for each in members)
+        name = min(names, key=lambda name: (-names[name], -len(name), name), default="")
+        clusters.append(Cluster(number, nil_id(number), name, size, members[:_MEMBERS_SHOWN]))
+    return clusters, _cursor(rows[limit - 1]) if len(rows) > limit else None
 
 
 def member_page(
     connection: Connection, job: Job, cluster: int, *, limit: int, after: str | None = None
 ) -> Page:
-    keep_index_order(connection)
-    (start,) = _read_cursor(after, [nil_members.c.position]) or (-1,)
-    found = _found(connection.execute(_members(job, limit + 1, start), {"cluster": cluster}).all())
-    return Page(found[:limit], _cursor([found[limit - 1].answer.position]) if len(found) > limit else None)
-
-
-def first_members(
-    connection: Connection, job: Job, clusters: Sequence[Cluster], most: int
-) -> dict[int, list[Found]]:
-    """By each cluster's key."""
-    query = _members(job, most)
-    return {each.key: _found(connection.execute(query, {"cluster": each.key}).all()) for each in clusters}
-
-
-def _members(job: Job, most: int, after: int = -1) -> Select[Any, Any, Any]:
     """Each answer is looked up by its key. For a list of keys, PostgreSQL would scan a new job whole."""
-    generation, cluster = job.complete_generation or 0, bindparam("cluster", type_=nil_members.c.first.type)
-    its_answer = (answers.c.job == job.key, answers.c.position == nil_members.c.position, visible(generation))
-    body, document = (select(answers.c[name]).where(*its_answer) for name in ("body", "document"))
-    number = select(nil_clusters.c.number).filter_by(job=job.key, generation=generation, first=cluster)
-    return (
-        select(body.scalar_subquery(), number.scalar_subquery(), document.scalar_subquery())
-        .where(nil_members.c.job == job.key, nil_members.c.generation == generation)
-        .where(
-            nil_members.c.first == cluster, nil_members.c.position >= cluster, nil_members.c.position > after
-        )
-        .order_by(nil_members.c.position)
-        .limit(most)
+    keep_index_order(connection)
+    key = (nil_ids.c.document, nil_ids.c.position)
+    body = (
+        shown_answers(job).with_only_columns(answers.c.body).where(answers.c.position == nil_ids.c.position)
     )
+    query = select(body.correlate(nil_ids).scalar_subquery(), nil_ids.c.number, *key).where(
+        nil_ids.c.job == job.key,
+        nil_ids.c.number == cluster,
+        nil_ids.c.generation + 0 == job.shown_generation,
+    )
+    if at := _read_cursor(after, key):
+        query = query.where(tuple_(*key) > at)
+    rows = connection.execute(query.order_by(*key).limit(limit + 1)).all()
+    return Page(_found(rows[:limit]), _cursor(rows[limit - 1][2:]) if len(rows) > limit else None)
 
 
-def _answers(job: Job) -> Select[Any, Any, Any]:
-    """What an export would give, or until there is one, the answers so far."""
-    return with_clusters(job, job.complete_generation or job.generation).add_columns(answers.c.document)
+def answers_at(connection: Connection, job: Job, document: int, places: Sequence[int]) -> list[Answer]:
+    """By their places among the document's answers that did not fail, as the entity index counts them."""
+    its = shown_answers(job).where(answers.c.document == document, ~answers.c.failed)
+    positions = sorted(connection.scalars(its.with_only_columns(answers.c.position)))
+    return [answer_at(connection, job, positions[place]).answer for place in places]
 
 
-def _found(rows: Sequence[Row[*tuple[Any, ...]]]) -> list[Found]:
-    """A job that is being deleted loses its answers before its clusters' members."""
-    return [Found(decode(row), row[2]) for row in rows if row[0] is not None]
+def answer_at(connection: Connection, job: Job, position: int) -> Listed:
+    if not (
+        found := _found(connection.execute(shown_answers(job).where(answers.c.position == position)).all())
+    ):
+        raise UnknownAnswer(f"Job {job.id} has no answer at position {position}.")
+    return found[0]
 
 
-def _matcher(search: str) -> Callable[[Sequence[Any]], bool] | None:
-    """For rows of `_answers`. It looks in all that a page shows of an answer, so it reads the body."""
-    if not (wanted := folded(storable(search))):
+def _found(rows: Sequence[Row[*tuple[Any, ...]]]) -> list[Listed]:
+    return [Listed(decode(row), None if row[2] == NO_DOCUMENT else row[2]) for row in rows]
+
+
+def _matcher(search: str, only_own: bool) -> Callable[[Sequence[Any]], bool] | None:
+    """For rows of `shown_answers`. It looks in all that a page shows of an answer, so it reads the body."""
+    if not (wanted := folded(storable(search))) and not only_own:
         return None
 
     def matches(row: Sequence[Any]) -> bool:
-        shown = (*astuple(_decode_shown(row[0])), row[1] and nil_id(row[1]))
-        return wanted in folded("\0".join(filter(None, shown)))
+        answer = _decode_shown(row[0])
+        shown = (*astuple(answer), row[1] and nil_id(row[1]))
+        return (not only_own or answer.own_id is not None) and wanted in folded(
+            "\0".join(filter(None, shown))
+        )
 
     return matches
 
@@ -200,7 +231,7 @@ def _read_cursor(cursor: str | None, key: Sequence[Column[Any]]) -> tuple[Any, .
         return None
     try:
         values = tuple(c.type.python_type(text) for c, text in zip(key, cursor.split("_"), strict=True))
-        if all(0 <= value < 2**63 for value in values):
+        if all(-1 <= value < 2**63 for value in values):
             return values
     except ValueError:
         pass

@@ -1,6 +1,6 @@
 """What an operator can do to a job."""
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, select
 
 from onomast.errors import InputError
 from onomast.versions import code_version
@@ -9,7 +9,7 @@ from onomast_workers.store.database import Store
 from onomast_workers.store.documents import regroup, sizes
 from onomast_workers.store.queue.dispatch import recall
 from onomast_workers.store.records import Job, change_job, get_job, lock_job
-from onomast_workers.store.schema import answers, batches, dead_letters, documents, nil_clusters, nil_members
+from onomast_workers.store.schema import batches, dead_letters, documents
 from onomast_workers.store.sql import now
 
 
@@ -79,12 +79,6 @@ def check_current(job: Job) -> None:
     )
 
 
-def drop_older_generations(connection: Connection, job: Job) -> None:
-    connection.execute(delete(answers).where(answers.c.job == job.key, answers.c.retired.is_not(None)))
-    for table in (nil_members, nil_clusters):
-        connection.execute(delete(table).where(table.c.job == job.key, table.c.generation < job.generation))
-
-
 def _has_failures(connection: Connection, job: Job) -> bool:
     return bool(job.dead_letters or (job.contact and lookups.unsettled(connection, job.key, 1)))
 
@@ -108,7 +102,6 @@ def _wake(connection: Connection, job: Job) -> Job:
 
 
 def _open_generation(connection: Connection, job: Job) -> None:
-    drop_older_generations(connection, job)
     dead = select(dead_letters.c.document).where(dead_letters.c.job == job.key)
     alone = [
         [size] for _, size in sizes(connection, (documents.c.job == job.key) & documents.c.number.in_(dead))

@@ -6,20 +6,21 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Connection, func, select
 
-from onomast.corrections.applying import Corrector
+from onomast.corrections.corrector import Corrector
 from onomast.errors import InputError
 from onomast.formats.corpus import Corpus
 from onomast.records import Answer, Item
 from onomast_workers.batching import pack
 from onomast_workers.store.answers.rows import as_row
+from onomast_workers.store.counters import count
 from onomast_workers.store.database import Store
-from onomast_workers.store.documents import add_documents, lock_texts, size_of
+from onomast_workers.store.documents import add_documents, lock_models, lock_texts, size_of
 from onomast_workers.store.jobs.reuse import reuse
-from onomast_workers.store.queue.tallies import count
 from onomast_workers.store.records import Job, change_job, lock_job
 from onomast_workers.store.schema import CONFIDENCE_BINS, answers, jobs, models, rejections
+from onomast_workers.store.scopes import lock_with_scope
 from onomast_workers.store.sql import bulk_insert, now, storable, upsert
 
 _CHARACTERS_A_COMMIT = 2_000_000
@@ -39,7 +40,7 @@ def open_job(
 ) -> Job:
     """Make the job, or find it. `latest` is what a later submit may change, and its `inputs` are added."""
     with store.write() as connection:
-        lock_texts(connection, shared=True)
+        lock_models(connection, shared=True)
         digest = None if model is None else sha256(model).hexdigest()
         if model is not None:
             bulk_insert(connection, models, [(digest, model)], on_conflict="DO NOTHING")
@@ -55,24 +56,29 @@ def open_job(
         return lock_job(connection, key)
 
 
-def ingest(store: Store, job: Job, corpus: Corpus, batch_size: int, corrector: Corrector | None) -> None:
-    """No coordinator sees the job before the last transaction here."""
+def ingest(store: Store, job: Job, corpus: Corpus, batch_size: int, corrector: Corrector) -> None:
+    """No coordinator sees the job before `release`."""
     remaining = islice(enumerate(corpus.items()), job.documents_stored, None)
     for groups in _commits(pack(remaining, size_of, batch_size)):
         with store.write() as connection:
+            current = lock_with_scope(connection, job)
             lock_texts(connection, shared=True)
-            current = lock_job(connection, job.key)
             if new := [each for group in groups for each in group if each[0] >= current.documents_stored]:
                 reused = reuse(connection, current, new, corrector)
                 unanswered = pack((each for each in new if each[0] not in reused), size_of, batch_size)
-                add_documents(connection, job.key, unanswered, [each for each in new if each[0] in reused])
+                add_documents(connection, job, unanswered, [each for each in new if each[0] in reused])
                 change_job(connection, job.key, documents_stored=new[-1][0] + 1, progress_at=now())
-    failed = _add_rejections(store, job, corpus)
-    with store.write() as connection:
-        if (current := lock_job(connection, job.key)).phase == "ingest":
-            times = {"phase_at": now(), "progress_at": now()}
-            change_job(connection, job.key, phase="rank", failed=current.failed + failed, **times)
-            count(connection, {("jobs", "submitted"): 1, ("answers", "failed"): failed})
+    _add_rejections(store, job, corpus)
+
+
+def release(connection: Connection, job: Job) -> None:
+    """Hand a job that is stored whole, and locked, to the coordinators."""
+    if job.phase == "ingest":
+        rejected = select(func.count()).where(answers.c.job == job.key, answers.c.document.is_(None))
+        failed = connection.execute(rejected).scalar_one()
+        times = {"phase_at": now(), "progress_at": now()}
+        change_job(connection, job.key, phase="rank", failed=job.failed + failed, **times)
+        count(connection, {("jobs", "submitted"): 1, ("answers", "failed"): failed})
 
 
 def _commits(groups: Iterable[_Group]) -> Iterator[list[_Group]]:
@@ -90,9 +96,7 @@ def _commits(groups: Iterable[_Group]) -> Iterator[list[_Group]]:
         yield held
 
 
-def _add_rejections(store: Store, job: Job, corpus: Corpus) -> int:
-    """Returns how many of them have a line in the export."""
-    failed = 0
+def _add_rejections(store: Store, job: Job, corpus: Corpus) -> None:
     numbered = enumerate(corpus.rejections())
     while part := list(islice(numbered, _ROWS_A_COMMIT)):
         listed = [
@@ -100,9 +104,7 @@ def _add_rejections(store: Store, job: Job, corpus: Corpus) -> int:
             for number, r in part
         ]
         lines = [as_row(job, None, Answer.failed(r.query, r.reason)) for _, r in part if r.query]
-        failed += len(lines)
         with store.write() as connection:
             lock_job(connection, job.key)
             bulk_insert(connection, rejections, listed, on_conflict="DO NOTHING")
             bulk_insert(connection, answers, lines, on_conflict="DO NOTHING")
-    return failed

@@ -4,8 +4,10 @@ from sqlalchemy import Connection, insert, select
 
 from onomast_workers.batching import pack
 from onomast_workers.store import lookups
+from onomast_workers.store.answers.nil_ids import forget_labels
 from onomast_workers.store.database import Store
 from onomast_workers.store.documents import regroup, sizes
+from onomast_workers.store.jobs.blocks import keeps_numbers
 from onomast_workers.store.records import Job, Phase, change_job, lock_job
 from onomast_workers.store.schema import batches, documents
 from onomast_workers.store.sql import now
@@ -45,7 +47,10 @@ def _leave(connection: Connection, job: Job) -> Phase | None:
     if job.phase == "settle":
         return "relink" if not job.contact or _settle(connection, job) else None
     if job.phase == "relink":
-        change_job(connection, job.key, last_admitted=None, last_block=None, last_numbered=None, clusters=0)
+        change_job(connection, job.key, last_block=None, published=None)
+        if not keeps_numbers(connection, job):
+            change_job(connection, job.key, last_number=0)
+            forget_labels(connection, job.key)
         connection.execute(insert(batches).values(job=job.key, kind="nil", state="waiting", stage="nil"))
         return "cluster"
     return None

@@ -2,35 +2,18 @@
 
 from typing import Any
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import Connection, delete, func, select, update
 
 from onomast_workers.batching import pack
 from onomast_workers.store import lookups, schema
 from onomast_workers.store.database import Store
 from onomast_workers.store.documents import regroup, sizes
-from onomast_workers.store.jobs.controls import drop_older_generations
-from onomast_workers.store.records import Job, change_job, lock_job
-from onomast_workers.store.schema import CONFIDENCE_BINS, answers, documents
+from onomast_workers.store.queue.dispatch import recall
+from onomast_workers.store.records import Job, change_job, jobs_where, lock_job
+from onomast_workers.store.schema import CONFIDENCE_BINS, answers, documents, jobs
 from onomast_workers.store.sql import now
 
-_OF_THE_EARLIER_RUN = (
-    schema.batches,
-    schema.dead_letters,
-    schema.uncorrected,
-    schema.corrected_names,
-    schema.mention_parts,
-    schema.document_columns,
-    schema.entity_indexes,
-)
-_COUNTS = (
-    "documents_done",
-    "documents_reused",
-    "characters_done",
-    "linked",
-    "nil",
-    "dead_letters",
-    "clusters",
-)
+_COUNTS = ("documents_done", "documents_reused", "characters_done", "linked", "nil", "dead_letters")
 
 
 def restart(store: Store, job: Job, linker: dict[str, Any]) -> Job:
@@ -38,16 +21,13 @@ def restart(store: Store, job: Job, linker: dict[str, Any]) -> Job:
     with store.write() as connection:
         if (job := lock_job(connection, job.key)).is_current:
             return job
-        if job.done:
-            drop_older_generations(connection, job)
         generation = job.generation + job.done
         live = (answers.c.job == job.key) & answers.c.retired.is_(None)
         linked = live & answers.c.document.is_not(None)
         connection.execute(delete(answers).where(linked, answers.c.generation == generation))
         connection.execute(update(answers).where(linked).values(retired=generation))
-        for table in (schema.nil_members, schema.nil_clusters):
-            connection.execute(delete(table).where(table.c.job == job.key, table.c.generation == generation))
-        for table in _OF_THE_EARLIER_RUN:
+        connection.execute(delete(schema.nil_ids).filter_by(job=job.key, generation=generation))
+        for table in (schema.batches, schema.dead_letters, schema.nil_groups, schema.correction_uses):
             connection.execute(delete(table).where(table.c.job == job.key))
         lookups.forget(connection, job.key)
         every = [size for _, size in sizes(connection, documents.c.job == job.key)]
@@ -58,7 +38,7 @@ def restart(store: Store, job: Job, linker: dict[str, Any]) -> Job:
             job.key,
             **linker,
             **dict.fromkeys(_COUNTS, 0),
-            **dict.fromkeys(("error", "started_at", "finished_at", "last_block", "last_numbered")),
+            **dict.fromkeys(("error", "started_at", "finished_at", "last_block", "published")),
             state="active",
             phase="rank",
             generation=generation,
@@ -70,3 +50,20 @@ def restart(store: Store, job: Job, linker: dict[str, Any]) -> Job:
             progress_at=now(),
         )
         return lock_job(connection, job.key)
+
+
+def hold_earlier_jobs(connection: Connection) -> list[str]:
+    """No worker of this release will take their batches. Returns what is left to the user, in sentences."""
+    said = []
+    for job in jobs_where(
+        connection, jobs.c.phase != "done", jobs.c.state.in_(("active", "paused"))
+    ).values():
+        if job.is_current or job.is_from_later_release:
+            continue
+        if job.phase == "ingest":
+            said.append(f"Job {job.id} was never stored whole. Submit its corpus again, and delete it.")
+            continue
+        change_job(connection, job.key, state="paused", progress_at=now())
+        recall(connection, schema.batches.c.job == job.key)
+        said.append(f"Job {job.id} had not finished. `onomast resume {job.id}` links it with this release.")
+    return said

@@ -9,17 +9,15 @@ import msgspec
 from msgspec.structs import replace
 from sqlalchemy import Connection, exists, func, select
 
-from onomast.corrections.applying import Corrector
-from onomast.linking.answers.confidence import confident
+from onomast.corrections.corrector import Corrector
 from onomast.records import Answer, Item, Query
-from onomast_workers.store.answers.rows import AnswerRow, as_row, put_answers
-from onomast_workers.store.corrections import Original, original_answers, put_originals
-from onomast_workers.store.records import Job, change_job
-from onomast_workers.store.schema import answers, dead_letters, documents, jobs, lookups, misses
+from onomast_workers.store.answers.rows import AnswerRow, as_rows, decode_body, put_answers, stored_rows
+from onomast_workers.store.corrections import counted, put_uses
+from onomast_workers.store.records import Job, change_job, jobs_where
+from onomast_workers.store.schema import dead_letters, documents, jobs, lookups, misses
 from onomast_workers.store.sql import bulk_insert, in_parts, storable
 
 _decode_item = msgspec.msgpack.Decoder(Item).decode
-_decode_answer = msgspec.msgpack.Decoder(Answer).decode
 _OF_MISS = (lookups.c.job == misses.c.job) & (lookups.c.name == misses.c.name)
 
 
@@ -33,51 +31,46 @@ class _Pair(NamedTuple):
 
 
 def reuse(
-    connection: Connection, job: Job, numbered: Sequence[tuple[int, Item]], corrector: Corrector | None
+    connection: Connection, job: Job, numbered: Sequence[tuple[int, Item]], corrector: Corrector
 ) -> set[int]:
     """Store the answers of those documents that need no linking, and return their numbers.
 
-    The ranker's answers are copied, and get the new job's corrections in place of the earlier job's.
+    The ranker's answers are copied, and get the new job's corrections. Lock the collection first.
     """
-    if not job.collection or not (earlier := _earlier_jobs(connection, job)):
+    if not job.collection:
         return set()
+    alike = jobs.c.collection_scope == job.scope, jobs.c.linker == job.linker, jobs.c.phase == "done"
+    earlier = jobs_where(connection, *alike, jobs.c.state != "deleting")
     rows: list[AnswerRow] = []
-    taken: list[_Pair] = []
-    for part in in_parts(numbered):
-        for source, pairs in _same_documents(connection, earlier, part):
-            originals = original_answers(connection, source, list({each.earlier_number for each in pairs}))
-            if corrector and job.settings.min_confidence:
-                # A correction may carry to a name that was too doubtful to be stored.
-                pairs = [
-                    p for p in pairs if p.earlier_number in originals or not corrector.may_change(p.item)
-                ]
+    uses, taken = {}, list[_Pair]()
+    for part in in_parts(numbered) if earlier else ():
+        for source, pairs in _same_documents(connection, set(earlier), part):
             if job.contact:
                 pairs = _with_lookups(connection, job, source, pairs)
-            rows += _corrected(connection, job, corrector, _copies(connection, source, pairs, originals))
+            stored = stored_rows(
+                connection, source, earlier[source].generation, (p.earlier_number for p in pairs)
+            )
+            for earlier_number, old, number, item in pairs:
+                ranked = _moved(
+                    [decode_body(row.body) for row in stored[earlier_number] if not row.derived], old, item
+                )
+                outcome = corrector.correct(item, ranked)
+                rows += as_rows(job, number, ranked, outcome.shown)
+                uses[number] = counted(outcome.uses)
             taken += pairs
     if taken:
-        _, counts = put_answers(connection, job, rows, replacing=())
+        added, counts = put_answers(connection, job, rows, replacing=())
+        put_uses(connection, job.key, uses, replacing=())
         change_job(
             connection,
             job.key,
-            queries=job.queries + len(rows) - sum(len(item.queries or ()) for *_, item in taken),
+            queries=job.queries + added.outcomes.total() - sum(len(item.queries or ()) for *_, item in taken),
             documents_reused=job.documents_reused + len(taken),
             documents_done=job.documents_done + len(taken),
             characters_done=job.characters_done + sum(len(item.document.text) for *_, item in taken),
             **counts,
         )
     return {pair.number for pair in taken}
-
-
-def _earlier_jobs(connection: Connection, job: Job) -> set[int]:
-    query = select(jobs.c.key).where(
-        jobs.c.collection == job.collection,
-        jobs.c.linker == job.linker,
-        jobs.c.linker.is_not(None),
-        jobs.c.phase == "done",
-        jobs.c.state != "deleting",
-    )
-    return set(connection.scalars(query))
 
 
 def _in_order(item: Item) -> list[Query]:
@@ -88,7 +81,7 @@ def _in_order(item: Item) -> list[Query]:
 def _essence(item: Item) -> Hashable:
     """What decides an item's answers, besides its text."""
     queries = tuple((query.name, query.start, query.end) for query in _in_order(item))
-    return replace(item.document, id="", text="", fields={}), item.queries is None, queries
+    return replace(item.document, id="", text="", fields={}, id_kind="given"), item.queries is None, queries
 
 
 def _same_documents(
@@ -105,8 +98,6 @@ def _same_documents(
     for text, source in connection.execute(latest):
         texts_of[source].append(text)
     for source, texts in sorted(texts_of.items()):
-        if not _hold(connection, source):
-            continue
         sound = select(documents.c.text, documents.c.number, documents.c.item).where(
             documents.c.text.in_(texts),
             documents.c.job + 0 == source,
@@ -121,12 +112,6 @@ def _same_documents(
             if (offer := offers.get((text, _essence(item))))
         ]
         yield source, pairs
-
-
-def _hold(connection: Connection, source: int) -> bool:
-    """Keep a finished job from being deleted, retried or corrected until this transaction ends."""
-    query = select(jobs.c.key).where(jobs.c.key == source, jobs.c.phase == "done", jobs.c.state != "deleting")
-    return connection.scalar(query.with_for_update(read=True)) is not None
 
 
 def _with_lookups(connection: Connection, job: Job, source: int, pairs: list[_Pair]) -> list[_Pair]:
@@ -154,25 +139,6 @@ def _with_lookups(connection: Connection, job: Job, source: int, pairs: list[_Pa
     return settled
 
 
-def _copies(
-    connection: Connection, source: int, pairs: list[_Pair], originals: dict[int, list[Answer]]
-) -> Iterator[tuple[_Pair, list[Answer]]]:
-    """The ranker's answers, as if it had given them in the new job."""
-    stored = select(answers.c.document, answers.c.body).where(
-        answers.c.job == source,
-        answers.c.document.in_({each.earlier_number for each in pairs}),
-        answers.c.retired.is_(None),
-    )
-    found = defaultdict(list)
-    for document, body in connection.execute(stored):
-        found[document].append(_decode_answer(body))
-    for pair in pairs:
-        yield (
-            pair,
-            _moved(originals.get(pair.earlier_number, found[pair.earlier_number]), pair.earlier, pair.item),
-        )
-
-
 def _moved(ranked: list[Answer], old: Item, new: Item) -> list[Answer]:
     """With the new item's ids and positions. A found name's id starts with that of its document."""
     doc_id = new.document.id
@@ -183,26 +149,8 @@ def _moved(ranked: list[Answer], old: Item, new: Item) -> list[Answer]:
         pairs = zip(_in_order(old), _in_order(new), strict=True)
         asked = {was.position: (now.id, now.position) for was, now in pairs}
         places = [asked[answer.position] for answer in ranked]
-    return [
+    moved = (
         replace(answer, doc_id=doc_id, query_id=query_id, position=position)
         for answer, (query_id, position) in zip(ranked, places, strict=True)
-    ]
-
-
-def _corrected(
-    connection: Connection,
-    job: Job,
-    corrector: Corrector | None,
-    copies: Iterable[tuple[_Pair, list[Answer]]],
-) -> list[AnswerRow]:
-    rows, originals = list[AnswerRow](), list[Original]()
-    for (*_, number, item), ranked in copies:
-        if corrector:
-            final, outcomes = corrector.correct([item], ranked)
-            originals += (Original.of(number, each) for each in outcomes)
-        else:
-            raw = [item.document.id] if item.queries is None else []
-            final = confident(ranked, raw, job.settings.min_confidence)
-        rows += (as_row(job, number, answer) for answer in final)
-    put_originals(connection, job.key, originals)
-    return rows
+    )
+    return sorted(moved, key=lambda answer: answer.position)

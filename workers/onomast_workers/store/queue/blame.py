@@ -10,10 +10,10 @@ from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select
 from onomast.records import Answer
 from onomast_workers.queues import Ticket
 from onomast_workers.store.answers.rows import as_row, put_answers
+from onomast_workers.store.counters import count
 from onomast_workers.store.database import Store
 from onomast_workers.store.documents import items, regroup, sizes
 from onomast_workers.store.queue.dispatch import recall
-from onomast_workers.store.queue.tallies import count
 from onomast_workers.store.records import Job, UnknownJob, change_job, lock_job
 from onomast_workers.store.schema import answers, batches, dead_letters, documents
 from onomast_workers.store.sql import in_parts, now, storable

@@ -1,6 +1,6 @@
 """A task's hold on its batch. Every write is a compare-and-swap, so stale and repeated messages drop out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct, field
@@ -10,11 +10,10 @@ from sqlalchemy import Connection, bindparam, delete, select, update
 from onomast_workers import pace
 from onomast_workers.queues import Ticket
 from onomast_workers.store.answers.rows import AnswerRow, put_answers
-from onomast_workers.store.corrections import Original, put_originals
+from onomast_workers.store.corrections import Uses, put_uses
+from onomast_workers.store.counters import Counts, count_task
 from onomast_workers.store.database import Store
-from onomast_workers.store.indexing import add_part
 from onomast_workers.store.queue.blame import revive
-from onomast_workers.store.queue.tallies import Counts, count_task
 from onomast_workers.store.records import Job, change_job, lock_job
 from onomast_workers.store.schema import batches, jobs
 from onomast_workers.store.sql import now
@@ -101,27 +100,26 @@ def commit_answers(
     claim: Claim,
     rows: Sequence[AnswerRow],
     documents: Sequence[int],
-    part: bytes,
     seconds: float,
-    originals: Sequence[Original] = (),
+    uses: Mapping[int, Uses],
 ) -> None:
     """The answers and the end of their batch, together or not at all.
 
-    `part` is their share of the entity index, and `seconds` is what the batch's stages took.
+    `seconds` is what the batch's stages took.
     """
     with store.write() as connection:
         job = lock_job(connection, claim.ticket.job)
         at = _fenced(connection, _FINISH, claim)
         first_pass = job.phase == "rank"
         added, counts = put_answers(connection, job, rows, replacing=() if first_pass else documents)
-        add_part(connection, job, part)
-        put_originals(connection, job.key, originals, relinked=() if first_pass else documents)
+        put_uses(connection, job.key, uses, replacing=() if first_pass else documents)
+        shown = added.outcomes.total()
         if first_pass:
-            counts["queries"] = job.queries + len(rows) - claim.queries
+            counts["queries"] = job.queries + shown - claim.queries
             counts["marks"] = pace.extended(
                 job.marks,
                 before=(job.answered, job.characters_done),
-                added=(len(rows), claim.characters),
+                added=(shown, claim.characters),
                 gap=at - max(job.progress_at, claim.ticket.sent_at),
                 work=seconds,
             )
@@ -132,7 +130,7 @@ def commit_answers(
         if job.dead_letters and not first_pass:
             counts["dead_letters"] = job.dead_letters - revive(connection, job.key, documents)
         change_job(connection, job.key, progress_at=at, **counts)
-        _count(connection, claim, at, len(rows), {("answers", kind): n for kind, n in added.outcomes.items()})
+        _count(connection, claim, at, shown, {("answers", kind): n for kind, n in added.outcomes.items()})
 
 
 def hold(connection: Connection, claim: Claim) -> None:

@@ -8,8 +8,8 @@ from sqlalchemy import ColumnElement, Connection, bindparam, case, exists, selec
 from onomast.versions import BEHAVIOUR
 from onomast_workers import queues
 from onomast_workers.queues import Ticket
+from onomast_workers.store.counters import count
 from onomast_workers.store.database import Store
-from onomast_workers.store.queue.tallies import count
 from onomast_workers.store.records import Job, change_job, lock_job
 from onomast_workers.store.schema import batches, jobs
 from onomast_workers.store.sql import clock, keep_index_order, now

@@ -23,6 +23,7 @@ from onomast_workers.store.schema import (
 Breaker = Literal["closed", "open", "half_open"]
 JOB_STATES = ("running", "paused", "cancelled", "failed", "deleting", "done")
 
+_LISTED = jobs.c.state != "deleted"
 _WORKING = (jobs.c.state == "active") & jobs.c.phase.in_(("rank", "settle", "relink", "cluster"))
 
 
@@ -110,7 +111,7 @@ def totals(connection: Connection) -> dict[str, dict[str, float]]:
 def jobs_by_state(connection: Connection) -> dict[str, int]:
     counts = dict.fromkeys(JOB_STATES, 0)
     for state, phase, size in connection.execute(
-        select(jobs.c.state, jobs.c.phase, func.count()).group_by(jobs.c.state, jobs.c.phase)
+        select(jobs.c.state, jobs.c.phase, func.count()).where(_LISTED).group_by(jobs.c.state, jobs.c.phase)
     ):
         counts[state if state != "active" else "done" if phase == "done" else "running"] += size
     return counts
@@ -157,5 +158,5 @@ def endpoints(connection: Connection, at: float) -> list[EndpointState]:
 
 
 def _newest(connection: Connection, limit: int, *conditions: ColumnElement[bool]) -> list[Job]:
-    query = select(jobs).where(*conditions).order_by(jobs.c.key.desc()).limit(limit)
+    query = select(jobs).where(_LISTED, *conditions).order_by(jobs.c.key.desc()).limit(limit)
     return [Job.of(row) for row in connection.execute(query)]

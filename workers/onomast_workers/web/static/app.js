@@ -52,6 +52,12 @@ class Visit {
     route();
   }
 
+  /** Puts what is shown already into the address. */
+  note(changes) {
+    history.replaceState(history.state, "", (shownHash = this.href(changes)));
+    Object.assign(this.query, changes);
+  }
+
   /** Turns to another page of a list or a text, and takes the reader to its start. */
   turn(changes) {
     history.pushState(null, "", this.href(changes));

@@ -29,7 +29,7 @@ export function collectionPage(visit, name) {
         crumbs([collection.name]),
         h("header.heading",
           h("h1", collection.name),
-          h("span.muted", `${plural(collection.clusters, "unknown entity", "unknown entities")} in ${plural(collection.mentions, "mention")}`),
+          h("span.muted", `${plural(collection.documents, "document")}, ${plural(collection.clusters, "unknown entity", "unknown entities")} in ${plural(collection.mentions, "mention")}`),
           h("div.buttons", h("a.button.primary", { href: `#/${path}/entities` }, "Entities"), save("csv", "Download CSV"), save("jsonl", "Download JSON Lines"))),
         card("unknown", "Largest unknown entities",
           chooser("How many", limit(), LIMITS, (limit) => visit.replace({ limit })),
@@ -37,7 +37,7 @@ export function collectionPage(visit, name) {
           collection.largest.length
             ? table(["Id", "Names", ["Mentions", "number"], "Examples"], collection.largest.map((each) => row(path, each)))
             : empty("No NIL mention has joined this collection yet.")),
-        card("corrections", "Corrections", h("span.muted", "Later jobs inherit them"), corrections.render())),
+        card("corrections", "Corrections", h("span.muted", "They hold in all its jobs"), corrections.render())),
   };
 }
 

@@ -7,7 +7,7 @@ import { count } from "./format.js";
 import { article, card, crumbs, empty, keptFields, legend, meter, outcome, pill, sentence, typePill, wikidata } from "./parts.js";
 
 export function documentPage(visit, id, number) {
-  const corrector = new Corrector(visit, id, "mention");
+  const corrector = new Corrector(visit, id, ["mention", "document", "everywhere"], "mention");
   const part = remembering();
   let job, shown, chosen, explained, focused;
 
@@ -44,14 +44,14 @@ export function documentPage(visit, id, number) {
       decision(chosen, job.exportable && id),
       h("div.verdict", { "aria-live": "polite" },
         !explained ? h("p.muted", "Linking it again…") : explained.refusal ? h("p.callout", sentence(explained.refusal.error)) : h("p", explained.verdict)),
-      job.state === "done" && !chosen.error && h("section.correcting", h("h3", "Correct it"), corrector.render(), unknown()),
+      ["done", "deleted"].includes(job.state) && !chosen.error && h("section.correcting", h("h3", "Correct it"), corrector.render(), unknown()),
       explained?.candidates && reasons(explained));
   }
 
   const unknown = () =>
     chosen.nil_cluster &&
       h("div.choices",
-        h("button", { onclick: () => correct(visit, id, { move_out: chosen.position }), "data-once": true }, `Move out of ${chosen.nil_cluster}`),
+        h("button", { onclick: () => correct(visit, id, { move_out: chosen.position, scope: corrector.scope }), "data-once": true }, `Move out of ${chosen.nil_cluster}`),
         h("a.button", { href: `#/jobs/${id}/entities/${chosen.nil_cluster}` }, "Merge with another unknown"));
 
   return {
@@ -60,8 +60,9 @@ export function documentPage(visit, id, number) {
       const version = [job.finished_at, job.linked + job.nil, job.edition];
       shown = await part(`jobs/${id}/documents/${number}`, { at: visit.query.at }, version, signal);
       document.title = `${shown.id} · Onomast`;
-      chosen = shown.mentions.find((answer) => answer.query_id === visit.query.query);
-      if (chosen) corrector.about(chosen);
+      const wanted = shown.mentions.find((answer) => answer.query_id === visit.query.query);
+      if (wanted) await corrector.about(wanted, job, signal);
+      chosen = wanted;
       await explain(signal);
     },
     // The focus goes into the explanation when it opens, and back to the mention when it closes.

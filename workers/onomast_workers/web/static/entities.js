@@ -4,13 +4,14 @@ import { attempt, download, remembering } from "./api.js";
 import { h } from "./dom.js";
 import { count, plural } from "./format.js";
 import { Pager, TYPES, bar, chooser, crumbs, empty, entityName, gloss, searchBox, sentence, table, typePill, wikidata } from "./parts.js";
-import { NO_VALUE, Scope, asParameter, groupName, refusal } from "./scopes.js";
+import { NO_VALUE, Scope, asParameter, groupName, kindFilter, refusal } from "./scopes.js";
 
 const PAGE = 50;
 const IN_A_GROUP = 10;
 const NAMES_SHOWN = 4;
 const FORMATS = { csv: "CSV", jsonl: "JSON Lines", parquet: "Parquet" };
 const KINDS = { "": "Known and unknown", linked: "In the KB", nil: "Unknown (NIL)" };
+const OWN = { own: "Only your own" };
 const TYPE_CHOICES = { "": "All types", ...Object.fromEntries(Object.entries(TYPES).map(([type, [, many]]) => [type, many])) };
 
 export function entitiesPage(visit, kind, name) {
@@ -24,7 +25,7 @@ export function entitiesPage(visit, kind, name) {
 
   function filters() {
     const { type, by, value, search, kind } = visit.query;
-    return { ...scope.parameters, type, by, value, search, kind, with: visit.query.with };
+    return { ...scope.parameters, type, by, value, search, ...kindFilter(kind), with: visit.query.with };
   }
 
   function heading() {
@@ -45,7 +46,7 @@ export function entitiesPage(visit, kind, name) {
       searchBox("Search the entities", "Search titles, names and ids", query.search, (search) => narrow({ search })),
       searchBox("Together with", "Together with…", query.with, (text) => narrow({ with: text })),
       chooser("Type", query.type, TYPE_CHOICES, (type) => narrow({ type })),
-      chooser("Known or unknown", query.kind, KINDS, (kind) => narrow({ kind })),
+      chooser("Known or unknown", query.kind, { ...KINDS, ...(scope.summary.has_own && OWN) }, (kind) => narrow({ kind })),
       scope.groupingControls(query.by, "Not grouped", regroup));
   }
 

@@ -4,9 +4,10 @@ import { get } from "./api.js";
 import { h } from "./dom.js";
 import { count, percent } from "./format.js";
 import { Pager, chooser, empty, gloss, mention, meter, outcome, pill, searchBox, table, typePill } from "./parts.js";
+import { kindFilter } from "./scopes.js";
 
 const PAGE = 50;
-const KINDS = { "": "All answers", linked: "Linked", nil: "NIL", failed: "Failed" };
+const KINDS = { "": "All answers", linked: "Linked", own: "Only your own entities", nil: "NIL", failed: "Failed" };
 const ORDERS = { "": "In the queries' order", confidence: "Least confident first" };
 
 const answerTable = (job, answers) =>
@@ -39,7 +40,7 @@ export function answersTab(visit, id) {
       let requests = 0;
       do {
         const limit = PAGE - found.answers.length;
-        const part = await get(`jobs/${id}/answers`, { search, kind, order, limit, after: found.next }, signal);
+        const part = await get(`jobs/${id}/answers`, { search, ...kindFilter(kind), order, limit, after: found.next }, signal);
         Object.assign(found, part, { answers: [...found.answers, ...part.answers], searched: (found.searched ?? 0) + part.searched });
         found.searching = Boolean(found.next) && found.answers.length < PAGE;
         requests += 1;

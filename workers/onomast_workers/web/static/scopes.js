@@ -70,3 +70,6 @@ export function groupName(value, period) {
   const date = new Date(value);
   return period in styles && !isNaN(date) ? date.toLocaleDateString("en-GB", { ...styles[period], timeZone: "UTC" }) : String(value);
 }
+
+/** The pages offer the user's own entities as one of the kinds. The API has a parameter for them. */
+export const kindFilter = (kind) => (kind === "own" ? { only_own: true } : { kind });

@@ -1,0 +1,1 @@
+"""Collections: their documents with one current version each, and NIL clusters that outlive jobs."""

@@ -1,0 +1,1 @@
+"""What the entity table is counted from."""
