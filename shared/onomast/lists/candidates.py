@@ -23,7 +23,7 @@ from onomast.languages.folding import without_parentheses, words_of
 from onomast.linking.candidates.generation import sense_weights
 from onomast.names import people
 from onomast.names.entries import Entry, Fit
-from onomast.names.organisations import organisation_name
+from onomast.names.organisations import OrganisationName, organisation_name
 from onomast.names.people import PersonName
 from onomast.names.spelling import respellings
 
@@ -86,40 +86,49 @@ def articles_by_name(kb: KnowledgeBase, entries: Sequence[Entry]) -> RowArticles
     best = best[weight[best] > 0]
     row, article, fit, found = row[best], article[best], fit[best], found[best]
     titles = kb.titles(article)
-    compared = [_by_title(entries[at], title) for at, title in zip(row.tolist(), titles, strict=True)]
+    is_redirected = found["sources"] & layout.EXACT > 0
+    columns = zip(row.tolist(), titles, is_redirected.tolist(), strict=True)
+    compared = [_by_title(entries[at], title, redirected) for at, title, redirected in columns]
     factor, may_be_part = np.array(compared).reshape(-1, 2).T
     return RowArticles(
         row,
         article,
         weight[best] * factor,
-        is_in_full=(found["sources"] & layout.EXACT > 0) & (fit == Fit.FULL),
+        is_in_full=is_redirected & (fit == Fit.FULL),
         may_be_part=may_be_part > 0,
         qualifiers=np.array(list(map(qualifier_of, titles)), object),
         is_concept=2 * found["lower"] > found["links"],
     )
 
 
-def _by_title(entry: Entry, title: str) -> tuple[float, bool]:
-    """How well the title itself fits, and whether it may be that of a parent."""
+def _by_title(entry: Entry, title: str, is_redirected: bool) -> tuple[float, bool]:
+    """How well the title itself fits, and whether it may be that of a parent or a related subject."""
     name, full_names = without_parentheses(title), entry.full_names
-    to_the_letter = 3 if name in full_names or name.removeprefix("The ") in full_names else 1
-    is_spelt = not entry.organisations and words_of(name) in map(words_of, full_names)
-    if entry.people and (titled := people.person_name(name)):
-        listed = entry.people[0]
-        if people.fits(titled, listed):
-            return to_the_letter * _by_given_names(listed, titled), False
-        if not entry.organisations:
-            return 0.3, titled.surname != listed.surname and not is_spelt
+    factor = 3.0 if name in full_names or name.removeprefix("The ") in full_names else 1.0
+    if name != title and (ours := qualifier_of(entry.names[0])):
+        factor *= 0.05 if {*words_of(ours)}.isdisjoint(words_of(qualifier_of(title))) else 1
+    if entry.people and (titled := people.person_name(name)) and people.fits(titled, entry.people[0]):
+        return factor * _by_given_names(entry.people[0], titled), False
+    titled_as = organisation_name(name)
+    for listed_as in entry.organisations:
+        if listed_as.fits(titled_as):
+            return factor * (3 if listed_as.legal_form and titled_as.legal_form else 1), False
+        if listed_as.is_trade_after(titled_as) or titled_as.is_trade_after(listed_as):
+            return 1, False
+    if not entry.organisations and words_of(name) in map(words_of, full_names):
+        return factor, False
+    # A link's text is often that of a related subject: "Sochi" for its airport.
+    return (0.3, not _is_renamed(entry, titled_as)) if is_redirected else (0.05, True)
+
+
+def _is_renamed(entry: Entry, titled: OrganisationName) -> bool:
+    """A redirect may lead to a longer or a changed name, or else to a parent: FedEx Freight to FedEx."""
     if not entry.organisations:
-        return 0.3, not is_spelt
-    listed_as, titled_as = entry.organisations[0], organisation_name(name)
-    if listed_as.fits(titled_as):
-        return to_the_letter * (3 if listed_as.legal_form and titled_as.legal_form else 1), False
-    if listed_as.is_trade_after(titled_as) or titled_as.is_trade_after(listed_as):
-        return 1, False
-    is_shorter = titled_as.words == listed_as.words[: len(titled_as.words)]
-    is_unlike = {*listed_as.words}.isdisjoint(titled_as.words) and listed_as.key.strip() not in titled_as.key
-    return 0.05 if is_shorter else 0.3, is_shorter or (is_unlike and not listed_as.bare.isupper())
+        return any(person.surname == word for person in entry.people[:1] for word in titled.words[-1:])
+    listed = entry.organisations[0]
+    is_shorter = titled.words == listed.words[: len(titled.words)]
+    is_like = not {*listed.words}.isdisjoint(titled.words) or listed.key.strip() in titled.key
+    return not is_shorter and (is_like or listed.bare.isupper())
 
 
 def _by_given_names(listed: PersonName, titled: PersonName) -> float:

@@ -29,6 +29,7 @@ _FULL_LEAD = 30
 """A lead with so many terms would have some of a true description's."""
 _TELLING = 24.0
 """A description of this total idf, some three words, is long enough to tell against an article."""
+_WELL_COVERED = 0.55
 _DAMPING = 0.55
 """A description's words go together, so each counts for less than it would alone."""
 _NOTES = 0.015
@@ -89,7 +90,14 @@ def description_odds(
     )
     held = [_held(kb, table, articles, terms) for table in get_args(TermTable)]
     surprise = np.max([-np.log(chance) * found for found, chance in held], axis=0)
-    gain = np.minimum(_DAMPING * np.bincount(terms.owners, surprise, len(rows)), _MOST_GAIN)
+    idf = kb.idf[terms.data]
+    total = np.bincount(terms.owners, idf, len(rows))
+    # An article on a related subject has many words of a long description, but a small share of them.
+    covered = np.bincount(terms.owners, idf * (surprise > 0), len(rows)) / np.maximum(total, 1)
+    gain = np.minimum(
+        _DAMPING * np.bincount(terms.owners, surprise, len(rows)),
+        _MOST_GAIN * np.minimum(covered / _WELL_COVERED, 1) ** 2,
+    )
 
     lead = np.minimum(kb.term_counts("leads", articles) / _FULL_LEAD, 1)
     only_links = (kb.term_counts("contexts", articles) > 0) * (gain == 0) / 3
@@ -103,6 +111,6 @@ def description_odds(
     is_unexplained = np.array(list(map(bool, qualifiers)), bool) & ~is_echoed
 
     loss = _MISSED * np.maximum(lead, only_links) + _ELSEWHERE * elsewhere + _UNEXPLAINED * is_unexplained
-    told = np.minimum(np.bincount(terms.owners, kb.idf[terms.data], len(rows)) / _TELLING, 1)
+    told = np.minimum(total / _TELLING, 1)
     odds: Scores = _NOTES + np.exp(gain * (1 - elsewhere / 2) + _ECHOED * is_echoed - told * loss)
     return odds

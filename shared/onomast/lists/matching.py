@@ -101,8 +101,8 @@ def _by_type(
 ) -> Scores:
     """A type that the page tells counts for more than one that is guessed from its title."""
     listed = types_of(entities)
-    has_legal_form = np.array([any(x.legal_form for x in entry.organisations[:1]) for entry in entries], bool)
-    listed[(listed == UNTYPED) & has_legal_form] = FineType.ORG
+    is_firm = np.array([any(x.is_of_a_firm for x in entry.organisations[:1]) for entry in entries], bool)
+    listed[(listed == UNTYPED) & is_firm] = FineType.ORG
     wanted, told = _broadly(listed[pairs.row]), _broadly(kb.fine_types(pairs.article))
     guessed = _broadly(entity_types(kb, typer, pairs.article)[0])
     is_typed = wanted != UNTYPED

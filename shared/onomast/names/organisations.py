@@ -56,6 +56,11 @@ class OrganisationName(NamedTuple):
         """Names that may be one have the same. Like a person's it has a space, which no folded name has."""
         return "".join([*map(sound, self.words), " "])
 
+    @property
+    def is_of_a_firm(self) -> bool:
+        """It has a legal form, or ends in a word such as "Motors"."""
+        return bool(self.legal_form) or (len(self.words) > 1 and self.words[-1] in _TRADES)
+
     def fits(self, other: "OrganisationName") -> bool:
         letters = "".join(self.words)
         is_transcribed = not (self.bare + other.bare).isascii()

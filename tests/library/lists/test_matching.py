@@ -49,6 +49,8 @@ def exported(kb, format="csv"):
         ("Varley, Thomas", "PER", "A politician, and finance minister", "Tom Varley (politician)"),
         ("Tom Varley", "PER", "", None),
         ("Kelmouth Ltd", "UKN", "", None),
+        ("Thornby FC", "UKN", "Plays in the city of Thornby.", None),
+        ("Low Tide (novel)", "UKN", "Low Tide is a film and an album.", None),
         ("Copper", "ORG", "A courier that delivers parcels by van.", None),
     ],
 )
