@@ -77,7 +77,7 @@ class Dump:
 
     @cached_property
     def typers(self) -> Sequence[Typer | None]:
-        return fit_typers(self._kb, self._articles, self._spans) or (None, None, None)
+        return fit_typers(self._kb, HeldOutKb(self._path), self._articles, self._spans) or (None, None, None)
 
     def _examples(self, namesakes: Namesakes, seed: int) -> Iterator[Example]:
         language = self._kb.language

@@ -12,7 +12,7 @@ from onomast.linking.candidates.variants import known
 from onomast.training.articles import Mention
 
 _FAMOUS = 0.5
-_SENSES = 12
+_SENSES, _MOST_TITLES = 12, 600_000
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,8 @@ class Namesakes:
     """Given names and surnames that mostly mean no person, as "Florence" does."""
     places: Sequence[tuple[str, int]]
     """Titles such as "Paris, Texas", each with its entity."""
+    possessives: Sequence[tuple[str, int]]
+    """The same for titles such as "Macy's"."""
 
     @classmethod
     def among(cls, kb: KnowledgeBase, mentions: Sequence[Mention]) -> "Namesakes":
@@ -42,9 +44,14 @@ class Namesakes:
         senses = kb.senses(kb.name_keys(towns), _SENSES).rows
         entities = senses.data["entity"]
         places = zip(senses.owners.tolist(), kb.titles(entities), entities.tolist(), strict=True)
+        linked = np.flatnonzero(kb.links(np.arange(kb.pages)))[:_MOST_TITLES]
+        titles = zip(kb.titles(linked), linked.tolist(), strict=True)
         return cls(
             obscure=list(compress(names, known(kb, kb.name_keys(names)))),
             famous=[name for name, fame in people.items() if fame > _FAMOUS],
             of_things=list(compress(words, top.where(is_thing).lengths)),
             places=[(title, entity) for at, title, entity in places if title.startswith(f"{towns[at]}, ")],
+            possessives=[
+                (x, entity) for x, entity in titles if " " not in x and x != kb.language.without_possessive(x)
+            ],
         )

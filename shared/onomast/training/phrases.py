@@ -33,11 +33,12 @@ class Phrases:
 
     def examples(self, group: int) -> Iterator[Example]:
         shares = {
-            self._dateline: 0.2,
+            self._dateline: 0.5,
             self._region: 0.15,
-            self._title: 0.4,
+            self._possessive: 0.1,
+            self._title: 0.7,
             self._occupation: 0.3,
-            self._typed: 0.7,
+            self._typed: 1,
         }
         for phrases, share in shares.items():
             for before, name, after, entity in phrases() if self._random.random() < share else ():
@@ -64,6 +65,11 @@ class Phrases:
             title, entity = self._random.choice(self._namesakes.places)
             name, comma, region = title.partition(",")
             yield "", name, comma + region + self._after(town), entity
+
+    def _possessive(self) -> Iterator[Phrase]:
+        for mention in self._one(self._links) if self._namesakes.possessives else ():
+            title, entity = self._random.choice(self._namesakes.possessives)
+            yield "", title, self._after(mention), entity
 
     def _title(self) -> Iterator[Phrase]:
         """ "Mrs" tells a woman from the men of her surname."""
@@ -94,11 +100,10 @@ class Phrases:
         bodies = [m for m in self._links if m.type == FineType.ORG and m.short]
         named += [(FineType.ORG, m.short, m.entity) for m in self._one(bodies)]
         named += [(FineType.PER, random.choice(some), NIL) for some in [self._namesakes.of_things] if some]
-        for town in self._one(self._towns):
-            name = town.name.partition(",")[0]
-            named.append(
-                random.choices([(FineType.GPE, name, town.entity), (FineType.ORG, name, NIL)], [2, 1])[0]
-            )
+        for town in (*self._one(self._towns), *self._one(self._towns)):
+            kind = random.choice([FineType.GPE, FineType.GPE, FineType.ORG, FineType.PER])
+            if " " not in (name := town.name.partition(",")[0]):
+                named.append((kind, name, town.entity if kind == FineType.GPE else NIL))
         for kind, name, entity in named:
             phrases = self._language.sample_phrases.get(FINE_LABELS[kind], ())
             if (phrase := random.choice(phrases or [""])).count("{}") == 1:

@@ -1,16 +1,16 @@
 """Fitting the typer: to the titles of entities whose pages tell their type, and to the words around names."""
 
 from collections.abc import Iterator, Sequence
-from itertools import compress
+from itertools import compress, product
 from random import Random
 from string import capwords
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from msgspec.structs import replace
 
 from onomast.arrays import EntityIds, Indexes, Mask
-from onomast.kb.base import KnowledgeBase
+from onomast.kb.base import KnowledgeBase, TermTable
 from onomast.kb.layout import COUNT_BITS, TrainingArticle
 from onomast.kb.titles import bare_title
 from onomast.kb.types import UNTYPED, FineType, TypeCodes, type_code
@@ -35,12 +35,14 @@ LEAST_TYPED = 2000
 _MOST_TITLES, _TITLES_AT_ONCE, _ARTICLES_AT_ONCE = 400_000, 100_000, 300
 _BY_ONE_NAME, _WITH_SUFFIX, _RECASED = 0.3, 0.02, 0.05
 """The shares of titles that are also given as one name of a person, as a company's, and in another case."""
-_SURE_OF_TITLE, _SURE_OF_NAME = 0.6, 0.9
-_LEAST_LEADS, _LONGEST_ACRONYM = 10, 5
+_SURE_OF_TITLE, _SURE_OF_NAME = 0.55, 0.9
+_LEAST_USES, _LONGEST_ACRONYM = 10, 5
+_MOST_FOR_OTHER = 4.0
+"""In log-odds. An entity's words show that "Ebola" is no place, but cannot tell a town from its team."""
 _PHRASE_USES = 12
 
 
-class TypedText(NamedTuple):
+class _TypedText(NamedTuple):
     text: str
     spans: list[tuple[int, int, int]]
     """The start, the end and the `FineType` of each name."""
@@ -66,14 +68,28 @@ def _fit_sex(kb: KnowledgeBase, leanings: Leanings, people: EntityIds) -> Linear
     )
 
 
+def _bags(kb: KnowledgeBase, table: TermTable, entities: EntityIds) -> Any:
+    """A sparse matrix, with a 1 for each of each entity's terms."""
+    from scipy.sparse import csr_array
+
+    terms = kb.terms(table, entities)[0]
+    ones, columns = np.ones(len(terms.data), np.float32), (terms.data >> COUNT_BITS).astype(np.int32)
+    return csr_array((ones, columns, terms.ptr), (len(entities), len(kb.idf)))
+
+
+def _uses_by_type(kb: KnowledgeBase, table: TermTable, typed: EntityIds) -> tuple[ByType, ByType]:
+    """By term: how many entities of each type have it, smoothed. And each type's share of all those."""
+    counts = _bags(kb, table, typed).T @ np.eye(len(FineType), dtype=np.float32)[kb.fine_types(typed)]
+    prior = (counts.sum(axis=0) + 1) / (counts.sum() + len(FineType))
+    return counts + _LEAST_USES * prior, prior
+
+
 def _leanings(kb: KnowledgeBase, typed: EntityIds) -> Leanings:
-    leads, counts = kb.terms("leads", typed)[0], np.zeros((len(kb.idf), len(FineType)), np.float32)
-    np.add.at(counts, (leads.data >> COUNT_BITS, kb.fine_types(typed)[leads.owners]), 1)
-    prior = (counts.sum(axis=0) + 1) / (counts.sum() + 1)
-    odds = (counts + _LEAST_LEADS * prior) / np.sqrt(prior)
+    uses, prior = _uses_by_type(kb, "leads", typed)
+    odds = uses / np.sqrt(prior)
     strength = np.digitize(odds.max(axis=1) / odds.sum(axis=1), (0.35, 0.5, 0.7, 0.85))
     codes = 1 + odds.argmax(axis=1) + len(FineType) * strength
-    return cast(Leanings, (codes * (counts.sum(axis=1) >= _LEAST_LEADS)).astype(np.uint8))
+    return cast(Leanings, (codes * (uses.sum(axis=1) >= 2 * _LEAST_USES)).astype(np.uint8))
 
 
 def _common_nouns(kb: KnowledgeBase, entities: EntityIds) -> list[str]:
@@ -100,7 +116,7 @@ def _as_in_text(titles: Sequence[tuple[str, int]], language: Language) -> Iterat
             yield random.choice([str.upper, str.upper, str.lower])(title), kind
 
 
-def _fit_names(kb: KnowledgeBase, unseen: EntityIds) -> Typer:
+def _fit_names(kb: KnowledgeBase, held_out: KnowledgeBase, unseen: EntityIds) -> Typer:
     """A typer that knows nothing of contexts yet."""
     told = kb.fine_types(unseen)
     typed, untyped = unseen[told != UNTYPED][:_MOST_TITLES], unseen[told == UNTYPED][:_MOST_TITLES]
@@ -114,11 +130,21 @@ def _fit_names(kb: KnowledgeBase, unseen: EntityIds) -> Typer:
     typer = Typer(
         MODEL_FORMAT, log_prior(labels, len(FineType)), by_name, by_name, sex, types, sexes, leanings
     )
+    uses, shares = _uses_by_type(held_out, "contexts", typed)
+    by_term = np.log(uses / uses.sum(axis=1, keepdims=True) / shares)
     for start in range(0, kb.pages, _TITLES_AT_ONCE):
         some = np.arange(start, min(start + _TITLES_AT_ONCE, kb.pages))
-        bare = _bare_titles(kb, some)
+        bare, bags = (
+            _bare_titles(kb, some),
+            _bags(held_out, "contexts", np.where(kb.fine_types(some) == UNTYPED, some, -1)),
+        )
         log_odds, sexes[some] = typer.of_names(kb, bare)
-        types[some] = _clear(as_titles(log_odds, bare), _SURE_OF_TITLE)
+        log_odds = as_titles(log_odds, bare)
+        # Naive Bayes. An entity's terms are alike, so n of them count as the root of n.
+        evidence = (bags @ by_term) / np.sqrt(bags.sum(axis=1) + 1)[:, None]
+        lead = evidence[:, FineType.OTHER] - evidence[np.arange(len(some)), log_odds.argmax(axis=1)]
+        log_odds[:, FineType.OTHER] += np.clip(lead - 1, 0, _MOST_FOR_OTHER)
+        types[some] = _clear(log_odds, _SURE_OF_TITLE)
     return typer
 
 
@@ -127,7 +153,7 @@ def _clear(log_odds: ByType, least: float) -> TypeCodes:
     return np.where(likely.max(axis=1) > least, likely.argmax(axis=1), UNTYPED)
 
 
-def _typed_spans(kb: KnowledgeBase, typer: Typer, text: str, spans: Sequence[Span]) -> TypedText:
+def _typed_spans(kb: KnowledgeBase, typer: Typer, text: str, spans: Sequence[Span]) -> _TypedText:
     """A name has its entity's type, or else the one that its own words make clear."""
     spans = [span for span in spans if span.kind == Kind.NAME]
     names = [text[span.start : span.end] for span in spans]
@@ -136,14 +162,16 @@ def _typed_spans(kb: KnowledgeBase, typer: Typer, text: str, spans: Sequence[Spa
         [" " in name for name in names], _clear(typer.of_names(kb, names)[0], _SURE_OF_NAME), UNTYPED
     )
     kinds = np.where(types == UNTYPED, by_words, types).tolist()
-    return TypedText(
+    return _TypedText(
         text, [(s.start, s.end, kind) for s, kind in zip(spans, kinds, strict=True) if kind != UNTYPED]
     )
 
 
-def _phrases(language: Language) -> TypedText:
+def _phrases(language: Language) -> _TypedText:
     """The language's sample phrases, each many times and among others."""
     phrases = [(phrase, type_code(kind)) for kind, some in language.sample_phrases.items() for phrase in some]
+    for description, occupation in product(language.sample_descriptions, sorted(language.occupations)):
+        phrases.append(("{}" + description.format(occupation), FineType.PER))
     random, text, spans = Random(0), "", []
     for phrase, kind in random.sample(phrases * _PHRASE_USES, len(phrases) * _PHRASE_USES):
         first, *rest = phrase.split("{}")
@@ -151,11 +179,11 @@ def _phrases(language: Language) -> TypedText:
         for words in rest:
             spans.append((len(text), len(text) + len("Xx"), kind))
             text += f"Xx{words}"
-    return TypedText(text, spans)
+    return _TypedText(text, spans)
 
 
-def contexts_of(
-    kb: KnowledgeBase, typer: Typer, texts: Sequence[TypedText]
+def _contexts(
+    kb: KnowledgeBase, typer: Typer, texts: Sequence[_TypedText]
 ) -> tuple[Cues, TypeCodes, Indexes]:
     """The cues, the type and the text of each span."""
     parts = []
@@ -171,16 +199,19 @@ def contexts_of(
 
 
 def fit_typers(
-    kb: KnowledgeBase, articles: Sequence[TrainingArticle], spans: Sequence[Sequence[Span]]
+    kb: KnowledgeBase,
+    held_out: KnowledgeBase,
+    articles: Sequence[TrainingArticle],
+    spans: Sequence[Sequence[Span]],
 ) -> tuple[Typer, Typer, Typer] | None:
     """The typer, one that has not seen the even articles, and one that has not seen the odd ones."""
     # A ranker would learn to trust the name's type too far, if its examples' own titles had taught it.
     unseen = np.setdiff1d(np.arange(kb.pages), [span.entity for some in spans for span in some])
     if np.count_nonzero(kb.fine_types(unseen) != UNTYPED) < LEAST_TYPED:
         return None
-    typer = _fit_names(kb, unseen)
+    typer = _fit_names(kb, held_out, unseen)
     texts = [_typed_spans(kb, typer, each.text, its) for each, its in zip(articles, spans, strict=True)]
-    cues, kinds, groups = contexts_of(kb, typer, [*texts, _phrases(kb.language)])
+    cues, kinds, groups = _contexts(kb, typer, [*texts, _phrases(kb.language)])
 
     def fitted(seen: Mask) -> Typer:
         seen = seen | (groups == len(texts))

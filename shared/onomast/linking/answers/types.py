@@ -11,8 +11,8 @@ from onomast.linking.mentions.linear import chances
 from onomast.linking.mentions.types import as_titles
 from onomast.records import EntityType
 
-_TITLE_VOTE = 3.0
-"""In log-odds, for what a title of several words suggests."""
+_GUESSES = 4 * np.eye(len(FineType)) - 20 * (np.arange(len(FineType)) == UNTYPED)
+"""By an entity's guessed type: the log-odds of each."""
 _LEAST_CHANCE = 0.3
 """That a span is a name and has the guessed type."""
 
@@ -32,12 +32,15 @@ def _by_rules(t: Table) -> ByMention:
 
 
 def _learnt(t: Table, mentions: Indexes, winner: Indexes) -> TypeCodes:
-    """The name that the mention follows, its context and the entity's title vote. Where they doubt, OTHER."""
-    log_odds = (t.mentions.name_types + t.mentions.context_types)[t.mention[winner]]
-    if len(linked := np.flatnonzero((t.kb.fine_types(t.entity[winner]) == UNTYPED) & ~t.is_nil[winner])):
-        titles = list(map(bare_title, t.kb.titles(t.entity[winner[linked]])))
-        log_odds[linked] = as_titles(log_odds[linked], titles)
-        log_odds[linked, t.rows.fine_type[winner[linked]]] += [_TITLE_VOTE * (" " in each) for each in titles]
+    """By the context, and by the entity's guessed type or else the name. OTHER where they leave much doubt."""
+    source, guess = t.mention[winner], t.rows.fine_type[winner]
+    by_name = t.mentions.name_types[source]
+    if len(linked := np.flatnonzero((guess == UNTYPED) & ~t.is_nil[winner])):
+        by_name[linked] = as_titles(
+            by_name[linked], list(map(bare_title, t.kb.titles(t.entity[winner[linked]])))
+        )
+    by_name[guess != UNTYPED] = _GUESSES[guess[guess != UNTYPED]]
+    log_odds = by_name + t.mentions.context_types[source]
     likely, of_query = chances(log_odds), t.text.mention_of
     is_name = np.bincount(of_query, t.text.chances)[mentions] / np.bincount(of_query)[mentions]
     return np.where(likely.max(axis=1) * is_name > _LEAST_CHANCE, likely.argmax(axis=1), FineType.OTHER)

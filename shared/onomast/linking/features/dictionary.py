@@ -1,5 +1,7 @@
 """Features of the dictionary entry, the entity and the mention, which need no context."""
 
+from typing import cast
+
 import numpy as np
 
 from onomast.arrays import first_match
@@ -8,6 +10,7 @@ from onomast.linking.candidates.variants import Origin
 from onomast.linking.features.table import Column, Feature, Table
 from onomast.linking.mentions import cues
 from onomast.linking.mentions.coreference import LAST_FIRM, Relation
+from onomast.linking.mentions.shapes import owning_possessive
 
 
 def commonness(t: Table) -> Column:
@@ -64,6 +67,14 @@ def _title_uses(t: Table) -> Column:
     return uses
 
 
+def _own_possessive(t: Table) -> Column:
+    """Whether the name ends as a possessive does, and is the entity's title with that ending."""
+    titled = owning_possessive(t.kb, t.mentions.names)
+    if not titled:
+        return np.zeros(len(t), bool)
+    return cast(Column, t.each(np.array([titled.get(name, -2) for name in t.mentions.names])) == t.entity)
+
+
 ENTRY: dict[str, Feature] = {
     "is_nil": lambda t: t.is_nil,
     "commonness": commonness,
@@ -83,6 +94,7 @@ ENTRY: dict[str, Feature] = {
     "as_written": _from(Origin.WRITTEN),
     "respelled": _from(Origin.SPELLER, Origin.WEB),
     "qualified": _from(Origin.QUALIFIED),
+    "own_possessive": _own_possessive,
     "region_fit": lambda t: t["qualified"] - t.each(np.array(list(map(bool, t.mentions.qualified))) / 2),
     "written_is_known": _any("as_written"),
     "written_links": lambda t: t.each(t.rows.name_links[t.nil_rows]),

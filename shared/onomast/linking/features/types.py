@@ -24,8 +24,8 @@ def _fit(t: Table, likely: ByType) -> Column:
 
 
 def _share_by_type(t: Table, weights: Column, likely: ByType) -> Column:
-    """Bayes' rule: each candidate's share of its mention's `weights`, once its type's chance is counted."""
-    fit = _fit(t, likely)
+    """Bayes' rule: each candidate's share of its mention's `weights`, once its type and sex are counted."""
+    fit, weights = _fit(t, likely), weights * (t["sex_fit"] >= 0)
     return t.share(np.log(weights * np.where(fit < 0, _UNTYPED_FIT, fit + _LEAST_FIT) * ~t.is_nil + 1e-9))
 
 

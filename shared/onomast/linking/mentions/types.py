@@ -46,6 +46,8 @@ def name_cues(kb: KnowledgeBase, leanings: Leanings, names: Sequence[str]) -> tu
     ptr = np.searchsorted(tokens.start, offsets([len(name) + 1 for name in names]))
     count = np.diff(ptr)
     letters = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32).astype(np.uint64)
+    capitals = offsets((letters >= ord("A")) & (letters <= ord("Z")))
+    inner_capitals = np.minimum(capitals[tokens.end] - capitals[tokens.start + 1], 3)
     letters |= np.uint64(ord("a") - ord("A"))
     first, last = np.where(count > 0, ptr[:-1], -1), np.where(count > 0, ptr[1:] - 1, -1)
     second, before_last = np.where(count > 2, first + 1, -1), np.where(count > 3, last - 1, -1)
@@ -82,6 +84,7 @@ def name_cues(kb: KnowledgeBase, leanings: Leanings, names: Sequence[str]) -> tu
         (3 * _CODED, pick(leaning, first) * (count > 1)),
         (4 * _CODED, pick(leaning, last) * (count > 1)),
         (5 * _CODED, pick(leaning, last) * (count == 1)),
+        (6 * _CODED, pick(inner_capitals, last) * (count == 1)),
     )
     return of_type, cues_of((0, opening), (1, ending(first, 1)), (2, ending(first, 3)))
 
@@ -151,7 +154,7 @@ class Typer(Struct, frozen=True):
     sex: Linear
     """Its classes are male and female, and weigh the same."""
     entity_types: TypeCodes
-    """By entity: what its title suggests."""
+    """By entity: what its title and its words suggest."""
     entity_sexes: Sexes
     leanings: Leanings = field(default_factory=lambda: np.empty(0, np.uint8))
     """A model of format 2 has none."""
@@ -182,7 +185,7 @@ def noun_uses(kb: KnowledgeBase, table: TermTable, entities: EntityIds, nouns: f
 
 
 def entity_types(kb: KnowledgeBase, typer: Typer | None, entities: EntityIds) -> tuple[TypeCodes, Sexes]:
-    """What each entity's page says, or else what its title suggests."""
+    """What each entity's page says, or else what its title and its words suggest."""
     told = kb.fine_types(entities)
     if typer is None:
         return told, np.zeros(len(entities), np.int8)

@@ -20,7 +20,7 @@ _OF_CANDIDATE = (
     "origin", "links", "prior", "name_link_probability", "source_strength", "is_alias", "same_letters",
     "contained", "name_words_missed", "entity_links", "entity_names", "title_uses", "is_own",
     "context_size", "passage_cosine", "text_cosine", "type_fit", "context_type_fit", "fine_type", "sex_fit",
-    "occupation_fit", "dateline_town", "region_fit", "cased_link_share",
+    "occupation_fit", "dateline_town", "region_fit", "own_possessive", "cased_link_share",
 )  # fmt: skip
 _AMONG_RIVALS = (
     "prior_lead", "cased_prior", "entity_link_probability", "name_links", "name_senses", "is_surname",

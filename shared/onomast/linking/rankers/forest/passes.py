@@ -15,6 +15,8 @@ from onomast.linking.mentions.coreference import Relation
 FINALISTS = 4
 _HOPELESS = 0.01
 """A first-pass score under which a candidate is no finalist, unless it is the best."""
+_UNDECIDED = 0.2
+"""A best candidate with no more than this is a guess among several, and NIL is the safer answer."""
 _BREAKS_AWAY = 0.5
 """The score at which a short name leaves its chain for an entity of its own."""
 MARGINS = ("best_score", "second_score", "total_score")
@@ -62,8 +64,8 @@ class Evidence:
 
     def add_nil_scores(self, t: Table, scores: Column, best: Indexes, nil_scores: ByMention) -> Indexes:
         """Returns each mention's winner. NIL has its own score, as not all that candidates leave is its."""
-        linked = scores[best] > nil_scores
-        scores[t.nil_rows] = np.minimum(nil_scores, 1)
+        scores[t.nil_rows] = np.clip(nil_scores, _UNDECIDED, 1)
+        linked = ~t.is_nil[best] & (scores[best] > np.maximum(nil_scores, _UNDECIDED))
         self.columns |= zip(VERDICT, (t.each(nil_scores), t.each(linked)), strict=True)
         return np.where(linked, best, t.nil_rows)
 
