@@ -6,7 +6,7 @@ detector, the typer and the rankers all learn from these labels.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from enum import IntEnum
 from itertools import pairwise
 from typing import NamedTuple
@@ -31,7 +31,7 @@ from onomast.languages.language import (
     THE,
 )
 from onomast.linking.mentions.analysis import Analysis, following
-from onomast.linking.mentions.learned.spans import after_quotes
+from onomast.linking.mentions.learned.spans import LONGEST, after_quotes
 from onomast.linking.mentions.learned.titles import TRAITS, TitleWords
 from onomast.linking.mentions.rules import recognise
 from onomast.text.tokens import (
@@ -43,6 +43,7 @@ from onomast.text.tokens import (
     LINE,
     NUMBER,
     SINGLE,
+    STOP,
 )
 
 _ARTICLES_AT_ONCE = 100
@@ -130,10 +131,11 @@ class _Labeller:
         self.owner = [-1] * (len(shape) + 1)
         """The first token of the span that each token is in."""
         self.people: set[int] = set()
-        self._keys, found = text.tokens.key.tolist(), recognise(kb, text)
+        self._keys, self._powers = text.tokens.key.tolist(), text.tokens.power.tolist()
+        found = recognise(kb, text)
         named = np.flatnonzero(found.proper & (shape[found.first] & CAPITAL > 0))
         first, last = found.first[named], found.last[named]
-        columns = (first, last, found.chance[named] > 0, kb.name_keys(text.spans(first, last)))
+        columns = (first, last, found.chance[named] > 0)
         rows = list(zip(*(column.tolist() for column in columns), strict=True))
         self._found = [rows[start:stop] for start, stop in pairwise(np.searchsorted(first, text.bounds))]
 
@@ -150,16 +152,18 @@ class _Labeller:
 
     def label(self, index: int) -> None:
         start, end = self.text.bounds[index : index + 2].tolist()
-        meanings = self._links(index)
-        for first, last, is_sure, key in self._found[index]:
-            self._unlinked(first, last, is_sure, meanings.get(key, UNKNOWN_ENTITY))
-        for token in range(start, end):
-            if self.capital[token] and self.owner[token] < 0 and not self.slight[token]:
-                # The rules pass over a surname that is also a common word.
-                if (entity := meanings.get(self._keys[token])) in self.people:
-                    self.mark(token, token + 1, Kind.NAME, entity)
-                elif self.tight[token + 1] and self.owner[token + 1] >= 0 and not self.plain_opener[token]:
-                    self.mark(token, token + 2, Kind.DOUBTFUL)
+        self._repeats(start, end, self._links(index))
+        for first, last, is_sure in self._found[index]:
+            self._unlinked(first, last, is_sure)
+        for token in range(start, end - 1):
+            is_loose = self.capital[token] and self.owner[token] < 0 and not self.slight[token]
+            if (
+                is_loose
+                and self.tight[token + 1]
+                and self.owner[token + 1] >= 0
+                and not self.plain_opener[token]
+            ):
+                self.mark(token, token + 2, Kind.DOUBTFUL)
         for token in range(start + 1, end):
             if self.owner[token - 1] not in (-1, self.owner[token]):
                 self._neighbours(token, end)
@@ -209,8 +213,8 @@ class _Labeller:
         if self._is_date(first, last) or not any(self.capital[first:last]):
             return False
         if not any(self.capital[t] and not (self.opener[t] and self.common[t]) for t in tokens):
-            # Only the start of the sentence gives it a capital. Its type or its quotes may show a name.
-            if kind < OTHER or self.quoted[first]:
+            # Only the start of the sentence gives it a capital. It may be a name, unless its page says not.
+            if kind != OTHER or self.quoted[first]:
                 self.mark(first, last, Kind.DOUBTFUL)
             return False
         has_plain_end = not (self.capital[first] or self.number[first]) or not (
@@ -244,16 +248,31 @@ class _Labeller:
             self.mark(first, last, Kind.NAME, entity, True)
         return True
 
-    def _unlinked(self, first: int, last: int, is_sure: bool, entity: int) -> None:
+    def _repeats(self, start: int, end: int, meanings: Mapping[int, int]) -> None:
+        """Mark the later uses of the linked names, in whatever case the language writes their other words."""
+        for first in range(start, end):
+            key, is_free = 0, self.capital[first] and self.owner[first] < 0
+            for token in range(first, min(first + LONGEST, end)) if is_free else ():
+                if self.owner[token] not in (-1, first) or (token > first and self.gap[token] & STOP):
+                    break
+                key = (key * self._powers[token] + self._keys[token]) % 2**64
+                if (entity := meanings.get(key)) is not None:
+                    is_plain = self.slight[first] or (
+                        self.opener[first] and self.common[first] and entity not in self.people
+                    )
+                    if token > first or not is_plain:
+                        self.mark(first, token + 1, Kind.NAME, entity)
+
+    def _unlinked(self, first: int, last: int, is_sure: bool) -> None:
         """A name that the rules found. Editors may have linked a part of it: "[[Mainichi]] Film Award"."""
         owners = set(self.owner[first:last])
         is_plain = all(self.common[first:last]) and not (self.quoted[first] and self.quoted[last])
-        if self._is_date(first, last) or (is_plain and last - first == 1 and entity < 0):
+        if self._is_date(first, last) or (is_plain and last - first == 1):
             return
         if owners == {-1}:
             is_plain &= not any(self.head[first:last])
             is_doubtful = not is_sure or is_plain or (last - first == 1 and self.seldom_linked[first])
-            self.mark(first, last, Kind.DOUBTFUL if is_doubtful and entity < 0 else Kind.NAME, entity)
+            self.mark(first, last, Kind.DOUBTFUL if is_doubtful else Kind.NAME)
         elif -1 in owners:
             extends = self.owner[last - 1] < 0 <= self.owner[first]
             extends &= self.common[last - 1] or self.suffix[last - 1]

@@ -32,7 +32,7 @@ def _by_rules(t: Table) -> ByMention:
 
 
 def _learnt(t: Table, mentions: Indexes, winner: Indexes) -> TypeCodes:
-    """By the context, and by the entity's guessed type or else the name. OTHER where they leave much doubt."""
+    """By the context, and by the entity's guessed type or else the name. OTHER in much doubt."""
     source, guess = t.mention[winner], t.rows.fine_type[winner]
     by_name = t.mentions.name_types[source]
     if len(linked := np.flatnonzero((guess == UNTYPED) & ~t.is_nil[winner])):

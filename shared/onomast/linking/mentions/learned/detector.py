@@ -18,7 +18,9 @@ from onomast.linking.mentions.shapes import owning_possessive
 from onomast.text.tokens import APOSTROPHE
 from onomast.trees.boosted import Boosted
 
-LEAST_CHANCE = 0.25
+LEAST_CHANCE = 0.2
+LEAST_IF_UNKNOWN = 0.3
+"""A doubtful span that the dictionary lacks is mostly a heading or a label, and has no link to lose."""
 _HOPELESS = 0.04
 TOKENS_AT_ONCE = 100_000
 
@@ -65,7 +67,7 @@ class LearnedDetector(Struct, frozen=True):
         first, last = features.spans.first, features.spans.last
         whole = _with_own_possessive(kb, text, features.spans)
         chances[whole] = np.maximum(chances[whole], chances[whole - 1])
-        likely = chances > LEAST_CHANCE
+        likely = chances > np.where(features.spans.senses.count, LEAST_CHANCE, LEAST_IF_UNKNOWN)
         return first[likely], last[likely], chances[likely]
 
     def _in_parts(self, kb: KnowledgeBase, text: Analysis) -> Iterator[tuple[Indexes, Indexes, Scores]]:
