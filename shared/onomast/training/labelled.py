@@ -201,6 +201,8 @@ def train(
     for whole, part in zip(read, unseen, strict=True):
         before = _figures(base, ranker if trainer.kbs_own else None, None, part) if part.labels else {}
         after = _figures(base, None, measured, part) if part.labels else {}
+        # A run without any answer has no figure for types.
+        before, after = dict.fromkeys(after, 0.0) | before, dict.fromkeys(before, 0.0) | after
         unknown = sum(label.entity is None for label in whole.labels) * whole.gold.has_links
         reports.append(
             SetReport(

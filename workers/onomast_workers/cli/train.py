@@ -125,7 +125,7 @@ def _in_words(record: dict[str, Any]) -> str:
         return f"{lines[0]} It has too few documents to keep some for measuring."
     lines.append(f"  On {record['held_out']:,} of them, in documents that were kept from a first fit:")
     for key, words in _MEASURES.items():
-        if key in record["before"] and key in record["after"]:
+        if key in record["after"]:
             lines.append(
                 f"    {words:<9} {record['before'][key]:.3f} before, {record['after'][key]:.3f} after"
             )
