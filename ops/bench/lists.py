@@ -162,8 +162,10 @@ def million_rows(bench: Bench) -> Iterator[Figure]:
         yield Figure(f"adding {rows:,} rows", usage.wall, "s", at_most=300 * bench.scale, detail=str(usage))
         yield Figure("its memory", usage.memory / MB, "MB", at_most=4000)
         items = _finance(bench)
-        without, listed = (
-            in_new_process(_linking_time, kb, items) for kb in (inputs.kb(bench), scratch / "kb")
+        # The machine's other work only ever adds to a time, so the least of three is taken for each.
+        kbs = (inputs.kb(bench), scratch / "kb")
+        without, listed = np.min(
+            [[in_new_process(_linking_time, kb, items) for kb in kbs] for _ in range(3)], axis=0
         )
         yield Figure(
             "time of linking", listed / without, at_most=1.2, detail=f"{listed:.2f} and {without:.2f} CPU-s"

@@ -101,6 +101,7 @@ def match(
     kb: Annotated[Path, typer.Option(envvar="ONOMAST_KB", help="The KB's folder.")],
     out: Out = None,
     format: _Format = None,
+    id_field: IdField = None,
     name_field: NameFields = None,
     alias_field: AliasFields = None,
     description_field: DescriptionFields = None,
@@ -117,8 +118,8 @@ def match(
     destination.keep_clear_of(file)
     wikipedia = KnowledgeBase(kb, own=False)
     require_articles(kb, wikipedia.manifest, "matching")
-    chosen = fields(None, name_field, alias_field, description_field, type)
-    listed = list(read_list(file, chosen, encoding, ids=False))
+    chosen = fields(id_field, name_field, alias_field, description_field, type)
+    listed = list(read_list(file, chosen, encoding, ids=bool(id_field)))
     if not any(each.entity.name for each in listed):
         raise InputError(f"{file} holds no names. Choose their column with --name-field.")
     say(*_unused(listed[0].layout, [x for x in listed[0].row if x.lower() != "id"]))

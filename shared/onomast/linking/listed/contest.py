@@ -15,7 +15,7 @@ from onomast.linking.rankers.base import Decision
 from onomast.names.entries import Fit
 
 _SURE, _LIKELY = 0.8, 0.4
-_CLOSE = 0.35
+CLOSE = 0.35
 """Of NIL's score. A listed entity is so much likelier in the user's texts than in Wikipedia's."""
 _NOISE = 0.02
 """Of a cosine."""
@@ -34,7 +34,7 @@ class Contest:
     ) -> None:
         self._t, self._listed, self._rival = t, listed, rival
         self._article = articles_of_rows(t, own, listed)
-        self._is_free = own.rows_of(t.entity[rival], t.kb.pages) < 0
+        self._is_free = t.once(list_rows)[rival] < 0
         self._is_vacant = t.is_nil[rival] | (t.rows.origins[rival] & ~_GUESSES == 0) & self._is_free
         self._is_close = self._comes_close(decision.scores)
         self._is_tied = (t.mentions.relation > Relation.SAME) & (t.mentions.relation <= Relation.OPENING)
@@ -50,16 +50,14 @@ class Contest:
         is_either = (t.entity == t.each(t.entity[listed])) | (t.entity == t.each(self._article))
         together = t.total(scores * (is_either & ~t.is_nil & (t.rows.origins & ~_GUESSES > 0)))
         return cast(
-            Mask, t.is_nil[self._rival] & (together > _CLOSE * scores[self._rival]) & (together > _CLOSE / 2)
+            Mask, t.is_nil[self._rival] & (together > CLOSE * scores[self._rival]) & (together > CLOSE / 2)
         )
 
     def _context_is_against(self, own: Overlay, scores: Column, context: Column) -> Mask:
         """One word, such as "Mercury" or "Phoenix", has so many bearers that it takes less."""
         t, listed, rival = self._t, self._listed, self._rival
         # No context can be against a row that has neither a description nor an article.
-        is_known = pick(own.is_described, own.rows_of(t.entity[listed], t.kb.pages), False) | ~t.kb.is_own(
-            t.entity[listed]
-        )
+        is_known = pick(own.is_described, t.once(list_rows)[listed], False) | ~t.kb.is_own(t.entity[listed])
         fits_rival = is_known & (context[rival] > 2 * context[listed] + _NOISE)
         ours, theirs = (t.kb.fine_types(t.entity[rows]) for rows in (listed, rival))
         is_other_type = (ours != theirs) & (ours != UNTYPED) & (theirs != UNTYPED) & ~self._is_for
@@ -128,6 +126,12 @@ class Contest:
         return cast(Mask, wins & ~self._is_tied | is_namesake & is_doubtful & self._is_free)
 
 
+def list_rows(t: Table) -> Indexes:
+    """Each candidate's row of the list, or -1."""
+    assert t.kb.own is not None
+    return cast(Indexes, t.kb.own.rows_of(t.entities, t.kb.pages)[t.slot])
+
+
 def articles_of_rows(t: Table, own: Overlay, rows: Indexes) -> EntityIds:
     """The article that each of the table's rows is or may be, if it is listed. Else -1."""
-    return pick(own.articles, own.rows_of(t.entity[rows], t.kb.pages), -1)
+    return pick(own.articles, t.once(list_rows)[rows], -1)

@@ -14,7 +14,7 @@ from onomast.linking.candidates.variants import Origin
 from onomast.linking.features import Features
 from onomast.linking.features.table import Column, Table
 from onomast.linking.listed.candidates import FIRST_ORIGIN
-from onomast.linking.listed.contest import Contest, articles_of_rows
+from onomast.linking.listed.contest import CLOSE, Contest, articles_of_rows, list_rows
 from onomast.linking.mentions.coreference import LAST_FIRM, Relation
 from onomast.linking.rankers.base import Decision
 from onomast.names.entries import Fit
@@ -47,6 +47,8 @@ def settled(t: Table, features: Features, decision: Decision) -> Decision:
 
     winner = np.where(wins, listed, rival)
     confidence = np.where(winner == decision.winner, decision.confidence, 0.5 * ~wins)
+    favoured = confidence / (confidence + CLOSE * (1 - confidence))
+    confidence = np.where((t.once(list_rows)[winner] >= 0) & (equals == 1), favoured, confidence)
     confidence = np.where(wins, np.maximum(confidence, _CONFIDENCES[fit[listed]] / equals), confidence)
     overruled = np.flatnonzero(wins & (winner != decision.winner))
     reasons = dict(
@@ -87,7 +89,7 @@ def _best_listed(
     t: Table, own: Overlay, scores: Column, fit: Column, context: Column
 ) -> tuple[Indexes, Array]:
     """Each mention's best row of the list, and how many are as good. Of rows with one article, its twin."""
-    is_best = (own.rows_of(t.entity, t.kb.pages) >= 0) & (fit == t.each(t.most(fit)))
+    is_best = (t.once(list_rows) >= 0) & (fit == t.each(t.most(fit)))
     is_twin = is_best & ~t.kb.is_own(t.entity)
     articles = articles_of_rows(t, own, np.arange(len(t)))
     is_best &= is_twin | ~np.isin(pack(t.mention, articles), pack(t.mention, t.entity)[is_twin])
@@ -101,7 +103,7 @@ def _follows_a_listed_name(t: Table, own: Overlay, winner: Indexes) -> Mask:
     """By mention: a short name with no entity of its own, whose long name in the document is listed."""
     mentions = t.mentions
     head = pick(winner, mentions.head, -1)
-    is_listed = (head >= 0) & (own.rows_of(t.entity[head], t.kb.pages) >= 0)
+    is_listed = (head >= 0) & (t.once(list_rows)[head] >= 0)
     is_firm = (mentions.relation > Relation.SAME) & (mentions.relation <= LAST_FIRM)
     is_opening = (mentions.relation == Relation.OPENING) & (mentions.shapes.least_capitalised > 0.5)
     # Two letters are too many names' initials: "AI" is not Apple Inc.

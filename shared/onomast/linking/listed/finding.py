@@ -3,7 +3,7 @@
 from typing import NamedTuple, cast
 
 import numpy as np
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from onomast.arrays import (
     Array,
@@ -245,7 +245,10 @@ def _merged(kb: KnowledgeBase, text: Analysis, found: Detected, first: Indexes, 
     is_inside = (stop >= last) & (stop - start > last - first) & pick(found.proper, around, False)
     inside = np.flatnonzero(is_inside)
     is_inside[inside] = ~_stands_apart(kb, text, first[inside], last[inside], start[inside], stop[inside])
-    first, last = first[~is_inside], last[~is_inside]
+    # Such a longer name is surely a name too.
+    chance, longer = found.chance.copy(), around[is_inside & (pick(found.chance, around) > 0)]
+    chance[longer] = np.maximum(chance[longer], _CHANCE)
+    found, first, last = replace(found, chance=chance), first[~is_inside], last[~is_inside]
     overlaps = pick(last, np.searchsorted(first, found.last) - 1) > found.first
     listed = Detected(first, last, np.ones(len(first), bool), np.full(len(first), _CHANCE, np.float32))
     same = np.flatnonzero(np.isin(pack(first, last), pack(found.first, found.last)))
