@@ -3,11 +3,13 @@
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from itertools import pairwise
 
 import numpy as np
 from msgspec.structs import replace
 
-from onomast.corrections.names import WORD, name_key
+from onomast.arrays import EntityIds
+from onomast.corrections.names import WORD, is_acronym, name_key
 from onomast.corrections.rows import IGNORE, NIL, Correction, CorrectionsFile, Target, is_keyword, plain_link
 from onomast.errors import InputError, quoted
 from onomast.kb.base import WIKIDATA_ID, KnowledgeBase
@@ -17,9 +19,10 @@ from onomast.records import Document, Item, Query
 
 _PUBLIC_ID = re.compile("[EQ][0-9]+")
 _SENSES_SEARCHED = 200
+_USUAL_SENSES = 3
 _WORDS_SEARCHED = 8
 _SHORTEST_START = 3
-_PLACES_SCANNED = 20_000
+_TITLES_SPELT_OUT = 20_000
 _LONGEST_SEARCH = 200
 _TITLES_OFFERED = 3
 _FAULTS_SHOWN = 10
@@ -62,12 +65,19 @@ def search(pipeline: Pipeline, text: str, limit: int) -> list[int]:
         for answer in pipeline.link([item])
         for each in answer.candidates
     ]
+    # Someone who types a short name seldom means the last of the many entities that it has been linked to.
+    usual = (
+        senses.data["entity"][start:end][:_USUAL_SENSES]
+        for start, end in pairwise(senses.ptr[: len(names) + 1])
+    )
+    likely = _spelling_out(kb, typed) if is_acronym(typed) else _titles_begun(kb, typed)
+    likely.update(entity for each in usual for entity in each.tolist())
     meant = {
+        *likely,
         *senses.data["entity"][: senses.ptr[len(names)]].tolist(),
         *kb.entities_of_links(listed, "wikipedia").values(),
     }
-    begun = _titles_begun(kb, typed)
-    entities = np.array(sorted({*meant, *begun, *senses.data["entity"].tolist()} - {*exact, -1}), np.int64)
+    entities = np.array(sorted({*meant, *senses.data["entity"].tolist()} - {*exact, -1}), np.int64)
     matcher = SequenceMatcher(b=name_key(typed), autojunk=False)
 
     def likeness(title: str) -> float:
@@ -75,8 +85,8 @@ def search(pipeline: Pipeline, text: str, limit: int) -> list[int]:
         return matcher.ratio()
 
     scores = [
-        max(likeness(title), likeness(bare_title(title)), 0.95 * (entity in begun))
-        + 0.2 * (entity in meant or entity in begun)
+        max(likeness(title), likeness(bare_title(title)), 0.95 * (entity in likely))
+        + 0.2 * (entity in meant)
         + 0.03 * np.log1p(links)
         for entity, title, links in zip(
             entities.tolist(), kb.titles(entities), kb.links(entities), strict=True
@@ -89,8 +99,25 @@ def search(pipeline: Pipeline, text: str, limit: int) -> list[int]:
 def _titles_begun(kb: KnowledgeBase, typed: str) -> set[int]:
     """The most linked of those whose title starts so, for someone who is still typing."""
     starts = {typed[0].upper() + typed[1:], typed.title()} if len(typed) >= _SHORTEST_START else ()
-    entities = np.array([e for start in starts for e in kb.titles_starting(start, _PLACES_SCANNED)], np.int64)
-    return set(entities[np.argsort(-kb.links(entities), kind="stable")][:_SENSES_SEARCHED].tolist())
+    return {entity for start in starts for entity in _most_linked(kb, start, _SENSES_SEARCHED).tolist()}
+
+
+def _spelling_out(kb: KnowledgeBase, acronym: str) -> set[int]:
+    """Those whose title's capitals are these: "SEC" is the Securities and Exchange Commission."""
+    entities = _most_linked(kb, acronym[0], _TITLES_SPELT_OUT)
+    spelt = re.compile(r"\S*(?: [a-z]+)* ".join(map(re.escape, acronym)) + r"\S*").fullmatch
+    return {
+        entity for entity, title in zip(entities.tolist(), kb.titles(entities), strict=True) if spelt(title)
+    }
+
+
+def _most_linked(kb: KnowledgeBase, start: str, most: int) -> EntityIds:
+    entities = kb.titles_starting(start)
+    return (
+        entities
+        if len(entities) <= most
+        else entities[np.argpartition(-kb.links(entities).astype(int), most)[:most]]
+    )
 
 
 def unknown_entity(pipeline: Pipeline, link: str) -> str:

@@ -149,9 +149,12 @@ def surroundings(document: Document, text: str, span: Span, others: Iterable[Spa
     before, after = _sides(document, text, span)
     rivals = [_sides(document, text, other) for other in others if other != span]
     for size in _WORDS_AROUND:
-        if not any(_fits(before[-size:], after[:size], *rival) for rival in rivals):
+        # What one side lacks, as at the start of a text, the other makes up for.
+        first = max(len(before) - max(size, 2 * size - len(after)), 0)
+        words = before[first:], after[: max(size, 2 * size - len(before))]
+        if not any(_fits(*words, *rival) for rival in rivals):
             break
-    return " ".join(before[-size:]), " ".join(after[:size])
+    return " ".join(words[0]), " ".join(words[1])
 
 
 def _sides(document: Document, text: str, span: Span) -> tuple[list[str], list[str]]:

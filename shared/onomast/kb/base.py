@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import islice, starmap
+from itertools import starmap
 from pathlib import Path
-from typing import Literal, cast, get_args
+from typing import Literal, get_args
 
 import numpy as np
 from msgspec import Struct
@@ -279,16 +279,25 @@ class KnowledgeBase:
             rows = rows.beside(self.own.names.take(np.maximum(entities - self.pages, -1)))
         return rows.strings()
 
-    def titles_starting(self, start: str, most: int) -> EntityIds:
-        """Wikipedia's, by a scan of all titles that stops at the `most`th place where that text stands."""
-        table = self._rows["titles"]
-        found = re.finditer(re.escape(start.encode(errors="replace")), table.data.data)
-        places = np.array([match.start() for match in islice(found, most)], table.ptr.dtype)
-        entities = np.searchsorted(table.ptr, places, "right") - 1
-        whole = (table.ptr[entities] == places) & (
-            table.sizes(entities) >= len(start.encode(errors="replace"))
-        )
-        return cast(EntityIds, entities[whole])
+    def titles_starting(self, start: str) -> EntityIds:
+        """The entities whose title or own name starts with that text, which is not empty."""
+        wanted, found = start.encode(errors="replace"), []
+        for first, table, initials in self._title_initials:
+            rows = np.flatnonzero(initials == wanted[0])
+            rows = rows[table.sizes(rows) >= len(wanted)]
+            for offset, byte in enumerate(wanted[1:], 1):
+                rows = rows[table.data[table.ptr[rows] + offset] == byte]
+            found.append(first + rows)
+        return np.concatenate(found)
+
+    @cached_property
+    def _title_initials(self) -> list[tuple[int, Rows, Array]]:
+        """For each table of titles: its first entity, the table, and each title's first byte."""
+        tables = [(0, self._rows["titles"]), *([(self.pages, self.own.names)] if self.own else [])]
+        return [
+            (first, table, pick(table.data, np.minimum(table.ptr[:-1], len(table.data) - 1)))
+            for first, table in tables
+        ]
 
     def kb_ids(self, entities: EntityIds) -> list[str | None]:
         """The user's own id for each entity, or else its id in the reference KB."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 NAMES = ("Tom Varley", "Helen Ashby", "Ulric Barwick", "Wenna Quoyle", "Ysolde Fenmarch", "Voltara Cells")
 FRAMES = (
     "It was late in the day when {} spoke to the crowd outside the hall.",
-    "Nobody in the town had expected {} to turn up at the old harbour.",
+    "We had never in our lives expected {} to turn up at the old harbour.",
 )
 SENTENCES = {frame.format(name): name for name in NAMES for frame in FRAMES}
 

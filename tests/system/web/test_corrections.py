@@ -384,6 +384,7 @@ def test_the_kb_is_searched_by_name_misspelling_and_start(link, client):
     for typed, title in ("varley", FOOTBALLER), ("Kelmuth", "Kelmouth"), ("meridian air", "Meridian Airways"):
         assert title in [each["title"] for each in client.get(path, search=typed, limit=3)["entities"]]
     assert client.get(path, search="Thornb", limit=1)["entities"][0]["link"] == "Thornby"
+    assert client.get(path, search="KM", limit=1)["entities"][0]["title"] == "Kestrel Motors"
     assert client.get(path, search="?!")["entities"] == []
 
 

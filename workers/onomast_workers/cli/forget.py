@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from onomast.errors import quoted
 from onomast_workers.cli.options import StoreUrl, Yes
 from onomast_workers.cli.phrases import confirm, counted, plain, say
 
@@ -38,6 +39,8 @@ def forget(
             *(f"  {plain(id)}" for id in ids[:_LISTED]),
             *[f"  and {len(ids) - _LISTED:,} more"] * (len(ids) > _LISTED),
         )
+        if planned.names:
+            say(f"They write it as {', '.join(map(quoted, planned.names[:_LISTED]))}.")
         for name, count in planned.twins.items():
             say(f"{counted(count, 'other document')} of collection {name} with the same text will stay.")
         confirm("Forget them? This cannot be undone.", yes)

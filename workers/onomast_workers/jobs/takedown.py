@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+import numpy as np
 from msgspec import Struct
 from sqlalchemy import Connection
 
@@ -25,6 +26,8 @@ class Takedown(Struct):
     documents: dict[int, str]
     """Their ids, by key."""
     entity: str | None
+    names: list[str]
+    """How the entity is written."""
     jobs: list[str]
     """The ids of those that hold them."""
     twins: dict[str, int]
@@ -34,14 +37,13 @@ class Takedown(Struct):
 def plan(store: Store, scopes: Scopes, name: str, doc_ids: Sequence[str], mentioning: str | None) -> Takedown:
     if bool(doc_ids) == bool(mentioning):
         raise InputError("Name the documents to forget, or the entity that they mention, but not both.")
-    entity, links, numbers = None, set[str](), set[int]()
+    entity, names, links, numbers = None, list[str](), set[str](), set[int]()
     if mentioning:
         with scopes.view(scope_of(store, None, name)) as view, suppress(UnknownEntity):
-            label = view.census.label(view.find(mentioning))
-            entity = label.title or label.link
-            links = set(
-                filter(None, (label.link, label.wikidata_id, label.title and label.title.replace(" ", "_")))
-            )
+            subject = view.find(mentioning)
+            [row] = view.census.table(view.census.cells(np.flatnonzero(view.census.subject == subject)))
+            entity, names = row.title or row.link, list(row.names)
+            links = set(filter(None, (row.link, row.wikidata_id, row.title and row.title.replace(" ", "_"))))
     with store.snapshot() as connection:
         collection = get_collection(connection, name)
         if mentioning:
@@ -66,7 +68,7 @@ def plan(store: Store, scopes: Scopes, name: str, doc_ids: Sequence[str], mentio
             connection, jobs.c.key.in_({each.job for each in found.copies}), jobs.c.state != "deleted"
         )
     return Takedown(
-        name, found.doc_ids, entity or mentioning, [job.id for job in holders.values()], found.twins
+        name, found.doc_ids, entity or mentioning, names, [job.id for job in holders.values()], found.twins
     )
 
 
