@@ -2,6 +2,7 @@
 
 A coordinate search for the best mean NIL B³+ F1 over gum-train and five sets of links from the half of the
 dump that no test uses, with their entities hidden. KB is the whole dump's, with the reference KB.
+The defaults split a little more readily than its best, which merges two clear topics that share a few words.
 """
 
 import sys
