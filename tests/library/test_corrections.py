@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onomast import Document, InputError, Item, Linker, Query
+from onomast.corrections import matching
 from onomast.corrections.clusters import survivors
 from onomast.corrections.corrector import Corrector
 from onomast.corrections.entities import resolved
@@ -78,6 +79,13 @@ def test_the_most_specific_row_wins_in_any_order(linker, reverse):
     answers = linker(*rows[:: -1 if reverse else 1]).link(Item(Document(*pair)) for pair in texts.items())
     found = [(a.doc_id, a.title) for a in answers if a.name == "Meridian"]
     assert found == [("a", BAND), ("b", TELESCOPE), ("b", None), ("c", AIRLINE), ("d", BAND)]
+
+
+def test_a_mention_is_compared_only_with_the_rows_whose_words_are_near(linker, monkeypatch):
+    corrector, compared = linker(*(f"Kelmouth,Lissom,,,word{n}" for n in range(2000))), []
+    monkeypatch.setattr(matching, "specificity", lambda row: compared.append(row) or (False, False, True))
+    assert corrected(corrector.link_text("We saw word7 in Kelmouth.")) == [("Kelmouth", "Lissom")]
+    assert {row.near for row in compared} == {("word7",)}
 
 
 def test_a_start_picks_one_of_a_repeated_name_and_counts_in_its_field(linker):
