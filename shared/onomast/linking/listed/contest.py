@@ -17,7 +17,7 @@ from onomast.names.entries import Fit
 _SURE, _LIKELY = 0.8, 0.4
 CLOSE = 0.35
 """Of NIL's score. A listed entity is so much likelier in the user's texts than in Wikipedia's."""
-_NOISE = 0.02
+_NOISE, _CLEAR = 0.02, 0.1
 """Of a cosine."""
 _USUAL = 0.05
 """The share of a short name's uses on Wikipedia that are part of the long name."""
@@ -38,10 +38,10 @@ class Contest:
         self._is_vacant = t.is_nil[rival] | (t.rows.origins[rival] & ~_GUESSES == 0) & self._is_free
         self._is_close = self._comes_close(decision.scores)
         self._is_tied = (t.mentions.relation > Relation.SAME) & (t.mentions.relation <= Relation.OPENING)
-        self._is_chosen = decision.winner == listed
         self._is_unsure = self._is_free & (decision.confidence < _SURE)
         self._is_lost = self._is_free & (decision.confidence < _LIKELY)
         self._is_for = context[listed] > 2 * context[rival] + _NOISE
+        self._is_chosen = (decision.winner == listed) | (context[listed] > 2 * context[rival] + _CLEAR)
         self._is_against = self._context_is_against(own, decision.scores, context)
 
     def _comes_close(self, scores: Column) -> Mask:
@@ -72,7 +72,7 @@ class Contest:
         is_named = np.isin(in_document, in_document[(fit >= Fit.FULL) & t.mentions.is_context])
         by_fit = {
             Fit.CODE: True,
-            # With a namesake that matching told apart from the row, the ranker has made its choice.
+            # Between the row and a namesake that matching told apart, the ranker and the context choose.
             Fit.FULL: is_vacant | is_same | self._is_chosen | (self._article >= 0) & ~self._is_against,
             Fit.BARE: self._bare_wins()
             | self._is_close
