@@ -29,8 +29,8 @@ def test_the_tutorials_commands_print_its_tables_and_fix_the_wrong_link(operator
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    before, after = blocks("text")
-    assert before != after and before + after in done.stdout
+    ours, months = blocks("text")
+    assert ours + months in done.stdout
 
     answers = rows(tmp_path / "onomast-demo" / "answers.csv")
     head, _, *shown = re.search(r"(^\| `doc_id` .*?)\n\n", PAGE, re.DOTALL | re.MULTILINE)[1].splitlines()
@@ -40,3 +40,5 @@ def test_the_tutorials_commands_print_its_tables_and_fix_the_wrong_link(operator
     assert varleys == ["Tom_Varley_(politician)"] * 2
     people = rows(tmp_path / "onomast-demo" / "people.csv")
     assert {(each["date"], each["type"]) for each in people} == {("2026-01", "PER"), ("2026-02", "PER")}
+    february = {each["link"]: each["mentions"] for each in people if each["date"] == "2026-02"}
+    assert february["Tom_Varley_(politician)"] == "3" and "Tom_Varley_(footballer)" not in february
