@@ -25,6 +25,7 @@ TEXTS = {
     "The trust was set up by Bob Vexmoor. Vexmoor said little.": ["P1", "P1"],
     "It names VEXMOOR Robert and R. A. Vexmoor.": ["P1", "P1"],
     "The trust was set up by Roberta Vexmoor. Vexmoor said little.": [],
+    "The trust was set up by Robert Vexmoor Jr. last year.": [],
     "The ships belong to Evgeniy Dolmatskiy.": ["P2"],
     "It was bought by Tarrow Capital Fund II and not by Tarrow Capital Fund III LP.": ["F2"],
     "They sell CARS to ALL of them, and Cars are cheap.": [],

@@ -80,7 +80,7 @@ class Contest:
             | is_named & (is_vacant | ~self._is_against),
             Fit.VARIANT: (is_vacant | is_same) & (equals == 1),
             Fit.SHORT: self._short_wins(fit == Fit.SHORT) | self._is_close & ~self._is_tied,
-            Fit.NONE: self._is_close & ~self._is_tied,
+            Fit.NONE: self._is_close & ~self._is_tied & ~t.kb.is_own(t.entity[self._listed]),
         }
         wins = np.select([fit == each for each in by_fit], list(by_fit.values()), False)
         # After "Fiona Apple", "Apple" is her.

@@ -32,6 +32,7 @@ _REASONS = {
     Fit.FULL: "The name is on your list, and the context is not clearly against it.",
     Fit.CODE: "It is an alias on your list, and has no other use here.",
 }
+_CUTS = 1 << Origin.PART | 1 << Origin.TIDIED
 _LISTED = sum(1 << FIRST_ORIGIN + fit for fit in Fit if fit)
 
 
@@ -76,10 +77,11 @@ def _fits(t: Table) -> Column:
 def _without_the_list(t: Table, decision: Decision) -> Indexes:
     """The ranker's winner, unless it is an own entity that the name leads to only by a rule of this module.
 
-    Nor is a part of the name enough for an own entity: "Voltara Cells Foundation" is another.
+    Nor is a part of the name enough for an own entity: "Quill Foundation" and "Ann Quill Jr." are others.
     """
     origins = t.rows.origins & ~_LISTED
-    is_ruled = ~t.is_nil & ((origins == 0) | t.kb.is_own(t.entity) & (origins == 1 << Origin.PART))
+    is_cut = (origins & ~_CUTS == 0) & (t.rows.origins & _LISTED == 0) | (origins == 1 << Origin.PART)
+    is_ruled = ~t.is_nil & ((origins == 0) | t.kb.is_own(t.entity) & is_cut)
     others = t.best(np.where(is_ruled, -1, decision.scores))
     others = np.where(decision.scores[others] >= 0.5, others, t.nil_rows)
     return np.where(is_ruled[decision.winner], others, decision.winner)

@@ -85,7 +85,7 @@ def _listed_spans(kb: KnowledgeBase, own: Overlay, text: Analysis) -> tuple[Inde
         is_short & is_number[hits.last] & (text.tokens.shape[hits.first] & ALL_CAPITALS > 0)
     )
     first = [names.first, codes.first, surnames, numbered_names.first]
-    last = [names.last + _goes_on(text, names), codes.last, surnames + 1, numbered_names.last + 1]
+    last = [names.last + _goes_on(own, text, names), codes.last, surnames + 1, numbered_names.last + 1]
     return np.concatenate(first), np.concatenate(last)
 
 
@@ -175,8 +175,8 @@ def _are_names(text: Analysis, hits: _Hits) -> Mask:
     return cast(Mask, is_told & ~(is_alone & is_slight))
 
 
-def _goes_on(text: Analysis, hits: _Hits) -> Mask:
-    """A name with a number and then a capital is another product's: "iPhone 11 Pro Max"."""
+def _goes_on(own: Overlay, text: Analysis, hits: _Hits) -> Mask:
+    """Whether the next word makes it another's name: "iPhone 11 Pro Max", or "Tom Carper Jr."."""
     tokens, numbers = text.tokens, offsets(text.tokens.shape & NUMBER > 0)
     is_word = (
         (tokens.shape & CAPITAL > 0)
@@ -185,7 +185,9 @@ def _goes_on(text: Analysis, hits: _Hits) -> Mask:
     )
     # In a headline more capitals follow.
     ends_name = np.append(is_word & ~following(is_word), False)
-    return cast(Mask, ends_name[hits.last] & (numbers[hits.last] > numbers[hits.first + 1]))
+    is_suffix = np.append((text.classes & SUFFIX > 0) & (tokens.gap & ~COMMA == SPACE), False)
+    is_product = ends_name[hits.last] & (numbers[hits.last] > numbers[hits.first + 1])
+    return cast(Mask, is_product | is_suffix[hits.last] & own.is_person[hits.row])
 
 
 def _capitals_tell(text: Analysis, words: Indexes) -> Mask:
