@@ -6,7 +6,7 @@ import numpy as np
 
 from onomast.arrays import Indexes, Mask, offsets, pack, ranges
 from onomast.kb.base import KnowledgeBase
-from onomast.kb.types import FineType, type_code
+from onomast.kb.types import UNTYPED, FineType, type_code
 from onomast.linker import in_batches
 from onomast.linking.mentions.analysis import Analysis
 from onomast.linking.mentions.cleaning import plain, prose, unwrapped
@@ -16,14 +16,16 @@ from onomast.linking.mentions.learned.spans import Spans
 from onomast.linking.mentions.linear import fit_linear
 from onomast.linking.mentions.shapes import cores_of
 from onomast.linking.mentions.types import Typer, TypeWeights, context_cues, name_cues
-from onomast.records import Item
+from onomast.records import Item, Query
 from onomast.text.markup import readable
 from onomast.training.gold import Labelled
 from onomast.trees.bagging import Sample
 from onomast.trees.boosted import Boosted
 from onomast.trees.boosting import Boosting, fit_boosted
 
-RECIPE = Boosting(trees=120, depth=5, rate=0.08, features=0.2)
+RECIPE = Boosting(trees=200, depth=5, rate=0.08, features=0.2, shrinkage=5)
+_NEVER = -30
+"""In log-odds."""
 
 
 def _analysed(kb: KnowledgeBase, labelled: Labelled) -> Iterator[tuple[list[Item], Analysis]]:
@@ -76,32 +78,41 @@ def fit_spans(kb: KnowledgeBase, detector: LearnedDetector, sets: Sequence[Label
     return fit_boosted(Sample.joined(parts), names, RECIPE, start=np.concatenate(starts)) if parts else None
 
 
+def _typed(labelled: Labelled, query: Query) -> int:
+    """Among spans UKN is another type, but in TAC's files it says nothing."""
+    kind = labelled.gold.by_id[query.id].type
+    if kind == "UKN":
+        return FineType.OTHER if labelled.has_every_name else UNTYPED
+    return type_code(kind)
+
+
 def fit_types(kb: KnowledgeBase, typer: Typer, sets: Sequence[Labelled]) -> TypeWeights | None:
-    """Weights to add to the typer's. Among spans UKN is another type, but in TAC's files it says nothing."""
+    """Weights to add to the typer's."""
     parts = []
     for labelled in sets:
+        # Queries of three types show how to tell those apart, and not that a text has no others.
+        used = {_typed(labelled, query) for item in labelled.items for query in item.queries or ()}
+        allowed = np.array(
+            [0 if labelled.has_every_name or x in used else _NEVER for x in FineType], np.float32
+        )
         for items, text in _analysed(kb, labelled):
-            typed = [
-                (at, query, FineType.OTHER if kind == "UKN" else type_code(kind))
+            rows = [
+                (at, query, _typed(labelled, query))
                 for at, item in enumerate(items)
                 for query in item.queries or ()
-                if (kind := labelled.gold.by_id[query.id].type) and (kind != "UKN" or labelled.has_every_name)
             ]
-            if typed:
-                documents, queries, kinds = zip(*typed, strict=True)
-                first, last = _tokens(text, [(at, query.start, query.end) for at, query, _ in typed])
-                of_name = name_cues(
-                    kb, typer.leanings, cores_of(kb, [plain(query.name) for query in queries])
-                )[0]
-                parts.append(
-                    (of_name, context_cues(text, typer.leanings, np.array(documents), first, last), kinds)
-                )
+            if not (rows := [row for row in rows if row[2] != UNTYPED]):
+                continue
+            documents, queries, kinds = zip(*rows, strict=True)
+            first, last = _tokens(text, [(at, query.start, query.end) for at, query, _ in rows])
+            of_name = name_cues(kb, typer.leanings, cores_of(kb, [plain(query.name) for query in queries]))[0]
+            of_context = context_cues(text, typer.leanings, np.array(documents), first, last)
+            start = typer.prior + typer.by_name.log_odds(of_name) + typer.by_context.log_odds(of_context)
+            parts.append((of_name, of_context, kinds, start + allowed))
     if not parts:
         return None
-    of_name, of_context, labels = map(np.concatenate, zip(*parts, strict=True))
-    start = typer.prior + typer.by_name.log_odds(of_name) + typer.by_context.log_odds(of_context)
+    of_name, of_context, labels, start = map(np.concatenate, zip(*parts, strict=True))
     # The context goes first, since what it learns holds for new names too.
     by_context = fit_linear(of_context, labels, len(FineType), start)
-    return TypeWeights(
-        fit_linear(of_name, labels, len(FineType), start + by_context.log_odds(of_context)), by_context
-    )
+    by_name = fit_linear(of_name, labels, len(FineType), start + by_context.log_odds(of_context))
+    return TypeWeights(by_name, by_context)

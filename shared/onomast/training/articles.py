@@ -59,15 +59,8 @@ def _links(kb: KnowledgeBase, article: TrainingArticle) -> Iterator[Mention]:
     # A link to a page without text, whose title mostly means something else, does not say what was meant.
     outweighed = senses.where(links > kb.links(targets)[senses.owners]).lengths > 0
     vague = outweighed & (kb.terms("leads", targets)[1] == 0) & (keys == kb.name_keys(titles))
-    columns = zip(
-        article.links,
-        anchors,
-        titles,
-        np.isin(kb.types(targets), (PERSON, ORGANISATION)),
-        usual,
-        vague,
-        strict=True,
-    )
+    agents = np.isin(kb.types(targets), (PERSON, ORGANISATION))
+    columns = zip(article.links, anchors, titles, agents, usual, vague, strict=True)
     for (start, end, entity), anchor, title, is_agent, is_usual, is_vague in columns:
         is_plain = anchor == anchor.strip() and anchor[:1].isalpha() and len(anchor) < 100 and is_name(anchor)
         if is_plain and not is_vague and (is_agent or is_usual or not _is_oblique(anchor, title)):
@@ -90,7 +83,7 @@ def _shortened(kb: KnowledgeBase, entities: EntityIds, titles: Sequence[str]) ->
     return dict(
         forms[at]
         for at, title in zip(found.tolist(), usual, strict=True)
-        if title.startswith(forms[at][1] + " ") or title == forms[at][1]
+        if f"{title} ".startswith(f"{forms[at][1]} ")
     )
 
 
@@ -114,11 +107,8 @@ def _seldom_a_name(kb: KnowledgeBase, keys: Keys, one_word: Mask) -> Mask:
     return seldom
 
 
-def mentions_of(
-    kb: KnowledgeBase, typer: Typer | None, article: TrainingArticle, spans: Sequence[Span]
-) -> list[Mention]:
-    """The labels may draw on the whole KB. Only features must not."""
-    found, ends = list(_links(kb, article)), [end for _, end, _ in article.links]
+def _unlinked(kb: KnowledgeBase, article: TrainingArticle, spans: Sequence[Span]) -> Iterator[Mention]:
+    ends = [end for _, end, _ in article.links]
     names = [article.text[span.start : span.end] for span in spans]
     keys = kb.name_keys(names)
     unknown = _seldom_a_name(kb, keys, np.array([name.isalpha() for name in names], bool)).tolist()
@@ -130,37 +120,30 @@ def mentions_of(
         is_adjective = place >= 0 and noun and noun[1] not in kb.language.stopwords
         entity = place if is_adjective else span.entity
         if (entity >= 0 or is_unknown) and (after == len(ends) or article.links[after][0] >= span.end):
-            found.append(Mention(name, span.start, span.end, max(entity, NIL), False))
+            yield Mention(name, span.start, span.end, max(entity, NIL), False)
+
+
+def mentions_of(
+    kb: KnowledgeBase, typer: Typer | None, article: TrainingArticle, spans: Sequence[Span]
+) -> list[Mention]:
+    """The labels may draw on the whole KB. Only features must not."""
+    found = sorted([*_links(kb, article), *_unlinked(kb, article, spans)], key=lambda mention: mention.start)
     entities = np.array([mention.entity for mention in found], np.int64)
     fames = np.minimum(np.log1p(kb.links(entities)) / np.log(max(_FAMOUS_SHARE * kb.total_links, 3)), 1)
-    titles, people, (kinds, sexes) = (
-        kb.titles(entities),
-        kb.types(entities) == PERSON,
-        entity_types(kb, typer, entities),
-    )
+    titles, people = kb.titles(entities), kb.types(entities) == PERSON
+    kinds, sexes = entity_types(kb, typer, entities)
     towns = (kinds == FineType.GPE) & (noun_uses(kb, "leads", entities, kb.language.settlements) > 1)
     short = _shortened(kb, entities, titles)
-    columns = zip(
-        found,
-        people.tolist(),
-        fames.tolist(),
-        kinds.tolist(),
-        titles,
-        sexes.tolist(),
-        towns.tolist(),
-        strict=True,
-    )
-    mentions = [
+    return [
         replace(
-            m,
-            person=person,
-            fame=fame,
-            type=kind,
-            qualifier=qualifier_of(title),
-            short=short.get(m.entity, ""),
-            sex=sex,
-            is_town=town,
+            mention,
+            person=bool(people[at]),
+            fame=float(fames[at]),
+            type=int(kinds[at]),
+            qualifier=qualifier_of(titles[at]),
+            short=short.get(mention.entity, ""),
+            sex=int(sexes[at]),
+            is_town=bool(towns[at]),
         )
-        for m, person, fame, kind, title, sex, town in columns
+        for at, mention in enumerate(found)
     ]
-    return sorted(mentions, key=lambda mention: mention.start)

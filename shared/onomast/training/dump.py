@@ -52,9 +52,13 @@ def _disguise(kb: HeldOutKb, meant: list[int], hiding: float, seed: int) -> Mask
 class Dump:
     """A KB's held-out articles, and the models that are learnt from them before any ranker."""
 
-    def __init__(self, path: Path, seed: int = 0) -> None:
+    def __init__(
+        self, path: Path, seed: int = 0, *, most: int | None = None, typer: Typer | None = None
+    ) -> None:
+        """A few articles, and a `typer` that has seen them, serve where only the examples' features count."""
+        self._typer = typer
         self._path, self._seed = path, seed
-        self._kb, self._articles = KnowledgeBase(path, own=False), HeldOutKb(path).articles()
+        self._kb, self._articles = KnowledgeBase(path, own=False), HeldOutKb(path).articles()[:most]
 
     @cached_property
     def _titles(self) -> TitleWords:
@@ -77,6 +81,8 @@ class Dump:
 
     @cached_property
     def typers(self) -> Sequence[Typer | None]:
+        if self._typer:
+            return [self._typer] * 3
         return fit_typers(self._kb, HeldOutKb(self._path), self._articles, self._spans) or (None, None, None)
 
     def _examples(self, namesakes: Namesakes, seed: int) -> Iterator[Example]:

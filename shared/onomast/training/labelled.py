@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -37,8 +38,9 @@ LEAST_DOCUMENTS, LEAST_QUERIES = 5, 30
 """To train without the dump."""
 HELD_OUT = 5
 """One document in so many is kept from the model that is measured."""
-_MOST_WEIGHT = 8
-"""The user's queries weigh as much as half of the dump's, but one never counts for more than this many."""
+_ANCHOR_ARTICLES = 300
+_DUMP_WEIGHT, _LEAST_WEIGHT = 2, 1 / 8
+"""The dump's examples together weigh twice as much as the user's, but each at least an eighth of one."""
 
 Figures = dict[str, float]
 """Those of `score` that the gold allows: accuracy on its queries, and span, link and type F1."""
@@ -66,7 +68,7 @@ class Trained:
 
 
 class _Trainer:
-    """Boosted trees go on from the KB's own. Other forests are fitted anew, beside the dump's examples."""
+    """Boosted trees go on from the KB's own. Other forests are fitted anew."""
 
     def __init__(
         self, kb: KnowledgeBase, ranker: Ranker, dump: bool, groups: Mapping[str, int], workers: int
@@ -75,30 +77,38 @@ class _Trainer:
         self._detector, self._typer = choose_detector(kb, ranker), choose_typer(kb)
         self.kbs_own = choose_ranker(kb, ranker.name, None)[1] if ranker.name in kb.models else None
         self._earlier = self.kbs_own if dump and self.kbs_own and self.kbs_own.boosted else None
-        self._dump_batches: list[Batch] = []
-        self._dump_queries = 0
-        self._with_dump = dump and not self._earlier
+        self._dump, self._dump_batches = dump, list[Batch]()
 
-    def read_dump(self) -> None:
-        if self._with_dump:
-            draws = Dump(self._kb.path).sources(self._detector)
-            for source in retrain.sources_for(self._ranker, draws):
-                examples = [replace(each, group=each.group + len(self._groups)) for each in source.examples]
-                self._dump_batches += batches_of(replace(source, examples=examples), self._ranker)
-                self._dump_queries += source.queries
+    def read_dump(self, users_queries: int) -> None:
+        """Beside earlier trees, a few examples will do: they only hold other kinds of text in place."""
+        if not (self._dump and users_queries):
+            return
+        path, earlier = self._kb.path, self._earlier
+        dump = Dump(path, most=_ANCHOR_ARTICLES, typer=self._typer) if earlier else Dump(path)
+        sources = retrain.sources_for(self._ranker, dump.sources(self._detector))
+        queries = max(sum(source.queries for source in sources), 1)
+        weight = min(max(_DUMP_WEIGHT * users_queries / queries, _LEAST_WEIGHT), 1)
+        for source in sources:
+            examples = [replace(each, group=each.group + len(self._groups)) for each in source.examples]
+            topics = choose_topics(self._kb) if earlier else None
+            source = replace(source, examples=examples, topics=topics, weight=weight, is_labelled=not earlier)
+            self._dump_batches += batches_of(source, self._ranker, earlier.features if earlier else ())
 
-    def _batches(self, items: Sequence[Item], gold: Labels | None, weight: float) -> Iterator[Batch]:
+    def _batches(self, items: Sequence[Item], gold: Labels | None) -> Iterator[Batch]:
         examples = list[Example]()
         for item in (item for item in items if item.queries):
             entities = (gold.by_id[query.id].entity if gold else None for query in item.queries or ())
             meant = [NIL if entity is None else entity for entity in entities]
             examples.append(Example(item, meant, self._groups.get(item.document.text, len(examples))))
-        models, by_reference = (
-            (self._detector, self._typer, choose_topics(self._kb)),
-            bool(gold and gold.ids == "reference"),
-        )
         source = Source(
-            self._kb, examples, *models, by_reference, weight, is_users=True, is_labelled=bool(gold)
+            self._kb,
+            examples,
+            self._detector,
+            self._typer,
+            choose_topics(self._kb),
+            has_reference=gold is not None and gold.ids == "reference",
+            is_users=True,
+            is_labelled=gold is not None,
         )
         return batches_of(source, self._ranker, self._earlier.features if self._earlier else ())
 
@@ -106,10 +116,9 @@ class _Trainer:
         linked = [each for each in sets if each.gold.has_links and each.labels]
         if not linked and self.kbs_own:
             return self.kbs_own
-        weight = min(max(self._dump_queries / max(_queries(linked), 1) / 2, 1), _MOST_WEIGHT)
-        batches = [batch for each in linked for batch in self._batches(each.items, each.gold, weight)]
+        batches = [batch for each in linked for batch in self._batches(each.items, each.gold)]
         if self._earlier:
-            batches += self._batches([item for each in linked for item in each.uncorrected], None, 1)
+            batches += self._batches([item for each in linked for item in each.uncorrected], None)
         fit = self._ranker.fitted([*batches, *self._dump_batches], self._workers, earlier=self._earlier)
         return fit.model(self._ranker.name, "")
 
@@ -128,7 +137,7 @@ class _Trainer:
         """Raise if nothing could be learnt."""
         if any(each.gold.has_links for each in sets):
             is_few = len(self._groups) < LEAST_DOCUMENTS or _queries(sets) < LEAST_QUERIES
-            if is_few and not (self._earlier or self._with_dump):
+            if is_few and not self._dump:
                 raise InputError(
                     f"{described} are too few to train on without the dump's examples. "
                     f"It takes {LEAST_QUERIES} queries in {LEAST_DOCUMENTS} documents."
@@ -148,17 +157,27 @@ def _figures(kb: KnowledgeBase, ranker: str | None, model: bytes | None, labelle
     """As `onomast link` and then `onomast score --kb` would give them."""
     corrector = Corrector.of(Pipeline(kb, Settings(ranker, "name", labelled.gold.ids), model), ())
 
-    def scored(items: Sequence[Item], *f1s: str) -> Figures:
-        scores = score_run(labelled.gold, labels_of(link_all(corrector, items)), kb=kb)
-        accuracy = (
-            {"accuracy": scores["accuracy"]} if items is labelled.items and labelled.gold.has_links else {}
-        )
-        return accuracy | {f"{key}_f1": scores[key]["f1"] for key in f1s if key in scores}
+    def scored(items: Sequence[Item]) -> dict[str, Any]:
+        return score_run(labelled.gold, labels_of(link_all(corrector, items)), kb=kb)
 
-    if not labelled.has_every_name:
-        return scored(labelled.items, "type")
-    raw = [msgspec.structs.replace(item, queries=None) for item in labelled.items]
-    return scored(labelled.items) | scored(raw, "span", "link", "type")
+    scores = scored(labelled.items)
+    figures = {"accuracy": scores["accuracy"]} if labelled.gold.has_links else {}
+    if labelled.has_every_name:
+        scores = scored([msgspec.structs.replace(item, queries=None) for item in labelled.items])
+    measures = ("span", "link", "type") if labelled.has_every_name else ("type",)
+    return figures | {f"{key}_f1": scores[key]["f1"] for key in measures if key in scores}
+
+
+def _report(
+    kb: KnowledgeBase, ranker: str | None, model: bytes, whole: Labelled, unseen: Labelled
+) -> SetReport:
+    before = _figures(kb, ranker, None, unseen) if unseen.labels else {}
+    after = _figures(kb, None, model, unseen) if unseen.labels else {}
+    # A run without any answer has no figure for types.
+    zeros = dict.fromkeys(before | after, 0.0)
+    unknown = sum(label.entity is None for label in whole.labels) * whole.gold.has_links
+    counts = len(whole.labels), whole.unlabelled, unknown
+    return SetReport(*counts, whole.rejections, len(unseen.labels), zeros | before, zeros | after)
 
 
 def train(
@@ -186,33 +205,17 @@ def train(
     trained_on = f"{_queries(read):,} labelled queries in {len(groups):,} documents"
     trainer.check(read, trained_on)
     on_start()
-    trainer.read_dump()
+    trainer.read_dump(_queries([each for each in read if each.gold.has_links]))
     trained_on += " and the dump's articles" * dump
 
     def is_held_out(item: Item) -> bool:
         return groups.get(item.document.text, 0) % HELD_OUT == HELD_OUT - 1
 
-    unseen, reports = [each.only(is_held_out) for each in read], []
-    measured = (
-        trainer.model([each.only(lambda x: not is_held_out(x)) for each in read], "")
-        if _queries(unseen)
-        else None
+    seen = [each.only(lambda item: not is_held_out(item)) for each in read]
+    unseen = [each.only(is_held_out) for each in read]
+    first_fit, baseline = (
+        trainer.model(seen, "") if _queries(unseen) else b"",
+        ranker if trainer.kbs_own else None,
     )
-    for whole, part in zip(read, unseen, strict=True):
-        before = _figures(base, ranker if trainer.kbs_own else None, None, part) if part.labels else {}
-        after = _figures(base, None, measured, part) if part.labels else {}
-        # A run without any answer has no figure for types.
-        before, after = dict.fromkeys(after, 0.0) | before, dict.fromkeys(before, 0.0) | after
-        unknown = sum(label.entity is None for label in whole.labels) * whole.gold.has_links
-        reports.append(
-            SetReport(
-                len(whole.labels),
-                whole.unlabelled,
-                unknown,
-                whole.rejections,
-                len(part.labels),
-                before,
-                after,
-            )
-        )
+    reports = [_report(base, baseline, first_fit, *each) for each in zip(read, unseen, strict=True)]
     return Trained(trainer.model(read, trained_on), trained_on, reports)

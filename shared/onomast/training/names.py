@@ -114,10 +114,8 @@ class _Labeller:
         self.slight = (
             (classes & (ROLE | DATE | ABBREVIATION | SUFFIX) > 0) | (shape & SINGLE > 0) | function
         ).tolist()
-        self.seldom_linked, self.plain_opener = (
-            seldom_linked.tolist(),
-            (text.opening & (usual < 0.1)).tolist(),
-        )
+        self.seldom_linked = seldom_linked.tolist()
+        self.plain_opener = (text.opening & (usual < 0.1)).tolist()
         self.role, self.date = (classes & ROLE > 0).tolist(), (classes & DATE > 0).tolist()
         self.number, self.suffix = (shape & NUMBER > 0).tolist(), ((classes & SUFFIX > 0) & capital).tolist()
         self.article, self.gap = (classes & THE > 0).tolist(), gap.tolist()
@@ -157,12 +155,8 @@ class _Labeller:
             self._unlinked(first, last, is_sure)
         for token in range(start, end - 1):
             is_loose = self.capital[token] and self.owner[token] < 0 and not self.slight[token]
-            if (
-                is_loose
-                and self.tight[token + 1]
-                and self.owner[token + 1] >= 0
-                and not self.plain_opener[token]
-            ):
+            is_before_name = self.tight[token + 1] and self.owner[token + 1] >= 0
+            if is_loose and is_before_name and not self.plain_opener[token]:
                 self.mark(token, token + 2, Kind.DOUBTFUL)
         for token in range(start + 1, end):
             if self.owner[token - 1] not in (-1, self.owner[token]):
@@ -256,12 +250,11 @@ class _Labeller:
                 if self.owner[token] not in (-1, first) or (token > first and self.gap[token] & STOP):
                     break
                 key = (key * self._powers[token] + self._keys[token]) % 2**64
-                if (entity := meanings.get(key)) is not None:
-                    is_plain = self.slight[first] or (
-                        self.opener[first] and self.common[first] and entity not in self.people
-                    )
-                    if token > first or not is_plain:
-                        self.mark(first, token + 1, Kind.NAME, entity)
+                if (entity := meanings.get(key)) is None:
+                    continue
+                is_plain = self.opener[first] and self.common[first] and entity not in self.people
+                if token > first or not (is_plain or self.slight[first]):
+                    self.mark(first, token + 1, Kind.NAME, entity)
 
     def _unlinked(self, first: int, last: int, is_sure: bool) -> None:
         """A name that the rules found. Editors may have linked a part of it: "[[Mainichi]] Film Award"."""

@@ -99,7 +99,8 @@ class Phrases:
         named = [(FineType.PER, m.name.split()[-1], m.entity) for m in self._one(self._people)]
         bodies = [m for m in self._links if m.type == FineType.ORG and m.short]
         named += [(FineType.ORG, m.short, m.entity) for m in self._one(bodies)]
-        named += [(FineType.PER, random.choice(some), NIL) for some in [self._namesakes.of_things] if some]
+        if self._namesakes.of_things:
+            named.append((FineType.PER, random.choice(self._namesakes.of_things), NIL))
         for town in (*self._one(self._towns), *self._one(self._towns)):
             kind = random.choice([FineType.GPE, FineType.GPE, FineType.ORG, FineType.PER])
             if " " not in (name := town.name.partition(",")[0]):

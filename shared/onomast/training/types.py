@@ -134,10 +134,8 @@ def _fit_names(kb: KnowledgeBase, held_out: KnowledgeBase, unseen: EntityIds) ->
     by_term = np.log(uses / uses.sum(axis=1, keepdims=True) / shares)
     for start in range(0, kb.pages, _TITLES_AT_ONCE):
         some = np.arange(start, min(start + _TITLES_AT_ONCE, kb.pages))
-        bare, bags = (
-            _bare_titles(kb, some),
-            _bags(held_out, "contexts", np.where(kb.fine_types(some) == UNTYPED, some, -1)),
-        )
+        bare = _bare_titles(kb, some)
+        bags = _bags(held_out, "contexts", np.where(kb.fine_types(some) == UNTYPED, some, -1))
         log_odds, sexes[some] = typer.of_names(kb, bare)
         log_odds = as_titles(log_odds, bare)
         # Naive Bayes. An entity's terms are alike, so n of them count as the root of n.

@@ -12,9 +12,9 @@ from onomast.languages.folding import MULTIPLIER
 Cues = Keys
 """A row for each instance and a column for each kind of cue. 0 is none."""
 
-_LEAST_USES = 3
-"""Of a cue in the dump. The user's labels are few, so there each cue counts."""
-_EPOCHS, _RATE, _DROPOUT = 3, 0.25, 0.15
+_LEAST_USES, _EPOCHS = 3, 3
+"""For the dump. The user's labels are few, so there each cue counts, and is met twice as often."""
+_RATE, _DROPOUT = 0.25, 0.15
 
 
 def cues_of(*columns: tuple[int, Keys]) -> Cues:
@@ -80,13 +80,14 @@ def log_prior(labels: Indexes, classes: int) -> Matrix:
 
 def fit_linear(cues: Cues, labels: Indexes, classes: int, start: Matrix | None = None) -> Linear:
     """The weights add to each instance's log-odds in `start`, or else to the classes' prior."""
+    least_uses, epochs = (_LEAST_USES, _EPOCHS) if start is None else (1, 2 * _EPOCHS)
     keys, uses = np.unique(cues[cues > 0], return_counts=True)
-    index, random = KeyIndex.of(keys[uses >= (_LEAST_USES if start is None else 1)]), np.random.default_rng(0)
+    index, random = KeyIndex.of(keys[uses >= least_uses]), np.random.default_rng(0)
     rows = index.find(cues.ravel()).reshape(cues.shape)
     start = np.broadcast_to(log_prior(labels, classes) if start is None else start, (len(labels), classes))
     weights = np.zeros((len(index) + 1, classes), np.float32)
     squares = np.ones_like(weights)
-    for _ in range(_EPOCHS):
+    for _ in range(epochs):
         order = random.permutation(len(labels))
         kept = np.where(random.random(rows.shape, np.float32) < _DROPOUT, -1, rows[order])
         _descend(kept, labels[order].astype(np.int64), start[order], weights, squares)

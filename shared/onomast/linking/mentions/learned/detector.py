@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from onomast.arrays import Indexes, Mask, Matrix, Scores
+from onomast.errors import InputError, quoted
 from onomast.kb.base import KnowledgeBase
 from onomast.kernels import kernel
 from onomast.linking.mentions.analysis import Analysis
@@ -96,8 +97,10 @@ class LearnedDetector(Struct, frozen=True):
 
     def own_columns(self, names: tuple[str, ...], values: Matrix) -> Matrix:
         """Those that the trees read. An earlier release's trees read fewer."""
-        return (
-            values
-            if names == self.trees.features
-            else values[:, [names.index(x) for x in self.trees.features]]
-        )
+        if names == self.trees.features:
+            return values
+        if unknown := sorted(set(self.trees.features) - set(names)):
+            raise InputError(
+                f"The detector needs the feature {quoted(unknown[0])}, which is not here. Train it again."
+            )
+        return values[:, [names.index(name) for name in self.trees.features]]
