@@ -219,7 +219,7 @@ def test_a_killed_writer_leaves_no_partial_file_for_good(tmp_path, nameless):
         "import os, pathlib; from onomast.formats.outputs import saving\n"
         f"if not {nameless}: saving._nameless_file = lambda _: None\n"
         f"with saving.saved(pathlib.Path({str(out)!r})) as out:\n"
-        "    out.write(bytes(99_999)); os.kill(os.getpid(), 9)"
+        "    out.write(bytes(99_999)); out.flush(); os.kill(os.getpid(), 9)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == -signal.SIGKILL
     assert out.read_text() == "earlier"

@@ -14,7 +14,7 @@ import importlib, importlib.util, pkgutil, onomast, onomast_workers
 assert not importlib.util.find_spec("pytest") and ".venv-wheel" in onomast.__file__
 for package in (onomast, onomast_workers):
     for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-        if not module.name.endswith("__main__"):
+        if not module.name.endswith(("__main__", "migrations.env")):
             try:
                 importlib.import_module(module.name)
             except ModuleNotFoundError as error:

@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import re
+from functools import partial
 from xml.etree import ElementTree
 
 import pytest
@@ -154,7 +155,9 @@ def test_a_page_without_an_id_is_placed(path):
 def test_blocks_tell_how_far_through_the_file_they_are(path, monkeypatch, packing, cores):
     for name, value in {"BLOCK_BYTES": 50_000, "_READ_BYTES": 10_000, "usable_cores": lambda: cores}.items():
         monkeypatch.setattr(dump, name, value)
-    size = path.write_bytes(PACKINGS[packing](dump_xml(random_wiki(1000))))
+    # gzip reads up to 128 kB ahead, which must be a small part of the file.
+    pack = partial(gzip.compress, compresslevel=0) if packing == "gzip" else PACKINGS[packing]
+    size = path.write_bytes(pack(dump_xml(random_wiki(1500))))
     shares = [block.position / size for block in dump.read_blocks(path, dump.read_site(path))]
     assert shares == pytest.approx([(n + 1) / len(shares) for n in range(len(shares))], abs=0.25)
 

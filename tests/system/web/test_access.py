@@ -124,7 +124,7 @@ def test_a_body_over_the_limit_is_refused_unread_or_however_it_is_packed(client)
 
 
 @pytest.mark.parametrize(
-    "body", [b"", b"[]", b'{"documents": []}', b'{"documents": [{"id": "\xff"}]}', b"[" * 100_000], ids=len
+    "body", [b"", b"[]", b'{"documents": 1}', b'{"documents": [{"id": "\xff"}]}', b"[" * 100_000], ids=len
 )
 def test_a_body_that_is_no_job_is_told_what_one_looks_like(client, body):
     reply = client.send("POST", "/api/jobs", body)
