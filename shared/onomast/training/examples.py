@@ -27,6 +27,7 @@ class Example:
     """The entity of each query, or NIL."""
     group: int
     """Examples from one article or document are never split between fitting and scoring."""
+    weight: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -63,15 +64,10 @@ def _batch(source: Source, stages: Stages, examples: Sequence[Example]) -> Batch
     by_mention[t.text.mention_of[::-1]] = gold[::-1]
     right = is_right(source.kb, t.entity, t.each(by_mention))
     groups = np.array([example.group for example in examples], np.int64)
+    weights = source.weight * np.array([example.weight for example in examples])
+    documents = t.mentions.document
     return Batch(
-        features,
-        t,
-        right,
-        gold,
-        groups[t.mentions.document],
-        source.weight,
-        source.is_users,
-        source.is_labelled,
+        features, t, right, gold, groups[documents], weights[documents], source.is_users, source.is_labelled
     )
 
 

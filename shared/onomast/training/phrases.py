@@ -15,6 +15,8 @@ from onomast.training.namesakes import Namesakes
 _KNOWN = 0.5
 """The fame from which a name needs no context."""
 _MOST_WORDS = 14
+_RARE_WEIGHT = 5
+"""Else the trees would seldom split on a feature that only a few hundred examples have."""
 
 Phrase = tuple[str, str, str, int]
 """The words before a name, the name, the words after it, and its entity."""
@@ -43,7 +45,8 @@ class Phrases:
         for phrases, share in shares.items():
             for before, name, after, entity in phrases() if self._random.random() < share else ():
                 query = Query("0", name, "article", len(before), len(before) + len(name))
-                yield Example(Item(Document("article", before + name + after), (query,)), [entity], group)
+                item = Item(Document("article", before + name + after), (query,))
+                yield Example(item, [entity], group, 1 if phrases == self._typed else _RARE_WEIGHT)
 
     def _after(self, mention: Mention) -> str:
         words = self._text[mention.end : mention.end + 10 * _MOST_WORDS].split(" ")

@@ -26,10 +26,15 @@ def sources_for(ranker: Ranker, draws: list[list[Source]]) -> list[Source]:
     if ranker.name == DEFAULT:
         return [source for draw in draws for source in draw]
     # One model serves both kinds of ids, so half of its articles are read under each.
+    # The weighted examples are for features that the papers' rankers lack.
     return [
         replace(
             source,
-            examples=[example for example in source.examples if example.group < PAPER_ARTICLES],
+            examples=[
+                example
+                for example in source.examples
+                if example.group < PAPER_ARTICLES and example.weight == 1
+            ],
             has_reference=bool(half) and ranker.reference_only and source.kb.manifest.has_reference,
         )
         for half, source in enumerate(draws[0])

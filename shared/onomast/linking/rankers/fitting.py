@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from onomast.arrays import EntityIds, Indexes, Mask, Matrix
+from onomast.arrays import EntityIds, Indexes, Mask, Matrix, Scores
 from onomast.errors import InputError
 from onomast.kb.base import KnowledgeBase
 from onomast.linking.features import VERSION, Features
@@ -34,8 +34,8 @@ class Batch:
     gold: EntityIds
     """By query."""
     group: Indexes
-    """By mention."""
-    weight: float
+    weight: Scores
+    """These two are by mention."""
     is_users: bool
     """Its labels are the user's, and not the dump's links."""
     is_labelled: bool
@@ -101,7 +101,8 @@ class Fitter:
 
     def sample(self, batch: Batch, rows: Indexes, values: Matrix) -> Sample:
         labels = batch.right[rows] if batch.is_labelled else np.full(len(values), np.nan)
-        return Sample.of(values, labels, batch.group[batch.table.mention[rows]], batch.weight)
+        mentions = batch.table.mention[rows]
+        return Sample(values, labels, batch.group[mentions], batch.weight[mentions])
 
     def scores(self, name: str, bagged: Bagged | Halves, batch: Batch, rows: Indexes) -> Column:
         sample, scores = self.rows(name, batch, rows), np.zeros(len(batch.table))

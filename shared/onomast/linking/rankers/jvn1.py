@@ -47,7 +47,7 @@ def _fit(f: Fitter) -> Fit:
 
     def merit(threshold: float) -> float:
         chosen = zip(f.batches, tuning, winners(threshold), strict=True)
-        return sum(b.weight * int((b.right & b.asked & apart)[rows].sum()) for b, apart, rows in chosen)
+        return sum(float(b.weight @ (b.right & b.asked & apart)[rows]) for b, apart, rows in chosen)
 
     threshold = max((step / 20 for step in range(20)), key=merit)
     return Fit({"bagged": bagged.forest}, {"threshold": threshold}, winners(threshold))
