@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from onomast.kb.titles import qualifier_of
 from onomast.kb.types import UNTYPED, FineType
 from onomast.linking.features.table import Column, Feature, Table
 from onomast.linking.mentions.cues import DATELINE
@@ -38,8 +39,10 @@ def _dateline_town(t: Table) -> Column:
     in_dateline = t.each(t.mentions.cues & DATELINE > 0)
     merit = np.zeros(len(t))
     if len(rows := np.flatnonzero(in_dateline & (t.rows.fine_type == FineType.GPE))):
-        towns = noun_uses(t.kb, "leads", t.entity[rows], t.kb.language.settlements)
-        merit[rows] = towns * t.rows.prior[rows] * (t.kb.links(t.entity[rows]) + 1)
+        entities, towns = t.entity[rows], t.kb.language.settlements
+        may_be_town = [qualifier_of(title) in {"", *towns} for title in t.kb.titles(entities)]
+        fame = t.rows.prior[rows] * (t.kb.links(entities) + 1)
+        merit[rows] = noun_uses(t.kb, "leads", entities, towns) * may_be_town * fame
     return np.where(in_dateline, merit / t.each(t.total(merit) + 1e-9), -1)
 
 
