@@ -64,9 +64,13 @@ def _look_like_people(kb: KnowledgeBase, names: Sequence[str]) -> Mask:
     words = kb.words(kb.name_keys(firsts))
     is_given = np.array([len(first) == 1 or is_given_name(first) for first in firsts], bool)
     is_given |= (words.given_name > 0.4) | (words.count < RARE_WORD * kb.total_words)
+    # "Orbán Viktor" ends with the given name.
+    lasts = kb.words(kb.name_keys([person.surname if person else "" for person in parsed]))
+    is_turned = np.array([bool(person and person.is_in_order) for person in parsed], bool)
+    is_name = (words.capitalised > 0.8) & (words.count < COMMON_WORD * kb.total_words)
+    is_given |= is_name & (is_turned | (lasts.given_name > 0.4))
     tokens, rows = tokens_by_row(kb, names)
     heads = np.bincount(rows, kb.language.word_classes(tokens.key) & HEAD, len(names))
-    is_turned = np.array([bool(person and person.is_in_order) for person in parsed], bool)
     looks: Mask = np.array(list(map(bool, parsed)), bool) & is_given & (is_turned | (heads == 0))
     return looks
 
@@ -199,6 +203,7 @@ def _forms_of(kb: KnowledgeBase, start: int, entries: Sequence[Entry]) -> Iterat
     names, rows = _flat(start, [entry.short_names for entry in entries])
     is_telling = _are_telling(kb, names, [entries[row - start] for row in rows.tolist()])
     yield Fit.SHORT, _Forms.of(kb.name_keys(names), rows, Fit.SHORT).where(is_telling)
+    yield Fit.VARIANT, keyed([entry.turned_names for entry in entries], Fit.VARIANT)
     keys, rows = _flat(start, [entry.filed_under for entry in entries])
     yield Fit.VARIANT, _Forms.of(exact_keys(keys), rows, Fit.VARIANT)
 

@@ -23,7 +23,7 @@ from onomast.languages.folding import without_parentheses, words_of
 from onomast.linking.candidates.generation import sense_weights
 from onomast.names import people
 from onomast.names.entries import Entry, Fit
-from onomast.names.organisations import OrganisationName, organisation_name
+from onomast.names.organisations import SECTORS, OrganisationName, organisation_name
 from onomast.names.people import PersonName
 from onomast.names.spelling import respellings
 
@@ -46,6 +46,8 @@ class RowArticles(NamedTuple):
     """The row may be a subsidiary or a child of its subject, so that the match is at best doubtful."""
     qualifiers: Array
     """What its title has in brackets, as strings."""
+    regions: Array
+    """What it has after the row's name and a comma, as in "Perth, Scotland"."""
     is_concept: Mask
     """Wikipedia's links write the name in lower case."""
 
@@ -59,8 +61,7 @@ def _forms(entry: Entry) -> Iterator[tuple[Fit, str]]:
     for person in entry.people:
         others = (other for first in person.first_names for other in people.nicknames(first))
         yield from ((Fit.VARIANT, f"{other} {person.surname}") for other in others)
-        if turned := person.turned():
-            yield Fit.VARIANT, turned.in_order
+    yield from ((Fit.VARIANT, name) for name in entry.turned_names)
 
 
 def articles_by_name(kb: KnowledgeBase, entries: Sequence[Entry]) -> RowArticles:
@@ -84,11 +85,12 @@ def articles_by_name(kb: KnowledgeBase, entries: Sequence[Entry]) -> RowArticles
     order = np.lexsort((-weight, pack(row, article)))
     best = order[run_starts(pack(row, article)[order])]
     best = best[weight[best] > 0]
+    is_attested = np.isin(pack(row, article)[best], pack(row, article)[fit > Fit.SHORT])
     row, article, fit, found = row[best], article[best], fit[best], found[best]
     titles = kb.titles(article)
     is_redirected = found["sources"] & layout.EXACT > 0
-    columns = zip(row.tolist(), titles, is_redirected.tolist(), strict=True)
-    compared = [_by_title(entries[at], title, redirected) for at, title, redirected in columns]
+    columns = zip(row.tolist(), titles, is_redirected.tolist(), is_attested.tolist(), strict=True)
+    compared = [_by_title(entries[at], title, *facts) for at, title, *facts in columns]
     factor, may_be_part = np.array(compared).reshape(-1, 2).T
     return RowArticles(
         row,
@@ -97,12 +99,22 @@ def articles_by_name(kb: KnowledgeBase, entries: Sequence[Entry]) -> RowArticles
         is_in_full=is_redirected & (fit == Fit.FULL),
         may_be_part=may_be_part > 0,
         qualifiers=np.array(list(map(qualifier_of, titles)), object),
+        regions=np.array(list(map(_region, (entries[at] for at in row.tolist()), titles)), object),
         is_concept=2 * found["lower"] > found["links"],
     )
 
 
-def _by_title(entry: Entry, title: str, is_redirected: bool) -> tuple[float, bool]:
-    """How well the title itself fits, and whether it may be that of a parent or a related subject."""
+def _region(entry: Entry, title: str) -> str:
+    name, _, region = title.partition(", ")
+    return region if name in entry.names else ""
+
+
+def _by_title(entry: Entry, title: str, is_redirected: bool, is_attested: bool) -> tuple[float, bool]:
+    """How well the title itself fits, and whether it may be that of a parent or a related subject.
+
+    `is_attested` if more than the row's short name leads to the article. So the dump's redirects and links
+    tell that Honda Motor is Honda, and leave it open whether Sony Financial is Sony.
+    """
     name, full_names = without_parentheses(title), entry.full_names
     factor = 3.0 if name in full_names or name.removeprefix("The ") in full_names else 1.0
     if name != title and (ours := qualifier_of(entry.names[0])):
@@ -114,7 +126,7 @@ def _by_title(entry: Entry, title: str, is_redirected: bool) -> tuple[float, boo
         if listed_as.fits(titled_as):
             return factor * (3 if listed_as.legal_form and titled_as.legal_form else 1), False
         if listed_as.is_trade_after(titled_as) or titled_as.is_trade_after(listed_as):
-            return 1, False
+            return 1, not (is_attested or SECTORS.isdisjoint(listed_as.words[len(titled_as.words) :]))
     if not entry.organisations and words_of(name) in map(words_of, full_names):
         return factor, False
     # A link's text is often that of a related subject: "Sochi" for its airport.

@@ -7,7 +7,6 @@ import numpy as np
 
 from onomast.arrays import (
     EntityIds,
-    Indexes,
     Mask,
     Pairs,
     Rows,
@@ -20,8 +19,9 @@ from onomast.arrays import (
 )
 from onomast.kb.base import KnowledgeBase, TermTable
 from onomast.kb.layout import COUNT_BITS
-from onomast.kb.own_tables import DESCRIPTION_CHARACTERS, tokens_by_row
-from onomast.kb.types import PLACE
+from onomast.kb.own_tables import DESCRIPTION_CHARACTERS, tokens_by_row, types_of
+from onomast.kb.types import PLACE, UNTYPED, FineType
+from onomast.lists.candidates import RowArticles
 from onomast.records import OwnEntity
 from onomast.text.tokens import CAPITAL
 
@@ -40,7 +40,9 @@ _MOST_GAIN = 6.0
 _MISSED = 2.5
 """For a full lead that has nothing of the description."""
 _ELSEWHERE = 3.5
-"""For a person's full lead that has none of the description's places. Its other words then count half."""
+"""For a person's or place's full lead with none of the description's places. Other words then count half."""
+_THERE = 6.0
+"""For a title such as "Perth, Scotland" whose region the description names."""
 _ECHOED, _UNEXPLAINED = 1.0, 2.0
 """For a qualifier such as "(journalist)" that the description has, and for one that it lacks."""
 
@@ -70,18 +72,27 @@ def _held(kb: KnowledgeBase, table: TermTable, articles: EntityIds, terms: Rows)
     )
 
 
+def _echoed(kb: KnowledgeBase, texts: Sequence[str], terms: Rows) -> Scores:
+    """The share of each text's terms that are in its row of `terms`."""
+    pairs = _terms(kb, texts)
+    text = unpack(pairs)[0]
+    found = np.bincount(text, np.isin(pairs, pack(terms.owners, terms.data)), len(texts))
+    shares: Scores = found / np.maximum(np.bincount(text, minlength=len(texts)), 1)
+    return shares
+
+
 def description_odds(
     kb: KnowledgeBase,
     entities: Sequence[OwnEntity],
-    rows: Indexes,
-    articles: EntityIds,
-    qualifiers: Sequence[str],
+    pairs: RowArticles,
     is_person: Mask,
-) -> Scores:
-    """How much likelier each description is for an article's subject than for anyone.
+) -> tuple[Scores, Mask]:
+    """For each pair: how much likelier the description is for the article's subject than for anyone.
 
-    All but `entities` have an entry for each pair of a row and an article.
+    And whether the match is at best doubtful, as for a place that its description puts elsewhere.
+    `is_person` is by pair too.
     """
+    rows, articles, qualifiers = pairs.row, pairs.article, pairs.qualifiers.tolist()
     texts = [entity.description[:DESCRIPTION_CHARACTERS] for entity in entities]
     in_names = _terms(kb, [entity.name for entity in entities])
     terms, places = (
@@ -101,16 +112,23 @@ def description_odds(
 
     lead = np.minimum(kb.term_counts("leads", articles) / _FULL_LEAD, 1)
     only_links = (kb.term_counts("contexts", articles) > 0) * (gain == 0) / 3
-    shared = np.bincount(places.owners, _held(kb, "leads", articles, places)[0], len(rows))
-    elsewhere = lead * (is_person & (places.lengths > 0) & (shared == 0))
-
-    qualified = _terms(kb, qualifiers)
-    is_echoed = (
-        np.bincount(unpack(qualified)[0], np.isin(qualified, pack(terms.owners, terms.data)), len(rows)) > 0
+    types = types_of(entities)[rows]
+    is_place = np.isin(types, (FineType.GPE, FineType.LOC))
+    in_lead, in_links = (
+        np.bincount(places.owners, _held(kb, table, articles, places)[0], len(rows)) > 0
+        for table in ("leads", "contexts")
     )
-    is_unexplained = np.array(list(map(bool, qualifiers)), bool) & ~is_echoed
+    is_elsewhere = (places.lengths > 0) & ~in_lead
+    elsewhere = lead * (is_elsewhere & (is_person | is_place & ~in_links))
 
-    loss = _MISSED * np.maximum(lead, only_links) + _ELSEWHERE * elsewhere + _UNEXPLAINED * is_unexplained
+    echoed = _echoed(kb, qualifiers, terms)
+    is_there = (_echoed(kb, pairs.regions.tolist(), terms) == 1) & (is_place | (types == UNTYPED))
+    # A person's qualifier often has a word more than a description would: "(American politician)".
+    echoed = np.where(is_person, echoed > 0, echoed)
+    unexplained = np.array(list(map(bool, qualifiers)), bool) * (1 - echoed)
+
+    loss = _MISSED * np.maximum(lead, only_links) + _ELSEWHERE * elsewhere + _UNEXPLAINED * unexplained
     told = np.minimum(total / _TELLING, 1)
-    odds: Scores = _NOTES + np.exp(gain * (1 - elsewhere / 2) + _ECHOED * is_echoed - told * loss)
-    return odds
+    odds: Scores = _NOTES + np.exp(gain * (1 - elsewhere / 2) + _ECHOED * echoed - told * loss)
+    is_doubtful = pairs.may_be_part | is_place & is_elsewhere & (echoed == 0)
+    return odds * np.exp(_THERE * is_there), is_doubtful & ~is_there

@@ -108,6 +108,9 @@ def _problem(listed: Listed, first_line: int, first: OwnEntity) -> str | None:
     if not listed.entity.name:
         which = f"entity {quoted(id)}" if id else "the row"
         return f"{which} has no name. Give it one, or choose the column of names with --name-field."
+    if not id:
+        column = quoted(listed.layout.id or "")
+        return f"the row has no id under {column}. Give it one, or choose another column with --id-field."
     if is_nil(id):
         return f"the id {id} would be read as a NIL cluster in answers. Choose another."
     if first != listed.entity and listed.layout.id is None:

@@ -79,10 +79,10 @@ def rank_articles(kb: KnowledgeBase, entities: Sequence[OwnEntity], progress: Pr
         namesakes = _namesake_weights(kb, entries, pairs)
         pairs = RowArticles(*(column[pairs.weight > _HOPELESS * namesakes[pairs.row]] for column in pairs))
         is_person = np.array([bool(entry.people) for entry in entries], bool)[pairs.row]
-        odds = description_odds(kb, some, pairs.row, pairs.article, pairs.qualifiers.tolist(), is_person)
+        odds, is_doubtful = description_odds(kb, some, pairs, is_person)
         weights = pairs.weight * odds
         totals = np.bincount(pairs.row, weights, len(some)) + namesakes
-        shares = np.minimum(weights / totals[pairs.row], np.where(pairs.may_be_part, _AT_BEST_DOUBTFUL, 1))
+        shares = np.minimum(weights / totals[pairs.row], np.where(is_doubtful, _AT_BEST_DOUBTFUL, 1))
         order = np.lexsort((-weights, pairs.row))
         rows = pairs.row[order]
         places = np.arange(len(rows)) - np.searchsorted(rows, rows)

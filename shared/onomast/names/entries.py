@@ -12,6 +12,7 @@ from onomast.names.people import person_name
 from onomast.names.spelling import in_latin_letters, respellings
 
 _WORD = re.compile(r"\w+")
+_INITIAL = re.compile(r"\b\w\.")
 _TURNED = re.compile(r"(\S+) \(([^()]+)\)")
 
 
@@ -54,6 +55,11 @@ class Entry:
         return list(dict.fromkeys([*self.names, *usual]))
 
     @property
+    def turned_names(self) -> list[str]:
+        """A person's in the other order, where the list does not show which word is the surname."""
+        return [turned.in_order for each in self.people if (turned := each.turned())]
+
+    @property
     def bare_names(self) -> list[str]:
         return [each.bare for each in self.organisations if each.bare not in self.names]
 
@@ -66,6 +72,11 @@ class Entry:
     @property
     def acronyms(self) -> list[str]:
         return [] if self.people else [x for each in self.organisations for x in sorted(each.acronyms)]
+
+    def is_abbreviated_as(self, code: str) -> bool:
+        """By the capitals of a name, in their order: GSK for GlaxoSmithKline."""
+        pattern = re.compile(".*".join(map(re.escape, code)))
+        return any(pattern.search(_INITIAL.sub("", name)) for name in self.names if not name.isupper())
 
     def is_trade_after(self, short: str) -> bool:
         return any(each.is_trade_after(organisation_name(short)) for each in self.organisations)

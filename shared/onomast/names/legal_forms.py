@@ -9,15 +9,17 @@ from onomast.languages.folding import words_of
 _BEFORE_THE_NAME = """
     ao, cjsc, cv, jsc, llc, oao, ojsc, ooo, pao, pjsc, pt, sia, tov, uab, zao, ab, oy, joint stock company,
     closed joint stock company, open joint stock company, public joint stock company,
-    limited liability company, obshchestvo s ogranichennoy otvetstvennostyu, aktsionernoe obshchestvo
+    limited liability company, obshchestvo s ogranichennoy otvetstvennostyu, aktsionernoe obshchestvo,
+    aktiebolaget, kabushiki kaisha, koninklijke, sarl, sprl, eurl, osoo
 """
 _NOT_IN_CLEANCO = """
     and company, aktiengesellschaft, aktiebolag, ag and co kg, ag and co kgaa, se and co kg, se and co kgaa,
-    gmbh and co, mbh, fze, fzco, fz llc, dmcc, kk, kabushiki kaisha, pvt, pty, tbk, berhad, na, sa de cv,
+    gmbh and co, mbh, fze, fzco, fz llc, dmcc, kk, pvt, pty, tbk, berhad, na, sa de cv,
     sab de cv, s de rl de cv, sapi de cv, sau, slu, public limited company, limited partnership
 """
 _ALSO_WORDS = frozenset({"at", "ep", "eu", "gp", "is", "ok", "private", "sep", "uk", "unlimited"})
 """cleanco has these, but they more often end a name."""
+_AROUND_THE_NAME = {("pt", "tbk"), ("oy", "ab"), ("ab", "oy")}
 _MOST_WORDS = 9
 
 
@@ -36,7 +38,7 @@ def split_legal_form(words: Sequence[str]) -> tuple[int, int]:
     start, stop = 0, len(words)
     while length := _longest(words[max(1, stop - _MOST_WORDS) : stop], at_end=True):
         stop -= length
-    if stop == len(words):
+    if stop == len(words) or (words[0], words[-1]) in _AROUND_THE_NAME:
         start = _longest(words[: min(stop - 1, _MOST_WORDS)], at_end=False)
     return start, stop
 

@@ -10,11 +10,15 @@ from onomast.names.spelling import is_numeral, latin, sound
 
 _WORD = re.compile(r"[^\s,]+")
 _OF_A_GROUP = frozenset({"companies", "group", "holding", "holdings"})
-_TRADES = frozenset(words_of("""
-    afc airlines airways automotive bancorp brands cf communications electronics energy enterprises
-    entertainment fc financial foods global industries insurance international laboratories motor motors
-    networks partners petroleum pharmaceuticals platforms resources sciences semiconductor semiconductors
-    services software solutions stores supermarkets systems technologies technology therapeutics worldwide
+SECTORS = frozenset(words_of("""
+    airlines airways automotive communications electronics energy entertainment financial foods industries
+    insurance laboratories motor motors networks partners petroleum pharmaceuticals resources sciences
+    semiconductor semiconductors services software solutions stores supermarkets therapeutics
+"""))  # fmt: skip
+"""After a group's name, these often name one of its companies."""
+_TRADES = SECTORS.union(words_of("""
+    afc bancorp brands cf enterprises fc global international platforms systems technologies technology
+    worldwide
 """))  # fmt: skip
 _CONNECTORS = frozenset({"and", "at", "de", "for", "in", "of", "on", "the"})
 _ALIKE = (

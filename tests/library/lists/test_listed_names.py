@@ -20,6 +20,8 @@ LIST = [
     OwnEntity("GZ", "ПАО Зелмарит", type="ORG"),
     OwnEntity("Z4", "Zephon 4", type="WORK"),
     OwnEntity("RX", "Zelmatide"),
+    OwnEntity("P3", "Zhao Quenfu", type="PER"),
+    OwnEntity("BM", "PT Bank Zandiri (Persero) Tbk", type="ORG"),
 ]
 TEXTS = {
     "The trust was set up by Bob Vexmoor. Vexmoor said little.": ["P1", "P1"],
@@ -37,6 +39,8 @@ TEXTS = {
     "They bought THZQ, and Thzq is something else.": ["CARS"],
     "The order went to Thrumley last year.": ["CARS"],
     "The engine came from Bridge, which makes many.": ["BR"],
+    "The firm is led by Quenfu Zhao. Zhao Mary is another.": ["P3"],
+    "The loan came from Bank Zandiri.": ["BM"],
     "The trial of zelmatide ended.": ["RX"],
     "The parts came from Zelmarit.": ["GZ"],
     "She has a Zephon 4, and he has a Zephon 4 Max.": ["Z4"],
@@ -65,6 +69,24 @@ def test_answers_do_not_depend_on_the_other_documents(linker):
         return [(each.doc_id, each.start, each.own_id, each.confidence) for each in answers]
 
     assert found(linker.link(items)) == [each for item in items for each in found(linker.link([item]))]
+
+
+def test_a_list_alone_asks_for_evidence_where_wikipedia_would_know_other_uses(tmp_path):
+    rows = [
+        OwnEntity("PS", "Pellam Storage", ("PSA",), type="ORG"),
+        OwnEntity("GK", "GlaxtonSmeeKarr", ("GSK",), type="ORG"),
+        OwnEntity("TA", "Tolo Arno Networks", description="Sells firewalls.", type="ORG"),
+    ]
+    build_list_kb(rows, tmp_path / "kb", "en")
+    linker = Linker(tmp_path / "kb", only_own=True)
+    texts = {
+        "He had a PSA test.": [],
+        "Pellam Storage rose, and they bought PSA.": ["PS", "PS"],
+        "They bought GSK.": ["GK"],
+        "She likes Tolo Arno and its parks.": [],
+        "They said that Tolo Arno sold more firewalls.": ["TA"],
+    }
+    assert {text: [answer.own_id for answer in linker.link_text(text)] for text in texts} == texts
 
 
 def test_an_explanation_names_the_list(linker):

@@ -59,6 +59,25 @@ def test_a_row_finds_its_article_and_a_namesake_stays_apart(kb, name, type, desc
     assert articles(kb).get("1") == title
 
 
+def test_a_place_is_told_by_its_region_and_a_subsidiary_by_the_redirects(tmp_path):
+    pages = {
+        "Kelmouth": "'''Kelmouth''' is a port with a harbour.",
+        "Kelmouth, Ostria": "'''Kelmouth''' is a town in Ostria.",
+        "Zandt": "'''Zandt''' is a company in [[Kelmouth]].",
+        "Zandt Motor": "#REDIRECT [[Zandt]]",
+    }
+    build(kb := tmp_path / "kb", pages)
+    rows = [
+        OwnEntity("town", "Kelmouth", description="A town in Ostria", type="GPE"),
+        OwnEntity("port", "Kelmouth", description="A port with a harbour", type="GPE"),
+        OwnEntity("motor", "Zandt Motor Co.", type="ORG"),
+        OwnEntity("bank", "Zandt Financial Ltd", type="ORG"),
+    ]
+    town, port, motor, bank = (each.article for each in add_entities(kb, rows).given)
+    assert (town.title, port.title) == ("Kelmouth, Ostria", "Kelmouth")
+    assert (motor.title, motor.is_doubtful, bank.is_doubtful) == ("Zandt", False, True)
+
+
 def test_a_matched_row_gets_its_articles_mentions(kb):
     add_entities(kb, [MOTORS])
     [found] = Linker(kb, only_own=True).link_text(CARS)

@@ -66,7 +66,7 @@ def _lack_evidence(kb: KnowledgeBase, own: Overlay, expanded: Expanded, fits: Fi
         pack(mentions.document[mention], row), pack(mentions.document[fits.name], fits.row)[is_name]
     )
     is_named &= ~needs_a_label(kb, codes)
-    is_doubtful = has_other_uses(kb, codes, own.entities[row]) & ~is_named
+    is_doubtful = has_other_uses(kb, own, codes, row) & ~is_named
 
     @cache
     def has_label(document: int, code: str, row: int) -> bool:

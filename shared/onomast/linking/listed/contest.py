@@ -107,7 +107,9 @@ class Contest:
         t, mentions, shapes = self._t, self._t.mentions, self._t.mentions.shapes
         is_acronym = np.fromiter(map(str.isupper, mentions.names), bool, len(mentions))
         is_rare = (shapes.rarest_count < _RARE_WORD * t.kb.total_words) & (shapes.given_name < 0.5)
-        is_distinct = is_rare & ~is_acronym & ~self._has_bearers | (shapes.word_count > 1)
+        # Only Wikipedia could tell that the first words of Long Beach Shipping are no name of their own.
+        is_distinct = is_rare & ~is_acronym & ~self._has_bearers & (shapes.word_count == 1)
+        is_distinct |= shapes.word_count > (1 if t.kb.pages else 2)
         is_distinct &= mentions.cues & AFTER_PLACE_WORD == 0
         is_person = t.rows.fine_type[self._listed] == FineType.PER
         is_described = self._is_for & ~is_person & (~self._has_bearers | (shapes.surname < 0.5))

@@ -77,11 +77,12 @@ def _fits(t: Table) -> Column:
 def _without_the_list(t: Table, decision: Decision) -> Indexes:
     """The ranker's winner, unless it is an own entity that the name leads to only by a rule of this module.
 
-    Nor is a part of the name enough for an own entity: "Quill Foundation" and "Ann Quill Jr." are others.
+    Nor is a part of the name enough for any row: "Quill Foundation" and "Ann Quill Jr." are others.
     """
     origins = t.rows.origins & ~_LISTED
     is_cut = (origins & ~_CUTS == 0) & (t.rows.origins & _LISTED == 0) | (origins == 1 << Origin.PART)
-    is_ruled = ~t.is_nil & ((origins == 0) | t.kb.is_own(t.entity) & is_cut)
+    is_part = (t.once(list_rows) >= 0) & (t.rows.origins == 1 << Origin.PART)
+    is_ruled = ~t.is_nil & ((origins == 0) | t.kb.is_own(t.entity) & is_cut | is_part)
     others = t.best(np.where(is_ruled, -1, decision.scores))
     others = np.where(decision.scores[others] >= 0.5, others, t.nil_rows)
     return np.where(is_ruled[decision.winner], others, decision.winner)

@@ -213,7 +213,7 @@ def _are_tickers(kb: KnowledgeBase, own: Overlay, text: Analysis, codes: _Hits, 
         pack(_documents(text, first), codes.row), pack(_documents(text, names.first), names.row)
     )
     is_named &= ~needs_a_label(kb, written)
-    return cast(Mask, is_labelled | is_named | ~has_other_uses(kb, written, own.entities[codes.row]))
+    return cast(Mask, is_labelled | is_named | ~has_other_uses(kb, own, written, codes.row))
 
 
 def _surnames(text: Analysis, people: _Hits) -> Indexes:
@@ -222,7 +222,8 @@ def _surnames(text: Analysis, people: _Hits) -> Indexes:
     is_word = (text.tokens.shape[tokens] & (CAPITAL | SINGLE) == CAPITAL) & (
         text.classes[tokens] & STOPWORD == 0
     )
-    tokens = tokens[is_word & text.opening[tokens]]
+    goes_on = following(text.tight & (text.tokens.shape & CAPITAL > 0))
+    tokens = tokens[is_word & text.opening[tokens] & ~goes_on[tokens]]
     return cast(Indexes, tokens[~_is_in_lower_case_too(text, tokens)])
 
 

@@ -67,13 +67,19 @@ def spread(fits: Fits, name_of: Indexes, names: int) -> Fits:
     return Fits(entries.owners, fits.row[entries.data], fits.fit[entries.data])
 
 
-def has_other_uses(kb: KnowledgeBase, codes: Sequence[str], entities: Array) -> Mask:
-    """Whether each code is also a word or a known abbreviation, such as ALL, COO or MS."""
+def has_other_uses(kb: KnowledgeBase, own: Overlay, codes: Sequence[str], rows: Indexes) -> Mask:
+    """Whether each code is also a word or a known abbreviation, such as ALL, COO or MS.
+
+    A list alone knows no abbreviations, so there any three letters may be one, but for the row's initials.
+    """
     keys = kb.name_keys(codes)
     senses = kb.senses(keys, 2).rows
-    is_other = (senses.data["entity"] != entities[senses.owners]) & (senses.data["links"] > 0)
+    is_other = (senses.data["entity"] != own.entities[rows][senses.owners]) & (senses.data["links"] > 0)
     is_word = kb.words(keys).count > RARE_WORD * kb.total_words
-    is_short = np.array([len(code) < 3 for code in codes], bool)
+    lengths = np.array(list(map(len, codes)), np.int64)
+    is_short = lengths < 3
+    for at in np.flatnonzero((lengths == 3) & (kb.pages == 0)).tolist():
+        is_short[at] = not own.entry(int(rows[at])).is_abbreviated_as(codes[at])
     ambiguous: Mask = is_word | is_short | (np.bincount(senses.owners, is_other, len(codes)) > 0)
     return ambiguous
 
