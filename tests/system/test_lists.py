@@ -28,7 +28,7 @@ def test_a_list_alone_serves_a_collection_with_corrections_and_the_dashboard(ope
     (operator.folder / "fix.csv").write_text("name,link\nThornby,C1\n")
     operator.run("kb", "build", "--entities", example.own_list, "--out", "kb")
     options = ["--kb", "kb", "--collection", "news", "--corrections", "fix.csv", "--workers", 1]
-    operator.run("link", "--docs", "news", *options, "-o", "all.csv")
+    assert "--contact" not in operator.run("link", "--docs", "news", *options, "-o", "all.csv").stderr
     found = [(row["name"], row["own_id"] or row["nil_cluster"]) for row in rows(operator.folder / "all.csv")]
     assert found == [
         ("Voltara Cells", "C2"),
@@ -43,7 +43,8 @@ def test_a_list_alone_serves_a_collection_with_corrections_and_the_dashboard(ope
     linked = client.post("/api/link", {"text": "They met Maya E. Dunmore."})
     assert '"own_id": "P1"' in json.dumps(linked)
     assert "Voltara Cells" in operator.run("entities", "--collection", "news").stdout
-    for command in (["kb", "retrain", "kb"], ["match", example.own_list, "--kb", "kb"]):
+    lookups = ["link", "--docs", "news", "--kb", "kb", "--contact", "me@uni-kiel.de"]
+    for command in (["kb", "retrain", "kb"], ["match", example.own_list, "--kb", "kb"], lookups):
         assert "holds a list alone" in operator.run(*command, status=2).stderr
 
 

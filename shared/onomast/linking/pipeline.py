@@ -120,6 +120,8 @@ class Pipeline(Stages):
 
     def misses(self, expanded: Expanded) -> list[Miss]:
         """The queries' names that the dictionary lacks, for the web's "Did you mean"."""
+        if not self.kb.manifest.dumps:  # A list alone has no wiki to ask.
+            return []
         mentions = expanded.mentions
         missing = ((mentions.keys != 0) & ~known(self.kb, mentions.keys)).tolist()
         pairs = zip(expanded.queries, expanded.mention_of.tolist(), strict=True)

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onomast.errors import InputError
+from onomast_workers.jobs.producer import JobOptions
 from onomast_workers.lookups.policy import Policy
 from onomast_workers.lookups.protocol import Endpoint, Reply, read_reply, search_text
 
@@ -76,12 +77,13 @@ def test_lookups_are_off_without_a_contact():
     ("wiki", "api"),
     [
         ("https://de.wikipedia.org/wiki/", "https://de.wikipedia.org/w/api.php"),
-        ("https://wiki.example.org/", "https://wiki.example.org/api.php"),
+        ("https://wiki.example.org/index.php?title=", "https://wiki.example.org/api.php"),
     ],
 )
 def test_lookups_go_to_the_kbs_own_wiki_by_default(wiki, api):
-    assert Endpoint.checked(None, " me@uni-kiel.de ", wiki) == Endpoint(api, "me@uni-kiel.de")
-    assert Endpoint.checked("http://127.0.0.1/api.php", "me", wiki).url == "http://127.0.0.1/api.php"
+    assert JobOptions(contact=" me@uni-kiel.de ").endpoint(wiki) == Endpoint(api, "me@uni-kiel.de")
+    url = "http://127.0.0.1/api.php"
+    assert JobOptions(contact="me", lookup_url=url).endpoint(wiki).url == url
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from onomast.corrections.rows import CorrectionsFile
 from onomast.errors import InputError, quoted
 from onomast.formats.corpus import Corpus
 from onomast.kb.base import KnowledgeBase
+from onomast.kb.manifest import require_articles
 from onomast.linking.pipeline import Pipeline
 from onomast.records import Settings
 from onomast.versions import code_version
@@ -91,6 +92,8 @@ class Plan:
         options.check()
         self.options = options
         self.kb = kb = KnowledgeBase(kb_path)
+        if options.contact is not None:
+            require_articles(kb_path, kb.manifest, "--contact")
         self.endpoint = options.endpoint(kb.manifest.url_prefix)
         self.pipeline = pipeline = Pipeline(kb, options.settings, options.model)
         rows = checked(pipeline, options.corrections) if options.corrections else ()

@@ -34,15 +34,12 @@ class Endpoint(Struct, frozen=True):
     contact: str
 
     @classmethod
-    def checked(cls, url: str | None, contact: str | None, wiki: str | None = None) -> "Endpoint | None":
-        """The endpoint that the operator's options name, or None if they leave lookups off.
-
-        `wiki` is the start of the addresses of the KB's pages, and gives the default for `url`.
-        """
+    def checked(cls, url: str | None, contact: str | None) -> "Endpoint | None":
+        """The endpoint that the operator's options name, or None if they leave lookups off."""
         check_options(url, contact)
         if contact is None:
             return None
-        url = _checked_url(url.strip() if url else api_of(wiki) if wiki else DEFAULT_URL)
+        url = _checked_url(url.strip() if url else DEFAULT_URL)
         return cls(url, checked_contact(contact, url))
 
     @property
@@ -58,11 +55,6 @@ def check_options(url: str | None, contact: str | None) -> None:
         return
     checked_contact(contact, None if url is None else _checked_url(url.strip()))
     Policy.from_environment()  # A bad setting is refused now, and not by every batch.
-
-
-def api_of(wiki: str) -> str:
-    """MediaWiki's usual layouts: pages under /wiki/ go with /w/api.php, and others with /api.php."""
-    return f"{wiki.removesuffix('wiki/')}w/api.php" if wiki.endswith("/wiki/") else f"{wiki}api.php"
 
 
 def _checked_url(url: str) -> str:
