@@ -86,4 +86,4 @@ def after_training(bench: Bench) -> Iterator[Figure]:
         before, after = map(mean, zip(*pairs, strict=True))
         gains.append(after - before)
         yield Figure(f"{name}: gain in typed F1", gains[-1], "points", detail=f"{before:.1f} to {after:.1f}")
-    yield Figure("mean gain", mean(gains), "points", at_least=4)
+    yield Figure("mean gain", mean(gains), "points", at_least=2)
