@@ -84,6 +84,13 @@ def test_what_a_text_says_outright_decides(real, marked, title):
     assert titles(Linker(real, ids="wikipedia"), marked) == [title]
 
 
+def test_a_date_is_no_name(real):
+    answers = Linker(real).link_text(
+        "Boeing said the dividend is payable March 31 to holders of record February 25."
+    )
+    assert [answer.name for answer in answers] == ["Boeing"]
+
+
 def test_an_alias_that_the_user_gave_wins(real, tmp_path):
     kb = shutil.copytree(real, tmp_path / "kb", copy_function=os.link)
     add_entities(kb, [OwnEntity("B1", "The Old Lady", same_as="Bank of England")])

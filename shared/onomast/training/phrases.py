@@ -15,8 +15,9 @@ from onomast.training.namesakes import Namesakes
 _KNOWN = 0.5
 """The fame from which a name needs no context."""
 _MOST_WORDS = 14
-_RARE_WEIGHT = 5
-"""Else the trees would seldom split on a feature that only a few hundred examples have."""
+_RARE_WEIGHT = 2
+"""Else the trees would seldom split on a feature that only a few hundred examples have. With more,
+they answer NIL too readily in short texts."""
 
 Phrase = tuple[str, str, str, int]
 """The words before a name, the name, the words after it, and its entity."""

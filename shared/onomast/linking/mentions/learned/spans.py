@@ -9,7 +9,7 @@ import numpy as np
 from onomast.arrays import Array, Counts, Flags, Indexes, Keys, Mask, Matrix, offsets, pick
 from onomast.kb.base import KnowledgeBase, Senses
 from onomast.kernels import kernel
-from onomast.languages.language import AND, FOR, PARTICLE, STOPWORD, SUFFIX, THE
+from onomast.languages.language import AND, DATE, FOR, PARTICLE, STOPWORD, SUFFIX, THE
 from onomast.linking.mentions.analysis import Analysis, following, previous
 from onomast.linking.mentions.learned.titles import TRAITS
 from onomast.text.tokens import (
@@ -176,7 +176,9 @@ def _is_possible(kb: KnowledgeBase, text: Analysis, spans: Spans, free: Mask) ->
     )
     is_known_number = (shape[first] & NUMBER > 0) & (capitals > 0) & is_known
     possible: Mask = (free & (capitals > 0) | is_known) & ~((words == 1) & never_alone & ~is_known_number)
-    return possible
+    # Wikipedia has an article for "March 31", but a text does not name it.
+    numbers, dates = total_of(shape & NUMBER > 0, first, last), total_of(text.classes & DATE > 0, first, last)
+    return possible & ~((numbers > 0) & (dates > 0) & (numbers + dates == words))
 
 
 def possible_names(kb: KnowledgeBase, text: Analysis, traits: Matrix, quoted: Mask) -> Spans:

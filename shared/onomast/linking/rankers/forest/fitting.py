@@ -1,6 +1,9 @@
 """Fitting the default ranker. Each forest learns from scores that the one before gave to unseen articles."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from onomast.arrays import Indexes, Mask, Scores
 from onomast.linking.features import table_of
@@ -14,6 +17,8 @@ SECOND = Boosting(trees=130, depth=7, rate=0.08, features=0.2, shrinkage=20)
 JUDGE = Boosting(trees=70, depth=6, rate=0.12)
 CALIBRATOR = Boosting(trees=25, depth=4, rate=0.2, features=0.5)
 _MOST_DOUBT, _ENOUGH_QUERIES = 0.7, 6000
+_UNKNOWN_WEIGHT = 1.8
+"""For the calibrator. Other text names unknown entities more often than the dump's examples do."""
 
 
 def _doubt(batches: Sequence[Batch]) -> float:
@@ -61,7 +66,9 @@ def fit(f: Fitter) -> Fit:
     for b, e, scores, best in scored:
         winner = e.add_nil_scores(b.table, scores, best, unseen("nil", judge, b, e, best))
         winners.append(winner[leaders(b.table, scores, winner)])
-        parts.append(sample("calibrator", b, e, best, winner, b.table.mentions.asked))
+        part = sample("calibrator", b, e, best, winner, b.table.mentions.asked)
+        is_unknown = b.right[b.table.nil_rows][b.table.mentions.asked] & (not b.is_users)
+        parts.append(replace(part, weights=part.weights * np.where(is_unknown, _UNKNOWN_WEIGHT, 1)))
     calibrator = f.boost("calibrator", CALIBRATOR, parts)
     forests = {
         "first": first.half,
