@@ -1,4 +1,4 @@
-"""Runs the rows that it is asked for, and prints each figure beside its target."""
+"""Runs the rows that it is asked for, prints each figure beside its bound, and fails if one is past it."""
 
 import argparse
 import os
@@ -14,10 +14,8 @@ from ops.bench.figures import Bench
 ROWS = {
     "accuracy": "accuracy:every_ranker",
     "real-size": "real_size:shape",
-    "ablations": "accuracy:ablations",
     "gum-train": "accuracy:with_gum_train",
     "seeds": "accuracy:three_seeds",
-    "transfer": "transfer:smaller_dumps",
     "raw-text": "raw_text:against_peers",
     "one-answer": "raw_text:two_answers",
     "typed": "typed:against_peers",
@@ -28,7 +26,6 @@ ROWS = {
     "spacy": "linking:against_spacy",
     "spacy-ner": "finding:against_spacy_ner",
     "interfaces": "interfaces:every_interface",
-    "dashboard": "serving:dashboard",
     "entities": "entities:entities",
     "ten-million": "entities:ten_million",
     "corrections": "corrections:corrections",
@@ -40,16 +37,15 @@ ROWS = {
     "namesakes": "clustering:namesakes",
     "one-name": "clustering:one_name",
     "own-entities": "own_entities:added_back",
+    "own-namesake": "own_entities:mercury",
     "lists": "lists:accuracy",
     "long-list": "lists:million_rows",
-    "own-namesake": "own_entities:mercury",
     "queues": "queues:against_linker",
     "two-workers": "queues:two_workers",
     "million": "queues:million",
     "first-link": "queues:first_link",
     "book": "queues:book",
     "collection": "collections:ten_jobs",
-    "collection-cost": "collections:daily_cost",
     "sizing": "sizing:parts_of_a_cluster",
     "day-of-changes": "collections:day_of_changes",
     "readers": "readers:readers",

@@ -1,9 +1,8 @@
-"""Every ranker on every measuring set, the default's confidence, and what each of its parts adds."""
+"""Every ranker on every measuring set, the default's confidence, and what a refit or training changes."""
 
 import os
 import shutil
 import time
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import mean
 
@@ -11,15 +10,10 @@ import numpy as np
 
 from onomast import Linker
 from onomast.formats.gold import is_nil, read_gold
-from onomast.linking.features.coherence import NEIGHBOURS, RELATED
-from onomast.linking.features.types import TYPE_FIT
-from onomast.linking.rankers import DEFAULT, RANKERS, forest
-from onomast.progress import usable_cores
+from onomast.linking.rankers import DEFAULT, RANKERS
 from onomast.records import Answer, Ids
 from onomast.scoring.queries import Scores, score
 from onomast.training import labelled
-from onomast.training.dump import Dump
-from onomast.training.examples import batches_of
 from onomast.training.retrain import retrain
 from ops.bench import inputs, raw_text, typed
 from ops.bench.clustering import kb_with_reference, labels
@@ -28,15 +22,14 @@ from ops.bench.figures import Bench, Figure
 SETS = ("gum-dev", "rss-500", "reddit-posts")
 GOLDS: dict[Ids, str] = {"wikipedia": "gold.tab", "reference": "gold-reference.tab"}
 BINS, SEEDS = 10, 3
-TARGETS = {
-    "dev accuracy": (80.3, None),
-    "expected calibration error": (None, 4.5),
+BOUNDS = {
+    "dev accuracy": (81, None),
+    "expected calibration error": (None, 3.5),
     "link F1 on untuned/": (60, None),
     "link F1 on raw/": (81.5, None),
     "typed F1": (65, None),
 }
 """Under today's figures by the noise of a refit, so that only a real loss fails."""
-PARTS = {"types": (*TYPE_FIT, "type_support"), "the link graph": (*RELATED, *NEIGHBOURS)}
 
 
 def _gold(bench: Bench, name: str, ids: Ids) -> dict[str, str]:
@@ -77,7 +70,7 @@ def _confidence(bench: Bench, answers: dict[str, list[Answer]], ids: Ids) -> Ite
 
     confidence, right = _judged(bench, answers, ids)
     error = 100 * calibration_error(confidence, right)
-    yield Figure(f"expected calibration error, {GOLDS[ids]}", error, "%", at_most=4.5)
+    yield Figure(f"expected calibration error, {GOLDS[ids]}", error, "%", at_most=3.5)
     yield Figure(f"AUROC, {GOLDS[ids]}", 100 * roc_auc_score(right, confidence), "%", at_least=77)
 
 
@@ -130,13 +123,6 @@ def _tuning_scores(bench: Bench, linker: Linker) -> dict[str, float]:
     }
 
 
-def _means(runs: Sequence[dict[str, float]], label: str, unit: str) -> Iterator[Figure]:
-    for name in runs[0]:
-        values = [run[name] for run in runs]
-        bounds = TARGETS.get(name, (None, None)) if unit == "%" else (None, None)
-        yield Figure(label + name, mean(values), unit, *bounds, ", ".join(f"{x:.1f}" for x in values))
-
-
 def three_seeds(bench: Bench) -> Iterator[Figure]:
     """The KB's own models, which are of seed 0, and two more fits of the detector and the default ranker.
 
@@ -156,28 +142,9 @@ def three_seeds(bench: Bench) -> Iterator[Figure]:
                 "link F1 on untuned/": mean(x.link_f1 for x in raw_text.qualities(bench, linker, "untuned")),
             }
             runs.append(measured | _tuning_scores(bench, linker))
-    yield from _means(runs, "", "%")
-
-
-def ablations(bench: Bench) -> Iterator[Figure]:
-    """The change on the tuning sets when `forest` is fitted anew without some features, over three seeds."""
-    linker = Linker(inputs.kb(bench), ids="wikipedia")
-    pipeline, changes = linker.pipeline, defaultdict(list)
-    for seed in range(SEEDS):
-        draws = Dump(pipeline.kb.path, seed).sources(pipeline.detector)
-        batches = [
-            batch for draw in draws for source in draw for batch in batches_of(source, pipeline.ranker)
-        ]
-        scores = {}
-        for part, features in {"": (), **PARTS}.items():
-            pipeline.model = forest.ranker(features).fitted(batches, usable_cores(), seed).model(DEFAULT, "")
-            scores[part] = _tuning_scores(bench, linker)
-        for part in PARTS:
-            changes[part].append(
-                {x: scores[part][x] - whole for x, whole in scores[""].items() if "span" not in x}
-            )
-    for part, runs in changes.items():
-        yield from _means(runs, f"without {part}: ", "points")
+    for name in runs[0]:
+        values, bounds = [run[name] for run in runs], BOUNDS.get(name, (None, None))
+        yield Figure(name, mean(values), "%", *bounds, ", ".join(f"{x:.1f}" for x in values))
 
 
 def with_gum_train(bench: Bench) -> Iterator[Figure]:

@@ -86,9 +86,9 @@ def whole_build(bench: Bench) -> Iterator[Figure]:
             usages.append(measure(build, cwd=scratch))
         size = _linking_size(scratch / "kb-ours")
     ours, last = usages
-    yield Figure("CPU time over 0.2.0's", ours.cpu / last.cpu, at_most=1.15, detail=f"{ours}; 0.2.0 {last}")
+    yield Figure("CPU time over 0.2.0's", ours.cpu / last.cpu, at_most=1, detail=f"{ours}; 0.2.0 {last}")
     yield Figure("peak memory", ours.memory / 1e9, "GB", at_most=4)
-    yield Figure("the part of the KB that linking needs", size / MB, "MB", at_most=390)
+    yield Figure("the part of the KB that linking needs", size / MB, "MB", at_most=330)
 
 
 def wikidata_ids(bench: Bench) -> Iterator[Figure]:

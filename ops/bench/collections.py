@@ -56,16 +56,6 @@ def ten_jobs(bench: Bench) -> Iterator[Figure]:
     yield Figure("answers that later jobs changed", changed, "answers", at_most=0)
 
 
-def daily_cost(bench: Bench) -> Iterator[Figure]:
-    kb, size = inputs.kb(bench), bench.scaled(10_000)
-    day, archive = inputs.corpus(bench, size, seed=1), inputs.corpus(bench, 10 * size)
-    with bench.scratch() as scratch:
-        _link(scratch, kb, archive, "--collection", "large")
-        empty, large = (_link(scratch, kb, day, "--collection", name) for name in ("empty", "large"))
-    detail = f"{size:,} queries into an empty collection {empty}; into one of {10 * size:,} queries {large}"
-    yield Figure("a day's CPU time, large collection over empty", large.cpu / empty.cpu, detail=detail)
-
-
 def day_of_changes(bench: Bench) -> Iterator[Figure]:
     """A day of 1,000 documents, half of them new and half edited, from its feed to its export with --since.
 

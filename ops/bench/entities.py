@@ -29,7 +29,7 @@ def entities(bench: Bench) -> Iterator[Figure]:
 
 
 def ten_million(bench: Bench) -> Iterator[Figure]:
-    """On SQLite, and with no targets. Making the store takes some minutes and 8 GB of disk."""
+    """On SQLite, and with no bounds. Making the store takes some minutes and 8 GB of disk."""
     with bench.scratch() as folder:
         figures = _on("SQLite", bench, f"sqlite:///{folder}/store.db", folder, bench.scaled(10 * DOCUMENTS))
         yield from (replace(each, at_most=None) for each in figures)

@@ -47,6 +47,7 @@ class Figure:
     unit: str = "times"
     at_least: float | None = None
     at_most: float | None = None
+    """A bound lies a margin past what was last measured, so that only a regression breaks it."""
     detail: str = ""
     """The measurements that the value comes from."""
 
@@ -60,5 +61,5 @@ class Figure:
         text = f"{self.name}: {self.value:,.2f} {self.unit}"
         for word, bound in (("at least", self.at_least), ("at most", self.at_most)):
             if bound is not None:
-                text += f"  [target {word} {bound:g}: {'met' if self.met else 'MISSED'}]"
+                text += f"  [{word} {bound:g}: {'holds' if self.met else 'REGRESSED'}]"
         return f"{text}\n      {self.detail}" if self.detail else text

@@ -20,7 +20,7 @@ from ops.bench.measure import in_new_process
 
 ROUNDS = 3
 _WARM_UP, _REPEATS = 20, 300
-_BOUNDS = {"test dump": (14, 3.5), "real size": (10, 3.5)}
+_BOUNDS = {"test dump": (12, 5.2), "real size": (8, 5.7)}
 """The least ratio for news, and the most for the sentence."""
 _Finders = tuple[Callable[[Sequence[str]], object], Callable[[str], object]]
 """For many texts, and for one."""

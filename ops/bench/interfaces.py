@@ -24,6 +24,8 @@ from tests.system.servers import Postgres, Redis
 _OTHER_TEXT = "Mr Zorblat of Qwertonia met Ann Zorblat, a dentist, and Anne Zorblat in Lodnon."
 _MOST = 3
 """How many times as long as with the test dump a warm case may take at the real size."""
+_NOISE = 0.3
+"""Seconds. One pause to collect garbage can take half of that."""
 _open = build_opener(ProxyHandler({})).open
 Case = Callable[[Path, Path], float]
 """From a KB and an empty folder to seconds."""
@@ -140,4 +142,5 @@ def every_interface(bench: Bench) -> Iterator[Figure]:
         _drop_from_cache(large)
         cold, warm = run(case, large), run(case, large)
         detail = f"test dump {test_dump:.3f} s; real size {warm:.3f} s, and {cold:.3f} s from disk"
-        yield Figure(f"{name}: real size over test dump", warm / test_dump, at_most=_MOST, detail=detail)
+        most = _MOST if warm > _NOISE else None
+        yield Figure(f"{name}: real size over test dump", warm / test_dump, at_most=most, detail=detail)

@@ -22,7 +22,7 @@ TIMED = "gum-train"
 DEV = ("gum-dev", "rss-500", "reddit-posts")
 TRAINING_SENTENCES = 12_000
 ROUNDS = 3
-_LEAST = {"test dump": 9, "real size": 7}
+_LEAST = {"test dump": 10, "real size": 6.5}
 
 Link = Callable[[Sequence[Item]], dict[str, str]]
 

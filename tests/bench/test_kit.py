@@ -54,6 +54,6 @@ def test_an_input_that_was_left_half_made_is_made_again(tmp_path):
     assert [path.name for path in folder.iterdir()] == ["whole"]
 
 
-def test_a_missed_target_says_so():
-    assert "MISSED" in str(Figure("speed", 4.99, at_least=5))
+def test_a_figure_past_its_bound_says_so():
+    assert "REGRESSED" in str(Figure("speed", 4.99, at_least=5))
     assert [Figure("memory", value, at_most=1.3).met for value in (1.3, 1.31)] == [True, False]

@@ -199,6 +199,8 @@ def every_form(kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str]) ->
         if name in web and mentions.asked[index]:
             entries.append((index, Origin.WEB, web[name]))
     is_answered = missing & (mentions.asked | (mentions.relation == Relation.SAME))
+    if not is_answered.any():
+        return as_written(kb, mentions, {}) + Variants.of(kb, entries)
     entries += _as_lists_write(kb, mentions, np.flatnonzero(is_answered))
     has_rare_word = mentions.shapes.rarest_count < _RARE + _RARE_SHARE * kb.total_words
     misspelt = np.flatnonzero(is_answered & has_rare_word)

@@ -32,30 +32,24 @@ _AMONG_RIVALS = (
 )  # fmt: skip
 """These tell a name's candidates apart. The NIL decision, which sees only the best one, does without them."""
 
+_LOCAL = (*_OF_NAME, *_OF_CANDIDATE, *_AMONG_RIVALS)
+_TRAITS = (*MARGINS, *_OF_NAME, *_OF_CANDIDATE, "neighbours", *OTHER_NAMES)
 
-def ranker(without: Sequence[str] = ()) -> Ranker:
-    def kept(*names: str) -> tuple[str, ...]:
-        return tuple(name for name in names if name not in without)
-
-    local = kept(*_OF_NAME, *_OF_CANDIDATE, *_AMONG_RIVALS)
-    traits = kept(*MARGINS, *_OF_NAME, *_OF_CANDIDATE, "neighbours", *OTHER_NAMES)
-    forests = {
-        "first": local,
-        "second": kept(*local, *SECOND_PASS),
-        "nil": traits,
-        "calibrator": (*traits, *VERDICT),
-    }
-    return Ranker(
+RANKERS = (
+    Ranker(
         "forest",
         variants.every_form,
-        local,
+        _LOCAL,
         decide,
         fit,
-        forests,
+        {
+            "first": _LOCAL,
+            "second": (*_LOCAL, *SECOND_PASS),
+            "nil": _TRAITS,
+            "calibrator": (*_TRAITS, *VERDICT),
+        },
         own_features=frozenset({*SECOND_PASS, *MARGINS, *VERDICT}),
         limits=Limits(query=12, context=4, other_form=3, guesses=True, famous=3),
         expansion=Expansion(context=True, pooling=True),
-    )
-
-
-RANKERS = (ranker(),)
+    ),
+)
