@@ -1,7 +1,5 @@
 """The default ranker: two passes over the candidates, a NIL decision, and a calibrated confidence."""
 
-from collections.abc import Sequence
-
 from onomast.linking.candidates import variants
 from onomast.linking.candidates.generation import Limits
 from onomast.linking.features.coherence import OTHER_NAMES, SECOND_PASS
