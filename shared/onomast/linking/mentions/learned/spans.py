@@ -178,7 +178,8 @@ def _is_possible(kb: KnowledgeBase, text: Analysis, spans: Spans, free: Mask) ->
     possible: Mask = (free & (capitals > 0) | is_known) & ~((words == 1) & never_alone & ~is_known_number)
     # Wikipedia has an article for "March 31", but a text does not name it.
     numbers, dates = total_of(shape & NUMBER > 0, first, last), total_of(text.classes & DATE > 0, first, last)
-    return possible & ~((numbers > 0) & (dates > 0) & (numbers + dates == words))
+    possible &= ~((numbers > 0) & (dates > 0) & (numbers + dates == words))
+    return possible
 
 
 def possible_names(kb: KnowledgeBase, text: Analysis, traits: Matrix, quoted: Mask) -> Spans:
