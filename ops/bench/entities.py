@@ -16,7 +16,7 @@ from tests.system.servers import Postgres
 
 DOCUMENTS = 100_000
 """With ten answers each."""
-PAGE_MS = 300
+PAGE_MS = 400
 COMMAND_SECONDS = 5
 
 

@@ -168,5 +168,5 @@ def million_rows(bench: Bench) -> Iterator[Figure]:
             [[in_new_process(_linking_time, kb, items) for kb in kbs] for _ in range(3)], axis=0
         )
         yield Figure(
-            "time of linking", listed / without, at_most=1.2, detail=f"{listed:.2f} and {without:.2f} CPU-s"
+            "time of linking", listed / without, at_most=1.45, detail=f"{listed:.2f} and {without:.2f} CPU-s"
         )

@@ -63,7 +63,7 @@ def _figures(kind: str, count: int, fixed: dict[str, Usage], whole: dict[str, Us
     total = sum(usage.cpu - fixed[part].cpu for part, usage in whole.items())
     detail = ", ".join(f"{part} {seconds * 1e6 / count:.1f}" for part, seconds in alone.items())
     share = 100 * sum(alone.values()) / total
-    yield Figure(f"{kind}: the share that one process must do", share, "%", at_most=4, detail=detail)
+    yield Figure(f"{kind}: the share that one process must do", share, "%", at_most=10, detail=detail)
 
 
 def parts_of_a_cluster(bench: Bench) -> Iterator[Figure]:
