@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import count
 
 from msgspec.structs import replace
 
@@ -15,20 +16,20 @@ def nil_id(number: int) -> str:
 
 def cluster_answers(answers: Sequence[Answer]) -> list[Answer]:
     """The answers in the same order, with NIL ids that count up by each cluster's first position."""
+    nils = [index for index, answer in enumerate(answers) if answer.nil or answer.link is None]
+    nils.sort(key=lambda index: answers[index].position)
     blocks: dict[str, dict[int, bytes]] = defaultdict(dict)
-    groups = []
-    for index, answer in enumerate(answers):
-        if answer.nil:
-            blocks[answer.nil.block][index] = answer.nil.signature
-        elif answer.link is None:
-            groups.append([index])
+    for index in nils:
+        if nil := answers[index].nil:
+            blocks[nil.block][index] = nil.signature
+    firsts = {}
     for block, signatures in blocks.items():
-        indexes = list(signatures)
-        clusters = partition(block, list(signatures.values()))
-        groups += ([indexes[member] for member in cluster] for cluster in clusters)
-    groups.sort(key=lambda group: min((answers[index].position, index) for index in group))
+        if len(indexes := list(signatures)) > 1:
+            for cluster in partition(block, list(signatures.values())):
+                for member in cluster:
+                    firsts[indexes[member]] = indexes[cluster[0]]
+    ids: dict[int, str] = defaultdict(map(nil_id, count(1)).__next__)
     numbered = list(answers)
-    for number, group in enumerate(groups, 1):
-        for index in group:
-            numbered[index] = replace(answers[index], nil_cluster=nil_id(number))
+    for index in nils:
+        numbered[index] = replace(answers[index], nil_cluster=ids[firsts.get(index, index)])
     return numbered

@@ -93,16 +93,19 @@ def _grouped(items: Iterable[_Item], keys: Iterable[Hashable]) -> list[list[_Ite
 def _joined(groups: Sequence[_Group]) -> _Group:
     if len(groups) == 1:
         return groups[0]
-    return _Group(
-        [index for group in groups for index in group.members],
-        [index for group in groups for index in group.known],
-        groups,
-    )
+    joined = _Group([], [], groups)
+    for group in groups:
+        joined.members += group.members
+        joined.known += group.known
+    return joined
 
 
 def _by_title_and_chain(groups: Sequence[_Group]) -> list[_Group]:
     """A chain follows a title that the ranker gave any of its mentions, but two titles stay apart."""
     profiles = [group.profile for group in groups]
+    chains = [chain for profile in profiles for chain in profile.chains]
+    if len(set(chains)) == len(chains) and not any(profile.title for profile in profiles):
+        return list(groups)
     owners: dict[int, str | int] = {}
     for number, profile in sorted(enumerate(profiles), key=lambda pair: not pair[1].title):
         for chain in profile.chains:

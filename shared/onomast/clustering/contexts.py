@@ -10,11 +10,12 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from onomast.arrays import Array, Counts, Indexes, Keys, Offsets, Scores, offsets
 from onomast.clustering.selection import first_occurrences, heaviest
 from onomast.clustering.vocabulary import Vocabulary
-from onomast.kernels import kernel
+from onomast.kernels import kernel, unchecked_kernel
 from onomast.text.tokens import tokenize
 
 Entries = Array
@@ -30,8 +31,9 @@ _FILLING = np.iinfo(ENTRY).max
 """It sorts after every entry."""
 _COMMON, _RARE = 4.0, 9.0
 """Commoner words weigh nothing, and rarer ones no more than these."""
-_REACH, _NEAR = 60, 10.0
-"""In words. Nearness is 1 / (1 + distance / _NEAR)², and a word's weight is rarity * √(summed nearness)."""
+_REACH = 60
+_NEARNESS = 1 / (1 + np.arange(_REACH + 1) / 10) ** 2
+"""By a word's distance from the name. Its weight is rarity * √(summed nearness)."""
 _ANYWHERE = 0.01
 """The nearness that every use of a word has, wherever it stands in the document."""
 _SIDE = np.arange(1, 5)
@@ -40,7 +42,7 @@ _COMMON_NEIGHBOUR, _RARE_NEIGHBOUR, _NEIGHBOUR_DECAY = 3.0, 7.0, 0.7
 """A neighbour weighs rarity / distance ** decay. Stop words count, since "in" tells a town from its team."""
 
 
-class MentionContexts(NamedTuple):
+class MentionContexts(Struct, frozen=True, gc=False):
     """Unit vectors, or empty."""
 
     topic: bytes
@@ -60,16 +62,11 @@ class _Mentions(NamedTuple):
     """How many mentions each document has."""
 
 
-class Stacked(NamedTuple):
+def stacked(contexts: Sequence[bytes]) -> tuple[Entries, Offsets]:
     """Several contexts, for a kernel: the i-th is entries[ptr[i]:ptr[i + 1]]."""
-
-    entries: Entries
-    ptr: Offsets
-
-
-def stacked(contexts: Sequence[bytes]) -> Stacked:
-    lengths = [len(context) // ENTRY.itemsize for context in contexts]
-    return Stacked(np.frombuffer(b"".join(contexts), ENTRY), np.array([0, *accumulate(lengths)]))
+    size = ENTRY.itemsize
+    ptr = [end // size for end in accumulate(map(len, contexts), initial=0)]
+    return np.frombuffer(b"".join(contexts), ENTRY), np.array(ptr)
 
 
 @kernel
@@ -106,8 +103,8 @@ def mention_contexts(
     first_tokens = np.searchsorted(tokens.start, origins)
     del tokens  # A book's are most of the memory that this takes.
     mentions = _Mentions(starts, ends, first_tokens, counts)
-    pairs = zip(_topics(hashes, rarities, mentions), _neighbours(hashes, rarities, mentions), strict=True)
-    return [MentionContexts(*pair) for pair in pairs]
+    topics, neighbours = _topics(hashes, rarities, mentions), _neighbours(hashes, rarities, mentions)
+    return list(map(MentionContexts, topics, neighbours))
 
 
 def _as_bytes(entries: Entries, lengths: Counts) -> list[bytes]:
@@ -145,7 +142,7 @@ def _topics(hashes: Keys, rarities: Scores, mentions: _Mentions) -> list[bytes]:
     return _as_bytes(entries, lengths)
 
 
-@kernel
+@unchecked_kernel
 def _weigh(
     hashes: Keys, rarities: Scores, starts: Indexes, ends: Indexes, entries: Entries, lengths: Counts
 ) -> None:
@@ -170,7 +167,7 @@ def _weigh(
                 if nearness[word] == 0:
                     candidates[count], nearness[word] = word, anywhere[word]
                     count += 1
-                nearness[word] += 1 / (1 + max(start - token, token - end + 1) / _NEAR) ** 2
+                nearness[word] += _NEARNESS[max(start - token, token - end + 1)]
         for word in word_at[start:end]:
             if word >= 0:
                 nearness[word] = 0  # Namesakes share the name itself.
@@ -185,7 +182,7 @@ def _weigh(
         _write_unit_vector(words, hashes, weights, entries[mention])
 
 
-@kernel
+@unchecked_kernel
 def _topical_words(word_at: Indexes, rarities: Scores, anywhere: Scores) -> Indexes:
     """The only words that can enter a context without being near its mention.
 
@@ -202,7 +199,7 @@ def _topical_words(word_at: Indexes, rarities: Scores, anywhere: Scores) -> Inde
     return heaviest(words[:count], weights, WORDS)
 
 
-@kernel
+@unchecked_kernel
 def _write_unit_vector(words: Indexes, hashes: Keys, weights: Scores, entries: Entries) -> None:
     """Write an entry for each of `words`, which index `hashes` and `weights`."""
     square = 0.0
@@ -220,7 +217,7 @@ def mean_context(contexts: Sequence[bytes], shares: Sequence[float]) -> bytes:
     return mean.tobytes()
 
 
-@kernel
+@unchecked_kernel
 def _average(entries: Entries, ptr: Offsets, shares: Scores) -> Entries:
     """The unsorted entries of the mean of stacked contexts. `shares` (contexts,) add up to 1."""
     size = len(entries)

@@ -21,9 +21,10 @@ from onomast.records import Clusterer, EntityType, NilMention
 
 BY_NAME, BY_CONTEXT = "name:", "context:"
 _BLOCK_CHARACTERS = 40
+_FULL_CONTEXT = WORDS * ENTRY.itemsize
 
 
-class NilInput(Struct, frozen=True):
+class NilInput(Struct, frozen=True, gc=False):
     name: str
     """As written in the document."""
     full_name: str
@@ -44,7 +45,7 @@ Documents = Sequence[tuple[str, Sequence[NilInput]]]
 """Readable texts, each with its NIL answers."""
 
 
-class _KnownName(Struct, frozen=True):
+class _KnownName(Struct, frozen=True, gc=False):
     """A name, with what the KB says of it."""
 
     name: Name
@@ -80,9 +81,9 @@ def _look_up(written: Sequence[str], vocabulary: Vocabulary) -> dict[str, _Known
     bearers = vocabulary.bearers([" ".join(each.words) for each in analyses]).tolist()
     return {
         each.name.written: _KnownName(
-            replace(each.name, frequencies=bytes([frequency[word] for word in each.words])),
+            replace(each.name, frequencies=bytes(map(frequency.__getitem__, each.words))),
             block_key(each.block),
-            float(sum(rarity[word] for word in each.words)),
+            float(sum(map(rarity.__getitem__, each.words))),
             count,
         )
         for each, count in zip(analyses, bearers, strict=True)
@@ -112,32 +113,26 @@ def _of_document(
 ) -> list[NilMention]:
     """A chain's mentions are merged here, by the workers, and get one signature. Clustering is serial."""
     traits = [traits_of(text, x.start, x.end, (x.name, x.full_name), language) for x in found]
+    keys = [(x.full_name, x.title, its & EITHER_SEX) for x, its in zip(found, traits, strict=True)]
     chains: dict[tuple[str, str | None, int], list[int]] = defaultdict(list)
-    for index in sorted(range(len(found)), key=lambda index: (found[index].start, found[index].end)):
-        chains[found[index].full_name, found[index].title, traits[index] & EITHER_SEX].append(index)
-    document, mentions = _digest(text, 16), dict[int, NilMention]()
-    for (full_name, title, _), members in chains.items():
-        known = names[found[members[0]].best_name]
-        chain = int.from_bytes(_digest(_core(full_name, language), 8, document))
-        profiles = [
-            Profile(
-                name=known.name,
-                title=title,
-                chains=(chain,),
-                weight=1,
-                surprise=known.surprise,
-                personal=float(found[index].type == "PER"),
-                evidence=len(contexts[index].topic) / (WORDS * ENTRY.itemsize),
-                context=contexts[index].topic,
-                neighbours=contexts[index].neighbours,
-                bearers=known.bearers,
-                traits=traits[index],
-                types=TYPE_SHARES[found[index].type],
-            )
-            for index in members
-        ]
-        mentions |= dict.fromkeys(members, NilMention(known.block, encode(merged(profiles))))
-    return [mentions[index] for index in range(len(found))]
+    for _, _, index in sorted([(x.start, x.end, index) for index, x in enumerate(found)]):
+        chains[keys[index]].append(index)
+    document, mentions = _digest(text, 16), {}
+    for key, members in chains.items():
+        first, profiles = found[members[0]], []
+        known = names[first.best_name]
+        chain = (int.from_bytes(_digest(_core(first.full_name, language), 8, document)),)
+        for index in members:
+            type, context = found[index].type, contexts[index]
+            personal, evidence = float(type == "PER"), len(context.topic) / _FULL_CONTEXT
+            profiles.append(
+                Profile(
+                    known.name, first.title, chain, 1, known.surprise, personal, evidence,
+                    context.topic, context.neighbours, known.bearers, traits[index], TYPE_SHARES[type],
+                )
+            )  # fmt: skip
+        mentions[key] = NilMention(known.block, encode(merged(profiles)))
+    return [mentions[key] for key in keys]
 
 
 @lru_cache(1 << 14)

@@ -20,9 +20,9 @@ SHORTEST_MISSPELLED = 5
 
 _APOSTROPHES = re.compile(r"['’ʼ\x92](?:s\s*$)?", re.IGNORECASE)
 _ACRONYM_IN_BRACKETS = re.compile(r"""\(["“]?[^\W\da-z][^\sa-z()]+\)""")
-_LETTER_GAPS = re.compile(r"(?<=\b[^\W\d]) (?=[^\W\d]\b)")
-_REPEATS = re.compile(r"(.)\1+")
-_SOUNDS = str.maketrans("cqzv", "kksf")
+_LETTER_GAPS = re.compile(r" (?<=\b[^\W\d] )(?=[^\W\d]\b)")
+_REPEATS = re.compile(r"(.)(?=\1)")
+_SOUNDS = str.maketrans("cqzvy", "kksfi")
 _SILENT = str.maketrans("", "", "aeiouyhw")
 _ROMAN_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 _ROMAN = {"x" * (number // 10) + _ROMAN_UNITS[number % 10]: str(number) for number in range(1, 40)}
@@ -92,7 +92,9 @@ def _with_digits(words: list[str], written: str, language: Language) -> list[str
         numeral = word if word in language.particles else language.numerals.get(word, word)
         return numeral if index or numeral.isdigit() else word
 
-    return [standard(*each) for each in enumerate(words)] if len(words) > 1 else words
+    if len(words) == 1 or (_ROMAN.keys().isdisjoint(words) and language.numerals.keys().isdisjoint(words)):
+        return words
+    return [standard(*each) for each in enumerate(words)]
 
 
 def _initials(words: list[str], language: Language) -> str:
@@ -101,18 +103,21 @@ def _initials(words: list[str], language: Language) -> str:
 
 def _block(words: list[str], language: Language) -> str:
     """What a name shares with its variants: an institution's initials, or else the last distinctive word."""
-    generic = language.organisations, language.connectors
+    kinds, connectors = language.organisations, language.connectors
     initials = _initials(words, language) if len(words) > 2 else ""
-    if len(initials) > 2 and any(not x.isdisjoint(words) for x in (*generic, language.official_adjectives)):
+    if len(initials) > 2 and any(
+        not x.isdisjoint(words) for x in (kinds, connectors, language.official_adjectives)
+    ):
         counted = [word for word in words if not _is_numeral(word, language)]
         anchor = _initials(counted, language) if _is_numeral(words[-1], language) else initials
     else:
-        distinctive = [
-            word
-            for word in words
-            if len(word) > 1 and not (_is_numeral(word, language) or any(word in each for each in generic))
-        ]
-        anchor = (distinctive or words)[-1]
+        for anchor in reversed(words):
+            if len(anchor) > 1 and not (
+                anchor in kinds or anchor in connectors or _is_numeral(anchor, language)
+            ):
+                break
+        else:
+            anchor = words[-1]
     # The skeleton of a short word would gather too many unrelated names.
     return anchor if len(anchor) < SHORTEST_MISSPELLED else skeleton(anchor)
 
@@ -127,11 +132,11 @@ def has_digit(word: str) -> bool:
 
 def sound(word: str) -> str:
     """One spelling for those that are read alike, such as "Katherine" and "Catherine"."""
-    return _REPEATS.sub(r"\1", word.replace("ph", "f").replace("y", "i").translate(_SOUNDS))
+    return _REPEATS.sub("", word.replace("ph", "f").translate(_SOUNDS))
 
 
 @lru_cache(1 << 14)
 def skeleton(word: str) -> str:
     """The consonants as they sound, which most misspellings and transliterations keep."""
-    consonants = _REPEATS.sub(r"\1", sound(word).translate(_SILENT)).rstrip("s")
+    consonants = _REPEATS.sub("", sound(word).translate(_SILENT)).rstrip("s")
     return ("a" if word[:1] in "aeiouy" else "") + consonants

@@ -78,7 +78,7 @@ def merged(profiles: Sequence[Profile]) -> Profile:
         return profiles[0]
     total = traits = 0
     personal = evidence = 0.0
-    title, chains = None, list[int]()
+    title, chains, fullest = None, list[int](), profiles[0]
     for each in profiles:
         total += each.weight
         personal += each.personal * each.weight
@@ -86,8 +86,9 @@ def merged(profiles: Sequence[Profile]) -> Profile:
         traits |= each.traits
         title = title or each.title
         chains += each.chains
+        if each.weight > fullest.weight or each.name.plain != fullest.name.plain:
+            fullest = min(fullest, each, key=lambda x: (fullness(x.name.plain), -x.weight, x.name.plain))
     distinct = set(chains)
-    fullest = min(profiles, key=lambda each: (fullness(each.name.plain), -each.weight, each.name.plain))
     return Profile(
         name=fullest.name,
         title=title,
@@ -106,7 +107,7 @@ def merged(profiles: Sequence[Profile]) -> Profile:
 
 
 def _mean_types(typed: Sequence[Profile]) -> bytes:
-    if all(each.types == typed[0].types for each in typed):
+    if len({each.types for each in typed}) <= 1:
         return typed[0].types if typed else b""
     total = sum(each.weight for each in typed)
     weighted = ([share * each.weight for share in each.types] for each in typed)

@@ -7,29 +7,31 @@ A context has a few hundred words, too few to repay NumPy's sorts and calls: wit
 import numpy as np
 
 from onomast.arrays import Indexes, Keys, Scores
-from onomast.kernels import kernel
+from onomast.kernels import unchecked_kernel
 
 
-@kernel
+@unchecked_kernel
 def first_occurrences(hashes: Keys, weights: Scores) -> Indexes:
     """For each token, the first token with the same hash, or -1 if it weighs nothing.
 
-    The hashes are int64. They are looked up in a half-empty table, with linear probing.
+    The hashes are int64. They are looked up by their last bits in a half-empty table, with linear probing.
     """
-    first = np.full(len(hashes), -1, np.int64)
-    table = np.full(2 * len(hashes) + 1, -1, np.int64)
+    mask = 1
+    while mask < 2 * len(hashes):
+        mask = 2 * mask + 1
+    first, table = np.full(len(hashes), -1, np.int64), np.full(mask + 1, -1, np.int64)
     for token in range(len(hashes)):
         if weights[token] > 0:
-            slot = hashes[token] % len(table)
+            slot = hashes[token] & mask
             while table[slot] >= 0 and hashes[table[slot]] != hashes[token]:
-                slot = (slot + 1) % len(table)
+                slot = (slot + 1) & mask
             if table[slot] < 0:
                 table[slot] = token
             first[token] = table[slot]
     return first
 
 
-@kernel
+@unchecked_kernel
 def heaviest(words: Indexes, weights: Scores, count: int) -> Indexes:
     """The `count` words with the largest weights[word], in no order, by Hoare's quickselect.
 
@@ -39,9 +41,9 @@ def heaviest(words: Indexes, weights: Scores, count: int) -> Indexes:
     while low < count <= high:
         pivot, left, right = weights[words[count]], low, high
         while left <= right:
-            while weights[words[left]] > pivot:
+            while weights[np.uint64(words[np.uint64(left)])] > pivot:
                 left += 1
-            while weights[words[right]] < pivot:
+            while weights[np.uint64(words[np.uint64(right)])] < pivot:
                 right -= 1
             if left <= right:
                 words[left], words[right] = words[right], words[left]

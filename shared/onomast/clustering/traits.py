@@ -81,10 +81,10 @@ def sex_in_names(names: Iterable[str], language: Language) -> int:
 @lru_cache(1 << 14)
 def _sex_in_name(name: str, language: Language) -> int:
     """By the roles before the name proper, so that "King" in "Stephen King" says nothing."""
-    dropped = name[: name.rfind(language.without_role(name))]
-    return _sex_of(words_of(dropped), language)
+    dropped = name[: name.rfind(language.without_role(name))] if " " in name else ""
+    return _sex_of(words_of(dropped), language) if dropped else 0
 
 
 def _sex_of(roles: Sequence[str], language: Language) -> int:
-    male, female = (not each.isdisjoint(roles) for each in (language.male_roles, language.female_roles))
+    male, female = not language.male_roles.isdisjoint(roles), not language.female_roles.isdisjoint(roles)
     return 0 if male == female else MALE if male else FEMALE
