@@ -11,6 +11,7 @@ import numpy as np
 from sqlalchemy import delete
 
 from onomast.formats.corpus import Corpus
+from onomast.formats.packing import PackedItem
 from onomast.records import Answer, Candidate, Document, EntityType, Item, NilMention
 from onomast_workers.jobs import publication
 from onomast_workers.jobs.producer import JobOptions, Plan
@@ -45,7 +46,8 @@ def generated_job(store: Store, kb: Path, numbers: range, names: int = 10) -> Jo
         confidences = (chance.random((len(part), names)) ** 0.35).tolist()
         items, rows, nils = [], [], []
         for place, entities, its in zip(part, drawn, confidences, strict=True):
-            items.append((place, Item(document := _document(numbers[place], entities), None, place)))
+            document = _document(numbers[place], entities)
+            items.append((place, PackedItem.of(Item(document, None, place))))
             for answer, entity in zip(_answers(document.id, place, entities, its), entities, strict=True):
                 rows.append(as_row(job, place, answer))
                 nils += [(job.key, place, answer.position, 1, entity + 1, entity + 1)] * (answer.link is None)

@@ -131,7 +131,7 @@ def _stories(bench: Bench, count: int) -> list[str]:
 def readers(bench: Bench) -> Iterator[Figure]:
     """Rows and mails grow in number. A page, a Word file or a PDF grows in length."""
     kb = KnowledgeBase(inputs.kb(bench))
-    choices = Choices(is_foreign=ForeignTest(kb.language.stopwords, kb.folding.words_of))
+    choices = Choices(is_foreign=ForeignTest(kb.language.stopwords, kb.folding.version))
     for name, (count, write) in _FILES.items():
         with bench.scratch() as scratch:
             sides = []

@@ -164,13 +164,13 @@ def test_clustering_in_many_small_steps_gives_the_same_ids(desk, files, expected
 
 
 def test_a_submit_that_dies_half_way_does_not_run_and_can_be_given_again(desk, files, expected, monkeypatch):
-    def half(corpus, items=Corpus.items):
+    def half(corpus, items=Corpus.packed_items):
         yield from list(items(corpus))[:8]
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(ingest, "_ROWS_A_COMMIT", 1)
-        patch.setattr(Corpus, "items", half)
+        patch.setattr(Corpus, "packed_items", half)
         desk.submit(files, batch_size=1)
     desk.coordinator.tick()
     assert desk.rows(schema.documents) and not desk.messages

@@ -3,39 +3,31 @@
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from copy import deepcopy
 from functools import partial
 from hashlib import sha256
-from itertools import islice
+from operator import attrgetter
 from pathlib import Path
 from typing import Self
 
-import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
 from onomast.errors import InputError, quoted
-from onomast.formats.documents.fields import Choices, Placed, Selector
-from onomast.formats.documents.readers import Read, read_documents
-from onomast.formats.documents.spool import Held, QueryRow, Spool
-from onomast.formats.faults import (
-    Code,
-    Fault,
-    by_code,
-    document_fault,
-    id_problem,
-    place,
-    printable,
-    undecoded_at,
-)
-from onomast.formats.limits import MOST_QUERIES_IN_A_DOCUMENT
-from onomast.formats.outputs.kinds import kind_of, wider
-from onomast.formats.parallel import Step, spread
-from onomast.formats.queries import read_queries
-from onomast.records import Document, FieldKind, Item, LeftOut, Omission, Query, Reading, Rejection
-from onomast.text.spans import Located, locate_queries, needs_search
+from onomast.formats.documents.fields import Choices, Placed, Seen, Selector
+from onomast.formats.documents.prose import UnreadProse
+from onomast.formats.documents.readers import Cut, cut_documents, parsed, size_of
+from onomast.formats.entries import Checker, Entry, entries_of, query_place
+from onomast.formats.faults import Fault, by_code, document_fault, id_problem, printable, undecoded_at
+from onomast.formats.outputs.kinds import wider
+from onomast.formats.packing import PackedDocument, PackedItem, PackedQueries, encode, unpacked
+from onomast.formats.parallel import Helpers
+from onomast.formats.queries import QueryFields, QueryPiece, parsed_queries, query_pieces
+from onomast.formats.spool import Held, Spool
+from onomast.records import FieldKind, Item, LeftOut, Omission, Query, Reading, Rejection
 
 _UNREAD_FILES_SHOWN = 20
-_encode = msgspec.msgpack.Encoder().encode
+
+_Found = PackedDocument | Fault
 
 
 class Report(Struct):
@@ -49,21 +41,6 @@ class Report(Struct):
     """Some document's names are to be found."""
 
 
-class _Entry(Struct):
-    """A document's id, with all that the spool has under it."""
-
-    doc_id: str
-    held: Held | None
-    rows: list[QueryRow]
-    base: int
-    """Added to a query's number, it gives the query's position."""
-    located: Located | None = None
-    """None if the document cannot be used."""
-
-    def size(self) -> int:
-        return len(self.held.content) if self.held else 0
-
-
 class Corpus:
     """Make one with `read` or `of`, and close it, or use it in a `with`."""
 
@@ -73,8 +50,6 @@ class Corpus:
         self._docs = docs
         self._selector = selector
         self._hash = sha256()
-        self._missing = False
-        self._seen_id: str | None = None
         self._kinds: dict[str, FieldKind] = dict.fromkeys(selector.choices.keep, "empty")
         self._in_parts = False
         self._foreign = 0
@@ -93,15 +68,19 @@ class Corpus:
         workers: int = 1,
         may_be_empty: bool = False,
     ) -> Self:
-        """With several `workers`, processes are started once parsing has proved dear."""
+        """With several `workers`, processes are started once the work has proved dear."""
         selector = Selector(choices or Choices())
-        documents = partial(read_documents, docs, encoding, selector, workers=workers)
-        with cls._filling(scratch, queries, docs, selector, may_be_empty) as corpus:
+        with (
+            cls._filling(scratch, queries, docs, selector, may_be_empty) as corpus,
+            Helpers(workers) as helpers,
+        ):
             if queries is None:
-                corpus._take_documents(corpus._counting_omissions(documents()), workers)
+                corpus._take_documents(corpus._documents(docs, encoding, helpers), helpers)
             else:
-                found = corpus._counting_omissions(documents(is_wanted=corpus._spool.is_named))
-                corpus._join(read_queries(queries, encoding, workers), found, workers)
+                pieces = query_pieces(queries, encoding)
+                for packed in helpers.spread(_packed_queries, pieces, attrgetter("size"), 0):
+                    corpus._spool.add_queries(packed)
+                corpus._join(corpus._documents(docs, encoding, helpers), helpers)
         return corpus
 
     @classmethod
@@ -130,7 +109,8 @@ class Corpus:
     ) -> Self:
         """For documents that the selector makes of records."""
         with cls._filling(scratch, None, None, selector, may_be_empty) as corpus:
-            corpus._take_documents(found)
+            packed = (PackedDocument.of(x, with_spans=True) if isinstance(x, Placed) else x for x in found)
+            corpus._take_documents(packed, Helpers(1))
         return corpus
 
     @classmethod
@@ -176,6 +156,9 @@ class Corpus:
         )
 
     def items(self) -> Iterator[Item]:
+        return (unpacked(each.bare, each.text) for each in self._spool.items())
+
+    def packed_items(self) -> Iterator[PackedItem]:
         return self._spool.items()
 
     def rejections(self) -> Iterator[Rejection]:
@@ -190,49 +173,51 @@ class Corpus:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _counting_omissions(self, documents: Iterable[Read]) -> Iterator[Placed | Fault]:
+    def _documents(self, docs: Path, encoding: str, helpers: Helpers) -> Iterator[_Found]:
         """With a query file, what is left out matters only if a query names it, and then that is rejected."""
-        for found in documents:
-            if not isinstance(found, LeftOut):
-                yield found
-            elif not self._query_file or found.kind == "outputs":
-                self._leave_out(found)
+        selector, is_raw = self._selector, not self._query_file
+        cuts = cut_documents(docs, encoding, selector.choices, bool if is_raw else self._spool.is_named)
+        work = partial(_packed_documents, selector.choices, is_raw)
+        for found, seen, unread in helpers.spread(work, cuts, size_of, Seen()):
+            selector.seen = seen
+            selector.unread.extend(unread)
+            for each in found:
+                if not isinstance(each, LeftOut):
+                    yield each
+                elif is_raw or each.kind == "outputs":
+                    self._leave_out(each)
 
     def _leave_out(self, more: LeftOut) -> None:
         kind, number, first = self._left_out.get(more.kind) or (more.kind, 0, printable(more.first))
         self._left_out[kind] = LeftOut(kind, number + more.number, first)
 
-    def _join(
-        self, queries: Iterable[tuple[int, Query | Fault]], documents: Iterable[Placed | Fault], workers: int
-    ) -> None:
+    def _join(self, documents: Iterable[_Found], helpers: Helpers) -> None:
         spool = self._spool
-        spool.add_queries(queries)
         self._index_queries()
         unread: list[Fault] = []
-        last_used = ""
+        seen_id, last_used = None, ""
         for found in documents:
-            if isinstance(found, Placed):
-                self._seen_id = self._seen_id or found.document.id
-                if spool.is_named(found.document.id):
-                    spool.add_document(found, with_spans=False)
+            if isinstance(found, PackedDocument):
+                seen_id = seen_id or found.id
+                if spool.is_named(found.id):
+                    spool.add_document(found)
                     last_used = found.place
             elif found.id and not id_problem("document", found.id) and spool.is_named(found.id):
                 spool.spoil(found)
-            elif last_used.startswith((f"{found.place}, ", f"{found.place}/")):
+            elif last_used.startswith(tuple(printable(found.place + mark) for mark in (", ", "/"))):
                 # A whole file is at fault. Its checksum comes last, and covers the documents already taken.
                 spool.reject(Rejection(found.coded()))
             elif len(unread) < _UNREAD_FILES_SHOWN:
                 unread.append(found)
-        self._settle(spool.by_first_query(), workers)
         # What could not be read matters only if it may hide a document that some query names.
-        for fault in unread if self._missing else ():
-            spool.reject(Rejection(fault.coded()))
+        if self._settle(spool.by_first_query(), helpers, seen_id):
+            spool.reject(*(Rejection(fault.coded()) for fault in unread))
 
-    def _take_documents(self, documents: Iterable[Placed | Fault], workers: int = 1) -> None:
+    def _take_documents(self, documents: Iterable[_Found], helpers: Helpers) -> None:
         spool = self._spool
         for found in documents:
-            if isinstance(found, Placed):
-                spool.add_document(found, with_spans=True)
+            if isinstance(found, PackedDocument):
+                spool.add_document(found)
             elif found.code == "expansion":
                 raise InputError(str(found))
             elif found.id and not id_problem("document", found.id):
@@ -240,7 +225,7 @@ class Corpus:
             else:
                 spool.reject(Rejection(found.coded()))
         self._index_queries()
-        self._settle(spool.by_file(), workers)
+        self._settle(spool.by_file(), helpers)
 
     def _index_queries(self) -> None:
         for id, doc_id, line, first_doc_id, first_line in self._spool.drop_repeated_ids():
@@ -248,109 +233,50 @@ class Corpus:
                 f"the query id {quoted(id)} is already used at {self._place(first_doc_id, first_line)}, "
                 "and only that query is linked. Give each its own id."
             )
-            self._spool.reject(Rejection(self._coded(doc_id, line, "repeated-id", reason), doc_id or None))
+            fault = Fault(self._place(doc_id, line), "repeated-id", reason)
+            self._spool.reject(Rejection(fault.coded(), doc_id or None))
         self._spool.index_queries()
-
-    def _coded(self, doc_id: str, line: int, code: Code, reason: str) -> str:
-        return Fault(self._place(doc_id, line), code, reason).coded()
 
     def _place(self, doc_id: str, line: int) -> str:
         if self._query_file:
-            return printable(place(str(self._query_file), line) if line else str(self._query_file))
+            return query_place(self._query_file, line)
         return self._spool.place(doc_id) or quoted(doc_id)
 
-    def _settle(self, documents: Iterable[tuple[str, Held | None]], workers: int) -> None:
-        """Locate each document's queries and keep it as an item, or reject them."""
-        entries = (self._entry(position, *each) for position, each in enumerate(documents))
-        for entry in spread(entries, workers, _Entry.size):
-            doc_id, held = entry.doc_id, entry.held
-            self._hash.update(_encode((doc_id, held and not held.fault and held.hash)))
-            if held and entry.located:
-                self._keep(entry, held, entry.located)
-                continue
-            if held and held.fault and not entry.rows:
-                self._spool.reject(Rejection(held.fault, doc_id))
-            for row in self._spool.queries(doc_id):
-                self._reject(row, doc_id, entry.base, self._unusable(doc_id, held, row))
+    def _settle(
+        self, documents: Iterable[tuple[str, Held | None]], helpers: Helpers, seen_id: str | None = None
+    ) -> bool:
+        """Keep each document as an item, or reject its queries. Returns whether some query lacks its own."""
+        checker = Checker(self._query_file, self._docs, seen_id, self._selector.choices.is_foreign)
+        report, lacks_documents = self.report, False
+        for checked in helpers.spread(checker.check, self._entries(documents), Entry.size, None):
+            self._spool.add_items(checked.items)
+            self._spool.reject(*checked.rejections)
+            self._hash.update(b"".join(checked.identity))
+            report.documents += len(checked.items)
+            report.queries += sum(row[2] for row in checked.items)
+            report.queries += sum(each.query is not None for each in checked.rejections)
+            report.characters += sum(row[3] for row in checked.items)
+            report.repaired += checked.repaired
+            report.raw |= checked.raw
+            self._in_parts |= checked.in_parts
+            self._foreign += checked.foreign
+            lacks_documents |= checked.lacks_documents
+            for field, kind in checked.kinds.items():
+                self._kinds[field] = wider(self._kinds.get(field, "empty"), kind)
+            if checked.web_pages:
+                self._leave_out(LeftOut("furniture", len(checked.web_pages), checked.web_pages[0]))
+        return lacks_documents
 
-    def _entry(self, position: int, doc_id: str, held: Held | None) -> _Entry | Step[_Entry]:
-        raw = not self._query_file and held is not None and not held.has_spans
-        rows = [] if raw else list(islice(self._spool.queries(doc_id), MOST_QUERIES_IN_A_DOCUMENT + 1))
-        # Queries from a file keep its order. Others follow their document.
-        base = -1 if self._query_file or not rows else (position << 32) - rows[0][0]
-        entry = _Entry(doc_id, held, rows, base)
-        if not held or held.fault or len(rows) > MOST_QUERIES_IN_A_DOCUMENT:
-            return entry
-        queries = tuple(
-            Query(id, name, doc_id, start, end, base + seq)
-            for seq, id, name, start, end, _, fault in rows
-            if not fault
-        )
-        item = Item(held.document(), None if raw else queries, position)
-        if needs_search(item):
-            return Step(
-                partial(locate_queries, item),
-                lambda found: replace(entry, located=found),
-                len(item.document.text),
-            )
-        entry.located = locate_queries(item)
-        return entry
-
-    def _keep(self, entry: _Entry, held: Held, located: Located) -> None:
-        doc_id, rows, base = entry.doc_id, entry.rows, entry.base
-        document, raw = located.item.document, located.item.queries is None
-        for row in rows:
-            if fault := row[6]:
-                self._reject(row, doc_id, base, fault)
-        by_position = {base + row[0]: row for row in rows} if located.rejected else {}
-        for rejection in located.rejected:
-            assert rejection.query is not None
-            row = by_position[rejection.query.position]
-            self._reject(row, doc_id, base, self._coded(doc_id, row[5], "name", rejection.reason))
-        if raw or located.item.queries:
-            self._hash.update(self._spool.add_item(located.item, held.key))
-            self.report.documents += 1
-            self.report.queries += len(located.item.queries or ())
-            self.report.characters += len(document.text)
-            self.report.repaired += located.repaired
-            self.report.raw |= raw
-            self._note(document)
-            if raw and document.syntax == "article":
-                self._leave_out(LeftOut("furniture", 1, held.place))
-
-    def _note(self, document: Document) -> None:
-        for field, value in document.fields.items():
-            if (kind := self._kinds.get(field, "empty")) != "text" or isinstance(value, list):
-                self._kinds[field] = wider(kind, kind_of(value))
-        self._in_parts |= bool(document.parts)
-        if is_foreign := self._selector.choices.is_foreign:
-            self._foreign += is_foreign(document)
-
-    def _unusable(self, doc_id: str, held: Held | None, row: QueryRow) -> str:
-        _, id, _, _, _, line, fault = row
-        if fault:
-            return fault
-        start = f"query {id} names document {quoted(doc_id)}, which"
-        if held is None:
-            self._missing = True
-            hint = f"Ids there look like {quoted(self._seen_id)}. " if self._seen_id else ""
-            reason = f"{start} is not in {self._docs}. {hint}Check the id and --docs."
-            return self._coded(doc_id, line, "no-document", reason)
-        if held.fault:
-            return f"{self._place(doc_id, line)}: {start} cannot be used. {held.fault}"
-        reason = f"{start} has more than the limit of {MOST_QUERIES_IN_A_DOCUMENT:,} queries. Split it."
-        return self._coded(doc_id, line, "too-large", reason)
-
-    def _reject(self, row: QueryRow, doc_id: str, base: int, reason: str) -> None:
-        seq, id, name, start, end, _, _ = row
-        query = Query(id, name, doc_id, start, end, base + seq)
-        self._hash.update(_encode(query))
-        self._spool.reject(Rejection(reason, doc_id or None, query))
-        self.report.queries += 1
+    def _entries(self, documents: Iterable[tuple[str, Held | None]]) -> Iterator[Entry]:
+        for position, (doc_id, held) in enumerate(documents):
+            runs = self._spool.runs(doc_id) if self._query_file or (held and held.has_spans) else []
+            # Queries from a file keep its order. Others follow their document.
+            base = 0 if self._query_file or not runs else (position << 32) - runs[0][0]
+            yield from entries_of(position, doc_id, held, runs, base)
 
     def _conclude(self, may_be_empty: bool) -> None:
         self.report.rejected = sum(1 for _ in self.rejections())
-        self._hash.update(_encode(self.report.rejected))
+        self._hash.update(encode(self.report.rejected))
         if self.report.documents:
             self._selector.check()
             return
@@ -367,6 +293,22 @@ class Corpus:
         raise InputError(f"{self._docs or 'The input'} holds no document with anything to link.")
 
 
+def _packed_queries(pieces: list[QueryPiece], blanks: int) -> tuple[PackedQueries, int]:
+    queries, blanks = parsed_queries(pieces, blanks)
+    return PackedQueries.of(queries), blanks
+
+
+def _packed_documents(
+    choices: Choices, with_spans: bool, cuts: list[Cut], seen: Seen
+) -> tuple[tuple[list[_Found | LeftOut], Seen, UnreadProse], Seen]:
+    selector = Selector(choices, deepcopy(seen))
+    found = [
+        PackedDocument.of(each, with_spans=with_spans) if isinstance(each, Placed) else each
+        for each in parsed(cuts, selector)
+    ]
+    return (found, selector.seen, selector.unread), selector.seen
+
+
 def _as_placed(item: Item, number: int) -> Placed | Fault:
     document, where = item.document, f"document {number}"
     if fault := document_fault(document, where):
@@ -380,7 +322,7 @@ def _as_placed(item: Item, number: int) -> Placed | Fault:
     return Placed(document, "", where, tuple(_as_span(query, document.id, where) for query in item.queries))
 
 
-def _as_span(query: Query, doc_id: str, where: str) -> Query | Fault:
+def _as_span(query: Query, doc_id: str, where: str) -> QueryFields | Fault:
     if problem := id_problem("query", query.id):
         return Fault(where, "id", problem)
     if query.doc_id != doc_id:
@@ -401,4 +343,4 @@ def _as_span(query: Query, doc_id: str, where: str) -> Query | Fault:
         return Fault(
             where, "field", f"query {query.id} has an impossible offset. Count characters from 0.", query.id
         )
-    return replace(query, position=0)
+    return query.id, query.name, doc_id, query.start, query.end

@@ -31,6 +31,7 @@ _DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".zst": zstd.open,
 }
 _HEAD = 8192
+BUFFER_SIZE = 1 << 16
 
 UNREADABLE = (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError, zstd.ZstdError)
 
@@ -53,7 +54,7 @@ class Allowance:
             raise FileError(Fault(self._label, "expansion", reason))
 
     def meter(self, stream: IO[bytes]) -> io.BufferedReader:
-        return io.BufferedReader(_Metered(stream, self), 1 << 16)
+        return io.BufferedReader(_Metered(stream, self), BUFFER_SIZE)
 
 
 class _Metered(io.RawIOBase):

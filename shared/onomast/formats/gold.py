@@ -14,7 +14,7 @@ from onomast.errors import InputError, quoted
 from onomast.formats.benchmarks.annotated import annotated_documents, gold_rows, is_annotated
 from onomast.formats.benchmarks.notation import FOUND_ID, as_link, as_type, confidence_of
 from onomast.formats.benchmarks.tacrows import tac_rows
-from onomast.formats.benchmarks.tacxml import pieces
+from onomast.formats.benchmarks.tacxml import xml_pieces
 from onomast.formats.faults import Fault, place
 from onomast.formats.files import as_text, lines, open_input, opening, without_compression
 from onomast.formats.limits import LONGEST_LINE
@@ -22,7 +22,7 @@ from onomast.formats.queries import QUERY_COLUMNS
 from onomast.formats.tables import parquet
 from onomast.formats.tables.delimited import delimited_sheet, find_header, split
 from onomast.formats.tables.jsonlines import is_json
-from onomast.formats.tables.reader import sheet_rows, table_rows, under_columns
+from onomast.formats.tables.reader import rows_in, sheet_pieces, table_pieces, under_columns
 from onomast.formats.tables.rows import Columns, FieldError, Row, offset_field, text_field
 from onomast.formats.tables.sheets import ROWS_TO_THE_HEADER, Sheet
 from onomast.formats.tables.workbook import is_workbook, workbook_sheets
@@ -211,14 +211,15 @@ def _records(path: Path, encoding: str) -> Iterator[tuple[int, Row] | Fault]:
     with open_input(path) as stream:
         head = opening(stream, encoding)
         if parquet.is_parquet(stream.peek()) or is_json(head):
-            yield from table_rows(stream, label, Columns(_COLUMNS.names, required=()), encoding)
+            columns = Columns(_COLUMNS.names, required=())
+            yield from under_columns(rows_in(table_pieces(stream, label, columns, encoding)), columns)
         elif is_workbook(stream.peek()):
             for sheet in workbook_sheets(stream, label, Columns(_COLUMNS.names, required=())):
                 yield from _table(_tab_separated(sheet), sheet.label, encoding)
         elif is_annotated(name.lower(), head):
             yield from gold_rows(annotated_documents(stream, name, label, encoding))
         elif head[:1] == "<":
-            for line, row in chain.from_iterable(each.elements() for each in pieces(stream, label, encoding)):
+            for line, row in chain.from_iterable(each.read() for each in xml_pieces(stream, label, encoding)):
                 yield line, {"id": row.get("id"), "link": row.get("entity", "")}
         else:
             yield from _table(lines(as_text(stream, encoding), label, LONGEST_LINE), label, encoding)
@@ -241,7 +242,7 @@ def _table(source: Iterator[str], label: str, encoding: str) -> Iterator[tuple[i
     columns = _COLUMNS if fields.keys() & set(_LINKS) else _SPAN_COLUMNS
     if find_header(first, columns):
         sheet = delimited_sheet(source, label, columns, encoding)
-        return under_columns(sheet_rows([sheet], label, columns), columns)
+        return under_columns(rows_in(sheet_pieces([sheet], label, columns)), columns)
     # Past the first column, "ID" is a title and no heading.
     return tac_rows(source, label, encoding, header[0] + 1 if header and fields["id"] == 0 else 0)
 

@@ -6,7 +6,7 @@ import pytest
 
 from onomast import Linker
 from onomast.errors import InputError
-from onomast.formats import corpus as corpus_module
+from onomast.formats import entries
 from onomast.formats.corpus import Corpus, Report
 from onomast.linking.mentions import expansion
 from onomast.records import Document, Item, Query
@@ -85,7 +85,7 @@ def test_a_failed_checksum_is_reported_though_every_document_was_found(read):
 
 
 def test_a_document_with_too_many_queries_is_refused_whole(read, monkeypatch):
-    monkeypatch.setattr(corpus_module, "MOST_QUERIES_IN_A_DOCUMENT", 2)
+    monkeypatch.setattr(entries, "MOST_QUERIES_IN_A_DOCUMENT", 2)
     rows = "".join(f"Q{n},Kel,{doc},,\n" for n, doc in enumerate("aaaab"))
     items, rejections, _, _ = read(rows, jsonl(a="Kel", b="Kel"))
     assert [item.document.id for item in items] == ["b"]

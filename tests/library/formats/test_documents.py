@@ -13,13 +13,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onomast.errors import InputError
-from onomast.formats import files
+from onomast.formats import files, parallel
 from onomast.formats.corpus import Corpus
-from onomast.formats.documents import sgml
-from onomast.formats.documents.readers import read_documents
+from onomast.formats.documents.fields import Choices, Selector
+from onomast.formats.documents.readers import cut_documents, parsed
 from onomast.formats.faults import Fault
 from onomast.formats.limits import LONGEST_DOCUMENT
-from onomast.records import Document, Query
+from onomast.records import Document
 from tests.library.formats.strategies import damaged, ids, texts
 
 LAYOUTS = [
@@ -28,6 +28,10 @@ LAYOUTS = [
     '<doc id="{id}">\n<post author="ann" id="p1">{text}</post>\n</doc>',
 ]
 FILES = {"a/x.txt": "One\r\nKel", "b/x.txt": "Two Zoë", "empty": ""}
+
+
+def read_documents(path, encoding="utf-8"):
+    return parsed(cut_documents(path, encoding, Choices()), Selector(Choices()))
 
 
 def read(path, **options):
@@ -63,7 +67,7 @@ def zipped(contents):
 def test_tac_documents_are_cut_at_their_own_tags_wherever_a_read_ends(save, bodies, between, before, chunk):
     documents = {id: layout.format(id=id, text=text) for id, (layout, text) in bodies.items()}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sgml, "_CHUNK", chunk)
+        patch.setattr(parallel, "PIECE_SIZE", chunk)
         assert read(save("docs.sgm", before + between.join(documents.values()))) == (documents, [])
 
 
@@ -186,10 +190,10 @@ def test_json_documents_may_carry_their_own_spans(save):
     [found] = read_documents(save("d.jsonl", json.dumps({"id": 7, "content": "Kel Ann", "spans": spans})))
     assert found.document == Document("7", "Kel Ann")
     assert found.spans == (
-        Query("7:0-3", "", "7", 0, 3),
-        Query("7:4-7", "", "7", 4, 7),
-        Query("mine", "Kel", "7"),
-        Query("7:Ann", "Ann", "7"),
+        ("7:0-3", "", "7", 0, 3),
+        ("7:4-7", "", "7", 4, 7),
+        ("mine", "Kel", "7", None, None),
+        ("7:Ann", "Ann", "7", None, None),
     )
 
 

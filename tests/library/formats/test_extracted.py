@@ -11,10 +11,7 @@ from docx.oxml.ns import nsdecls
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from onomast import pool
 from onomast.errors import InputError
-from onomast.formats import parallel
-from onomast.formats.corpus import Corpus
 from ops.bench.samples import docx_of, mail_of, mbox_of, pdf_of
 from tests.library.formats.strategies import damaged
 from tests.library.formats.test_documents import read, zipped
@@ -129,25 +126,3 @@ def test_without_its_extra_a_pdf_is_rejected_and_the_rest_is_read(taken, monkeyp
 def test_damage_gives_a_message_that_names_the_file(save, name, content, data):
     path = save(name, data.draw(damaged(content)))
     assert all(fault.startswith(str(path)) for fault in read(path)[1])
-
-
-def test_several_processes_read_what_one_does(save, monkeypatch):
-    files = {f"{n}.pdf": pdf_of([[f"Kel {n}"] * (n % 3)]) for n in range(6)}
-    files |= {"a.txt": "Kel", "b.html": "<p>K<b>el</b>", "in.mbox": mbox_of([mail_of("Kel", "Ann")] * 3)}
-    rows = "".join(f"{name},{id}\n" for id in [*files, "in.mbox:2"] for name in ("Kel", "Bo"))
-    paths = save("q.csv", "name,doc_id\n" + rows), save("d.zip", zipped(files))
-    pools, open_pool = [], pool.open_pool
-    monkeypatch.setattr(
-        pool, "open_pool", lambda *given, **how: pools.append(given) or open_pool(*given, **how)
-    )
-    monkeypatch.setattr(parallel, "_SECONDS_ALONE", -1)
-    monkeypatch.setattr(parallel, "_BEFORE_A_FORK", -1)
-    monkeypatch.setattr(parallel, "_BATCH_STEPS", 2)
-
-    def outcome(workers):
-        with Corpus.read(*paths, workers=workers) as corpus:
-            return list(corpus.items()), list(corpus.rejections()), corpus.digest
-
-    alone = outcome(1)
-    assert (len(alone[0]), pools) == (7, [])
-    assert (outcome(2), len(pools)) == (alone, 2)

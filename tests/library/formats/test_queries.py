@@ -10,7 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onomast.errors import InputError
-from onomast.formats import parallel
 from onomast.formats.benchmarks import tacxml
 from onomast.formats.faults import Fault
 from onomast.formats.queries import read_queries
@@ -77,19 +76,6 @@ def test_xml_reads_alike_wherever_it_is_cut_into_pieces(save, queries, chunk, as
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tacxml, "_CHUNK", chunk)
         assert list(read_queries(path)) == list(enumerate(queries, 2))
-
-
-def test_several_processes_read_the_queries_and_the_fault_that_one_does(save, monkeypatch):
-    for module, name, value in [
-        (tacxml, "_CHUNK", 300),
-        (parallel, "_BEFORE_A_FORK", -1),
-        (parallel, "_SECONDS_ALONE", -1),
-    ]:
-        monkeypatch.setattr(module, name, value)
-    path = save("q.xml", as_xml(TWO * 20).replace("1234", "x", 15))
-    assert read(path, workers=2) == read(path)
-    with pytest.raises(InputError, match="line 42: the XML is not well-formed"):
-        read(save("q.xml", as_xml(TWO * 20).replace("</kbpentlink>", "&") + " </k>"), workers=2)
 
 
 @given(

@@ -266,7 +266,7 @@ GERMAN = "Der Rat sagte, dass er die Brücke in diesem Jahr reparieren wolle, un
     ids=range(7),
 )
 def test_a_document_that_is_plainly_in_another_language_is_counted(taken, name, text, foreign):
-    test = ForeignTest({"the", "and", "that", "it", "in", "be", "by"}, lambda word: [word.lower()])
+    test = ForeignTest({"the", "and", "that", "it", "in", "be", "by"}, 2)
     assert taken(name, text, is_foreign=test).reading.foreign_documents == foreign
 
 

@@ -308,7 +308,7 @@ def _choices(
         quotes=not no_quotes,
         find_names=find_names,
         context=context or 0,
-        is_foreign=ForeignTest(plan.kb.language.stopwords, plan.kb.folding.words_of) if plan else None,
+        is_foreign=ForeignTest(plan.kb.language.stopwords, plan.kb.folding.version) if plan else None,
     )
 
 

@@ -2,12 +2,11 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from hashlib import sha256
+from operator import itemgetter
 
-import msgspec
-from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
+from onomast.formats.packing import PackedItem, unpacked
 from onomast.records import Item
 from onomast_workers import queues
 from onomast_workers.batching import Size
@@ -27,13 +26,14 @@ from onomast_workers.store.sql import bulk_insert, in_parts, is_sqlite, storable
 
 _TEXTS_LOCK, _MODELS_LOCK = 0x6F6E6F02, 0x6F6E6F03
 _NO_BATCH = 0
-_encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(Item).decode
+
+Numbered = tuple[int, PackedItem]
+"""With its number in its job."""
 
 
-def size_of(numbered: tuple[int, Item]) -> Size:
+def size_of(numbered: Numbered) -> Size:
     number, item = numbered
-    return Size(number, len(item.queries or ()), len(item.document.text))
+    return Size(number, item.queries, item.characters)
 
 
 def lock_texts(connection: Connection, *, shared: bool) -> None:
@@ -52,35 +52,16 @@ def _lock(connection: Connection, lock: int, shared: bool) -> None:
 
 
 def add_documents(
-    connection: Connection,
-    job: Job,
-    groups: Iterable[Sequence[tuple[int, Item]]],
-    answered: Sequence[tuple[int, Item]] = (),
+    connection: Connection, job: Job, groups: Iterable[Sequence[Numbered]], answered: Sequence[Numbered] = ()
 ) -> None:
     """Store each group as a waiting batch, and the documents that are answered already in none."""
-    contents, rows = {}, []
-    batched = [(_add_batch(connection, job.key, list(map(size_of, group))), group) for group in groups]
-    for batch, group in (*batched, (_NO_BATCH, answered)):
-        for (number, item), size in zip(group, map(size_of, group), strict=True):
-            content = item.document.text.encode()
-            digest = sha256(content).digest()
-            contents[digest] = content
+    contents, rows, groups = {}, [], list(groups)
+    ids = _add_batches(connection, job.key, [list(map(size_of, group)) for group in groups])
+    for batch, group in zip((*ids, _NO_BATCH), (*groups, answered), strict=True):
+        for number, (doc_id, queries, characters, bare, digest, text) in group:
+            contents[digest] = text
             key = None if job.collection else number
-            bare = _encode(replace(item, document=replace(item.document, text="")))
-            rows.append(
-                (
-                    job.key,
-                    number,
-                    item.document.id,
-                    digest,
-                    bare,
-                    size.queries,
-                    size.characters,
-                    batch,
-                    key,
-                    0,
-                )
-            )
+            rows.append((job.key, number, doc_id, digest, bare, queries, characters, batch, key, 0))
     # Sorted, so that two submits that share texts cannot deadlock.
     bulk_insert(connection, texts, sorted(contents.items()), on_conflict="DO NOTHING")
     bulk_insert(connection, documents, rows)
@@ -89,7 +70,7 @@ def add_documents(
 def regroup(connection: Connection, job: int, groups: Iterable[Sequence[Size]]) -> None:
     """Make a new waiting batch of each group of stored documents."""
     for group in groups:
-        batch = _add_batch(connection, job, group)
+        [batch] = _add_batches(connection, job, [group])
         for part in in_parts([size.number for size in group]):
             chosen = (documents.c.job == job) & documents.c.number.in_(part)
             connection.execute(update(documents).where(chosen).values(batch=batch))
@@ -105,20 +86,16 @@ def sizes(connection: Connection, where: ColumnElement[bool]) -> Iterator[tuple[
 
 def items(connection: Connection, where: ColumnElement[bool]) -> list[tuple[int, Item]]:
     content = select(texts.c.content).where(texts.c.hash == documents.c.text).scalar_subquery()
-    found = []
-    for number, bare, text in connection.execute(
-        select(documents.c.number, documents.c.item, content).where(where).execution_options(binary=True)
-    ):
-        item = _decode(bare)
-        found.append((number, replace(item, document=replace(item.document, text=text.decode()))))
-    return sorted(found, key=lambda numbered: numbered[0])
+    query = select(documents.c.number, documents.c.item, content).where(where)
+    rows = connection.execute(query.execution_options(binary=True))
+    return [(number, unpacked(bare, text)) for number, bare, text in sorted(rows, key=itemgetter(0))]
 
 
 def bare_items(connection: Connection, job: int, numbers: Iterable[int]) -> dict[int, tuple[Item, bytes]]:
     """Each without its text, and with the hash of that."""
     query = select(documents.c.number, documents.c.item, documents.c.text).where(documents.c.job == job)
     rows = where_in(connection, query.execution_options(binary=True), documents.c.number, numbers)
-    return {number: (_decode(bare), text) for number, bare, text in rows}
+    return {number: (unpacked(bare), text) for number, bare, text in rows}
 
 
 def doc_keys(connection: Connection, job: int, numbers: Iterable[int]) -> dict[int, int]:
@@ -187,15 +164,18 @@ def load_item(store: Store, job: Job, number: int) -> Item:
     return found[number]
 
 
-def _add_batch(connection: Connection, job: int, group: Sequence[Size]) -> int:
-    values = {
-        "job": job,
-        "kind": "link",
-        "state": "waiting",
-        "stage": queues.LINK_STAGES[0],
-        "documents": len(group),
-        "queries": sum(size.queries for size in group),
-        "characters": sum(size.characters for size in group),
-    }
-    batch: int = connection.execute(insert(batches).returning(batches.c.id), values).scalar_one()
-    return batch
+def _add_batches(connection: Connection, job: int, groups: Sequence[Sequence[Size]]) -> Sequence[int]:
+    values = [
+        {
+            "job": job,
+            "kind": "link",
+            "state": "waiting",
+            "stage": queues.LINK_STAGES[0],
+            "documents": len(group),
+            "queries": sum(size.queries for size in group),
+            "characters": sum(size.characters for size in group),
+        }
+        for group in groups
+    ]
+    adding = insert(batches).returning(batches.c.id, sort_by_parameter_order=True)
+    return connection.scalars(adding, values).all() if values else ()

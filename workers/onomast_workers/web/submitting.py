@@ -100,7 +100,7 @@ def submit(site: Site, body: bytes) -> dict[str, Any]:
         keep=_names(given.keep),
         whole_page=given.whole_page,
         context=given.context,
-        is_foreign=ForeignTest(plan.kb.language.stopwords, plan.kb.folding.words_of),
+        is_foreign=ForeignTest(plan.kb.language.stopwords, plan.kb.folding.version),
     )
     with _corpus(documents, choices, may_be_empty=given.collection is not None) as corpus:
         return in_full(site, plan.submit(site.store, corpus, broker=site.broker, label=given.label))

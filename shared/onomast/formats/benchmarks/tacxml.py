@@ -6,7 +6,8 @@ A file is cut into pieces between its queries, so that several processes can par
 import io
 import re
 from collections.abc import Iterator
-from typing import NamedTuple, NoReturn
+from functools import partial
+from typing import NoReturn
 from xml.parsers import expat
 
 from onomast.errors import InputError
@@ -14,6 +15,7 @@ from onomast.formats.charsets import declared_encoding
 from onomast.formats.faults import place, undecodable, undecoded_at
 from onomast.formats.files import as_text
 from onomast.formats.limits import DEEPEST_XML, LONGEST_FIELD
+from onomast.formats.parallel import Piece
 from onomast.formats.tables.rows import Row
 
 _CHUNK = 1 << 16
@@ -30,20 +32,8 @@ _CUT_SHORT = {
 }
 
 
-class Piece(NamedTuple):
-    label: str
-    text: str
-    """Whole queries, after what stands before the file's first query."""
-    lines_skipped: int
-    is_last: bool
-
-    def elements(self) -> list[tuple[int, Row]]:
-        """Each query's line, with its attributes and the text of its children."""
-        return _Parser(self).parse()
-
-
-def pieces(stream: io.BufferedReader, label: str, encoding: str) -> Iterator[Piece]:
-    """A declared encoding wins."""
+def xml_pieces(stream: io.BufferedReader, label: str, encoding: str) -> Iterator[Piece[tuple[int, Row]]]:
+    """They give each query's line, with its attributes and its children's text. A declared encoding wins."""
     encoding = declared_encoding(stream.peek()) or encoding
     source, opening, skipped = as_text(stream, encoding), "", 0
     # XML forbids even a blank line before its declaration, but a file typed by hand often has one.
@@ -54,13 +44,13 @@ def pieces(stream: io.BufferedReader, label: str, encoding: str) -> Iterator[Pie
             line = skipped + _lines(opening + held[:at]) + 1
             raise InputError(str(undecodable(place(label, line), encoding)))
         if not (more := source.read(_CHUNK)):
-            yield Piece(label, opening + held, skipped, True)
+            yield Piece(partial(_elements, label, opening + held, skipped, True), len(held))
             return
         if not opening and (first := next(_query_starts(held, 0), 0)):
             opening, held = held[:first], held[first:]
         cut = _last_query_start(held)
         if cut or len(held) > _LONGEST_PIECE:
-            yield Piece(label, opening + held[: cut or None], skipped, False)
+            yield Piece(partial(_elements, label, opening + held[: cut or None], skipped, False), len(held))
         skipped, held = skipped + _lines(held[:cut]), held[cut:] + more
 
 
@@ -78,9 +68,15 @@ def _lines(text: str) -> int:
     return text.count("\n") or text.count("\r")
 
 
+def _elements(label: str, text: str, lines_skipped: int, is_last: bool) -> list[tuple[int, Row]]:
+    """`text` has whole queries, after what stands before the file's first query."""
+    return _Parser(label, lines_skipped).parse(text, is_last)
+
+
 class _Parser:
-    def __init__(self, piece: Piece) -> None:
-        self._piece = piece
+    def __init__(self, label: str, lines_skipped: int) -> None:
+        self._label = label
+        self._lines_skipped = lines_skipped
         self._finished: list[tuple[int, Row]] = []
         self._row: Row | None = None
         self._line = self._depth = self._query_depth = 0
@@ -93,12 +89,12 @@ class _Parser:
         self._expat.CharacterDataHandler = self._text.append
         self._expat.EntityDeclHandler = self._expat.SkippedEntityHandler = self._entity
 
-    def parse(self) -> list[tuple[int, Row]]:
+    def parse(self, text: str, is_last: bool) -> list[tuple[int, Row]]:
         try:
-            self._expat.Parse(self._piece.text, self._piece.is_last)
+            self._expat.Parse(text, is_last)
         except expat.ExpatError as error:
             self._refuse(_reason(error))
-        if not self._finished and len(self._piece.text) > _LONGEST_PIECE:
+        if not self._finished and len(text) > _LONGEST_PIECE:
             self._refuse(
                 f"no <query> has ended in the last {_LONGEST_PIECE:,} characters. Is this a query file?"
             )
@@ -134,15 +130,15 @@ class _Parser:
         )
 
     def _line_now(self) -> int:
-        return self._expat.CurrentLineNumber + self._piece.lines_skipped
+        return self._expat.CurrentLineNumber + self._lines_skipped
 
     def _refuse(self, reason: str) -> NoReturn:
         if self._root.lower() == "doc" and not self._line:
             raise InputError(
-                f"{self._piece.label} opens with <{self._root}>, so it holds documents and no queries. "
+                f"{self._label} opens with <{self._root}>, so it holds documents and no queries. "
                 "Check the order of the files."
             )
-        raise InputError(f"{place(self._piece.label, self._line_now())}: {reason}")
+        raise InputError(f"{place(self._label, self._line_now())}: {reason}")
 
 
 def _reason(error: expat.ExpatError) -> str:

@@ -12,9 +12,9 @@ from onomast.errors import InputError, quoted
 from onomast.formats.documents.prose import UnreadProse, reads_as_text, strings_of
 from onomast.formats.faults import Fault, document_fault, undecoded_at
 from onomast.formats.outputs.kinds import as_field_value
-from onomast.formats.queries import QUERY_COLUMNS, as_query
+from onomast.formats.queries import QUERY_COLUMNS, QueryFields, as_query
 from onomast.formats.tables.rows import Columns, FieldError, Row, plain_heading, text_field
-from onomast.records import Document, FieldValue, IdKind, Part, Query, Syntax
+from onomast.records import Document, FieldValue, IdKind, Part, Syntax
 from onomast.text.html import WHOLE_PAGE
 
 Record = Mapping[str, Any]
@@ -51,6 +51,24 @@ class Choices(Struct, frozen=True, kw_only=True):
     is_foreign: Callable[[Document], bool] | None = None
     """With it, the documents in another language than the KB's are counted."""
 
+    @property
+    def header(self) -> Columns:
+        """What shows a table's row to be its header."""
+        id_names = (self.id_field,) if self.id_field else _ID_NAMES
+        return Columns({"id": id_names, "text": self.text_fields or _TEXT_NAMES}, required=("text",))
+
+
+class Seen(Struct):
+    """What the records so far have shown. After the first few it seldom changes."""
+
+    asked: set[str] = set()
+    """The fields that the user named and some record had."""
+    headings: dict[str, None] = {}
+    text_field: str | None = None
+    """That in which records had their text."""
+    enveloped: int = 0
+    """By how many the records of the JSON file that is being read outnumber its values."""
+
 
 class Placed(Struct, frozen=True):
     """A document, and where it stood."""
@@ -59,7 +77,7 @@ class Placed(Struct, frozen=True):
     file: str
     """The path under the folder. With the line, it orders a corpus that has no query file."""
     place: str
-    spans: tuple[Query | Fault, ...] | None = None
+    spans: tuple[QueryFields | Fault, ...] | None = None
 
 
 def field_names(given: Iterable[str]) -> tuple[str, ...]:
@@ -81,34 +99,27 @@ def field_syntax(text: str, whole_page: bool) -> Syntax | None:
 class Selector:
     """It remembers what it has seen, to tell of fields that no record had and of prose that was not read."""
 
-    def __init__(self, choices: Choices) -> None:
+    def __init__(self, choices: Choices, seen: Seen | None = None) -> None:
         self.choices = choices
+        self.seen = seen or Seen()
+        self.unread = UnreadProse()
         self._texts = tuple(dict.fromkeys(choices.text_fields))
         self._asked = {
             **dict.fromkeys(choices.keep, "--keep"),
             **dict.fromkeys(self._texts, "--text-field"),
             **({} if choices.id_field is None else {choices.id_field: "--id-field"}),
         }
-        self._missing = set(self._asked)
-        self._headings: dict[str, None] = {}
-        self._unread = UnreadProse()
-        self._usual_text: str | None = None
-        """The field in which other records had their text, if the user named none."""
         self._others = lru_cache(256)(self._other_keys)
-        self.header = Columns(
-            {
-                "id": (choices.id_field,) if choices.id_field else _ID_NAMES,
-                "text": self._texts or _TEXT_NAMES,
-            },
-            required=("text",),
-        )
-        """What shows a table's row to be its header."""
 
     def wanted(self, headings: Iterable[str]) -> set[str]:
         """Those of a table's columns that `document` reads."""
         find = _finder_of(tuple(headings))
         asked = [(each,) for name in self._asked for each in (name, name.partition(".")[0])]
-        return {key for names in (*asked, *self.header.names.values(), ("spans",)) if (key := find(*names))}
+        return {
+            key
+            for names in (*asked, *self.choices.header.names.values(), ("spans",))
+            if (key := find(*names))
+        }
 
     def has_text(self, record: Record) -> bool:
         return bool(self._text_fields(record, _finder_of(tuple(record))))
@@ -155,28 +166,28 @@ class Selector:
 
     def note_headings(self, headings: Iterable[str]) -> None:
         for heading in headings:
-            if len(self._headings) > _HEADINGS_SHOWN:
+            if len(self.seen.headings) > _HEADINGS_SHOWN:
                 break
             if heading.strip():
-                self._headings[heading.strip()] = None
+                self.seen.headings[heading.strip()] = None
 
     def note(self, record: Record) -> None:
         """Look for prose in the fields that are not read."""
         if keys := self._others(tuple(record)):
-            self._unread.note(record, keys)
+            self.unread.note(record, keys)
 
     def unread_fields(self) -> tuple[str, ...]:
         read = {plain_heading(name) for name in (*self._texts, self.choices.id_field or "")}
-        fields = [each for each in self._unread.fields() if plain_heading(each) not in read - {""}]
+        fields = [each for each in self.unread.fields() if plain_heading(each) not in read - {""}]
         return (*fields[:_HEADINGS_SHOWN], *["…"] * (len(fields) > _HEADINGS_SHOWN))
 
     def check(self) -> None:
         """Once all is read. A misspelt name would otherwise give an empty column, or half the text."""
         for name, option in self._asked.items():
-            if name in self._missing:
+            if name not in self.seen.asked:
                 known = (
-                    f"The fields are {listed(self._headings)}."
-                    if self._headings
+                    f"The fields are {listed(self.seen.headings)}."
+                    if self.seen.headings
                     else "Only tables, JSON, Parquet and mail have fields."
                 )
                 raise InputError(f"{option} {quoted(name)}: no document has that field. {known}")
@@ -185,7 +196,7 @@ class Selector:
         self.note_headings(keys)
         find = _finder_of(keys)
         texts = map(find, self._texts) if self._texts else [find(*_TEXT_NAMES)]
-        read = {*texts, find(*self.header.names["id"]), find("spans")}
+        read = {*texts, find(*self.choices.header.names["id"]), find("spans")}
         return [key for key in keys if key not in read]
 
     def _id(self, record: Record, find: _Finder) -> str:
@@ -201,7 +212,7 @@ class Selector:
             value = record[key]
         elif not dot or (key := find(first)) is None or (value := _within(record[key], rest)) is _ABSENT:
             return _ABSENT
-        self._missing.discard(name)
+        self.seen.asked.add(name)
         return value
 
     def _text_fields(self, record: Record, find: _Finder) -> list[tuple[str, Any]]:
@@ -212,9 +223,9 @@ class Selector:
         return [(name, value) for name, value in values if value is not _ABSENT]
 
     def _textless(self, record: Record, find: _Finder) -> str:
-        names = self._texts or [find(*_TEXT_NAMES) or self._usual_text or "text"]
+        names = self._texts or [find(*_TEXT_NAMES) or self.seen.text_field or "text"]
         lack = f"has no string under {' or '.join(map(quoted, names))}."
-        if self._usual_text is None:
+        if self.seen.text_field is None:
             return f"{lack} {advice([record])}"
         other = next((path for path, value in strings_of(record) if reads_as_text(path, value)), None)
         if other is None:
@@ -233,7 +244,7 @@ class Selector:
                 raise FieldError(f"has no string under {quoted(name)}. {advice([record])}", "no-text")
         if not texts:
             raise FieldError(self._textless(record, find), "no-text")
-        self._usual_text = self._usual_text or next(iter(texts))
+        self.seen.text_field = self.seen.text_field or next(iter(texts))
         text = _BETWEEN_PARTS.join(texts.values())
         if undecoded_at(text) is not None:
             raise FieldError("holds a NUL character or half of a surrogate pair. Take that out.", "encoding")
@@ -295,7 +306,7 @@ def _as_id(value: Any) -> str:
     return text_field({"id": value}, "id")
 
 
-def span_query(span: object, doc_id: str, where: str) -> Query | Fault:
+def span_query(span: object, doc_id: str, where: str) -> QueryFields | Fault:
     """One with no id gets that of a name found there."""
     row: Row
     if isinstance(span, dict):
@@ -310,4 +321,4 @@ def span_query(span: object, doc_id: str, where: str) -> Query | Fault:
     if row.get("id") is None:
         extent = row.get("name") if row.get("start") is None else f"{row['start']}-{row.get('end')}"
         row["id"] = f"{doc_id}:{extent}"
-    return as_query(row | {"doc_id": doc_id}, 0, where)
+    return as_query(row | {"doc_id": doc_id}, where)

@@ -4,16 +4,23 @@ import io
 import os
 import tarfile
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO, Self, TypeVar
 
 from onomast.errors import InputError
 from onomast.formats.faults import Fault, FileError
-from onomast.formats.files import UNREADABLE, Allowance, decompressed, unreadable, without_compression
+from onomast.formats.files import (
+    BUFFER_SIZE,
+    UNREADABLE,
+    Allowance,
+    decompressed,
+    unreadable,
+    without_compression,
+)
 
 T = TypeVar("T")
-Reader = Callable[[str, str, io.BufferedReader], Iterator[T]]
+Reader = Callable[[str, str, io.BufferedReader], Iterable[T]]
 """Takes a file's path under the folder, its label for messages, and its bytes."""
 
 _Member = tuple[str, io.BufferedReader | Exception | None]
@@ -83,7 +90,8 @@ def _archive_kind(name: str) -> str | None:
 def _file(path: str, name: str, member_prefix: str, read: Reader[T]) -> Iterator[T | Fault]:
     kind = _archive_kind(name)
     try:
-        with open(path, "rb") as stream:  # noqa: PTH123 (a Path for each of a million files costs seconds)
+        stream: io.BufferedReader
+        with io.BufferedReader(io.FileIO(path), BUFFER_SIZE) as stream:
             allowance = Allowance(path, os.fstat(stream.fileno()).st_size)
             if kind is None:
                 yield from read(without_compression(name), path, decompressed(name, stream, allowance))

@@ -1,10 +1,12 @@
 """Telling a document that is plainly not in the KB's language."""
 
 import re
-from collections.abc import Callable, Set
+from collections.abc import Set
 from functools import lru_cache
 from heapq import nlargest
+from itertools import repeat
 
+from onomast.languages.folding import FOLDINGS
 from onomast.records import Document
 from onomast.text.markup import FILLER, readable
 
@@ -25,12 +27,12 @@ _PARAGRAPH = re.compile(r"<[pP][\s>](?:[^<]++|<(?!/?[pP][\s>]))*+")
 class ForeignTest:
     """True of running prose with almost none of the language's stop words at its start, middle and end."""
 
-    def __init__(self, stopwords: Set[str], folded_words: Callable[[str], list[str]]) -> None:
+    def __init__(self, stopwords: Set[str], folding: int) -> None:
+        """`folding` is the version of the KB's."""
         self._stopwords = stopwords
         self._telling = {word for word in stopwords if len(word) > 2}
         self._short = {word for word in stopwords if len(word) == 2}
-        self._folded_words = folded_words
-        self._folded = lru_cache(1 << 16)(self._fold)
+        self._folding = folding
 
     def __call__(self, document: Document) -> bool:
         # A page's scripts would pass for English. Other text may clear itself with its tags still in it.
@@ -52,7 +54,9 @@ class ForeignTest:
         evidence = 0
         for start in range(0, min(len(text), 3 * step), step):
             sample = text[start : start + _CHARACTERS_A_SAMPLE]
-            words += filter(None, map(self._folded, _UNSPACED.sub(r" \g<0> ", sample).split()))
+            words += filter(
+                None, map(_folded, _UNSPACED.sub(r" \g<0> ", sample).split(), repeat(self._folding))
+            )
             evidence = self._evidence(words)
             if evidence > 2 * _GREATEST_SHARE * max(len(words), _FEWEST_WORDS):
                 return False
@@ -64,12 +68,14 @@ class ForeignTest:
         """Languages share their shortest words, such as "a" and "in", so those count once or not at all."""
         return sum(map(self._telling.__contains__, words)) + len(self._short.intersection(words))
 
-    def _fold(self, written: str) -> str:
-        """Names, numbers, addresses and shouted headlines show no language, and give ""."""
-        word = written.strip(_PUNCTUATION)
-        if not word[:1].isalpha() or word[0].isupper() or any(mark in word for mark in "/@_="):
-            return ""
-        return next(iter(self._folded_words(word)), "")
+
+@lru_cache(1 << 16)
+def _folded(written: str, folding: int) -> str:
+    """Names, numbers, addresses and shouted headlines show no language, and give ""."""
+    word = written.strip(_PUNCTUATION)
+    if not word[:1].isalpha() or word[0].isupper() or any(mark in word for mark in "/@_="):
+        return ""
+    return next(iter(FOLDINGS[folding].words_of(word)), "")
 
 
 def _prose(document: Document) -> str:

@@ -1,7 +1,6 @@
 """Noticing the fields of a user's records that hold prose, so that none is left unread in silence."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -47,8 +46,8 @@ class UnreadProse:
     """It sees every record. Once a field has shown what it usually holds, only a sentence is looked for."""
 
     def __init__(self) -> None:
-        self._filled: dict[str, int] = {}
-        self._prose: Counter[str] = Counter()
+        self._verdicts: dict[str, list[bool]] = {}
+        """Whether each of a field's first values reads as text."""
         self._sentences: set[str] = set()
 
     def note(self, record: Mapping[str, Any], keys: Iterable[str], within: str = "") -> None:
@@ -60,19 +59,26 @@ class UnreadProse:
                     self.note(value, value, f"{within}{key}.")
 
     def _note(self, path: str, value: str) -> None:
-        count = self._filled.get(path, 0)
-        if path in self._sentences or (not count and len(self._filled) >= _MOST_FIELDS):
+        count = len(self._verdicts.get(path, ()))
+        if path in self._sentences or (not count and len(self._verdicts) >= _MOST_FIELDS):
             return
         if count < _VALUES_JUDGED and value.strip():
-            self._filled[path] = count + 1
-            self._prose[path] += reads_as_text(path, value)
+            self._verdicts.setdefault(path, []).append(reads_as_text(path, value))
         if value.count(" ", 0, 200) >= _SENTENCE - 1 and _words(value) >= _SENTENCE:
             self._sentences.add(path)
+
+    def extend(self, later: "UnreadProse") -> None:
+        """Take in what another has noted of the records that come next."""
+        for path, verdicts in later._verdicts.items():
+            if path in self._verdicts or len(self._verdicts) < _MOST_FIELDS:
+                ours = self._verdicts.setdefault(path, [])
+                ours += verdicts[: _VALUES_JUDGED - len(ours)]
+        self._sentences |= later._sentences & self._verdicts.keys()
 
     def fields(self) -> list[str]:
         """Those that hold a sentence, or mostly titles."""
         return [
             str(as_field_value(path.strip()))
-            for path, count in self._filled.items()
-            if path in self._sentences or 2 * self._prose[path] >= count
+            for path, verdicts in self._verdicts.items()
+            if path in self._sentences or 2 * sum(verdicts) >= len(verdicts)
         ]

@@ -2,35 +2,45 @@
 
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from msgspec.structs import replace
 
 from onomast.formats.benchmarks.annotated import annotated_documents, is_annotated
 from onomast.formats.charsets import decoded
 from onomast.formats.documents import mail, records
-from onomast.formats.documents.fields import Choices, Placed, Record, Selector, html_syntax, span_query
+from onomast.formats.documents.fields import Choices, Placed, Selector, html_syntax, span_query
 from onomast.formats.documents.folders import read_files
 from onomast.formats.documents.pdf import PDF_MAGIC, pdf_text
-from onomast.formats.documents.sgml import holds_documents, read_sgml
+from onomast.formats.documents.sgml import holds_documents, sgml_documents, sgml_stretches
 from onomast.formats.documents.word import word_text
 from onomast.formats.faults import Fault, FileError, document_fault, place, undecodable, undecoded_at
-from onomast.formats.files import UNREADABLE, as_text, codec, lines, opening, seekable
+from onomast.formats.files import (
+    BUFFER_SIZE,
+    UNREADABLE,
+    as_text,
+    codec,
+    lines,
+    opening,
+    seekable,
+    unreadable,
+)
 from onomast.formats.limits import DEEPEST_FORWARDING, LARGEST_MESSAGE, LONGEST_DOCUMENT, LONGEST_LINE
 from onomast.formats.outputs.written import Written
-from onomast.formats.parallel import Step, spread
+from onomast.formats.parallel import Piece
 from onomast.formats.tables import parquet
 from onomast.formats.tables.delimited import delimited_sheet, find_header, split
-from onomast.formats.tables.jsonlines import is_json_lines, read_json
+from onomast.formats.tables.jsonlines import cut_json, is_json_lines
 from onomast.formats.tables.rows import FieldError
 from onomast.formats.tables.workbook import WORKBOOKS, workbook_sheets
 from onomast.records import Document, IdKind, LeftOut, Syntax
 
 Read = Placed | Fault | LeftOut
-_Steps = Iterator[Read | Step[list[Read]]]
+Cut = Read | Piece[Read]
+"""What is read already, or a piece whose `read` takes a selector."""
 _Extract = Callable[[IO[bytes], str], tuple[str, list[LeftOut]]]
 
 _TABLES = (".csv", ".tsv", ".tab", ".psv")
@@ -66,88 +76,99 @@ _JSON_OPENING = re.compile(r'\{"|(?:\[\s*)?\{\s*"(?:[^"\\\n]|\\.)*+"\s*:')
 _SUBTITLES_OPENING = re.compile(r"WEBVTT\s|\d+\s*\n\d\d:\d\d:\d\d,\d{3} --> ")
 
 
-def read_documents(
-    root: Path,
-    encoding: str = "utf-8",
-    selector: Selector | None = None,
-    *,
-    workers: int = 1,
-    is_wanted: Callable[[str], bool] = lambda id: True,
-) -> Iterator[Read]:
+def cut_documents(
+    root: Path, encoding: str, choices: Choices, is_wanted: Callable[[str], bool] = bool
+) -> Iterator[Cut]:
     """A PDF or a Word file whose id is not wanted is not parsed, and comes with no text."""
     codec(encoding)
-    reader, written = _Reader(encoding, selector or Selector(Choices()), is_wanted), Written()
+    reader, written = _Reader(encoding, choices), Written()
 
-    def read(name: str, label: str, stream: io.BufferedReader) -> _Steps:
-        # A file that --docs names itself is meant, whoever wrote it.
-        if label in written and label != str(root):
-            return iter([LeftOut("outputs", 1, label)])
-        return reader.read(name, label, stream)
+    def cut(name: str, label: str, stream: io.BufferedReader) -> Iterable[Cut]:
+        # A file that --docs names itself is meant, whoever wrote it. It may be a pipe.
+        if label != str(root):
+            if label in written:
+                return [LeftOut("outputs", 1, label)]
+            if (size := len(stream.peek())) < BUFFER_SIZE:
+                return [Piece(partial(reader.read_small, name, label, stream.read(), is_wanted(name)), size)]
+        return reader.cut(name, label, stream, is_wanted(name))
 
-    return _results(read_files(root, read), workers)
+    return read_files(root, cut)
 
 
-def _results(steps: Iterator[Any], workers: int) -> Iterator[Read]:
-    for result in spread(steps, workers, _size):
-        if isinstance(result, list):
-            yield from result
+def parsed(cuts: Iterable[Cut], selector: Selector) -> Iterator[Read]:
+    for each in cuts:
+        if isinstance(each, Piece):
+            yield from each.read(selector)
         else:
-            yield result
+            yield each
 
 
-def _size(read: object) -> int:
-    return len(read.document.text) if isinstance(read, Placed) else 0
+def size_of(cut: Cut) -> int:
+    return cut.size if isinstance(cut, Piece) else len(cut.document.text) if isinstance(cut, Placed) else 0
 
 
 class _Reader:
-    def __init__(
-        self, encoding: str, selector: Selector, is_wanted: Callable[[str], bool], depth: int = 0
-    ) -> None:
+    def __init__(self, encoding: str, choices: Choices, depth: int = 0) -> None:
         """`depth` counts the mails that its files are attached within."""
         self._encoding = encoding
-        self._selector = selector
-        self._is_wanted = is_wanted
+        self._choices = choices
         self._depth = depth
 
-    def read(self, name: str, label: str, stream: io.BufferedReader) -> _Steps:
+    def read_small(
+        self, name: str, label: str, content: bytes, is_wanted: bool, selector: Selector
+    ) -> Iterator[Read]:
+        """Even to tell a small file's format costs more than to pass it on."""
+        try:
+            yield from parsed(
+                self.cut(name, label, io.BufferedReader(io.BytesIO(content)), is_wanted), selector
+            )
+        except FileError as error:
+            yield error.fault
+        except UNREADABLE as error:
+            yield unreadable(label, error, name)
+
+    def cut(self, name: str, label: str, stream: io.BufferedReader, is_wanted: bool) -> Iterable[Cut]:
         """A signature comes first, then the extension, then the look of the text."""
         magic, head, lower = stream.peek()[:8], opening(stream, self._encoding), name.lower()
-        selector, encoding = self._selector, self._encoding
+        choices, encoding = self._choices, self._encoding
         if magic.startswith(PDF_MAGIC) or (lower.endswith(".pdf") and not head.startswith("{\\rtf")):
-            return self._whole(pdf_text, stream, name, label)
+            return _whole(pdf_text, stream, name, label, is_wanted)
         if refusal := _refusal(head, lower):
-            return iter([Fault(label, "format", refusal, name)])
+            return [Fault(label, "format", refusal, name)]
         if lower.endswith(_WORD):
-            return self._whole(word_text, stream, name, label)
+            return _whole(word_text, stream, name, label, is_wanted)
         if parquet.is_parquet(magic) or lower.endswith(".parquet"):
-            return records.parquet_documents(stream, selector, name, label)
+            return records.parquet_pieces(stream, choices, name, label)
         if lower.endswith(WORKBOOKS):
-            return records.sheet_documents(workbook_sheets(stream, label, selector.header), selector, name)
+            return records.sheet_pieces(workbook_sheets(stream, label, choices.header), choices, name)
         if lower.endswith((".mbox", ".mbx")) or mail.is_mbox(head):
-            messages = enumerate(mail.mbox_messages(stream), 1)
-            return (self._mail(each, name, place(label, line), f"{name}:{n}") for n, (line, each) in messages)
+            return (
+                Piece(partial(self._mail, each, name, place(label, line), f"{name}:{number}"), len(each))
+                for number, (line, each) in enumerate(mail.mbox_messages(stream), 1)
+            )
         if lower.endswith(".eml") or mail.is_message(head):
-            return iter([self._mail(stream.read(LARGEST_MESSAGE + 1), name, label, name)])
+            content = stream.read(LARGEST_MESSAGE + 1)
+            return [Piece(partial(self._mail, content, name, label, name), len(content))]
         if lower.endswith(_JSON) or _JSON_OPENING.match(head):
-            values = read_json(as_text(stream, encoding), head, label, encoding)
-            return records.json_documents(values, is_json_lines(head), selector, name, label)
+            values, parse = cut_json(as_text(stream, encoding), head, label, encoding)
+            return records.json_pieces(values, parse, is_json_lines(head), name, label)
         if is_annotated(lower, head):
             return self._annotated(stream, name, label)
         if lower.endswith(_TABLES) or self._opens_with_a_header(head):
             text = lines(as_text(stream, encoding), label, LONGEST_LINE)
-            sheet = delimited_sheet(text, label, selector.header, encoding, quotes=selector.choices.quotes)
-            return records.sheet_documents([sheet], selector, name)
+            sheet = delimited_sheet(text, label, choices.header, encoding, quotes=choices.quotes)
+            return records.sheet_pieces([sheet], choices, name)
         return self._text(stream, head, name, label)
 
     def _opens_with_a_header(self, head: str) -> bool:
         """Excel gives a tab-separated table the extension .txt."""
-        first, header = head.partition("\n")[0], self._selector.header
+        first, header = head.partition("\n")[0], self._choices.header
         if not re.search(r"\t|[,;|]\S", first[:500]) or not (found := find_header([first], header)):
             return False
         cells = split(first, found[1])
         return len(cells) > 1 and (found[1] == "\t" or len(header.match(cells)) > 1)
 
-    def _text(self, stream: io.BufferedReader, head: str, name: str, label: str) -> Iterator[Read]:
+    def _text(self, stream: io.BufferedReader, head: str, name: str, label: str) -> Iterator[Cut]:
         lower = name.lower()
         opens_as_html = _HTML_OPENING.match(head) is not None
         if head[:1] == "<" and "<!ENTITY" in head and not opens_as_html:
@@ -156,8 +177,8 @@ class _Reader:
             yield Fault(place(label, line), "sgml", reason)
             return
         if holds_documents(head):
-            for cut in read_sgml(as_text(stream, self._encoding), label):
-                yield cut if isinstance(cut, Fault) else self._checked(cut[1], name, label, cut[0])
+            for line, stretch in sgml_stretches(as_text(stream, self._encoding)):
+                yield Piece(partial(self._sgml, stretch, name, label, line), len(stretch))
             return
         # A stream sets aside as much memory as it is asked for, so ask for little at first.
         content = stream.read(1 << 16)
@@ -169,11 +190,15 @@ class _Reader:
             text = content.decode(codec(self._encoding), "surrogateescape")
         syntax: Syntax | None = "markdown" if lower.endswith(_MARKDOWN) else None
         if is_html:
-            syntax = html_syntax(text, self._selector.choices.whole_page)
+            syntax = html_syntax(text, self._choices.whole_page)
         elif lower.endswith(_SUBTITLES) or _SUBTITLES_OPENING.match(head):
             syntax = "subtitles"
         document = Document(name, text, syntax is not None or is_xml, syntax, id_kind="path")
         yield self._checked(document, name, label, 1)
+
+    def _sgml(self, stretch: str, name: str, label: str, line: int, _: Selector) -> Iterator[Read]:
+        for each in sgml_documents(stretch, label, line):
+            yield each if isinstance(each, Fault) else self._checked(each[1], name, label, each[0])
 
     def _checked(self, document: Document, name: str, label: str, line: int) -> Placed | Fault:
         if len(document.text) <= LONGEST_DOCUMENT and (at := undecoded_at(document.text)) is not None:
@@ -184,7 +209,7 @@ class _Reader:
     def _annotated(self, stream: io.BufferedReader, name: str, label: str) -> Iterator[Read]:
         """A benchmark's mentions are its queries. In one that has none at all, the names are to be found."""
         documents = annotated_documents(stream, name, label, self._encoding)
-        are_given = not self._selector.choices.find_names and any(each.mentions for each in documents)
+        are_given = not self._choices.find_names and any(each.mentions for each in documents)
         for id, text, mentions, where, _ in documents:
             kind: IdKind = "row" if id.startswith(f"{name}:") else "given"
             placed = self._checked(Document(id, text, id_kind=kind), name, label, 1)
@@ -193,47 +218,45 @@ class _Reader:
                 placed = replace(placed, spans=tuple(span_query(span, id, where) for span in spans))
             yield replace(placed, place=where)
 
-    def _whole(self, extract: _Extract, stream: io.BufferedReader, name: str, label: str) -> _Steps:
-        if not self._is_wanted(name):
-            yield Placed(Document(name, ""), name, label)
-            return
-        with seekable(stream) as source:
-            size = source.seek(0, io.SEEK_END)
-            source.seek(0)
-            if size > _LARGEST_TO_SEND:
-                yield from _extracted(extract, source, name, label)
-            else:
-                yield Step(partial(_extracted, extract, io.BytesIO(source.read()), name, label), list, size)
-
-    def _mail(self, content: bytes, name: str, where: str, id: str) -> Step[list[Read]]:
-        choices = Choices(keep=self._selector.choices.keep, whole_page=self._selector.choices.whole_page)
-        work = partial(_opened_mail, content, where, self._encoding, choices, self._depth)
-        return Step(work, partial(self._from_mail, name, where, id), len(content))
-
-    def _from_mail(self, name: str, where: str, id: str, opened: "_OpenedMail | FieldError") -> list[Read]:
+    def _mail(self, content: bytes, name: str, where: str, id: str, selector: Selector) -> Iterator[Read]:
         """An attachment's id begins with its mail's, and it has the kept fields of that if it has none."""
-        if isinstance(opened, FieldError):
-            return [Fault(where, opened.code, str(opened), id)]
-        text, fields, attached = opened
-        given, kept = self._selector.given_id(fields), self._selector.kept(fields)
+        try:
+            text, fields, files = mail.read_message(content, self._encoding)
+        except FieldError as error:
+            yield Fault(where, error.code, str(error), id)
+            return
+        given, kept = selector.given_id(fields), selector.kept(fields)
         kind: IdKind = "given" if given else "path" if id == name else "row"
         id = given or id
         if undecoded_at(text) is not None:
             reason = "the message holds a NUL character or bytes that are no text. Take them out."
-            return [Fault(where, "encoding", reason, id)]
-        self._selector.note_headings(fields)
-        results: list[Read] = [_placed(Document(id, text, fields=kept, id_kind=kind), name, where)]
-        for each in attached:
-            if isinstance(each, Placed):
-                own = each.document.fields if any(each.document.fields.values()) else kept
-                document = replace(each.document, id=f"{id}/{each.document.id}", fields=own, id_kind=kind)
-                each = _placed(document, name, each.place)
-            results.append(each)
-        return results
+            yield Fault(where, "encoding", reason, id)
+            return
+        selector.note_headings(fields)
+        yield _placed(Document(id, text, fields=kept, id_kind=kind), name, where)
+        for file, attached in files.items():
+            for each in self._attachment(attached, file, f"{where}/{file}"):
+                if isinstance(each, Placed):
+                    own = each.document.fields if any(each.document.fields.values()) else kept
+                    document = replace(each.document, id=f"{id}/{each.document.id}", fields=own, id_kind=kind)
+                    each = _placed(document, name, each.place)
+                yield each
 
-
-_OpenedMail = tuple[str, Record, list[Read]]
-"""Its text, its fields, and what was read of its attachments."""
+    def _attachment(self, content: bytes, name: str, label: str) -> Iterator[Read]:
+        """One that cannot be read whole is counted as left out. It is no fault of the mail."""
+        selector = Selector(Choices(keep=self._choices.keep, whole_page=self._choices.whole_page))
+        encoding = self._encoding if name.lower().endswith(".eml") else "utf-8"
+        reader = _Reader(encoding, selector.choices, self._depth + 1)
+        is_whole = self._depth < DEEPEST_FORWARDING and name.lower().endswith(_ATTACHED)
+        for each in reader.read_small(name, label, content, True, selector) if is_whole else ():
+            if isinstance(each, Fault):
+                is_whole = False
+            elif isinstance(each, Placed) and not each.document.id.startswith(name):
+                yield replace(each, document=replace(each.document, id=f"{name}:{each.document.id}"))
+            else:
+                yield each
+        if not is_whole or selector.unread_fields():
+            yield LeftOut("attachments", 1, label)
 
 
 def _refusal(head: str, lower_name: str) -> str | None:
@@ -246,9 +269,24 @@ def _placed(document: Document, name: str, where: str) -> Placed | Fault:
     return document_fault(document, where) or Placed(document, name, where)
 
 
-def _extracted(extract: _Extract, source: IO[bytes], name: str, label: str) -> list[Read]:
+def _whole(extract: _Extract, stream: IO[bytes], name: str, label: str, is_wanted: bool) -> Iterator[Cut]:
+    if not is_wanted:
+        yield Placed(Document(name, ""), name, label)
+        return
+    with seekable(stream) as source:
+        size = source.seek(0, io.SEEK_END)
+        source.seek(0)
+        if size > _LARGEST_TO_SEND:
+            yield from _extracted(extract, source, name, label)
+        else:
+            yield Piece(partial(_extracted, extract, source.read(), name, label), size)
+
+
+def _extracted(
+    extract: _Extract, source: IO[bytes] | bytes, name: str, label: str, *_: Selector
+) -> list[Read]:
     try:
-        text, left_out = extract(source, label)
+        text, left_out = extract(io.BytesIO(source) if isinstance(source, bytes) else source, label)
     except FieldError as error:
         return [Fault(label, error.code, str(error), name)]
     except FileError as error:
@@ -257,39 +295,3 @@ def _extracted(extract: _Extract, source: IO[bytes], name: str, label: str) -> l
         _placed(Document(name, text, id_kind="path"), name, label),
         *(each for each in left_out if each.number),
     ]
-
-
-def _opened_mail(
-    content: bytes, where: str, encoding: str, choices: Choices, depth: int
-) -> _OpenedMail | FieldError:
-    try:
-        text, fields, files = mail.read_message(content, encoding)
-    except FieldError as error:
-        return error
-    attached = (
-        _attachment(each, name, f"{where}/{name}", encoding, choices, depth) for name, each in files.items()
-    )
-    return text, fields, [read for some in attached for read in some]
-
-
-def _attachment(
-    content: bytes, name: str, label: str, encoding: str, choices: Choices, depth: int
-) -> list[Read]:
-    """One that cannot be read whole is counted as left out. It is no fault of the mail."""
-    results: list[Read] = []
-    selector, is_whole = Selector(choices), depth < DEEPEST_FORWARDING and name.lower().endswith(_ATTACHED)
-    reader = _Reader(encoding if name.lower().endswith(".eml") else "utf-8", selector, bool, depth + 1)
-    try:
-        if is_whole:
-            results += _results(reader.read(name, label, io.BufferedReader(io.BytesIO(content))), 1)
-    except (FileError, *UNREADABLE):
-        is_whole = False
-    kept: list[Read] = []
-    for each in results:
-        if isinstance(each, Placed) and not each.document.id.startswith(name):
-            each = replace(each, document=replace(each.document, id=f"{name}:{each.document.id}"))
-        if not isinstance(each, Fault):
-            kept.append(each)
-    if not is_whole or len(kept) < len(results) or selector.unread_fields():
-        kept.append(LeftOut("attachments", 1, label))
-    return kept

@@ -7,7 +7,7 @@ with at most spaces outside them. Any other cell is taken as it is written, quot
 import re
 from collections import deque
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -48,9 +48,9 @@ def _grammar(delimiter: str) -> _Grammar:
     )
 
 
-def split(row: str, delimiter: str) -> list[str]:
+def split(row: str, delimiter: str, quotes: bool = True) -> list[str]:
     row = row.rstrip("\r\n")
-    if '"' not in row:
+    if not quotes or '"' not in row:
         return row.split(delimiter)
     cells = _grammar(delimiter).cell.findall(row + delimiter)
     return [inside.replace('""', '"') or bare for inside, bare in cells]
@@ -78,8 +78,9 @@ def delimited_sheet(
     head = list(islice(lines, ROWS_TO_THE_HEADER))
     if header := find_header(head, columns):
         index, delimiter = header
-        source = chain(head[index:], lines)
-        return Sheet(label, _rows(source, label, delimiter, index, encoding, quotes), True)
+        quotes |= delimiter != "\t"
+        rows = _rows(chain(head[index:], lines), label, delimiter, index, encoding, quotes)
+        return Sheet(label, rows, True, partial(split, delimiter=delimiter, quotes=quotes))
     for number, line in enumerate(head, 1):
         if undecoded_at(line) is not None:
             raise FileError(undecodable(place(label, number), encoding))
@@ -96,7 +97,6 @@ def _rows(
     Many programs that write TSV quote nothing, so there a quote may be text.
     """
     is_tsv, tabs = delimiter == "\t", None
-    quotes |= not is_tsv
     again: deque[str] = deque()
 
     def take() -> str:
@@ -125,9 +125,8 @@ def _rows(
         if undecoded_at(row) is not None:
             fault = undecodable(place(label, number), encoding)
         if line.strip("\r\n `"):
-            cells = split(row, delimiter) if quotes else row.rstrip("\r\n").split(delimiter)
-            tabs = len(cells) - 1 if tabs is None else tabs
-            yield number, cells, fault
+            tabs = len(split(row, delimiter, quotes)) - 1 if tabs is None else tabs
+            yield number, row, fault
         number += len(later)
 
 

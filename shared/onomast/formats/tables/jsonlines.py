@@ -1,7 +1,8 @@
 """Records in JSON: one object on each line, or else as `jsonvalues` reads them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, TextIO
 
 import msgspec
@@ -9,8 +10,10 @@ import msgspec
 from onomast.formats.faults import Fault, place, undecodable, undecoded_at
 from onomast.formats.files import lines
 from onomast.formats.limits import LONGEST_LINE
-from onomast.formats.tables.jsonvalues import PYTHONS_JSON, read_json_values
+from onomast.formats.tables.jsonvalues import PYTHONS_JSON, cut_json_values, json_value
 from onomast.formats.tables.rows import Row
+
+JsonParser = Callable[[int, str], tuple[int, Any] | Fault]
 
 _decode = msgspec.json.Decoder(Row).decode
 _JSON = re.compile(r'\{\s*["}]|\[\s*[{\]]')
@@ -26,25 +29,24 @@ def is_json_lines(opening: str) -> bool:
     return not _SPREAD.match(opening) or (opening[:1] == "{" and opening.partition("\n")[2][:1] == "{")
 
 
-def read_json(text: TextIO, opening: str, label: str, encoding: str) -> Iterator[tuple[int, Any] | Fault]:
-    """Each record with its line. One bad line of JSON Lines costs that line alone."""
-    return (json_objects if is_json_lines(opening) else read_json_values)(text, label, encoding)
+def cut_json(
+    text: TextIO, opening: str, label: str, encoding: str
+) -> tuple[Iterator[tuple[int, str]], JsonParser]:
+    """Each record's line and text, and what parses one. A bad line of JSON Lines costs that line alone."""
+    if not is_json_lines(opening):
+        return cut_json_values(text, label, encoding), partial(json_value, label, encoding)
+    # Files that were joined end to end keep their byte-order marks.
+    numbered = enumerate((line.lstrip("\ufeff") for line in lines(text, label, LONGEST_LINE)), 1)
+    return (each for each in numbered if each[1].strip()), partial(_json_line, label, encoding)
 
 
-def json_objects(text: TextIO, label: str, encoding: str) -> Iterator[tuple[int, Row] | Fault]:
-    for number, line in enumerate(lines(text, label, LONGEST_LINE), 1):
-        # Files that were joined end to end keep their byte-order marks.
-        line = line.lstrip("\ufeff")
-        if not line.strip():
-            continue
-        try:
-            record = _object(line)
-        except (ValueError, RecursionError) as error:
-            reason = f"the line is not one JSON object ({error}). Write one whole object on each line."
-            where = place(label, number)
-            yield Fault(where, "json", reason) if undecoded_at(line) is None else undecodable(where, encoding)
-        else:
-            yield number, record
+def _json_line(label: str, encoding: str, number: int, line: str) -> tuple[int, Row] | Fault:
+    try:
+        return number, _object(line)
+    except (ValueError, RecursionError) as error:
+        reason = f"the line is not one JSON object ({error}). Write one whole object on each line."
+        where = place(label, number)
+        return Fault(where, "json", reason) if undecoded_at(line) is None else undecodable(where, encoding)
 
 
 def _object(line: str) -> Row:

@@ -17,8 +17,20 @@ PYTHONS_JSON = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 """It takes NaN and Infinity for null."""
 
 
-def read_json_values(text: TextIO, label: str, encoding: str) -> Iterator[tuple[int, Any] | Fault]:
-    """Each value with its first line. An array at the top stands for its members, and is never held whole."""
+def json_value(label: str, encoding: str, line: int, text: str) -> tuple[int, Any] | Fault:
+    if not text.isascii() and _UNDECODED.search(text):
+        return undecodable(place(label, line), encoding)
+    try:
+        return line, PYTHONS_JSON.decode(text)
+    except RecursionError:
+        return Fault(place(label, line), "json", "the record is nested too deeply. Make it flatter.")
+
+
+def cut_json_values(text: TextIO, label: str, encoding: str) -> Iterator[tuple[int, str]]:
+    """Each value's first line and text. An array at the top stands for its members, and is never held whole.
+
+    Only a parser can tell where a value ends. Its text passes between processes faster than what it holds.
+    """
     buffer = _Buffer(text, label, encoding)
     while mark := buffer.next_mark():
         if mark != "[":
@@ -54,10 +66,10 @@ class _Buffer:
     def skip(self) -> None:
         self._at += 1
 
-    def value(self) -> tuple[int, Any] | Fault:
+    def value(self) -> tuple[int, str]:
         while True:
             try:
-                value, end = PYTHONS_JSON.raw_decode(self._text, self._at)
+                _, end = PYTHONS_JSON.raw_decode(self._text, self._at)
             except json.JSONDecodeError as error:
                 is_cut = error.msg.startswith("Unterminated") or error.pos > len(self._text) - _LONGEST_TOKEN
                 if not (is_cut and self._extend()):
@@ -68,9 +80,9 @@ class _Buffer:
             else:
                 if end <= len(self._text) - _LONGEST_TOKEN or not self._extend():
                     break
-        line, undecoded = self._line, _UNDECODED.search(self._text, self._at, end)
+        found = self._line, self._text[self._at : end]
         self._advance(end)
-        return undecodable(place(self._label, line), self._encoding) if undecoded else (line, value)
+        return found
 
     def broken(self, cause: str) -> FileError:
         reason = f"the JSON is not well-formed ({cause}), so reading stops here. Mend it, or export it again."

@@ -11,22 +11,22 @@ from sqlalchemy import Connection, func, select
 from onomast.corrections.corrector import Corrector
 from onomast.errors import InputError
 from onomast.formats.corpus import Corpus
-from onomast.records import Answer, Item
+from onomast.records import Answer
 from onomast_workers.batching import pack
 from onomast_workers.store.answers.rows import as_row
 from onomast_workers.store.counters import count
 from onomast_workers.store.database import Store
-from onomast_workers.store.documents import add_documents, lock_models, lock_texts, size_of
+from onomast_workers.store.documents import Numbered, add_documents, lock_models, lock_texts, size_of
 from onomast_workers.store.jobs.reuse import reuse
 from onomast_workers.store.records import Job, change_job, lock_job
 from onomast_workers.store.schema import CONFIDENCE_BINS, answers, jobs, models, rejections
 from onomast_workers.store.scopes import lock_with_scope
 from onomast_workers.store.sql import bulk_insert, now, storable, upsert
 
-_CHARACTERS_A_COMMIT = 2_000_000
+_BYTES_A_COMMIT = 4_000_000
 _ROWS_A_COMMIT = 5_000
 
-_Group = list[tuple[int, Item]]
+_Group = list[Numbered]
 
 
 def open_job(
@@ -58,7 +58,7 @@ def open_job(
 
 def ingest(store: Store, job: Job, corpus: Corpus, batch_size: int, corrector: Corrector) -> None:
     """No coordinator sees the job before `release`."""
-    remaining = islice(enumerate(corpus.items()), job.documents_stored, None)
+    remaining = islice(enumerate(corpus.packed_items()), job.documents_stored, None)
     for groups in _commits(pack(remaining, size_of, batch_size)):
         with store.write() as connection:
             current = lock_with_scope(connection, job)
@@ -83,15 +83,14 @@ def release(connection: Connection, job: Job) -> None:
 
 def _commits(groups: Iterable[_Group]) -> Iterator[list[_Group]]:
     held: list[_Group] = []
-    characters = queries = 0
+    size = rows = 0
     for group in groups:
         held.append(group)
-        for size in map(size_of, group):
-            characters += size.characters
-            queries += size.queries or 1
-        if characters >= _CHARACTERS_A_COMMIT or queries >= _ROWS_A_COMMIT:
+        size += sum(len(item.text) + len(item.bare) for _, item in group)
+        rows += len(group)
+        if size >= _BYTES_A_COMMIT or rows >= _ROWS_A_COMMIT:
             yield held
-            held, characters, queries = [], 0, 0
+            held, size, rows = [], 0, 0
     if held:
         yield held
 

@@ -2,22 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from hashlib import sha256
 from typing import NamedTuple
 
-import msgspec
 from msgspec.structs import replace
 from sqlalchemy import Connection, exists, func, select
 
 from onomast.corrections.corrector import Corrector
+from onomast.formats.packing import unpacked
 from onomast.records import Answer, Item, Query
 from onomast_workers.store.answers.rows import AnswerRow, as_rows, decode_body, put_answers, stored_rows
 from onomast_workers.store.corrections import counted, put_uses
+from onomast_workers.store.documents import Numbered
 from onomast_workers.store.records import Job, change_job, jobs_where
 from onomast_workers.store.schema import dead_letters, documents, jobs, lookups, misses
 from onomast_workers.store.sql import bulk_insert, in_parts, storable
 
-_decode_item = msgspec.msgpack.Decoder(Item).decode
 _OF_MISS = (lookups.c.job == misses.c.job) & (lookups.c.name == misses.c.name)
 
 
@@ -30,9 +29,7 @@ class _Pair(NamedTuple):
     item: Item
 
 
-def reuse(
-    connection: Connection, job: Job, numbered: Sequence[tuple[int, Item]], corrector: Corrector
-) -> set[int]:
+def reuse(connection: Connection, job: Job, numbered: Sequence[Numbered], corrector: Corrector) -> set[int]:
     """Store the answers of those documents that need no linking, and return their numbers.
 
     The ranker's answers are copied, and get the new job's corrections. Lock the collection first.
@@ -85,12 +82,12 @@ def _essence(item: Item) -> Hashable:
 
 
 def _same_documents(
-    connection: Connection, earlier: set[int], numbered: Iterable[tuple[int, Item]]
+    connection: Connection, earlier: set[int], numbered: Iterable[Numbered]
 ) -> Iterator[tuple[int, list[_Pair]]]:
     """By the latest job that has each text, those that it answered without a fault."""
     wanted = defaultdict(list)
     for number, item in numbered:
-        wanted[sha256(item.document.text.encode()).digest()].append((number, item))
+        wanted[item.text_hash].append((number, unpacked(item.bare, item.text)))
     # `+ 0` keeps both searches on the index of texts.
     latest = select(documents.c.text, func.max(documents.c.job)).group_by(documents.c.text)
     latest = latest.where(documents.c.text.in_(wanted), (documents.c.job + 0).in_(earlier))
@@ -103,7 +100,7 @@ def _same_documents(
             documents.c.job + 0 == source,
             ~exists().where(dead_letters.c.job == source, dead_letters.c.document == documents.c.number),
         )
-        stored = [(text, number, _decode_item(bare)) for text, number, bare in connection.execute(sound)]
+        stored = [(text, number, unpacked(bare)) for text, number, bare in connection.execute(sound)]
         offers = {(text, _essence(item)): (number, item) for text, number, item in stored}
         pairs = [
             _Pair(*offer, number, item)
