@@ -1,5 +1,6 @@
 """Pools of processes that share out one command's work, and the progress that they make."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -35,6 +36,7 @@ def _die_with_parent() -> None:
             parent.join()
             os._exit(1)
 
+    gc.freeze()  # A collection in a fork would copy every page that it shares with its parent.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # A fork has its parent's handler.
     threading.Thread(target=watch, name=PARENT_WATCH, daemon=True).start()
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypeVar
 
-BATCH_QUERIES = 1500
+BATCH_QUERIES = 3000
 BATCH_CHARACTERS = 500_000
 _CHARACTERS_A_NAME = 60
 

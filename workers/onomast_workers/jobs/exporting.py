@@ -21,10 +21,9 @@ from onomast_workers.store.answers.rows import (
 )
 from onomast_workers.store.answers.sources import documents_of, with_documents
 from onomast_workers.store.database import Store
-from onomast_workers.store.parallel import open_readers
+from onomast_workers.store.parallel import ANSWERS_WORTH_SHARING, open_readers
 from onomast_workers.store.records import Job, job_by_key
 
-ANSWERS_WORTH_SHARING = 40_000
 _MOST_CORES = 8
 """Each holds a connection or two to the store."""
 
@@ -64,7 +63,7 @@ def _write_in_parallel(store: Store, job: Job, format: str, cores: int, stream: 
         job = replace(current, reading=job.reading, settings=job.settings)
         stream.write(_header(job, format))
         ours, theirs = tee(pages(connection, job))
-        formatted = readers.map(_page_if_unchanged, ((job, format, page) for page in theirs))
+        formatted = readers(_page_if_unchanged, ((job, format, page) for page in theirs))
         for content, page in zip(formatted, ours, strict=True):
             stream.write(_page(store, connection, job, format, page) if content is None else content)
 

@@ -3,36 +3,34 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any
 
-from onomast.pool import Pool, open_pool
+from onomast.garbage import without_cycle_collection
+from onomast.pool import open_pool
 from onomast.progress import silent
 from onomast_workers.store.database import Store, parse_url
 
-_T = TypeVar("_T")
+ANSWERS_WORTH_SHARING = 40_000
 
-
-class Readers:
-    """Processes that each have their own connection to the store."""
-
-    def __init__(self, pool: Pool, url: str) -> None:
-        self._pool = pool
-        self._url = url
-
-    def map(self, function: Callable[..., _T], arguments: Iterable[tuple[Any, ...]]) -> Iterator[_T]:
-        """`function(store, *each)` for each of the arguments, in order."""
-        return self._pool.stream(partial(_call, self._url, function, each) for each in arguments)
+Readers = Callable[[Callable[..., Any], Iterable[tuple[Any, ...]]], Iterator[Any]]
+"""Gives `function(store, *each)` for each of the arguments, in order. A process has its own connection."""
 
 
 @contextmanager
 def open_readers(store: Store, processes: int) -> Iterator[Readers]:
     """Call it outside any transaction, since SQLite's locks go wrong in a fork of an open connection."""
+    if processes == 1:
+        yield lambda function, arguments: (function(store, *each) for each in arguments)
+        return
     store.close()
     with open_pool(processes, silent, fork=True) as pool:
-        yield Readers(pool, store.url)
+        yield lambda function, arguments: pool.stream(
+            partial(_call, store.url, function, x) for x in arguments
+        )
 
 
-def _call(url: str, function: Callable[..., _T], arguments: tuple[Any, ...]) -> _T:
+@without_cycle_collection()
+def _call(url: str, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     return function(_store_at(url), *arguments)
 
 

@@ -16,7 +16,7 @@ from onomast_workers.store.database import Store
 from onomast_workers.store.entities import index
 from onomast_workers.store.jobs import blocks
 from onomast_workers.store.jobs.blocks import Block, GroupRow, Overtaken, Page
-from onomast_workers.store.parallel import open_readers
+from onomast_workers.store.parallel import ANSWERS_WORTH_SHARING, open_readers
 from onomast_workers.store.queue import claims
 from onomast_workers.store.queue.claims import Claim
 from onomast_workers.store.records import Job, get_job
@@ -70,7 +70,8 @@ def _conclude(runner: TaskRunner, claim: Claim, job: Job, mentions: int) -> None
 
     # Before the end, since `link` stops its workers as soon as it sees that.
     for scope in {job.key, job.scope} if not job.complete_generation else ():
-        runner.retrying(index.refresh, runner.store, scope)
+        cores = runner.cores if scope == job.key and job.queries >= ANSWERS_WORTH_SHARING else 1
+        runner.retrying(index.refresh, runner.store, scope, cores)
     runner.retrying(complete)
     log.info("job.done", job=job.id, generation=job.generation)
 
@@ -93,7 +94,7 @@ def _cluster_in_parallel(runner: TaskRunner, claim: Claim, ends: float) -> int:
     pages = takewhile(lambda _: time.monotonic() < ends, _pages(store, job))
     with runner.deadline(queries=job.nil), open_readers(store, runner.cores) as readers:
         work = ((claim.job, page, runner.timing) for page in pages)
-        for rows, last_block, size in readers.map(_cluster_page, work):
+        for rows, last_block, size in readers(_cluster_page, work):
             blocks.put_groups(store, claim, job, rows, last_block)
             job, mentions = replace(job, last_block=last_block), mentions + size
     return mentions

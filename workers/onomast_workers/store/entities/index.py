@@ -20,6 +20,7 @@ from onomast_workers.store.database import Store
 from onomast_workers.store.documents import bare_items
 from onomast_workers.store.entities import mentions
 from onomast_workers.store.entities.mentions import Indexed, Mentions, mentions_of, merged, numbered
+from onomast_workers.store.parallel import open_readers
 from onomast_workers.store.records import Job, job_by_key
 from onomast_workers.store.schema import answers, documents, index_parts
 from onomast_workers.store.scopes import add_to, change_scope, read_scope
@@ -30,11 +31,12 @@ Value = str | int | float | bool | tuple[str, ...] | None
 
 MOST_UNINDEXED = 500
 """Documents that may change before a part is made of them."""
-_DOCUMENTS_A_READ = 10_000
+_DOCUMENTS_A_READ, _DOCUMENTS_A_COLUMN = 500, 10_000
 _BYTES_A_PART = 200_000_000
 _MENTIONS = ""
 
-_Pages = Iterator[tuple[dict[int, bool], list[tuple[Job, dict[int, int]]]]]
+_Holders = list[tuple[Job, dict[int, int]]]
+_Pages = Iterator[tuple[dict[int, bool], _Holders]]
 """For each page of documents: whether each key's is shown, and the keys by number in each job."""
 
 _decode_answer = msgspec.msgpack.Decoder(Indexed).decode
@@ -60,7 +62,8 @@ def load(connection: Connection, scope: int, cached: Index | None = None) -> Ind
             list(map(mentions.decode, _parts(connection, scope, _MENTIONS))),
         )
     if since != row.edition:
-        parts += _read_mentions(connection, scope, since)
+        pages = _changed(connection, scope, since, _DOCUMENTS_A_READ)
+        parts += (_mentions_in(connection, scope, *page) for page in pages)
     return Index(row.edition, mentions.without_the_gone(merged(parts)))
 
 
@@ -85,13 +88,22 @@ def fields_of(connection: Connection, scope: int) -> list[str]:
     )
 
 
-def refresh(store: Store, scope: int) -> None:
-    """Make a part of what has changed, if that is much. It may be killed, or run twice at once."""
-    with store.snapshot() as connection:
+def refresh(store: Store, scope: int, cores: int = 1) -> None:
+    """Make a part of what has changed, if that is much. It may be killed, or run twice at once.
+
+    A job's pages are read by `cores` processes, in later snapshots, as each change to a job has an edition.
+    A collection's document may pass to another job with none.
+    """
+    with open_readers(store, cores) as readers, store.snapshot() as connection:
         edition, since = read_scope(connection, scope).edition, _indexed(connection, scope)
         if since is not None and edition - since <= MOST_UNINDEXED:
             return
-        new = mentions.encode(merged(list(_read_mentions(connection, scope, since))))
+        pages = ((scope, *page) for page in _changed(connection, scope, since, _DOCUMENTS_A_READ))
+        if scope > 0:
+            found = [mentions.decode(each) for each in readers(_encoded_mentions, pages)]
+        else:
+            found = [_mentions_in(connection, *page) for page in pages]
+        new = mentions.encode(merged(found))
         columns = list(_read_columns(connection, scope, since, fields_of(connection, scope)))
         ours = index_parts.c.scope == scope, index_parts.c.field == _MENTIONS
         sizes = connection.execute(
@@ -139,40 +151,44 @@ def _parts(connection: Connection, scope: int, field: str, sequence: int | None 
     return connection.scalars(query.execution_options(binary=True)).all()
 
 
-def _changed(connection: Connection, scope: int, since: int | None) -> _Pages:
+def _changed(connection: Connection, scope: int, since: int | None, size: int) -> _Pages:
     """The documents that changed after an edition, or all."""
     if scope > 0:
         query = select(documents.c.number).filter_by(job=scope)
         numbers = sorted(
             connection.scalars(query if since is None else query.where(documents.c.changed > since))
         )
-        for part in in_parts(numbers, _DOCUMENTS_A_READ):
+        for part in in_parts(numbers, size):
             yield dict.fromkeys(part, True), [(job_by_key(connection, scope), {each: each for each in part})]
         return
-    for page in versions.in_pages(connection, scope, since, _DOCUMENTS_A_READ):
+    for page in versions.in_pages(connection, scope, since, size):
         keys = {(each.holder, each.document): each.key for each in page}
         holders = versions.holders_of(connection, page)
         shown = {each.key: each.is_shown for each in page}
         yield shown, [(job, {number: keys[job.key, number] for number in its}) for job, its in holders]
 
 
-def _read_mentions(connection: Connection, scope: int, since: int | None) -> Iterator[Mentions]:
-    for shown, holders in _changed(connection, scope, since):
-        found = [
-            (keys[document], _decode_answer(body), number)
-            for job, keys in holders
-            for body, number, document in where_in(connection, shown_answers(job), answers.c.document, keys)
-        ]
-        if scope < 0:
-            current = current_numbers(connection, scope, {number for *_, number in found if number})
-            found = [(key, answer, number and current[number]) for key, answer, number in found]
-        yield mentions_of(shown, found)
+def _encoded_mentions(store: Store, scope: int, shown: dict[int, bool], holders: _Holders) -> bytes:
+    with store.snapshot() as connection:
+        return mentions.encode(_mentions_in(connection, scope, shown, holders))
+
+
+def _mentions_in(connection: Connection, scope: int, shown: dict[int, bool], holders: _Holders) -> Mentions:
+    found = [
+        (keys[document], _decode_answer(body), number)
+        for job, keys in holders
+        for body, number, document in where_in(connection, shown_answers(job), answers.c.document, keys)
+    ]
+    if scope < 0:
+        current = current_numbers(connection, scope, {number for *_, number in found if number})
+        found = [(key, answer, number and current[number]) for key, answer, number in found]
+    return mentions_of(shown, found)
 
 
 def _read_columns(
     connection: Connection, scope: int, since: int | None, fields: Sequence[str]
 ) -> Iterator[tuple[str, bytes]]:
-    for _, holders in _changed(connection, scope, since) if fields else ():
+    for _, holders in _changed(connection, scope, since, _DOCUMENTS_A_COLUMN) if fields else ():
         kept: dict[int, dict[str, FieldValue]] = {}
         for job, keys in holders:
             kept |= {

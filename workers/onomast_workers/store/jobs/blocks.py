@@ -25,7 +25,7 @@ from onomast_workers.store.schema import answers, batches, jobs, nil_groups, nil
 from onomast_workers.store.scopes import lock_with_scope
 from onomast_workers.store.sql import bulk_insert, keep_index_order, now, storable, where_in
 
-MENTIONS_A_COMMIT = 12_000
+MENTIONS_A_COMMIT = 6_000
 _GROUPS_A_COMMIT = 20_000
 
 

@@ -9,14 +9,14 @@ from sqlalchemy import Connection, bindparam, delete, select, update
 
 from onomast_workers import pace
 from onomast_workers.queues import Ticket
-from onomast_workers.store.answers.rows import AnswerRow, put_answers
+from onomast_workers.store.answers.rows import AnswerRow, Tally, put_answers
 from onomast_workers.store.corrections import Uses, put_uses
 from onomast_workers.store.counters import Counts, count_task
 from onomast_workers.store.database import Store
 from onomast_workers.store.queue.blame import revive
 from onomast_workers.store.records import Job, change_job, lock_job
-from onomast_workers.store.schema import batches, jobs
-from onomast_workers.store.sql import now
+from onomast_workers.store.schema import answers, batches, jobs
+from onomast_workers.store.sql import bulk_insert, now
 from onomast_workers.timing import work_clock
 
 
@@ -69,7 +69,8 @@ _CARRY_ON = (
 )
 _PUT_BACK = _LET_GO.values(state="waiting", blame=0).returning(now())
 _FINISH = delete(batches).where(_SENDING, _MINE).returning(now())
-_HOLD = select(now()).where(_SENDING, _MINE).with_for_update()
+_STANDS = select(now()).where(_SENDING, _MINE)
+_HOLD = _STANDS.with_for_update()
 
 
 def claim(store: Store, ticket: Ticket, stage: str, owner: str, lease: float) -> Claim:
@@ -107,14 +108,18 @@ def commit_answers(
 
     `seconds` is what the batch's stages took.
     """
+    first_pass, added = claim.job.phase == "rank", Tally(rows)
+    shown = added.outcomes.total()
     with store.write() as connection:
+        if first_pass:
+            # Before the job is locked, so that its workers do not take turns at what costs the store most.
+            _fenced(connection, _STANDS, claim)
+            bulk_insert(connection, answers, rows)
         job = lock_job(connection, claim.ticket.job)
         at = _fenced(connection, _FINISH, claim)
-        first_pass = job.phase == "rank"
-        added, counts = put_answers(connection, job, rows, replacing=() if first_pass else documents)
         put_uses(connection, job.key, uses, replacing=() if first_pass else documents)
-        shown = added.outcomes.total()
         if first_pass:
+            counts = added.in_place_of(Tally(), job)
             counts["queries"] = job.queries + shown - claim.queries
             counts["marks"] = pace.extended(
                 job.marks,
@@ -126,6 +131,7 @@ def commit_answers(
             counts["documents_done"] = job.documents_done + claim.documents
             counts["characters_done"] = job.characters_done + claim.characters
         else:
+            _, counts = put_answers(connection, job, rows, replacing=documents)
             counts["queries"] = counts["linked"] + counts["nil"] + counts["failed"]
         if job.dead_letters and not first_pass:
             counts["dead_letters"] = job.dead_letters - revive(connection, job.key, documents)

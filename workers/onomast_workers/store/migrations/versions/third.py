@@ -72,8 +72,9 @@ def upgrade() -> None:
     if op.get_bind().dialect.name == "postgresql":
         for table, column in {index[:2] for index in _INDEXES.values()}:
             op.execute(f"ALTER TABLE {table} ALTER COLUMN {column} SET STATISTICS 0")
-        # Compressing them takes longer than reading them.
-        op.execute("ALTER TABLE index_parts ALTER content SET STORAGE EXTERNAL")
+        # Compressing them takes longer than storing and reading them.
+        for table, column in (("index_parts", "content"), ("texts", "content"), ("documents", "item")):
+            op.execute(f"ALTER TABLE {table} ALTER {column} SET STORAGE EXTERNAL")
 
 
 def _add_columns() -> None:
