@@ -11,6 +11,7 @@ from PIL import Image
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfbase.pdfmetrics import stringWidth
 
+from onomast.errors import InputError
 from onomast.formats.documents.omissions import omissions
 from onomast.text.markup import readable, without_fillers
 from ops.bench.samples import docx_of, mail_of, pdf_of
@@ -368,3 +369,12 @@ def test_a_rolling_caption_is_read_once(taken):
 def test_a_note_beside_a_workbooks_table_spoils_no_row(taken):
     corpus = taken("a.xlsx", xlsx_of({"S": [["id", "text"], [1, "Kel", None, FILLING]]}))
     assert (corpus.texts, corpus.reading.unread_fields) == ({"1": "Kel"}, ("column 4",))
+
+
+def test_a_formula_with_no_saved_value_is_refused_if_its_column_is_read(taken):
+    book = xlsx_of({"S": [[None, "id", "text", "size"], [None, 1, "Kel", "=LEN(C2)"]]})
+    assert taken("a.xlsx", book).texts == {"1": "Kel"}
+    with pytest.raises(InputError, match="cell D2 holds a formula with no saved value"):
+        taken("a.xlsx", book, keep=("size",))
+    with pytest.raises(InputError, match="cell A3 holds"):
+        taken("a.xlsx", xlsx_of({"S": [["text"], ["Kel"], ["=A2"], ["=A3"]]}))

@@ -140,7 +140,8 @@ class _Reader:
         if parquet.is_parquet(magic) or lower.endswith(".parquet"):
             return records.parquet_pieces(stream, choices, name, label)
         if lower.endswith(WORKBOOKS):
-            return records.sheet_pieces(workbook_sheets(stream, label, choices.header), choices, name)
+            sheets = workbook_sheets(stream, label, choices.header, choices.keep)
+            return records.sheet_pieces(sheets, choices, name)
         if lower.endswith((".mbox", ".mbx")) or mail.is_mbox(head):
             return (
                 Piece(partial(self._mail, each, name, place(label, line), f"{name}:{number}"), len(each))

@@ -1,17 +1,23 @@
 """The sheets of an Excel or OpenDocument workbook, with each cell as a CSV file would have it."""
 
+import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date, time
+from functools import reduce
 from itertools import chain, islice
 from typing import IO, Any
 
 from onomast.formats.faults import Fault, FileError
 from onomast.formats.files import open_package, seekable
-from onomast.formats.tables.rows import Columns
+from onomast.formats.tables.rows import Columns, plain_heading
 from onomast.formats.tables.sheets import ROWS_TO_THE_HEADER, Cells, Sheet, header_index
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+# A formula whose value is an empty text has t="str".
+_UNCOMPUTED = re.compile(
+    rb'<c r="([A-Z]{1,3})(\d+)"(?![^<>]*t="str")[^<>]*+><f\b[^<]*+(?:</f>)?(?:<v ?/>|<v></v>)?</c>'
+)
 
 
 def is_workbook(head: bytes) -> bool:
@@ -19,14 +25,19 @@ def is_workbook(head: bytes) -> bool:
     return head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
-def workbook_sheets(stream: IO[bytes], label: str, columns: Columns) -> Iterator[Sheet]:
-    """Those that are shown and hold something. Each is in memory while it is read."""
+def workbook_sheets(
+    stream: IO[bytes], label: str, columns: Columns, kept: Iterable[str] = ()
+) -> Iterator[Sheet]:
+    """Those that are shown and hold something. Each is in memory while it is read.
+
+    `kept` are the headings of any other columns that will be read.
+    """
     import python_calamine as calamine
 
     with seekable(stream) as source:
         try:
-            if zipfile.is_zipfile(source):
-                open_package(source, label).close()
+            uncomputed = _uncomputed(source, label) if zipfile.is_zipfile(source) else {}
+            wanted = set(map(plain_heading, chain(kept, *columns.names.values())))
             source.seek(0)
             book = calamine.CalamineWorkbook.from_filelike(source)
             shown = [
@@ -41,6 +52,9 @@ def workbook_sheets(stream: IO[bytes], label: str, columns: Columns) -> Iterator
                     index = header_index((cells for _, cells, _ in head), columns)
                     if index is not None and columns.required:
                         _name_margin(head[index][1])
+                    for at, heading in enumerate([] if index is None else head[index][1], sheet.start[1] + 1):
+                        if at in uncomputed and plain_heading(heading) in wanted:
+                            raise FileError(uncomputed[at])
                     its_label = f"{label}, sheet {name}" if len(shown) > 1 else label
                     yield Sheet(its_label, chain(head[index:], rows), index is not None)
         except calamine.PasswordError:
@@ -49,6 +63,21 @@ def workbook_sheets(stream: IO[bytes], label: str, columns: Columns) -> Iterator
         except (calamine.CalamineError, zipfile.BadZipFile, NotImplementedError, ValueError) as error:
             reason = f"it cannot be read as a workbook ({str(error)[:200]}). Save it again, or as CSV."
             raise FileError(Fault(label, "damaged", reason)) from None
+
+
+def _uncomputed(source: IO[bytes], label: str) -> dict[int, Fault]:
+    """By a column's number from 1. Libraries write formulas with no value, which would read as empty."""
+    faults: dict[int, Fault] = {}
+    with open_package(source, label) as package:
+        for part in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, package.namelist()):
+            for letters, row in dict(reversed(_UNCOMPUTED.findall(package.read(part)))).items():
+                reason = (
+                    f"cell {(letters + row).decode()} holds a formula with no saved value. "
+                    "Open the workbook in Excel or LibreOffice, and save it."
+                )
+                number = reduce(lambda sum, letter: 26 * sum + letter - ord("@"), letters, 0)
+                faults.setdefault(number, Fault(label, "cells", reason))
+    return faults
 
 
 def _name_margin(headings: list[str]) -> None:
