@@ -28,14 +28,14 @@ class Desk:
 
     name = "desk"
 
-    def __init__(self, store, kb, folder, lease=600, others=()):
+    def __init__(self, store, kb, folder, lease=600, others=(), cores=1):
         """It serves the KBs in `others` too."""
         self.store, self.kb, self.folder = store, kb, folder
         self.messages = deque()
         self.timing = Timing(lease=lease, deadline=3600)
         self.coordinator = Coordinator(store, self, self.timing)
         opened = {each.fingerprint: each for each in map(KnowledgeBase, (kb, *others))}
-        self._runner = TaskRunner("desk", store, self, opened, self.timing)
+        self._runner = TaskRunner("desk", store, self, opened, self.timing, cores=cores)
 
     def send_batch(self, stage, route, ticket, *payload):
         self.messages.append(Message(stage, ticket, payload))

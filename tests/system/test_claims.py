@@ -1,6 +1,8 @@
 """Claims, epochs and blame, on both databases."""
 
+import io
 import time
+from collections import Counter
 
 import pytest
 from sqlalchemy import select
@@ -9,14 +11,18 @@ from onomast.errors import InputError
 from onomast.formats.corpus import Corpus
 from onomast.linking.mentions import expansion
 from onomast.linking.pipeline import Pipeline
+from onomast_workers.jobs import exporting
 from onomast_workers.jobs.coordinator import Coordinator
 from onomast_workers.store import schema
 from onomast_workers.store.answers.problems import dead_letters_of
+from onomast_workers.store.answers.rows import as_row
+from onomast_workers.store.entities import index
 from onomast_workers.store.jobs import blocks, controls, ingest
 from onomast_workers.store.queue import claims
 from onomast_workers.store.queue.blame import Blame, blame_owner
 from onomast_workers.store.queue.processes import Process, beat
 from onomast_workers.store.queue.reports import totals
+from onomast_workers.tasks import nil
 from tests.system import corpora
 from tests.system.desk import Desk
 
@@ -85,9 +91,12 @@ def test_a_stale_epoch_cannot_store_answers(desk, files, expected):
     again = desk.next_for("ranking")
     desk.deliver(late)
     with pytest.raises(claims.Stale):
-        claims.commit_answers(desk.store, frozen, [], [], b"", 0)
+        claims.commit_answers(desk.store, frozen, [], [], 0, {})
     assert desk.fresh(job).answered == 0
     desk.deliver(again)
+    with pytest.raises(claims.Stale):
+        rows = [as_row(job, 0, answer) for answer in expected.values()]
+        claims.commit_answers(desk.store, frozen, rows, [], 0, {})
     assert desk.answers(desk.finish(job)) == expected
 
 
@@ -161,6 +170,28 @@ def test_clustering_in_many_small_steps_gives_the_same_ids(desk, files, expected
     monkeypatch.setattr(blocks, "MENTIONS_A_COMMIT", 2)
     monkeypatch.setattr(blocks, "_GROUPS_A_COMMIT", 2)
     assert desk.link(files) == expected
+
+
+def test_several_processes_cluster_index_and_export_as_one_does(
+    store, example_kb, files, expected, monkeypatch
+):
+    for module, name, value in [
+        *((nil, f"{each}_WORTH_SHARING", 0) for each in ("MENTIONS", "ANSWERS")),
+        (exporting, "ANSWERS_WORTH_SHARING", 0),
+        (blocks, "MENTIONS_A_COMMIT", 3),
+        (index, "_DOCUMENTS_A_READ", 4),
+    ]:
+        monkeypatch.setattr(module, name, value)
+    desk = Desk(store, example_kb, files[0].parent, cores=2)
+    job = desk.finish(desk.submit(files))
+    assert desk.answers(job) == expected
+    for cores, file in enumerate(written := (io.BytesIO(), io.BytesIO()), 1):
+        exporting.answers_writer(store, job, "csv", cores=cores)(file)
+    assert written[0].getvalue() == written[1].getvalue()
+    assert desk.rows(schema.index_parts) == 1
+    with store.snapshot() as connection:
+        found = index.load(connection, job.key).mentions
+    assert Counter(found.names[each] for each in found.name) == Counter(a.name for a in expected.values())
 
 
 def test_a_submit_that_dies_half_way_does_not_run_and_can_be_given_again(desk, files, expected, monkeypatch):

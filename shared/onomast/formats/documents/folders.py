@@ -6,7 +6,7 @@ import tarfile
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import IO, Any, Self, TypeVar
+from typing import IO, Self, TypeVar, cast
 
 from onomast.errors import InputError
 from onomast.formats.faults import Fault, FileError
@@ -90,8 +90,7 @@ def _archive_kind(name: str) -> str | None:
 def _file(path: str, name: str, member_prefix: str, read: Reader[T]) -> Iterator[T | Fault]:
     kind = _archive_kind(name)
     try:
-        stream: io.BufferedReader[Any]
-        with io.BufferedReader(io.FileIO(path), BUFFER_SIZE) as stream:
+        with cast(io.BufferedReader, io.BufferedReader(io.FileIO(path), BUFFER_SIZE)) as stream:
             allowance = Allowance(path, os.fstat(stream.fileno()).st_size)
             if kind is None:
                 yield from read(without_compression(name), path, decompressed(name, stream, allowance))
