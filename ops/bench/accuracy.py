@@ -1,7 +1,5 @@
 """Every ranker on every measuring set, the default's confidence, and what a refit or training changes."""
 
-import os
-import shutil
 import time
 from collections.abc import Iterator, Sequence
 from statistics import mean
@@ -16,10 +14,9 @@ from onomast.scoring.queries import Scores, score
 from onomast.training import labelled
 from onomast.training.retrain import retrain
 from ops.bench import inputs, raw_text, typed
-from ops.bench.clustering import kb_with_reference, labels
 from ops.bench.figures import Bench, Figure
+from ops.bench.inputs import DEV, labels
 
-SETS = ("gum-dev", "rss-500", "reddit-posts")
 GOLDS: dict[Ids, str] = {"wikipedia": "gold.tab", "reference": "gold-reference.tab"}
 BINS, SEEDS = 10, 3
 BOUNDS = {
@@ -37,7 +34,7 @@ def _gold(bench: Bench, name: str, ids: Ids) -> dict[str, str]:
 
 
 def _answers(bench: Bench, linker: Linker) -> dict[str, list[Answer]]:
-    return {name: linker.link(inputs.labelled(bench, name)[0]) for name in SETS}
+    return {name: linker.link(inputs.labelled(bench, name)[0]) for name in DEV}
 
 
 def _scores(bench: Bench, answers: dict[str, list[Answer]], ids: Ids) -> list[Scores]:
@@ -80,13 +77,17 @@ def _row(cells: Sequence[str]) -> None:
 
 def every_ranker(bench: Bench) -> Iterator[Figure]:
     """Prints the table of docs/accuracy.md. The papers' rankers cluster by name, as the papers do."""
-    _row(["Ranker", "Gold", *SETS, "Mean"])
-    _row(["---"] * (len(SETS) + 3))
+    _row(["Ranker", "Gold", *DEV, "Mean"])
+    _row(["---"] * (len(DEV) + 3))
     accuracy, ours = {}, {}
     for ids, gold in GOLDS.items():
         for name in RANKERS:
             linker = Linker(
-                kb_with_reference(bench), name, None, "context" if name == DEFAULT else "name", ids
+                inputs.kb(bench, with_reference=True),
+                name,
+                None,
+                "context" if name == DEFAULT else "name",
+                ids,
             )
             answers = _answers(bench, linker)
             scores = _scores(bench, answers, ids)
@@ -131,8 +132,7 @@ def three_seeds(bench: Bench) -> Iterator[Figure]:
     runs = []
     for seed in range(SEEDS):
         with bench.scratch() as scratch:
-            # Training changes no file in place, so links serve as copies.
-            kb = shutil.copytree(inputs.kb(bench), scratch / "kb", copy_function=os.link)
+            kb = inputs.kb_copy(bench, scratch / "kb")
             if seed:
                 retrain(kb, names=[DEFAULT], seed=seed)
             linker = Linker(kb, ids="wikipedia")
@@ -158,6 +158,6 @@ def with_gum_train(bench: Bench) -> Iterator[Figure]:
             yield Figure(f"{name} takes", time.process_time() - started, "CPU-seconds", at_most=60)
             after = accuracies(bench, Linker(kb, model=scratch / "model", ids="wikipedia"))
             detail = ", ".join(
-                f"{title} {b:.1f} to {a:.1f}" for title, a, b in zip(SETS, after, before, strict=True)
+                f"{title} {b:.1f} to {a:.1f}" for title, a, b in zip(DEV, after, before, strict=True)
             )
             yield Figure("and adds", mean(after) - mean(before), "points", detail=detail)

@@ -1,7 +1,5 @@
 """Rows about building and training a KB."""
 
-import gzip
-import os
 import shutil
 import sys
 import tempfile
@@ -17,7 +15,6 @@ from ops.bench import inputs
 from ops.bench.figures import Bench, Figure
 from ops.bench.measure import MB, Usage, measure, onomast
 
-PAGE_PROPS_ROWS = 40_000_000
 LAST_RELEASE = "f56ef7b"
 
 
@@ -58,7 +55,8 @@ def tenfold_build(bench: Bench) -> Iterator[Figure]:
     """
     _compile_kernels(bench)
     cpu = []
-    for name, dumps in inputs.both_dumps(bench).items():
+    sizes = {"real": inputs.scaled(bench, inputs.plain_dump(bench)), "tenfold": inputs.tenfold_dump(bench)}
+    for name, dumps in sizes.items():
         foretold = Needs(sum(dump.stat().st_size for dump in dumps), usable_cores())
         with bench.scratch() as scratch:
             usage, disk = _watched_build(dumps, scratch)
@@ -89,28 +87,3 @@ def whole_build(bench: Bench) -> Iterator[Figure]:
     yield Figure("CPU time over 0.2.0's", ours.cpu / last.cpu, at_most=1, detail=f"{ours}; 0.2.0 {last}")
     yield Figure("peak memory", ours.memory / 1e9, "GB", at_most=4)
     yield Figure("the part of the KB that linking needs", size / MB, "MB", at_most=330)
-
-
-def wikidata_ids(bench: Bench) -> Iterator[Figure]:
-    """Each generated page has an id, a description and two properties that are passed over."""
-    pages = bench.scaled(PAGE_PROPS_ROWS) // 4
-
-    def row(page: int) -> str:
-        values = {
-            "defaultsort": f"Quill, Ann {page}",
-            "page_image_free": f"Ann_{page}.jpg",
-            "wikibase-shortdesc": f"Orvany\\'s painter {page}",
-            "wikibase_item": f"Q{page}",
-        }
-        return ",".join(f"({page},'{name}','{value}',NULL)" for name, value in values.items())
-
-    with bench.scratch() as scratch:
-        with gzip.open(scratch / "page_props.sql.gz", "wt", compresslevel=1) as file:
-            for first in range(1, pages, 5000):
-                file.write(
-                    f"INSERT INTO `page_props` VALUES {','.join(map(row, range(first, first + 5000)))};\n"
-                )
-        kb = shutil.copytree(inputs.kb(bench), scratch / "kb", copy_function=os.link)
-        usage = measure(onomast("kb", "wikidata", kb, scratch / "page_props.sql.gz"))
-    yield Figure(f"kb wikidata of {4 * pages:,} rows", usage.wall, "s", at_most=180, detail=str(usage))
-    yield Figure("its memory", usage.memory / 1e9, "GB", at_most=1)

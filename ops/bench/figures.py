@@ -9,6 +9,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+GROWTH = 13
+"""How many times as long ten times the input may take: 11, and a margin for a shared machine's noise."""
+
 
 @dataclass(frozen=True)
 class Bench:

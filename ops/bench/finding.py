@@ -7,7 +7,7 @@ That model is no package of PyPI. Install it, or name its folder in ONOMAST_SPAC
 """
 
 import os
-import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,7 @@ from statistics import median
 from onomast import Document, Item, Linker
 from ops.bench import inputs, real_size
 from ops.bench.figures import Bench, Figure
-from ops.bench.measure import in_new_process
+from ops.bench.measure import cpu_time, in_new_process
 
 ROUNDS = 3
 _WARM_UP, _REPEATS = 20, 300
@@ -43,13 +43,8 @@ def _run(bench: Bench, load: Callable[[], _Finders]) -> tuple[float, float]:
     texts, (many, one) = inputs.news(bench), load()
     many(texts[:_WARM_UP])
     texts = texts[_WARM_UP:][: bench.scaled(len(texts))]
-    started = time.process_time()
-    many(texts)
-    between = time.process_time()
-    for _ in range(_REPEATS):
-        one(inputs.SENTENCE)
-    words = sum(len(text.split()) for text in texts)
-    return words / (between - started), 1000 * (time.process_time() - between) / _REPEATS
+    rate = sum(len(text.split()) for text in texts) / cpu_time(many, texts)
+    return rate, 1000 * cpu_time(deque, map(one, [inputs.SENTENCE] * _REPEATS), maxlen=0) / _REPEATS
 
 
 def against_spacy_ner(bench: Bench) -> Iterator[Figure]:

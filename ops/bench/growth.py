@@ -1,38 +1,159 @@
-"""Rows for inputs that could grow badly. Each sets an extreme input beside a milder one."""
+"""Rows for inputs that could grow badly. Each sets a large or extreme input beside a milder one."""
 
-import os
+import csv
+import io
+import json
 import random
-import time
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from html import escape
 from pathlib import Path
 
+import pyarrow
+import pyarrow.parquet
 from msgspec.structs import replace
 
-from onomast import Linker
+from onomast.formats.benchmarks.nif import nif_of
+from onomast.formats.corpus import Corpus
+from onomast.formats.documents.fields import Choices
+from onomast.formats.documents.foreign import ForeignTest
 from onomast.kb.base import KnowledgeBase
-from onomast.records import Document, Item, Query
+from onomast.records import Answer, Document, Item, Query
+from onomast.text.markup import readable
+from onomast.text.spans import locate_queries
 from ops.bench import inputs
-from ops.bench.dumps import cipher
-from ops.bench.figures import Bench, Figure
-from ops.bench.measure import Usage, Watch, in_new_process, measure, onomast
+from ops.bench.figures import GROWTH, Bench, Figure
+from ops.bench.measure import cpu_time, in_new_process, measure, onomast
+from ops.bench.samples import docx_of, mail_of, mbox_of, pdf_of
 
-BOOK_QUERIES = 4_000
-CANDIDATES = 5_000
-IN_LINKS = 1_000_000
-FILES = 1_000_000
-_DOCUMENTS = 2_000
-_HUBS = ("North", "South", "East", "West")
-_WORDS = ("town", "river", "county", "school", "church", "mill", "railway", "harbour", "market", "bridge")
+_REPEATS = 3
+_BOOK_QUERIES = 4_000
+_TINY_FILES = 1_000_000
+_NAMES = 1_000
+_COMMON = "the of and to in that was for it with as his on be at by had not are but from or have an they"
+_Texts = Sequence[str]
 
 
-def _linking(kb: Path, model: Path | None, warm_up: list[Item], items: list[Item]) -> Usage:
-    linker = Linker(kb, ranker=None if model else "forest", model=model)
-    linker.link(warm_up)
-    with Watch([os.getpid()]) as watch:
-        started = time.process_time()
-        linker.link(items)
-        cpu = time.process_time() - started
-    return Usage(watch.usage.wall, cpu, watch.usage.memory, watch.usage.largest)
+def _rows(texts: _Texts) -> list[dict[str, object]]:
+    return [{"id": number, "date": "2024-05-03", "text": text} for number, text in enumerate(texts)]
+
+
+def _csv(texts: _Texts) -> bytes:
+    writer = csv.DictWriter(out := io.StringIO(), ["id", "date", "text"])
+    writer.writeheader()
+    writer.writerows(_rows(texts))
+    return out.getvalue().encode()
+
+
+def _parquet(texts: _Texts) -> bytes:
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(_rows(texts)), out := io.BytesIO())
+    return out.getvalue()
+
+
+def _lines(texts: _Texts) -> list[str]:
+    return [line for text in texts for line in text.splitlines()]
+
+
+def _html(texts: _Texts) -> bytes:
+    paragraphs = (f'<p class="body"><a href="/x">More</a> {escape(line)}</p>' for line in _lines(texts))
+    return f"<html><body><div>{''.join(paragraphs)}</div></body></html>".encode()
+
+
+def _subtitles(texts: _Texts) -> bytes:
+    return "".join(f"1\n00:00:01,000 --> 00:00:02,000\n<i>{line}</i>\n\n" for line in _lines(texts)).encode()
+
+
+def _conll(texts: _Texts) -> bytes:
+    tagged = (
+        "".join(f"{word} {'B-PER' if word.istitle() else 'O'}\n" for word in text.split()) for text in texts
+    )
+    return "-DOCSTART- O\n".join(tagged).encode()
+
+
+def _nif(texts: _Texts) -> bytes:
+    return b"".join(
+        nif_of(
+            Document(str(n), text),
+            [Answer("", "", "", *name.span(), 0, 1) for name in re.finditer(r"\b[A-Z]\w+\b", text)],
+        )
+        for n, text in enumerate(texts)
+    )
+
+
+# With the number of stories in the smaller input.
+_FILES: dict[str, tuple[int, Callable[[_Texts], bytes]]] = {
+    "d.jsonl": (500, lambda texts: "\n".join(map(json.dumps, _rows(texts))).encode()),
+    "d.json": (500, lambda texts: json.dumps(_rows(texts), indent=1).encode()),
+    "d.csv": (500, _csv),
+    "d.parquet": (500, _parquet),
+    "d.mbox": (50, lambda texts: mbox_of([mail_of("A story", text) for text in texts])),
+    "d.html": (20, _html),
+    "d.md": (20, lambda texts: "\n\n".join(f"[More](/x) *on* {line}" for line in _lines(texts)).encode()),
+    "d.srt": (20, _subtitles),
+    "d.conll": (50, _conll),
+    "d.ttl": (20, _nif),
+    "d.docx": (20, lambda texts: docx_of(_lines(texts))),
+    "d.pdf": (20, lambda texts: pdf_of([text.splitlines()[:60] for text in texts])),
+}
+
+
+def _growth(
+    what: str, unit: str, small: tuple[Callable[[], object], int], large: tuple[Callable[[], object], int]
+) -> Figure:
+    """Each is the work and its size. The least of a few turns counts, as noise only adds time."""
+    turns = [(cpu_time(small[0]), cpu_time(large[0])) for _ in range(_REPEATS)]
+    seconds = [min(side) for side in zip(*turns, strict=True)]
+    return Figure(
+        f"{what}: CPU time for ten times as much",
+        seconds[1] / seconds[0],
+        at_most=GROWTH,
+        detail=f"{large[1] / seconds[1]:,.0f} {unit} a CPU-second; {large[1]:,} in {seconds[1]:.3f} s",
+    )
+
+
+def _read(path: Path, choices: Choices) -> None:
+    with Corpus.read(None, path, choices=choices) as corpus:
+        assert not corpus.report.rejected
+        for item in corpus.items():
+            readable(item.document)
+
+
+def _stories(bench: Bench, count: int) -> list[str]:
+    rows = json.loads((bench.data / "corpora/reuters.json").read_text("utf-8"))
+    bodies = [row["body"].replace("\x03", "").replace("\x7f", "") for row in rows if row.get("body")]
+    return [bodies[number % len(bodies)] for number in range(count)]
+
+
+def readers(bench: Bench) -> Iterator[Figure]:
+    """Rows and mails grow in number. A page, a Word file or a PDF grows in length."""
+    kb = KnowledgeBase(inputs.kb(bench))
+    choices = Choices(is_foreign=ForeignTest(kb.language.stopwords, kb.folding.version))
+    for name, (count, write) in _FILES.items():
+        with bench.scratch() as scratch:
+            sides = []
+            for times in (1, 10):
+                texts = _stories(bench, bench.scaled(count)) * times
+                (path := scratch / f"{times}{name}").write_bytes(write(texts))
+                sides.append((partial(_read, path, choices), sum(map(len, texts))))
+            yield _growth(f"reading {Path(name).suffix}", "characters", *sides)
+
+
+def _unplaced(units: Sequence[str], space: str, count: int) -> Item:
+    """One long document, and names of four units that stand all over it."""
+    words = random.Random(0).choices(units, k=20 * count)
+    names = (space.join(words[at : at + 4]) for at in range(0, len(words), 20))
+    return Item(
+        Document("d", space.join(words)), tuple(Query(f"q{n}", name, "d") for n, name in enumerate(names))
+    )
+
+
+def names_without_offsets(bench: Bench) -> Iterator[Figure]:
+    scripts = {"common words": (_COMMON.split(), " "), "Chinese": ([chr(0x4E00 + n) for n in range(300)], "")}
+    for name, (units, space) in scripts.items():
+        counts = (bench.scaled(_NAMES) * times for times in (1, 10))
+        small, large = ((partial(locate_queries, _unplaced(units, space, n)), n) for n in counts)
+        yield _growth(f"finding names without offsets in {name}", "names", small, large)
 
 
 def _book(items: Iterable[Item]) -> Item:
@@ -58,121 +179,27 @@ def long_document(bench: Bench) -> Iterator[Figure]:
         "without offsets": _without_offsets,
         "as raw text": lambda item: replace(item, queries=None),
     }
-    for count in (bench.scaled(BOOK_QUERIES), bench.scaled(10 * BOOK_QUERIES)):
+    for count in (bench.scaled(_BOOK_QUERIES), bench.scaled(10 * _BOOK_QUERIES)):
         chapters = list(rewriter.items(count))
         book = _book(chapters)
         for name, form in forms.items():
             apart, bound = (
-                in_new_process(_linking, kb, None, list(map(form, warm_up)), list(map(form, items)))
+                in_new_process(inputs.linking_time, kb, list(map(form, warm_up)), list(map(form, items)))
                 for items in (chapters, [book])
             )
             yield Figure(
                 f"{count:,} queries {name}: CPU time as one document over {len(chapters):,} documents",
-                bound.cpu / apart.cpu,
-                at_most=3,
-                detail=f"{len(book.document.text):,} characters; one document {bound}; many {apart}",
+                bound / apart,
+                at_most=2,
+                detail=f"{len(book.document.text):,} characters; {bound:.2f} and {apart:.2f} CPU-s",
             )
-
-
-def _page(id: int, title: str, text: str) -> str:
-    revision = f"<revision><text>{text}</text></revision>"
-    return f"<page><title>{title}</title><ns>0</ns><id>{id}</id>{revision}</page>\n"
-
-
-def _word(number: int) -> str:
-    """A word of its own for each number."""
-    return (
-        "".join("bdgklmnprs"[int(digit)] + "a" for digit in str(number))
-        .encode()
-        .translate(cipher(0))
-        .decode()
-    )
-
-
-def _kb_of(bench: Bench, name: str, pages: Iterable[tuple[str, str]]) -> Path:
-    def make(folder: Path) -> None:
-        dump = folder / "dump.xml"
-        with dump.open("w") as out:
-            out.write("<mediawiki>\n")
-            out.writelines(_page(id, *page) for id, page in enumerate(pages, 1))
-            out.write("</mediawiki>\n")
-        measure(onomast("kb", "build", dump, "--out", folder / "kb", "--no-train"))
-        dump.unlink()
-
-    return bench.cached(inputs.kb_name(bench, name), make) / "kb"
-
-
-def _stories(names: list[str], count: int, seed: int) -> list[Item]:
-    """Documents that each query all the names, among words of their own."""
-    generator = random.Random(seed)
-    return [
-        Item(
-            Document(
-                f"D{number}",
-                " ".join(f"The {' '.join(generator.sample(_WORDS, 8))} of {name}." for name in names),
-            ),
-            tuple(Query(f"D{number} {name}", name, f"D{number}", position=number) for name in names),
-            number,
-        )
-        for number in range(count)
-    ]
-
-
-def _compared(bench: Bench, kb: Path, names: dict[int, list[str]], what: str) -> Figure:
-    """The real dump's forest ranks the queries, as an invented dump could train none."""
-    with bench.scratch() as scratch:
-        model = scratch / "forest.model"
-        model.write_bytes(KnowledgeBase(inputs.kb(bench)).models["forest"].tobytes())
-        usages = {
-            size: in_new_process(
-                _linking, kb, model, _stories(group, 2, 0), _stories(group, bench.scaled(_DOCUMENTS), 1)
-            )
-            for size, group in names.items()
-        }
-    (few, mild), (many, extreme) = usages.items()
-    return Figure(
-        f"CPU time with {many:,} {what} over {few:,}",
-        extreme.cpu / mild.cpu,
-        at_most=3,
-        detail=f"{many:,}: {extreme}; {few:,}: {mild}",
-    )
-
-
-def many_candidates(bench: Bench) -> Iterator[Figure]:
-    sizes = {50: "Fewton", max(100, bench.scaled(CANDIDATES)): "Manyton"}
-    generator = random.Random(0)
-    pages = (
-        (
-            f"{name} ({_word(n)})",
-            f"A {' '.join(generator.sample(_WORDS, 5))} near [[{name} ({_word((n + 1) % size)})|{name}]].",
-        )
-        for size, name in sizes.items()
-        for n in range(size)
-    )
-    kb = _kb_of(bench, f"{max(sizes)}-namesakes", pages)
-    yield _compared(bench, kb, {size: [name] for size, name in sizes.items()}, "candidates for a name")
-
-
-def many_inlinks(bench: Bench) -> Iterator[Figure]:
-    most = max(2_000, bench.scaled(IN_LINKS))
-    hubs = {
-        size: [f"{side} {name}" for side in _HUBS] for size, name in ((1_000, "Fewton"), (most, "Manyton"))
-    }
-
-    def pages() -> Iterator[tuple[str, str]]:
-        for size, names in hubs.items():
-            links = " and ".join(f"[[{name}]]" for name in names)
-            yield from ((name, f"A town near {links}.") for name in names)
-            yield from ((f"{_word(n)} {size}".capitalize(), f"A farm near {links}.") for n in range(size))
-
-    yield _compared(bench, _kb_of(bench, f"{most}-in-links", pages()), hubs, "in-links to each entity")
 
 
 def tiny_files(bench: Bench) -> Iterator[Figure]:
     sentences = [item.document.text.splitlines()[2] for item in inputs.labelled(bench, "rss-500")[0]]
     usages, written = {}, 0
     with bench.scratch() as scratch:
-        for count in (bench.scaled(FILES // 10), bench.scaled(FILES)):
+        for count in (bench.scaled(_TINY_FILES // 10), bench.scaled(_TINY_FILES)):
             for number in range(written, count):
                 (scratch / f"{number}.txt").write_text(
                     f"{number}. {sentences[number % len(sentences)]}", "utf-8"
@@ -180,5 +207,7 @@ def tiny_files(bench: Bench) -> Iterator[Figure]:
             usages[count], written = measure(onomast("link", "--check", "--docs", scratch)), count
     (few, small), (many, large) = usages.items()
     detail = f"{many:,} files {large}; {few:,} files {small}"
-    yield Figure("reading ten times the files: CPU time", large.cpu / small.cpu, at_most=12, detail=detail)
+    yield Figure(
+        "reading ten times the files: CPU time", large.cpu / small.cpu, at_most=GROWTH, detail=detail
+    )
     yield Figure("reading ten times the files: peak memory", large.memory / small.memory, at_most=1.3)

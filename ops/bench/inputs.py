@@ -1,19 +1,23 @@
 """The rows' inputs, each made once and kept in the work folder."""
 
 import math
+import os
+import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
+from onomast import Linker
 from onomast.formats.corpus import Corpus
 from onomast.formats.gold import read_gold
-from onomast.records import Item
+from onomast.records import Answer, Item
 from onomast.versions import code_version
 from ops.bench import corpora, dumps
 from ops.bench.figures import Bench
-from ops.bench.measure import measure, onomast
+from ops.bench.measure import cpu_time, measure, onomast
 
 COPIES = 10
 SENTENCE = "Marie Curie left Warsaw for Paris."
-SIZES = ("real", "tenfold")
+DEV = ("gum-dev", "rss-500", "reddit-posts")
 
 
 def shards(bench: Bench) -> list[Path]:
@@ -46,19 +50,14 @@ def tenfold_dump(bench: Bench) -> list[Path]:
     return originals + sorted(bench.cached(f"copies-of-{len(originals)}-shards", make).iterdir())
 
 
-def both_dumps(bench: Bench) -> dict[str, list[Path]]:
-    return dict(zip(SIZES, (scaled(bench, plain_dump(bench)), tenfold_dump(bench)), strict=True))
-
-
-def kb_name(bench: Bench, kind: str) -> str:
-    """Any change to the library makes a kept KB stale."""
-    return f"kb-{kind}-{len(scaled(bench, shards(bench)))}-shards-{code_version()}"
-
-
-def labelled(bench: Bench, name: str) -> tuple[list[Item], dict[str, str]]:
+def labelled(bench: Bench, name: str, gold: str = "gold.tab") -> tuple[list[Item], dict[str, str]]:
     folder = bench.data / "bench" / name
     with Corpus.read(folder / "queries.xml", folder / "docs.sgml") as corpus:
-        return list(corpus.items()), read_gold(folder / "gold.tab")
+        return list(corpus.items()), read_gold(folder / gold)
+
+
+def labels(answers: Iterable[Answer]) -> dict[str, str]:
+    return {answer.query_id: answer.link or answer.nil_cluster or "NIL" for answer in answers}
 
 
 def news(bench: Bench) -> list[str]:
@@ -84,12 +83,23 @@ def corpus(bench: Bench, queries: int, seed: int = 0) -> tuple[Path, Path]:
     return folder / "queries.xml", folder / "docs.sgml"
 
 
-def kb(bench: Bench) -> Path:
+def kb(bench: Bench, *, with_reference: bool = False) -> Path:
     """The real dump's KB, trained by this very code, unless --kb names one."""
-    return bench.kb or (
-        bench.cached(
-            f"kb-{code_version()}",
-            lambda folder: measure(onomast("kb", "build", *plain_dump(bench), "--out", folder / "kb")),
-        )
-        / "kb"
-    )
+
+    def make(folder: Path) -> None:
+        reference = ["--reference-kb", bench.data / "bench" / "reference-kb.xml.gz"] * with_reference
+        measure(onomast("kb", "build", *plain_dump(bench), "--out", folder / "kb", *reference))
+
+    return bench.kb or bench.cached(f"kb-{'reference-' * with_reference}{code_version()}", make) / "kb"
+
+
+def kb_copy(bench: Bench, to: Path) -> Path:
+    """Onomast changes no file of a KB in place, so links serve as copies."""
+    return shutil.copytree(kb(bench), to, copy_function=os.link)
+
+
+def linking_time(kb: Path, warm_up: list[Item], items: list[Item]) -> float:
+    """In CPU-seconds."""
+    linker = Linker(kb)
+    linker.link(warm_up)
+    return cpu_time(linker.link, items)

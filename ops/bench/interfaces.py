@@ -8,16 +8,13 @@ timed after they have linked some other text, which loads their code.
 import json
 import os
 import shutil
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from urllib.parse import urlencode
-from urllib.request import ProxyHandler, Request, build_opener
 
 from ops.bench import finding, inputs, real_size
 from ops.bench.figures import Bench, Figure
-from ops.bench.measure import in_new_process, measure, onomast
+from ops.bench.measure import in_new_process, measure, onomast, wall_time
 from ops.bench.serving import served
 from tests.system.servers import Postgres, Redis
 
@@ -26,21 +23,14 @@ _MOST = 3
 """How many times as long as with the test dump a warm case may take at the real size."""
 _NOISE = 0.3
 """Seconds. One pause to collect garbage can take half of that."""
-_open = build_opener(ProxyHandler({})).open
 Case = Callable[[Path, Path], float]
 """From a KB and an empty folder to seconds."""
-
-
-def _seconds(call: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    call()
-    return time.perf_counter() - started
 
 
 def _library(texts: list[str], kb: Path) -> float:
     many, one = finding.ours(kb)
     one(_OTHER_TEXT)
-    return _seconds(lambda: many(texts))
+    return wall_time(many, texts)
 
 
 def _component(texts: list[str], kb: Path) -> float:
@@ -49,7 +39,7 @@ def _component(texts: list[str], kb: Path) -> float:
     nlp = spacy.blank("en")
     nlp.add_pipe("onomast", config={"kb": str(kb)})
     nlp(_OTHER_TEXT)
-    return _seconds(lambda: list(nlp.pipe(texts)))
+    return wall_time(list, nlp.pipe(texts))
 
 
 def _link(texts: list[str], kb: Path, folder: Path, *options: object) -> float:
@@ -66,13 +56,8 @@ def _cluster(texts: list[str], kb: Path, folder: Path) -> float:
 def _http(bench: Bench, texts: list[str], kb: Path, folder: Path) -> float:
     """A request for each text."""
     with served(bench, f"sqlite:///{folder}/store.db", "--kb", kb) as server:
-
-        def send(text: str) -> None:
-            body = json.dumps({"text": text}).encode()
-            _open(Request(f"{server.url}/api/link", body, {"Content-Type": "application/json"})).read()
-
-        send(_OTHER_TEXT)
-        return _seconds(lambda: list(map(send, texts)))
+        server.send("POST", "/api/link", {"text": _OTHER_TEXT})
+        return sum(wall_time(server.send, "POST", "/api/link", {"text": text}) for text in texts)
 
 
 def _search(bench: Bench, kb: Path, folder: Path) -> float:
@@ -80,14 +65,9 @@ def _search(bench: Bench, kb: Path, folder: Path) -> float:
     store = f"sqlite:///{folder}/store.db"
     _link([_OTHER_TEXT], kb, folder, "--store", store)
     with served(bench, store, "--kb", kb) as server:
-        job = json.load(_open(f"{server.url}/api/jobs"))["jobs"][0]["id"]
-
-        def search(text: str) -> float:
-            url = f"{server.url}/api/jobs/{job}/kb?{urlencode({'search': text})}"
-            return _seconds(lambda: _open(url).read())
-
-        search(_OTHER_TEXT)
-        return max(map(search, ("Barack Ob", "SEC", "Qqzxv")))
+        path = f"/api/jobs/{server.get('/api/jobs')['jobs'][0]['id']}/kb"
+        server.get(path, search=_OTHER_TEXT)
+        return max(wall_time(server.get, path, search=text) for text in ("Barack Ob", "SEC", "Qqzxv"))
 
 
 def _match(rows: list[str], kb: Path, folder: Path) -> float:

@@ -16,10 +16,10 @@ from onomast.records import Item
 from onomast.scoring.queries import score
 from ops.bench import inputs, real_size
 from ops.bench.figures import Bench, Figure
+from ops.bench.inputs import DEV
 from ops.bench.measure import in_new_process
 
 TIMED = "gum-train"
-DEV = ("gum-dev", "rss-500", "reddit-posts")
 TRAINING_SENTENCES = 12_000
 ROUNDS = 3
 _LEAST = {"test dump": 10, "real size": 6.5}
@@ -31,7 +31,7 @@ def _ours(kb: Path) -> Link:
     from onomast import Linker
 
     linker = Linker(kb, ranker="forest", ids="wikipedia")
-    return lambda items: {answer.query_id: answer.link or "NIL" for answer in linker.link(items)}
+    return lambda items: inputs.labels(linker.link(items))
 
 
 def _theirs(pipeline: Path) -> Link:

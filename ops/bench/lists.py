@@ -7,10 +7,7 @@ very lists and texts, so other ones will score somewhat lower.
 import csv
 import gzip
 import json
-import os
 import random
-import shutil
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import mean
@@ -32,10 +29,6 @@ from ops.bench.spans import rows_of
 ROWS = 1_000_000
 _SETS = ("news-fair", "wiki-fair")
 _LEGAL_FORMS = ("Ltd", "Inc.", "GmbH", "S.A.", "LLC", "Holdings plc", "Trading Co.", "Technologies")
-
-
-def _copy(bench: Bench, to: Path) -> Path:
-    return shutil.copytree(inputs.kb(bench), to, copy_function=os.link)
 
 
 def _f1(precision: float, recall: float) -> float:
@@ -89,7 +82,7 @@ def _watched(bench: Bench, kb: Path) -> list[float]:
 def accuracy(bench: Bench) -> Iterator[Figure]:
     lists = bench.data / "lists"
     with bench.scratch() as scratch:
-        measure(onomast("kb", "add", _copy(bench, scratch / "watched"), lists / "watched.csv"))
+        measure(onomast("kb", "add", inputs.kb_copy(bench, scratch / "watched"), lists / "watched.csv"))
         mentions, precision, pairs = _watched(bench, scratch / "watched")
         yield Figure(
             "a list with Wikipedia: mentions", mentions, "F1", 87, detail=f"precision {precision:.1f}"
@@ -114,7 +107,7 @@ def accuracy(bench: Bench) -> Iterator[Figure]:
         yield Figure("match", _f1(precision, recall), "F1", 94)
         yield Figure("match: precision", 100 * precision, "%", 95)
 
-        measure(onomast("kb", "add", _copy(bench, scratch / "companies"), lists / "companies.csv"))
+        measure(onomast("kb", "add", inputs.kb_copy(bench, scratch / "companies"), lists / "companies.csv"))
         companies = list(read_entities(lists / "companies.csv"))
         keys = name_keys([each.name for each in companies]).tolist()
         spelt = {(key, each.id) for key, each in zip(keys, companies, strict=True)}
@@ -146,26 +139,19 @@ def write_long_list(kb: Path, rows: int, path: Path) -> None:
             writer.writerow([f"R{row}", name, type, " ".join(generator.choices(words, k=8)).lower()])
 
 
-def _linking_time(kb: Path, items: list[Item]) -> float:
-    linker = Linker(kb)
-    linker.link(items[:5])
-    started = time.process_time()
-    linker.link(items)
-    return time.process_time() - started
-
-
 def million_rows(bench: Bench) -> Iterator[Figure]:
     rows = bench.scaled(ROWS)
     with bench.scratch() as scratch:
         write_long_list(inputs.kb(bench), rows, scratch / "list.csv")
-        usage = measure(onomast("kb", "add", _copy(bench, scratch / "kb"), scratch / "list.csv"))
+        usage = measure(onomast("kb", "add", inputs.kb_copy(bench, scratch / "kb"), scratch / "list.csv"))
         yield Figure(f"adding {rows:,} rows", usage.wall, "s", at_most=300 * bench.scale, detail=str(usage))
         yield Figure("its memory", usage.memory / MB, "MB", at_most=4000)
         items = _finance(bench)
         # The machine's other work only ever adds to a time, so the least of three is taken for each.
         kbs = (inputs.kb(bench), scratch / "kb")
         without, listed = np.min(
-            [[in_new_process(_linking_time, kb, items) for kb in kbs] for _ in range(3)], axis=0
+            [[in_new_process(inputs.linking_time, kb, items[:5], items) for kb in kbs] for _ in range(3)],
+            axis=0,
         )
         yield Figure(
             "time of linking", listed / without, at_most=1.45, detail=f"{listed:.2f} and {without:.2f} CPU-s"

@@ -7,12 +7,13 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import psutil
 
@@ -136,6 +137,28 @@ def measure(command: Sequence[object], *, cwd: Path = ROOT, env: Mapping[str, st
         return replace(watch.usage, cpu=cpu, stdout=stdout.read())
 
 
+@contextmanager
+def running(command: Sequence[object], env: Mapping[str, str] | None = None, **options: Any) -> Iterator[Any]:
+    """A command that does not end by itself, as a Popen."""
+    with subprocess.Popen(list(map(str, command)), env=environment(env), **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def _timed(
+    clock: Callable[[], float], function: Callable[..., object], /, *given: object, **named: object
+) -> float:
+    started = clock()
+    function(*given, **named)
+    return clock() - started
+
+
+wall_time, cpu_time = partial(_timed, time.perf_counter), partial(_timed, time.process_time)
+"""The seconds that a call takes in this process."""
+
+
 def in_new_process(function: Callable[..., _Result], *arguments: object) -> _Result:
     """Call a function where no earlier work has filled a cache or grown the heap."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
@@ -144,8 +167,3 @@ def in_new_process(function: Callable[..., _Result], *arguments: object) -> _Res
 
 def onomast(*arguments: object) -> list[object]:
     return [sys.executable, "-m", "onomast_workers", *arguments]
-
-
-def module(name: str, *arguments: object) -> list[object]:
-    """The command that runs one of this folder's modules in a process of its own."""
-    return [sys.executable, "-m", f"ops.bench.{name}", *arguments]

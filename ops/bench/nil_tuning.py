@@ -8,7 +8,7 @@ The defaults split a little more readily than its best, which merges two clear t
 import sys
 import zlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import compress
@@ -29,9 +29,10 @@ from onomast.kb.types import PERSON
 from onomast.linker import in_batches
 from onomast.linking.pipeline import Pipeline
 from onomast.records import Ids, Item, NilMention, Settings
-from ops.bench import unseen
-from ops.bench.clustering import nil_f1, nil_gold, with_reference_gold
-from ops.bench.figures import Bench
+from ops.bench import inputs
+from ops.bench.articles import Article, Labelled, Link, Use, ambiguous, first_links, half, labelled
+from ops.bench.clustering import nil_f1, nil_gold
+from ops.bench.figures import Bench, Figure
 
 _STEPS = (1.4, 1.15)
 _ONE_BLOCK_IN, _OBSCURE_ARTICLES = 24, 20
@@ -77,29 +78,29 @@ class _KbWithout(KnowledgeBase):
         return Senses(found.rows.where(~gone), count, links, found.occurrences)
 
 
-def _ordinary(articles: Sequence[unseen.Article]) -> list[unseen.Use]:
+def _ordinary(articles: Sequence[Article]) -> list[Use]:
     """Entities obscure enough to be unknown, in whole blocks, so that each keeps its namesakes."""
-    obscure = (found for found in unseen.first_links(articles).values() if len(found) <= _OBSCURE_ARTICLES)
+    obscure = (found for found in first_links(articles).values() if len(found) <= _OBSCURE_ARTICLES)
     uses = (use for found in obscure for use in found)
     return [use for use in uses if zlib.crc32(analyse(use[1].name, "en").block.encode()) % _ONE_BLOCK_IN == 0]
 
 
-def _one_line(article: unseen.Article, link: unseen.Link) -> unseen.Use:
+def _one_line(article: Article, link: Link) -> Use:
     first = max(link.start - _LINE_CHARACTERS // 2, 0)
     line = article.text[first : first + _LINE_CHARACTERS]
-    return unseen.Article(f"{article.title}:{first}", line, []), replace(link, start=link.start - first)
+    return Article(f"{article.title}:{first}", line, []), replace(link, start=link.start - first)
 
 
-def _surname_only(article: unseen.Article, link: unseen.Link) -> unseen.Use:
+def _surname_only(article: Article, link: Link) -> Use:
     surname = link.name.split()[-1]
     before, after = (
         x.replace(link.name, surname) for x in (article.text[: link.start], article.text[link.start :])
     )
-    shortened = unseen.Article(f"{article.title}:{link.name}", before + after, [])
+    shortened = Article(f"{article.title}:{link.name}", before + after, [])
     return shortened, replace(link, name=surname, start=len(before))
 
 
-def _surnames(kb: KnowledgeBase, uses: Sequence[unseen.Use]) -> list[unseen.Use]:
+def _surnames(kb: KnowledgeBase, uses: Sequence[Use]) -> list[Use]:
     """People, of whom every second article gives the surname alone."""
     is_person = kb.types(kb.find_titles([link.entity for _, link in uses])) == PERSON
     return [_surname_only(*use) if n % 2 else use for n, use in enumerate(compress(uses, is_person))]
@@ -113,7 +114,7 @@ def _linked(kb: KnowledgeBase, items: Sequence[Item], gold: dict[str, str], ids:
     return Trial(gold, {answer.query_id: answer.nil for answer in answers if answer.nil}, links, names)
 
 
-def _hidden(kb: Path, links: unseen.Labelled) -> Trial:
+def _hidden(kb: Path, links: Labelled) -> Trial:
     """Only the queries that are answered NIL, so that the ranker's false links do not weigh the sets."""
     without = _KbWithout(kb, [*links.entities.values()])
     trial = _linked(without, links.items, nil_gold(links.entities), "wikipedia")
@@ -131,17 +132,27 @@ def _under_shared_surnames(people: Trial) -> Trial:
     return Trial(people.gold, mentions, {}, {id: each.block for id, each in mentions.items()})
 
 
+def namesakes(bench: Bench) -> Iterator[Figure]:
+    """The row. It takes the half that was not tuned on, and scores the queries that are answered NIL."""
+    trial = _hidden(inputs.kb(bench), ambiguous(half(bench, test=True)))
+    context, name = trial.f1(TUNED), trial.f1_by_name()
+    detail = f"{context:.1f} against {name:.1f}; {len(trial.gold):,} queries of {len({*trial.gold.values()})}"
+    yield Figure("context over name", context - name, "points", at_least=6, detail=detail)
+
+
 def trials(bench: Bench, kb: Path) -> dict[str, Trial]:
-    articles = unseen.wiki(bench).half(test=False)
+    articles = half(bench, test=False)
     ordinary = _ordinary(articles)
-    surnames = _hidden(kb, unseen.labelled(_surnames(KnowledgeBase(kb), ordinary)))
+    surnames = _hidden(kb, labelled(_surnames(KnowledgeBase(kb), ordinary)))
     return {
-        "gum-train": _linked(KnowledgeBase(kb), *with_reference_gold(bench, "gum-train"), "reference"),
-        "namesakes": _hidden(kb, unseen.namesakes(articles)),
-        "ordinary": _hidden(kb, unseen.labelled(ordinary)),
+        "gum-train": _linked(
+            KnowledgeBase(kb), *inputs.labelled(bench, "gum-train", "gold-reference.tab"), "reference"
+        ),
+        "namesakes": _hidden(kb, ambiguous(articles)),
+        "ordinary": _hidden(kb, labelled(ordinary)),
         "surnames": surnames,
         "shared-surnames": _under_shared_surnames(surnames),
-        "one-line": _hidden(kb, unseen.labelled(_one_line(*use) for use in ordinary)),
+        "one-line": _hidden(kb, labelled(_one_line(*use) for use in ordinary)),
     }
 
 

@@ -1,13 +1,14 @@
 """Rows about whole jobs. Each runs `onomast link` from start to exit, in a folder with an empty store."""
 
 import filecmp
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from onomast.formats.corpus import Corpus
 from ops.bench import inputs
-from ops.bench.figures import Bench, Figure
-from ops.bench.measure import MB, Usage, Watch, measure, module, onomast
+from ops.bench.figures import GROWTH, Bench, Figure
+from ops.bench.measure import MB, Usage, Watch, measure, onomast
 from tests.system.servers import Postgres, Redis
 
 _QUERIES = 100_000
@@ -33,7 +34,7 @@ def against_linker(bench: Bench) -> Iterator[Figure]:
     kb, corpus = _warm(bench), inputs.corpus(bench, bench.scaled(_QUERIES))
     with bench.scratch() as scratch:
         outs = [scratch / f"{name}.tab" for name in ("alone", "embedded", "cluster")]
-        alone = measure(module("alone", kb, *corpus, outs[0]))
+        alone = measure([sys.executable, "-m", "ops.bench.alone", kb, *corpus, outs[0]])
         embedded = _link(bench, kb, *corpus, "--workers", 2, out=outs[1])
         with (
             Redis() as redis,
@@ -71,7 +72,9 @@ def million(bench: Bench) -> Iterator[Figure]:
     corpora = [inputs.corpus(bench, bench.scaled(size)) for size in (_QUERIES, 10 * _QUERIES)]
     small, large = (_link(bench, kb, *corpus, "--workers", 2) for corpus in corpora)
     detail = f"{bench.scaled(_QUERIES):,} queries {small}; ten times as many {large}"
-    yield Figure("wall time, tenfold job over the other", large.wall / small.wall, at_most=11, detail=detail)
+    yield Figure(
+        "wall time, tenfold job over the other", large.wall / small.wall, at_most=GROWTH, detail=detail
+    )
     yield Figure("peak memory, tenfold job over the other", large.memory / small.memory, at_most=1.3)
     yield Figure("memory of its largest process", large.largest / MB, "MB", at_most=400)
 

@@ -52,8 +52,8 @@ class _Growth:
         """The test dump's candidates have 4 in the median and its right entities 32, which sets the curve."""
         real = self.read.rows["in_links"].lengths
         counts = self.random.lognormal(0, 1.5, self.size)
-        counts[self.place] = np.minimum(54 * (real / 4) ** 1.82, _MOST_IN_LINKS)
-        counts[self.added] *= max(LINKS * self.scale - counts[self.place].sum(), 0) / counts[self.added].sum()
+        counts[self.place] = np.minimum(54 * (real / 4) ** 1.82, _MOST_IN_LINKS) * self.scale
+        counts[self.added] *= (LINKS * self.scale - counts[self.place].sum()) / counts[self.added].sum()
         return np.ceil(counts).astype(np.int64)
 
     def _drawn(self, entities: EntityIds, weights: Counts, count: int) -> EntityIds:

@@ -1,31 +1,20 @@
 """Where a cluster's CPU time goes, and so which part that runs alone limits it first."""
 
 import json
-import subprocess
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
+from subprocess import DEVNULL
 
 from onomast.text.markup import readable, without_fillers
 from onomast_workers.queues import QUEUES
 from ops.bench import inputs
 from ops.bench.figures import Bench, Figure
-from ops.bench.measure import Usage, Watch, environment, measure, onomast
+from ops.bench.measure import Usage, Watch, measure, onomast, running
 from tests.system.servers import Postgres, Redis
 
 QUERIES = 100_000
 SERIAL = ("submit", "NIL clustering", "export")
-
-
-@contextmanager
-def _running(command: Sequence[object], env: Mapping[str, str]) -> Iterator[int]:
-    with subprocess.Popen(
-        list(map(str, command)), env=environment(env), stderr=subprocess.DEVNULL
-    ) as process:
-        try:
-            yield process.pid
-        finally:
-            process.terminate()
 
 
 def _job(corpus: Sequence[object], pids: Mapping[str, int], env: Mapping[str, str]) -> dict[str, Usage]:
@@ -63,7 +52,7 @@ def _figures(kind: str, count: int, fixed: dict[str, Usage], whole: dict[str, Us
     total = sum(usage.cpu - fixed[part].cpu for part, usage in whole.items())
     detail = ", ".join(f"{part} {seconds * 1e6 / count:.1f}" for part, seconds in alone.items())
     share = 100 * sum(alone.values()) / total
-    yield Figure(f"{kind}: the share that one process must do", share, "%", at_most=10, detail=detail)
+    yield Figure(f"{kind}: the share that one process must do", share, "%", at_most=6, detail=detail)
 
 
 def parts_of_a_cluster(bench: Bench) -> Iterator[Figure]:
@@ -83,7 +72,10 @@ def parts_of_a_cluster(bench: Bench) -> Iterator[Figure]:
             "ONOMAST_BROKER": redis.url,
             "ONOMAST_KB": str(inputs.kb(bench)),
         }
-        pids = {part: stack.enter_context(_running(command, env)) for part, command in commands.items()}
+        pids = {
+            part: stack.enter_context(running(command, env, stderr=DEVNULL)).pid
+            for part, command in commands.items()
+        }
         pids |= {"PostgreSQL": postgres.pid, "Redis": redis.pid}
         # The first job warms the workers. The second shows what any job costs, such as starting a command.
         _, fixed, whole = (_job(corpus, pids, env) for corpus in given)

@@ -12,8 +12,8 @@ from onomast.formats.gold import read_gold
 from onomast.kb.build import build_kb
 from onomast.scoring.queries import score
 from onomast.training.retrain import retrain
-from ops.bench.clustering import labels
 from ops.bench.figures import Bench, Figure
+from ops.bench.inputs import labels
 
 
 def _measure(folder: Path, kb: Path) -> tuple[float, float, float]:
