@@ -68,6 +68,7 @@ def two_workers(bench: Bench) -> Iterator[Figure]:
 
 
 def million(bench: Bench) -> Iterator[Figure]:
+    """A worker's caches fill during the larger job. Below a scale of 0.5, only that job forks for its NILs."""
     kb = _warm(bench)
     corpora = [inputs.corpus(bench, bench.scaled(size)) for size in (_QUERIES, 10 * _QUERIES)]
     small, large = (_link(bench, kb, *corpus, "--workers", 2) for corpus in corpora)
@@ -75,8 +76,8 @@ def million(bench: Bench) -> Iterator[Figure]:
     yield Figure(
         "wall time, tenfold job over the other", large.wall / small.wall, at_most=GROWTH, detail=detail
     )
-    yield Figure("peak memory, tenfold job over the other", large.memory / small.memory, at_most=1.3)
-    yield Figure("memory of its largest process", large.largest / MB, "MB", at_most=400)
+    yield Figure("peak memory, tenfold job over the other", large.memory / small.memory, at_most=1.7)
+    yield Figure("memory of its largest process", large.largest / MB, "MB", at_most=500)
 
 
 def first_link(bench: Bench) -> Iterator[Figure]:

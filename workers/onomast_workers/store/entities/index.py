@@ -5,6 +5,7 @@ A reader takes the parts, and then reads what has changed since from the answers
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import msgspec
@@ -32,6 +33,7 @@ Value = str | int | float | bool | tuple[str, ...] | None
 MOST_UNINDEXED = 500
 """Documents that may change before a part is made of them."""
 _DOCUMENTS_A_READ, _DOCUMENTS_A_COLUMN = 500, 10_000
+_PAGES_A_MERGE = 16
 _BYTES_A_PART = 200_000_000
 _MENTIONS = ""
 
@@ -63,7 +65,7 @@ def load(connection: Connection, scope: int, cached: Index | None = None) -> Ind
         )
     if since != row.edition:
         pages = _changed(connection, scope, since, _DOCUMENTS_A_READ)
-        parts += (_mentions_in(connection, scope, *page) for page in pages)
+        parts.append(_as_one(_mentions_in(connection, scope, *page) for page in pages))
     return Index(row.edition, mentions.without_the_gone(merged(parts)))
 
 
@@ -100,10 +102,9 @@ def refresh(store: Store, scope: int, cores: int = 1) -> None:
             return
         pages = ((scope, *page) for page in _changed(connection, scope, since, _DOCUMENTS_A_READ))
         if scope > 0:
-            found = [mentions.decode(each) for each in readers(_encoded_mentions, pages)]
+            new = mentions.encode(_as_one(map(mentions.decode, readers(_encoded_mentions, pages))))
         else:
-            found = [_mentions_in(connection, *page) for page in pages]
-        new = mentions.encode(merged(found))
+            new = mentions.encode(_as_one(_mentions_in(connection, *page) for page in pages))
         columns = list(_read_columns(connection, scope, since, fields_of(connection, scope)))
         ours = index_parts.c.scope == scope, index_parts.c.field == _MENTIONS
         sizes = connection.execute(
@@ -166,6 +167,11 @@ def _changed(connection: Connection, scope: int, since: int | None, size: int) -
         holders = versions.holders_of(connection, page)
         shown = {each.key: each.is_shown for each in page}
         yield shown, [(job, {number: keys[job.key, number] for number in its}) for job, its in holders]
+
+
+def _as_one(pages: Iterator[Mentions]) -> Mentions:
+    """A few at a time, since each page has its own copy of the commoner names and entities."""
+    return merged([merged(some) for some in iter(lambda: list(islice(pages, _PAGES_A_MERGE)), [])])
 
 
 def _encoded_mentions(store: Store, scope: int, shown: dict[int, bool], holders: _Holders) -> bytes:
