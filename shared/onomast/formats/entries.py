@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from onomast.errors import quoted
 from onomast.formats.faults import Fault, place, printable
@@ -21,7 +22,7 @@ _NUMBER, _ROWS = itemgetter(1), itemgetter(2)
 """Of a run."""
 
 
-class Entry(NamedTuple):
+class Entry(Struct, gc=False):
     position: int
     doc_id: str
     held: Held | None
@@ -47,7 +48,7 @@ def entries_of(position: int, doc_id: str, held: Held | None, runs: list[Run], b
         yield Entry(position, doc_id, held, runs, base, True)
         return
     for some in [[run] for run in runs] or [[]]:
-        yield Entry(position, doc_id, held and held._replace(text=b""), some, base, False)
+        yield Entry(position, doc_id, held and replace(held, text=b""), some, base, False)
 
 
 class Checked(Struct):

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from hashlib import blake2b, sha256
 from itertools import groupby
 from operator import itemgetter
-from typing import NamedTuple, Self
+from typing import Self
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from onomast.formats.documents.fields import Placed
@@ -22,7 +23,7 @@ decode_run = msgspec.msgpack.Decoder(list[QueryRow]).decode
 _decode_item = msgspec.msgpack.Decoder(Item).decode
 
 
-class PackedItem(NamedTuple):
+class PackedItem(Struct, gc=False):
     doc_id: str
     queries: int
     characters: int
@@ -48,7 +49,7 @@ def unpacked(bare: bytes, text: bytes = b"") -> Item:
     return replace(item, document=replace(item.document, text=text.decode())) if text else item
 
 
-class PackedQueries(NamedTuple):
+class PackedQueries(Struct):
     runs: list[tuple[str, int, bytes]]
     """A document's id, and the number and the rows of its queries that stood one after another."""
     id_hashes: bytes
@@ -77,7 +78,7 @@ def id_hash(id: str) -> bytes:
     return blake2b(id.encode(), digest_size=8).digest()
 
 
-class PackedDocument(NamedTuple):
+class PackedDocument(Struct, gc=False):
     id: str
     file: str
     place: str

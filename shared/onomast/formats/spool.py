@@ -4,8 +4,8 @@ import re
 import sqlite3
 import tempfile
 from collections.abc import Iterable, Iterator
+from itertools import starmap
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 
@@ -19,7 +19,6 @@ _SCHEMA = f"""
 PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -8000; PRAGMA page_size = 16384;
 {_RUNS};
 CREATE TABLE documents (id TEXT PRIMARY KEY, file, place, hash, bare, text_hash, has_spans, fault, text);
-CREATE INDEX by_file ON documents (file);
 CREATE TABLE items (position INTEGER PRIMARY KEY, document, queries, characters, bare);
 CREATE TABLE rejections (position, rejection);
 BEGIN;
@@ -35,7 +34,7 @@ ItemRow = tuple[int, int, int, int, bytes]
 """Its position, its document's key, how many queries and characters it has, and `PackedItem.bare`."""
 
 
-class Held(NamedTuple):
+class Held(msgspec.Struct, gc=False):
     key: int
     place: str
     has_spans: bool
@@ -95,7 +94,7 @@ class Spool:
 
     def add_document(self, packed: PackedDocument) -> None:
         """A second copy is dropped. A second text under the same id spoils both: neither can be trusted."""
-        *columns, text, spans = packed
+        *columns, text, spans = msgspec.structs.astuple(packed)
         row = (*columns, spans is not None, text)
         if self._db.execute("INSERT OR IGNORE INTO documents VALUES (?,?,?,?,?,?,?,NULL,?)", row).rowcount:
             if spans:
@@ -116,7 +115,7 @@ class Spool:
 
     def held(self, doc_id: str) -> Held | None:
         row = self._db.execute(f"SELECT {_HELD} FROM documents WHERE id = ?", (doc_id,)).fetchone()
-        return Held._make(row) if row else None
+        return Held(*row) if row else None
 
     def place(self, doc_id: str) -> str | None:
         row = self._db.execute("SELECT place FROM documents WHERE id = ?", (doc_id,)).fetchone()
@@ -127,8 +126,9 @@ class Spool:
         return ((id, self.held(id)) for (id,) in ids)
 
     def by_file(self) -> Iterator[tuple[str, Held | None]]:
+        self._db.execute("CREATE INDEX by_file ON documents (file)")
         rows = self._db.execute(f"SELECT id, {_HELD} FROM documents ORDER BY file, rowid")
-        return ((row[0], Held._make(row[1:])) for row in rows)
+        return ((row[0], Held(*row[1:])) for row in rows)
 
     def runs(self, doc_id: str) -> list[Run]:
         """In the order read."""
@@ -143,7 +143,7 @@ class Spool:
             "SELECT id, queries, characters, items.bare, text_hash, text "
             "FROM items CROSS JOIN documents ON documents.rowid = document ORDER BY position"
         )
-        return map(PackedItem._make, rows)
+        return starmap(PackedItem, rows)
 
     def reject(self, *rejections: Rejection) -> None:
         for each in rejections:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from operator import itemgetter
 
+from msgspec.structs import astuple
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from onomast.formats.packing import PackedItem, unpacked
@@ -58,7 +59,8 @@ def add_documents(
     contents, rows, groups = {}, [], list(groups)
     ids = _add_batches(connection, job.key, [list(map(size_of, group)) for group in groups])
     for batch, group in zip((*ids, _NO_BATCH), (*groups, answered), strict=True):
-        for number, (doc_id, queries, characters, bare, digest, text) in group:
+        for number, item in group:
+            doc_id, queries, characters, bare, digest, text = astuple(item)
             contents[digest] = text
             key = None if job.collection else number
             rows.append((job.key, number, doc_id, digest, bare, queries, characters, batch, key, 0))
