@@ -35,12 +35,25 @@ class HeldOutKb(KnowledgeBase):
         self.total_words = self.manifest.counts["training_words"]
         super()._open(Revision())
 
-    def articles(self) -> list[TrainingArticle]:
-        content = (self.path / layout.HELD_OUT / layout.ARTICLES).read_bytes()
-        return msgspec.msgpack.decode(content, type=list[TrainingArticle])
+    def articles(self, file: str = layout.ARTICLES) -> list[TrainingArticle]:
+        if (name := f"{layout.HELD_OUT}/{file}") not in self.manifest.files:
+            return []
+        return msgspec.msgpack.decode((self.path / name).read_bytes(), type=list[TrainingArticle])
 
     def has_lead(self, entities: EntityIds) -> Mask:
         return pick(self._arrays["leads.total"], entities) > 0
+
+    @property
+    def vocabulary(self) -> Keys:
+        return self._words.keys
+
+    def links_by_case(self) -> tuple[Counts, Counts]:
+        """By entity: its links in lower case, and all its links but those in capitals."""
+        senses = self._rows["senses"].data
+        lower, upper = (
+            np.bincount(senses["entity"], senses[case], self.pages) for case in ("lower", "upper")
+        )
+        return lower, self.links(np.arange(self.pages)) - upper
 
     def disguise(self, hidden: Mask, stripped: Mask) -> None:
         """Both masks have an entry for each entity."""

@@ -11,6 +11,8 @@ TABLES, STATISTICS, HELD_OUT = "tables", "statistics", "training"
 VIEWS = (STATISTICS, HELD_OUT)
 """Every statistic is kept twice: over the whole dump, and without the articles that rankers train on."""
 ARTICLES, OWN_SOURCE, MODEL_SUFFIX = "articles.msgpack", "entities.msgpack", ".model"
+FURTHER_ARTICLES = "further.msgpack"
+"""More articles for the typer to learn from, which are not held out. A KB of format 2 has none."""
 
 SENSE = np.dtype(
     [("entity", "<i4"), ("links", "<i4"), ("lower", "<i4"), ("upper", "<i4"), ("sources", "<i4")]
@@ -21,6 +23,7 @@ FORM = np.dtype([("row", "<i4"), ("fit", "u1"), ("in_capitals", "?")])
 """An own entity that has some form of a name, the form's `Fit`, and whether it needs capitals."""
 
 # Where a name comes from, besides anchors. EXACT is a title or redirect that needs no qualifier.
+# SURNAME is also a well-known person's first name.
 TITLE, REDIRECT, DISAMBIGUATION, EXACT, SHORT_TITLE, SURNAME, BOLD = (1 << bit for bit in range(7))
 
 WINDOW = 25

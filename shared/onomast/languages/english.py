@@ -5,7 +5,7 @@ from functools import lru_cache
 from types import MappingProxyType
 
 from onomast.languages.english_nouns import NOUNS
-from onomast.languages.english_phrases import PHRASES
+from onomast.languages.english_phrases import MATCHES, PHRASES
 from onomast.languages.english_subjects import EnglishSubjects
 from onomast.languages.english_wiki import EnglishWikiHabits
 from onomast.languages.folding import words_of
@@ -47,8 +47,8 @@ class English(Language):
     roles = _words("""
         admiral adm ambassador archbishop attorney aunt bishop brother capt captain cardinal ceo chairman
         chairwoman chancellor chief coach col colonel commander commissioner congressman congresswoman
-        constable councillor councilman councilwoman dame deputy detective director doctor dr emperor
-        empress father gen general gov governor imam inspector judge justice king lady leader lieutenant
+        constable councillor councilman councilwoman countess dame deputy detective director doctor dr
+        duchess emperor empress excellency highness majesty father gen general gov governor imam inspector judge justice king lady leader lieutenant
         lord lt madam madame maj manager marshal mayor minister miss mme monsieur mp mr mrs ms officer
         pastor pope premier president prince princess prof professor queen rabbi rep representative rev
         reverend secretary sen senator sergeant sgt sheikh sheriff sir sister speaker spokesman spokeswoman
@@ -57,7 +57,7 @@ class English(Language):
     particles = _words("al bin da das de del della den der des di dos du el ibn la le ten ter van von y")
     abbreviations = _words("adm capt col dr ft gen gov lt maj mme mr mrs ms mt prof rep rev sen sgt st")
     company_suffixes = _words(
-        "ag co company corp corporation gmbh inc incorporated kg limited llc llp ltd plc"
+        "ag co company corp corporation gmbh inc incorporated kg limited llc llp lp ltd nv plc"
     )
     person_suffixes = _words("jr sr ii iii iv")
     organisations = company_suffixes | _words("""
@@ -133,6 +133,7 @@ class English(Language):
         technician therapist tutor vet veterinarian waiter waitress welder
     """)
     kinds = frozenset(noun for noun, kind in NOUNS.items() if kind != "UKN" and noun.isalpha())
+    teams = _words("club fc franchise team")
     settlements = _words("capital city metropolis town village")
     numerals = MappingProxyType(
         {word: str(number) for series in _COUNTING for number, word in enumerate(series.split(), 1)}
@@ -147,6 +148,7 @@ class English(Language):
     sample_suffixes = (
         "Inc", "Inc.", "Corp", "Corp.", "Co", "Co.", "Ltd", "Plc", "Co Inc", "Group", "Holdings", "LLC",
         "LLP", "L.P.", "AG", "S.A.", "N.V.", "GmbH", "GmbH & Co. KG", "S.A. de C.V.", "Pty Ltd",
+        "& Co", "and Co", "& Co Inc", "Group Inc", "Holdings Ltd", "Inc", "Corp",
     )  # fmt: skip
     sample_greetings = ("Dear", "Hi", "Hello", "Thanks", "Congratulations", "Welcome", "Good morning")
     sample_particles = (
@@ -164,6 +166,8 @@ class English(Language):
     )
     sample_titles = (("Mr", "Mr.", "Lord"), ("Mrs", "Mrs.", "Ms", "Miss", "Lady"))
     sample_descriptions = (", a {},", " is a {}")
+    sample_openings = ("{} said so.", "It is from {}.", "{} was there.")
+    sample_matches = MATCHES
     sample_phrases = PHRASES
 
     def without_possessive(self, name: str) -> str:

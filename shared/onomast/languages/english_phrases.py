@@ -21,28 +21,44 @@ _PHRASES: dict[EntityType, str] = {
         shares of {} | shares in {} | {} shares | {} stock | {} said it | {} said its | {} and its |
         {}'s shares | {}'s revenue | {}'s profit | {}'s business | {}'s customers | {}'s board |
         {}'s chief executive | {} Chief Executive | {} CEO | {} founder | {} boss | {} spokesman |
-        {} spokeswoman | {} employees | {} staff | {} analysts | {} analyst | {} executives | {} users |
+        {} spokeswoman | {} said it will | {} said it has | {} said it expects | {} agreed to buy |
+        {} plans to | {} will pay | unit of {} | owned by {} | customers of {} | {} employees | {} staff | {} analysts | {} analyst | {} executives | {} users |
         {} customers | analyst at {} | strategist at {} | economist at {} | works for {} |
         spokesman for {} | stake in {} | bid for {} | merger with {} | companies such as {} |
         companies like {} | rivals {} and {} | rival {} | giant {} | startup {} | {} declined to comment |
         {} reported sales | {} sells | {} acquired | {} is buying | compiled by {} | ({}) -- |
-        {} beat {} 2-1 | {} beat {} | {} defeated {} 3-0 | {} lost to {} | {} drew 1-1 with {} | {} v {} |
-        {} vs {} | {} won 2-0 | {} 2 {} 1 \n | {} 1-0 {} \n | \n{} 12 8 2 2 26 \n | 2-0 win over {} |
-        match against {} | {} fans | {} striker | {} manager | {} captain | {} coach | {} midfielder |
-        signed for {} | scored for {} | plays for {} |
     """,
     "GPE": """
         flew to {} | flight to {} | trip to {} | back in {} | here in {} | lives in {} | arrived in {} |
         weather in {} | streets of {} | {} residents | {} police | {}-based | welcome to {} | {} said it |
         {} said its | {} and its | talks with {} | exports to {} | sanctions on {} | {}'s economy |
+        {} warns {} | {} accuses {} of | {} and {} agreed | {} attacked {} | from {} to {} | {} urges {} to |
+        between {} and {} | {} borders {} | {} or {} | {} is bigger than {} | {}, {} and | {} backs {} |
+        prices in {} and {} | {} sends aid to {} | {} has more than {} | {} and {} |
     """,
 }
+_MATCHES = """
+    {} beat {} 2-1 | {} beat {} | {} defeated {} 3-0 | {} lost to {} | {} drew 1-1 with {} | {} v {} |
+    {} vs {} | {} won 2-0 | {} 2 {} 1 \n | {} 1-0 {} \n | {} 3, {} 2 \n | \n{} 12 8 2 2 26 \n{} 12 7 1 4 22 \n |
+    \n{} 4 3 0 1 9 \n | 2-0 win over {} | match against {} | {} fans | {} striker | {} manager | {} captain |
+    the {} captain | {} coach | {} midfielder | signed for {} | scored for {} | plays for {} | {} face {} in the |
+    {} play {} on Saturday | {} host {} | {} edged {} 1-0 | {} crushed {} 5-0 | {} were held by {} |
+    scored against {} | defeat by {} | losing to {} | victory over {} | at home to {} | the {} squad |
+    the {} side | {} keeper | {} defender | {} were beaten | {} were knocked out | {} have signed |
+    {} are top of the | on loan from {} | debut for {} | traded to {} | their game with {} |
+"""
+
+
+def _listed(phrases: str) -> tuple[str, ...]:
+    return tuple(
+        filter(None, (phrase.strip(" ") for phrase in phrases.replace("\n    ", " ").split("|")[:-1]))
+    )
 
 
 def _phrases(kind: EntityType) -> tuple[str, ...]:
-    written = [phrase.strip(" ") for phrase in _PHRASES.get(kind, "").replace("\n    ", " ").split("|")]
     described = [f"the {noun} {{}}" for noun, its in NOUNS.items() if its == kind and kind != "UKN"]
-    return (*filter(None, written), *described)
+    return (*_listed(_PHRASES.get(kind, "")), *described)
 
 
+MATCHES = _listed(_MATCHES)
 PHRASES = MappingProxyType({kind: _phrases(kind) for kind in dict.fromkeys(NOUNS.values())})

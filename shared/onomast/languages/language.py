@@ -78,6 +78,8 @@ class Language:
     """What a text may say that a person is, as in "Ann Quill, our dentist"."""
     kinds = frozenset[str]()
     """Nouns that say what the name after them is, as in "the airline Kestrel"."""
+    teams = frozenset[str]()
+    """Nouns for an organisation that plays a sport."""
     settlements = frozenset[str]()
     """Nouns for the kind of place that a dateline names."""
     numerals: Mapping[str, str] = MappingProxyType({})
@@ -94,6 +96,10 @@ class Language:
     """Those that stand before a man's surname, and then those before a woman's."""
     sample_descriptions: tuple[str, ...] = ()
     """What follows a name to give an occupation, with {} in its place."""
+    sample_openings: tuple[str, ...] = ("{}.",)
+    """Sentences that bring in an organisation, with {} in its place."""
+    sample_matches: tuple[str, ...] = ()
+    """Words around one team or two, each with {} in its place."""
     sample_particles: tuple[str, ...] = ()
     """What training puts between a given name and a surname."""
     sample_phrases: Mapping[EntityType, tuple[str, ...]] = MappingProxyType({})

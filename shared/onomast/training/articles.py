@@ -2,12 +2,13 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from onomast.arrays import EntityIds, Keys, Mask
+from onomast.arrays import EntityIds, Keys, Mask, pick
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.layout import TrainingArticle
 from onomast.kb.titles import bare_title, is_name, qualifier_of
@@ -22,6 +23,9 @@ _WORD = re.compile(r" ([a-z]+)")
 _FAMOUS_SHARE = 4e-5
 """The share of all links at which fame is 1."""
 
+ShortNames = Mapping[int, Sequence[str]]
+"""By entity."""
+
 
 @dataclass(frozen=True)
 class Mention:
@@ -35,10 +39,15 @@ class Mention:
     """From 0 to 1, by the entity's links."""
     type: int = UNTYPED
     """A `FineType`."""
+    title: str = ""
     qualifier: str = ""
-    """What the entity's title has in brackets."""
-    short: str = ""
-    """The opening of the entity's title, if that is a name for it too."""
+    """The entity's title without its brackets, and what it has in them."""
+    shorts: Sequence[str] = ()
+    """The ends of the entity's title that the dictionary has for it."""
+    openings: Sequence[str] = ()
+    """Those that can stand for it after its whole name."""
+    long: str = ""
+    """A longer name that the text is to give elsewhere."""
     sex: int = 0
     is_town: bool = False
 
@@ -67,24 +76,34 @@ def _links(kb: KnowledgeBase, article: TrainingArticle) -> Iterator[Mention]:
             yield Mention(anchor, start, end, entity, True)
 
 
-def _shortened(kb: KnowledgeBase, entities: EntityIds, titles: Sequence[str]) -> dict[int, str]:
-    """The shortest opening of each title that is a name for its entity, as "Leeds" is for the club."""
+def _shortened(
+    kb: KnowledgeBase, entities: EntityIds, titles: Sequence[str]
+) -> tuple[ShortNames, ShortNames]:
+    """The ends of each title that are names for its entity, as "Leeds" and "United" are for the club.
+
+    Then the opening that may stand for it once a text has given the whole.
+    """
     forms = [
-        (entity, " ".join(words[:count]))
-        for entity, words in zip(entities.tolist(), map(str.split, map(bare_title, titles)), strict=True)
-        for count in (2, 1)
-        if count < len(words)
+        (entity, " ".join(part))
+        for entity, words in dict(
+            zip(entities.tolist(), (bare_title(x).split() for x in titles), strict=True)
+        ).items()
+        for part in (words[:2], words[:1], words[-1:])
+        if len(part) < len(words) and part[0][0].isupper()
     ]
-    senses = kb.senses(kb.name_keys([form for _, form in forms]), DEEPEST_SENSE).rows
-    is_meant = senses.data["entity"] == np.array([entity for entity, _ in forms], np.int64)[senses.owners]
-    found = senses.owners[is_meant]
-    # The opening must be a name by itself, as "British" in "British Army" is not.
-    usual = map(bare_title, kb.titles(senses.data["entity"][senses.ptr[found]]))
-    return dict(
-        forms[at]
-        for at, title in zip(found.tolist(), usual, strict=True)
-        if f"{title} ".startswith(f"{forms[at][1]} ")
-    )
+    keys, meant = kb.name_keys([form for _, form in forms]), np.array([x for x, _ in forms], np.int64)
+    senses, classes = kb.senses(keys, DEEPEST_SENSE).rows, kb.language.word_classes(keys)
+    is_known = senses.where(senses.data["entity"] == meant[senses.owners]).lengths > 0
+    usual = kb.titles(pick(senses.data["entity"], np.where(senses.lengths, senses.ptr[:-1], -1), -1))
+    known, openings = defaultdict(list), defaultdict(list)
+    for (entity, form), title, listed, is_slight in zip(forms, usual, is_known, classes > 0, strict=True):
+        # It must be a name by itself, as "British" in "British Army" is not.
+        if (form in bare_title(title) if title else " " not in form) and not is_slight:
+            if listed:
+                known[entity].append(form)
+            if form.lower() not in kb.language.official_adjectives:
+                openings[entity].append(form)
+    return known, openings
 
 
 def _places(kb: KnowledgeBase, keys: Keys) -> EntityIds:
@@ -130,18 +149,20 @@ def mentions_of(
     found = sorted([*_links(kb, article), *_unlinked(kb, article, spans)], key=lambda mention: mention.start)
     entities = np.array([mention.entity for mention in found], np.int64)
     fames = np.minimum(np.log1p(kb.links(entities)) / np.log(max(_FAMOUS_SHARE * kb.total_links, 3)), 1)
-    titles, people = kb.titles(entities), kb.types(entities) == PERSON
-    kinds, sexes = entity_types(kb, typer, entities)
+    titles, (kinds, sexes) = kb.titles(entities), entity_types(kb, typer, entities)
+    people = kinds == PERSON if typer else kb.types(entities) == PERSON
     towns = (kinds == FineType.GPE) & (noun_uses(kb, "leads", entities, kb.language.settlements) > 1)
-    short = _shortened(kb, entities, titles)
+    shorts, openings = _shortened(kb, entities, titles)
     return [
         replace(
             mention,
             person=bool(people[at]),
             fame=float(fames[at]),
             type=int(kinds[at]),
+            title=bare_title(titles[at]),
             qualifier=qualifier_of(titles[at]),
-            short=short.get(mention.entity, ""),
+            shorts=shorts.get(mention.entity, ()),
+            openings=openings.get(mention.entity, ()),
             sex=int(sexes[at]),
             is_town=bool(towns[at]),
         )

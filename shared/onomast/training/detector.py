@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from onomast.arrays import Mask, offsets
+from onomast.arrays import Mask, numbered, offsets
 from onomast.kb.held_out import HeldOutKb
 from onomast.kb.layout import TrainingArticle
 from onomast.languages.language import THE
@@ -12,6 +12,7 @@ from onomast.linking.mentions.analysis import Analysis, following, previous
 from onomast.linking.mentions.learned.detector import LearnedDetector
 from onomast.linking.mentions.learned.features import SpanFeatures
 from onomast.linking.mentions.learned.titles import TitleWords
+from onomast.text.tokens import SPACE, tokenize
 from onomast.training.genres import Writer
 from onomast.training.names import Kind, Piece, Sentence, Span, sentences_of
 from onomast.trees.bagging import Sample
@@ -22,6 +23,8 @@ RECIPE = Boosting(trees=160, depth=7, rate=0.17, features=0.25, shrinkage=20)
 LEAST_LINKS = 1000
 _MOST_ARTICLES = 2000
 _DOCUMENTS_AT_ONCE = 300
+_LEAST_USES = 10
+"""A rarer word's neighbours would give its examples' labels away."""
 _HIDDEN_LINKS, _HIDDEN_SHARES = (0, 1, 3, 10, 30, 100), (0.8, 0.5, 0.25, 0.1, 0.02, 0.0)
 """Other text has many more unknown names than Wikipedia's links have."""
 
@@ -43,6 +46,21 @@ def _labels(
     doubts, names = (np.append(0, np.cumsum(kinds[piece] == kind)) for kind in (Kind.DOUBTFUL, Kind.NAME))
     is_doubtful = (doubts[last + 1] > doubts[first]) & (names[last + 1] == names[first])
     return is_name, ~is_doubtful & ~nearly
+
+
+def _beside_names(kb: HeldOutKb, titles: TitleWords, articles: Sequence[list[Sentence]]) -> TitleWords:
+    """With how often each word follows a name, as "said" does and "the" does not, and how often it leads to one."""
+    pieces = [piece for article in articles for sentence in article for piece in sentence]
+    tokens = tokenize("".join([piece.text for piece in pieces]), kb.folding)
+    piece = np.searchsorted(offsets([len(piece.text) for piece in pieces]), tokens.start, "right") - 1
+    in_name = np.array([piece.kind == Kind.NAME for piece in pieces], bool)[piece]
+    (keys, word), spaced = numbered(tokens.key), tokens.gap == SPACE
+    for is_spaced, is_beside in ((spaced, previous(in_name)), (following(spaced), following(in_name))):
+        uses, beside = (np.bincount(word, is_spaced & ~in_name & each) for each in (True, is_beside))
+        titles = titles.with_trait(
+            keys[uses >= _LEAST_USES], ((beside + 0.5) / (uses + 4))[uses >= _LEAST_USES]
+        )
+    return titles
 
 
 def sample_of(
@@ -78,6 +96,7 @@ def fit_detector(
     if sum(len(article.links) for article in articles) < LEAST_LINKS:
         return None
     sentences = [sentences_of(article.text, its) for article, its in zip(articles, spans, strict=False)]
+    titles = _beside_names(kb, titles, sentences)
     sample, names = sample_of(kb, titles, sentences, seed)
     trained_on = f"{int(sample.labels.sum()):,} names in {len(articles):,} of the dump's articles"
     return LearnedDetector(MODEL_FORMAT, trained_on, fit_boosted(sample, names, RECIPE, seed), titles)

@@ -12,12 +12,14 @@ import numpy as np
 from onomast.arrays import Mask, pick
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.held_out import HeldOutKb
+from onomast.kb.layout import FURTHER_ARTICLES
 from onomast.linking.candidates.generation import NIL
 from onomast.linking.mentions.detection import Detector
 from onomast.linking.mentions.learned.detector import LearnedDetector
 from onomast.linking.mentions.learned.titles import TitleWords
 from onomast.linking.mentions.types import Typer
 from onomast.training.articles import Mention, mentions_of
+from onomast.training.concepts import concept_words, concepts_of
 from onomast.training.detector import fit_detector
 from onomast.training.examples import Example, Source
 from onomast.training.names import Span, labelled
@@ -61,8 +63,12 @@ class Dump:
         self._kb, self._articles = KnowledgeBase(path, own=False), HeldOutKb(path).articles()[:most]
 
     @cached_property
+    def _concepts(self) -> Mask:
+        return concepts_of(HeldOutKb(self._path))
+
+    @cached_property
     def _titles(self) -> TitleWords:
-        return TitleWords.of(self._kb)
+        return TitleWords.of(self._kb).with_trait(*concept_words(HeldOutKb(self._path), self._concepts))
 
     @cached_property
     def _spans(self) -> list[list[Span]]:
@@ -83,7 +89,12 @@ class Dump:
     def typers(self) -> Sequence[Typer | None]:
         if self._typer:
             return [self._typer] * 3
-        return fit_typers(self._kb, HeldOutKb(self._path), self._articles, self._spans) or (None, None, None)
+        held_out = HeldOutKb(self._path)
+        further = held_out.articles(FURTHER_ARTICLES)
+        ours = zip(self._articles, self._spans, strict=True)
+        others = zip(further, labelled(self._kb, self._titles, further), strict=True)
+        typers = fit_typers(self._kb, held_out, list(ours), others, self._concepts)
+        return typers or (None, None, None)
 
     def _examples(self, namesakes: Namesakes, seed: int) -> Iterator[Example]:
         language = self._kb.language
@@ -95,7 +106,10 @@ class Dump:
 
     def sources(self, detector: Detector) -> list[list[Source]]:
         """For each draw, the even articles and the odd ones."""
-        namesakes, draws = Namesakes.among(HeldOutKb(self._path), list(chain(*self._mentions))), []
+        namesakes, draws = (
+            Namesakes.among(HeldOutKb(self._path), self.typers[0], list(chain(*self._mentions))),
+            [],
+        )
         if not self.typers[0]:
             # Only a type could tell such a person from the thing.
             namesakes = replace(namesakes, of_things=())

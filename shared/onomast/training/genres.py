@@ -17,12 +17,16 @@ from onomast.training.titles import PLAIN, TitleNames
 
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _PLAIN_WORDS = re.compile(r"(?<= )(?=([^\W\d_]{3,}(?: [^\W\d_]{3,})?)[ .,])")
+_BEFORE_WORD = re.compile(r"(?<= )([^\W\d_]{3,}) (?=(\w+))")
 _VOWELS = re.compile(r"(?<=.)[aeiou]")
 
 # How often each change is made, to a name or to a sentence.
-_DATE, _ROLE, _SUFFIX, _SURNAME, _NEIGHBOUR = 0.012, 0.08, 0.12, 0.15, 0.03
+_DATE, _ROLE, _SUFFIX, _SURNAME, _NEIGHBOUR = 0.012, 0.08, 0.2, 0.15, 0.02
 _PARTICLE, _DESCRIBED, _COMMON_SURNAME, _TERMS = 0.02, 0.01, 0.1, 0.1
-_OPENS, _OPENER, _EMPHASIS, _ALONE = 0.1, 0.04, 0.06, 0.28
+_OPENS, _OPENER, _ALONE = 0.1, 0.04, 0.28
+_EMPHATIC, _EMPHASIS = 0.15, 0.3
+"""The share of the articles whose writer stresses words by capitals, and of their sentences that do."""
+_COMMAND, _NEW_WORD, _NO_SUFFIX, _EMPLOYER = 0.05, 0.3, 0.15, 0.2
 _TITLE = 0.2
 """Of an article's names, the share that give way to some title."""
 _IN_QUOTES = {FineType.WORK: 0.5, PLAIN: 0.85}
@@ -67,7 +71,8 @@ class Writer:
     def documents(self, article: list[Sentence]) -> Iterator[list[Piece]]:
         """The article, and some of its sentences as documents of their own or as its headline."""
         draw = self._random.random
-        sentences = [self._varied(sentence) for sentence in self._with_terms(self._renamed(article))]
+        emphasis = _EMPHASIS * (draw() < _EMPHATIC)
+        sentences = [self._varied(sentence, emphasis) for sentence in self._with_terms(self._renamed(article))]
         named = [sentence for sentence in sentences if any(piece.kind == Kind.NAME for piece in sentence)]
         if not named:
             return
@@ -116,7 +121,7 @@ class Writer:
 
     def _with_terms(self, article: list[Sentence]) -> list[Sentence]:
         """A contract gives capitals to a few common nouns at their every use: "the Issuer"."""
-        if self._random.random() > _TERMS:
+        if self._random.random() > _TERMS * self._language.has_title_case:
             return article
         words = [
             word
@@ -171,7 +176,7 @@ class Writer:
         said = " ".join(words[start : start + random.randint(1, 3)]).capitalize()
         return [Piece(f'"{said}{random.choice(",,.!?")}" ')] if said else []
 
-    def _varied(self, sentence: Sentence) -> Sentence:
+    def _varied(self, sentence: Sentence, emphasis: float) -> Sentence:
         draw, choice = self._random.random, self._random.choice
         places = [
             at
@@ -185,13 +190,33 @@ class Writer:
             if draw() < _OPENER / (_OPENS + _OPENER) and self._plain:
                 openers = choice([self._language.sample_greetings, self._plain]) or self._plain
                 sentence = [Piece(f"{choice(openers).capitalize()} "), *sentence]
+        elif draw() < _COMMAND:
+            sentence = self._command(sentence)
         varied = []
         for piece in sentence:
             varied += self._name(piece) if piece.kind == Kind.NAME else [piece]
-        if draw() < _EMPHASIS:
+        if draw() < emphasis:
             at = self._random.randrange(len(varied))
             varied[at] = self._emphasised(varied[at])
-        return self._casual(varied) if draw() < _EMPHASIS / 2 else varied
+        return self._casual(varied) if draw() < emphasis / 2 else varied
+
+    def _command(self, sentence: Sentence) -> Sentence:
+        """From some plain word on, as an order opens with its verb. That may be one that the dump lacks."""
+        words = [
+            (at, word)
+            for at, piece in enumerate(sentence)
+            if not piece.kind
+            for word in _BEFORE_WORD.finditer(piece.text)
+            if word[1].islower()
+            and word[1] not in self._language.stopwords
+            and word[2] in self._language.stopwords
+        ]
+        if not words or not self._plain:
+            return sentence
+        at, word = self._random.choice(words)
+        prefix = self._random.choice(self._plain)[:2] * (self._random.random() < _NEW_WORD)
+        rest = prefix + sentence[at].text[word.start() :]
+        return [Piece(rest[0].upper() + rest[1:]), *sentence[at + 1 :]]
 
     def _name(self, name: Piece) -> list[Piece]:
         draw, choice, language = self._random.random, self._random.choice, self._language
@@ -205,18 +230,22 @@ class Writer:
                 role = choice(
                     [
                         choice(choice([language.sample_roles, *language.sample_titles])),
-                        choice(sorted(language.roles)).title(),
+                        choice(sorted(choice([language.roles, language.occupations]))).title(),
                     ]
                 )
-                return [Piece(f"{role} "), name]
+                employer = [choice(self._famous), Piece(" ")] if self._famous and draw() < _EMPLOYER else []
+                return [*employer, Piece(f"{role} "), name]
         elif kind == ORGANISATION and language.sample_suffixes and draw() < _SUFFIX:
-            if draw() < 0.5 and self._plain:
+            is_invented = draw() < 0.5 and self._plain
+            if is_invented:
                 invented = [
                     choice(self._plain).title(),
                     choice(self._names).text.split()[0],
                     choice(self._plain).title(),
                 ]
                 name = Piece(" ".join(self._random.sample(invented, choice([1, 2, 2, 3]))), Kind.NAME)
+            if is_invented and " " in name.text and draw() < _NO_SUFFIX:
+                return [name]
             suffix = choice(language.sample_suffixes)
             comma = "," if suffix.endswith(".") and draw() < 0.3 else ""
             return [name._replace(text=f"{name.text}{comma} {suffix}")]
@@ -237,7 +266,7 @@ class Writer:
         if not found:
             return piece
         words = self._random.choices(found, [1 + 5 * each[1].count(" ") for each in found])[0]
-        stressed = self._random.choice([str.title, str.title, str.upper])(words[1])
+        stressed = self._random.choice([str.upper, *[str.title] * 2 * self._language.has_title_case])(words[1])
         return Piece(piece.text[: words.start()] + stressed + piece.text[words.end(1) :])
 
     def _headline(self, sentence: Sentence) -> Sentence:
@@ -258,10 +287,9 @@ class Writer:
                     word for word in text.split(" ") if not (is_terse and word in stopwords and len(word) > 2)
                 ]
                 words = words[: left + 1]
-                text = " ".join(
-                    w if keeps_small and w in stopwords and len(w) < 4 else w[:1].upper() + w[1:]
-                    for w in words
-                )
+                kept = {w for w in words if keeps_small and w in stopwords and len(w) < 4}
+                capitals = (w if w in kept else w[:1].upper() + w[1:] for w in words)
+                text = " ".join(capitals if self._language.has_title_case else words)
             left -= len(text.split())
             headline.append(piece._replace(text=text.upper() if shouts else text))
         headline[-1] = headline[-1]._replace(text=headline[-1].text.rstrip(" .,\n"))

@@ -114,6 +114,9 @@ class _Labeller:
         self.slight = (
             (classes & (ROLE | DATE | ABBREVIATION | SUFFIX) > 0) | (shape & SINGLE > 0) | function
         ).tolist()
+        # "TV" and "President" have their capitals, but alone they name no one thing.
+        is_acronym = (shape & ALL_CAPITALS > 0) & (traits[:, len(TRAITS)] > 0.5)
+        self.noun = (is_acronym | (classes & ROLE > 0) & (text.words.surname < 0.5)).tolist()
         self.seldom_linked = seldom_linked.tolist()
         self.plain_opener = (text.opening & (usual < 0.1)).tolist()
         self.role, self.date = (classes & ROLE > 0).tolist(), (classes & DATE > 0).tolist()
@@ -206,6 +209,8 @@ class _Labeller:
         tokens = range(first, last)
         if self._is_date(first, last) or not any(self.capital[first:last]):
             return False
+        if last - first == 1 and self.noun[first] and kind not in (PERSON, ORGANISATION):
+            return False
         if not any(self.capital[t] and not (self.opener[t] and self.common[t]) for t in tokens):
             # Only the start of the sentence gives it a capital. It may be a name, unless its page says not.
             if kind != OTHER or self.quoted[first]:
@@ -260,7 +265,7 @@ class _Labeller:
         """A name that the rules found. Editors may have linked a part of it: "[[Mainichi]] Film Award"."""
         owners = set(self.owner[first:last])
         is_plain = all(self.common[first:last]) and not (self.quoted[first] and self.quoted[last])
-        if self._is_date(first, last) or (is_plain and last - first == 1):
+        if self._is_date(first, last) or ((is_plain or self.noun[first]) and last - first == 1):
             return
         if owners == {-1}:
             is_plain &= not any(self.head[first:last])

@@ -1,18 +1,50 @@
 """Names that Wikipedia has, for other bearers than its best known."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
+from onomast.arrays import EntityIds
 from onomast.kb.base import KnowledgeBase
-from onomast.kb.types import PERSON, UNTYPED
+from onomast.kb.types import PERSON, PLACE, UNTYPED
+from onomast.linking.candidates.generation import DEEPEST_SENSE
 from onomast.linking.candidates.variants import known
+from onomast.linking.mentions.types import Typer, are_teams
 from onomast.training.articles import Mention
 
 _FAMOUS = 0.5
-_SENSES, _MOST_TITLES = 12, 600_000
+_SENSES, _MOST_TITLES, _MOST_PAGES = 12, 600_000, 300
+_KNOWN_TEAM = 10
+"""Links."""
+
+
+class Team(NamedTuple):
+    name: str
+    entity: int
+    place: int
+    """The entity that the name usually means."""
+
+
+def _teams(kb: KnowledgeBase, entities: EntityIds) -> list[list[Team]]:
+    forms = [
+        (" ".join(title.split()[start:end]), entity)
+        for title, entity in zip(kb.titles(entities), entities.tolist(), strict=True)
+        for start, end in ((0, 1), (0, 2), (1, 2))
+    ]
+    senses, named = kb.senses(kb.name_keys([name for name, _ in forms]), DEEPEST_SENSE).rows, {}
+    for at, (name, entity) in enumerate(forms):
+        if entity in senses[at]["entity"]:
+            usual = senses[at]["entity"][[senses[at]["links"].argmax()]]
+            named |= {entity: Team(name, entity, int(usual[0]))} if kb.types(usual)[0] == PLACE else {}
+    teams = np.array(list(named), np.int64)
+    pages, groups = kb.ids("in_links", teams, _MOST_PAGES), defaultdict(list)
+    for page, team in zip(pages.data.tolist(), teams[pages.owners].tolist(), strict=True):
+        groups[page].append(named[team])
+    return [group for group in groups.values() if len(group) > 1]
 
 
 @dataclass(frozen=True)
@@ -21,14 +53,17 @@ class Namesakes:
     """Chance pairs of a given name and a surname, which someone has."""
     famous: Sequence[str]
     of_things: Sequence[str]
-    """Given names and surnames that mostly mean no person, as "Florence" does."""
+    """Given names and surnames that mostly mean no person, as "Florence" does. One for each bearer."""
     places: Sequence[tuple[str, int]]
     """Titles such as "Paris, Texas", each with its entity."""
     possessives: Sequence[tuple[str, int]]
     """The same for titles such as "Macy's"."""
 
+    teams: Sequence[Sequence[Team]]
+    """Teams that go by the name of their place, in groups that some one page links to."""
+
     @classmethod
-    def among(cls, kb: KnowledgeBase, mentions: Sequence[Mention]) -> "Namesakes":
+    def among(cls, kb: KnowledgeBase, typer: Typer | None, mentions: Sequence[Mention]) -> "Namesakes":
         people = {m.name: m.fame for m in mentions if m.person and m.name.count(" ") == 1}
         parts = [name.split(" ") for name in sorted(people)]
         pairs = np.random.default_rng(0).integers(max(len(parts), 1), size=(20 * len(parts), 2)).tolist()
@@ -37,7 +72,7 @@ class Namesakes:
             for a, b in pairs
             if parts[a][0] != parts[b][0] and parts[a][1] != parts[b][1]
         ]
-        words = sorted({word for name in parts for word in name})
+        words = [word for name in parts for word in name]
         top = kb.senses(kb.name_keys(words), 1).rows
         is_thing = (top.data["links"] > 2) & ~np.isin(kb.types(top.data["entity"]), (PERSON, UNTYPED))
         towns = sorted({m.name for m in mentions if m.is_town and m.fame > _FAMOUS})
@@ -51,6 +86,7 @@ class Namesakes:
             famous=[name for name, fame in people.items() if fame > _FAMOUS],
             of_things=list(compress(words, top.where(is_thing).lengths)),
             places=[(title, entity) for at, title, entity in places if title.startswith(f"{towns[at]}, ")],
+            teams=_teams(kb, linked[are_teams(kb, typer, linked) & (kb.links(linked) >= _KNOWN_TEAM)]),
             possessives=[
                 (x, entity) for x, entity in titles if " " not in x and x != kb.language.without_possessive(x)
             ],

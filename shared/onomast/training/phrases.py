@@ -1,6 +1,7 @@
 """Short examples for the rankers, of what other text says outright and Wikipedia seldom does."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from random import Random
 
 from onomast.kb.types import FINE_LABELS, FineType
@@ -14,7 +15,7 @@ from onomast.training.namesakes import Namesakes
 
 _KNOWN = 0.5
 """The fame from which a name needs no context."""
-_MOST_WORDS = 14
+_MOST_WORDS, _PLACES_FOR_A_TEAM = 14, 2
 _RARE_WEIGHT = 2
 """Else the trees would seldom split on a feature that only a few hundred examples have. With more,
 they answer NIL too readily in short texts."""
@@ -42,6 +43,7 @@ class Phrases:
             self._title: 0.7,
             self._occupation: 0.3,
             self._typed: 1,
+            self._match: 0.4,
         }
         for phrases, share in shares.items():
             for before, name, after, entity in phrases() if self._random.random() < share else ():
@@ -97,12 +99,26 @@ class Phrases:
                 else:
                     yield "", random.choice(self._namesakes.famous), said + self._after(person), NIL
 
+    def _match(self) -> Iterator[Phrase]:
+        """The names of two places, in words that make them teams and in words that do not."""
+        if not self._namesakes.teams:
+            return
+        teams = self._random.sample(self._random.choice(self._namesakes.teams), 2)
+        for phrases, meant in (
+            (self._language.sample_matches, [team.entity for team in teams]),
+            *[(self._language.sample_phrases["GPE"], [team.place for team in teams])] * _PLACES_FOR_A_TEAM,
+        ):
+            words = self._random.choice(phrases).split("{}")
+            parts = [words[0], *chain(*zip((team.name for team in teams), words[1:], strict=False))]
+            for at in range(1, len(parts), 2):
+                yield "".join(parts[:at]), parts[at], "".join(parts[at + 1 :]), meant[at // 2]
+
     def _typed(self) -> Iterator[Phrase]:
         """Words that tell a type, around a short name of that type or one that is famous as another."""
         random = self._random
         named = [(FineType.PER, m.name.split()[-1], m.entity) for m in self._one(self._people)]
-        bodies = [m for m in self._links if m.type == FineType.ORG and m.short]
-        named += [(FineType.ORG, m.short, m.entity) for m in self._one(bodies)]
+        bodies = [m for m in self._links if m.type == FineType.ORG and m.shorts]
+        named += [(FineType.ORG, m.shorts[0], m.entity) for m in self._one(bodies)]
         if self._namesakes.of_things:
             named.append((FineType.PER, random.choice(self._namesakes.of_things), NIL))
         for town in (*self._one(self._towns), *self._one(self._towns)):

@@ -24,7 +24,7 @@ _POSTS, _POST_REACH, _POST_FAME, _POST_WORD = 4, 50, 0.03, 0.3
 
 # How often each change is made.
 _SURNAME, _FAMOUS_SURNAME = 0.15, 0.6
-_GIVEN_NAME = 0.04
+_GIVEN_NAME, _FAMOUS_GIVEN_NAME = 0.03, 0.15
 _OTHER_FORM = 0.03
 """By an initial, or with the surname first."""
 _ROLE = 0.05
@@ -32,8 +32,12 @@ _NAMESAKE = 0.1
 """Of obscure people, the share that give way to an unknown one who has a known name."""
 _ONE_NAME = 0.08
 """Of obscure people, the share that go by one name which is famous as another thing's, as "Florence" is."""
-_OPENING = {FineType.ORG: 0.35, FineType.LOC: 0.2}
+_OPENING = {FineType.ORG: 0.35, FineType.LOC: 0.45}
 """By type, the share that go by the opening of their title, as a club does by its town."""
+_AFTER_WHOLE, _UNKNOWN_COMPANY = 0.35, 0.25
+"""The share of organisations that go by a part after their whole name, and of those that become unknown ones."""
+_BESIDE_COMPANY = 0.04
+"""Of places, the share whose text also has a company that is named after them."""
 _NAMED_AFTER = 0.02
 """Of places, people and things, the share that give way to an unknown company of their name."""
 _OBSCURE = 0.5
@@ -69,9 +73,10 @@ def _respanned(text: str, mention: Mention, language: Language, random: Random) 
     """People who mark names disagree on where they end."""
     start, end, draw = mention.start, mention.end, random.random()
     before = _WORD_BEFORE.search(text, max(start - 20, 0), start)
+    is_modified = before is not None and before[1].istitle() and language.has_title_case
     if mention.type == FineType.GPE and ", " in mention.name and draw < _REGION_APART:
         end = start + mention.name.index(", ")
-    elif before and draw < (_ARTICLE if before[1] in language.articles else _MODIFIER * before[1].istitle()):
+    elif before and draw < (_ARTICLE if before[1] in language.articles else _MODIFIER * is_modified):
         start = before.start()
     elif draw < _POSSESSIVE and language.without_possessive(text[start : end + 2]) == mention.name:
         end += 2
@@ -86,7 +91,8 @@ def _rewritten(mention: Mention, language: Language, random: Random) -> tuple[st
     name, words, before, draw = mention.name, mention.name.split(), "", random.random()
     if mention.person and mention.linked and len(words) > 1:
         by_surname = _SURNAME + _FAMOUS_SURNAME * mention.fame**2
-        name = words[-1] if draw < by_surname else words[0] if draw < by_surname + _GIVEN_NAME else name
+        by_either = by_surname + _GIVEN_NAME + _FAMOUS_GIVEN_NAME * mention.fame**2
+        name = words[-1] if draw < by_surname else words[0] if draw < by_either else name
         if draw > 1 - _OTHER_FORM and len(words) == 2:
             name = random.choice([f"{words[0][0]}. {words[1]}", f"{words[1]} {words[0]}"])
     elif mention.type == FineType.ORG and words[-1].lower().rstrip(".") in language.organisations:
@@ -118,10 +124,12 @@ def _example(
     random: Random,
     lower: bool,
 ) -> Example:
-    pieces: list[str] = []
+    longs = dict.fromkeys(m.long for m in mentions if m.long and start <= m.start < end)
+    opening = "".join([f"{random.choice(language.sample_openings).format(long)} " for long in longs])
+    pieces = [opening.lower() if lower else opening]
     asked: list[tuple[Query, int]] = []
     repeats: Counter[tuple[str, int]] = Counter()
-    length, done = 0, start
+    length, done = len(pieces[0]), start
     for linked in mentions:
         mention = _respanned(text, linked, language, random) if start <= linked.start < end else linked
         if mention.start < done or mention.end > end:
@@ -145,21 +153,37 @@ def _example(
     return Example(item, [entity for _, entity in asked], group)
 
 
+def _company(name: str, language: Language, random: Random) -> str:
+    """An unknown one that is named after something."""
+    noun = random.choice(sorted(language.organisations - language.suffixes)).title()
+    return f"{name} {random.choice([noun, f'{noun} {random.choice(language.sample_suffixes)}'])}"
+
+
 def _other_name(
     mention: Mention, uses: int, namesakes: Namesakes, language: Language, random: Random
-) -> tuple[str, int] | None:
-    """A name that the mention's entity is to go by throughout, and the entity that is then meant."""
+) -> tuple[str, int, str] | None:
+    """A name that the mention's entity is to go by throughout, the entity then meant, and `Mention.long`."""
     draw, obscurity = random.random(), 1 - mention.fame
     is_thing = mention.type != FineType.ORG and " " not in mention.name
     if mention.person:
         if uses == 1 and namesakes.obscure and draw < _NAMESAKE * obscurity:
-            return random.choice(namesakes.obscure), NIL
+            return random.choice(namesakes.obscure), NIL, ""
         if namesakes.of_things and draw > 1 - _ONE_NAME * obscurity:
-            return random.choice(namesakes.of_things), NIL
-    elif mention.short and draw < _OPENING.get(FineType(mention.type), 0):
-        return mention.short, mention.entity
-    elif uses == 1 and draw > 1 - _NAMED_AFTER and language.sample_suffixes and is_thing:
-        return f"{mention.name.title()} {random.choice(language.sample_suffixes)}", NIL
+            return random.choice(namesakes.of_things), NIL, ""
+    elif mention.shorts and draw < _OPENING.get(FineType(mention.type), 0):
+        return random.choice(mention.shorts), mention.entity, ""
+    elif not language.sample_suffixes:
+        return None
+    elif mention.type == FineType.ORG and mention.openings and draw > 1 - _AFTER_WHOLE:
+        if namesakes.of_things and random.random() < _UNKNOWN_COMPANY:
+            name = random.choice(namesakes.of_things)
+            return name, NIL, _company(name, language, random)
+        suffix = random.choice(["", f" {random.choice(language.sample_suffixes)}"])
+        return random.choice(mention.openings[:2]), mention.entity, mention.title + suffix
+    elif is_thing and uses == 1 and draw > 1 - _NAMED_AFTER:
+        return f"{mention.name.title()} {random.choice(language.sample_suffixes)}", NIL, ""
+    elif is_thing and mention.type == FineType.GPE and draw < _BESIDE_COMPANY:
+        return mention.name, mention.entity, _company(mention.name, language, random)
     return None
 
 
@@ -172,7 +196,9 @@ def _renamed(
     )
     new = {entity: _other_name(m, uses[entity], namesakes, language, random) for entity, m in linked.items()}
     return [
-        replace(m, name=other[0], entity=other[1], type=UNTYPED) if (other := new.get(m.entity)) else m
+        replace(m, name=other[0], entity=other[1], long=other[2], type=UNTYPED)
+        if (other := new.get(m.entity))
+        else m
         for m in mentions
     ]
 

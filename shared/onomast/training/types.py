@@ -1,7 +1,7 @@
 """Fitting the typer: to the titles of entities whose pages tell their type, and to the words around names."""
 
-from collections.abc import Iterator, Sequence
-from itertools import compress, product
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, product
 from random import Random
 from string import capwords
 from typing import Any, NamedTuple, cast
@@ -9,12 +9,12 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from msgspec.structs import replace
 
-from onomast.arrays import EntityIds, Indexes, Mask
+from onomast.arrays import EntityIds, Indexes, Mask, pick
 from onomast.kb.base import KnowledgeBase, TermTable
 from onomast.kb.layout import COUNT_BITS, TrainingArticle
 from onomast.kb.titles import bare_title
 from onomast.kb.types import UNTYPED, FineType, TypeCodes, type_code
-from onomast.languages.language import HEAD, Language
+from onomast.languages.language import Language
 from onomast.linking.mentions.analysis import Analysis
 from onomast.linking.mentions.linear import Cues, Linear, chances, fit_linear, log_prior
 from onomast.linking.mentions.types import (
@@ -35,11 +35,18 @@ LEAST_TYPED = 2000
 _MOST_TITLES, _TITLES_AT_ONCE, _ARTICLES_AT_ONCE = 400_000, 100_000, 300
 _BY_ONE_NAME, _WITH_SUFFIX, _RECASED = 0.3, 0.02, 0.05
 """The shares of titles that are also given as one name of a person, as a company's, and in another case."""
-_SURE_OF_TITLE, _SURE_OF_NAME = 0.55, 0.9
+_SURE_OF_TITLE, _SURE_OF_NAME = 0.45, 0.9
 _LEAST_USES, _LONGEST_ACRONYM = 10, 5
-_MOST_FOR_OTHER = 4.0
-"""In log-odds. An entity's words show that "Ebola" is no place, but cannot tell a town from its team."""
-_PHRASE_USES = 12
+_TITLE_WEIGHT = 0.65
+_WEIGHTS: dict[TermTable, float] = {"leads": 0.45, "contexts": 0.15, "labels": 0.45}
+_UNTOLD_ODDS = np.array([0.4, 0.1, 0.5, 0.2, -10, 0, -1.4, 0.2], np.float32)
+"""By `FineType`. With the weights, they are a logistic regression's on the entities that articles link to."""
+_PHRASE_USES = 40
+_LEAD_IN = 60
+_TEAM = len(FineType)
+"""In the place of a `FineType`, for one kind of organisation."""
+
+LabelledArticle = tuple[TrainingArticle, Sequence[Span]]
 
 
 class _TypedText(NamedTuple):
@@ -52,14 +59,15 @@ def _bare_titles(kb: KnowledgeBase, entities: EntityIds) -> list[str]:
     return list(map(bare_title, kb.titles(entities)))
 
 
-def _says(kb: KnowledgeBase, people: EntityIds, nouns: frozenset[str]) -> Mask:
+def _says(kb: KnowledgeBase, entities: EntityIds, nouns: frozenset[str]) -> Mask:
     """Whether each one's lead or categories have one of the nouns."""
-    return noun_uses(kb, "leads", people, nouns) + noun_uses(kb, "labels", people, nouns) > 0
+    return noun_uses(kb, "leads", entities, nouns) + noun_uses(kb, "labels", entities, nouns) > 0
 
 
 def _fit_sex(kb: KnowledgeBase, leanings: Leanings, people: EntityIds) -> Linear:
     male, female = (_says(kb, people, nouns) for nouns in (kb.language.male_nouns, kb.language.female_nouns))
-    men, women = people[male & ~female], people[female & ~male]
+    # Of those whose page does not say, five in six are men.
+    men, women = people[~female], people[female & ~male]
     both = np.append(
         np.resize(men, len(men) * bool(len(women))), np.resize(women, len(men) * bool(len(women)))
     )
@@ -92,15 +100,6 @@ def _leanings(kb: KnowledgeBase, typed: EntityIds) -> Leanings:
     return cast(Leanings, (codes * (uses.sum(axis=1) >= 2 * _LEAST_USES)).astype(np.uint8))
 
 
-def _common_nouns(kb: KnowledgeBase, entities: EntityIds) -> list[str]:
-    """The titles such as "Option contract" and "Lease", which end with a common word."""
-    titles = [title for title in _bare_titles(kb, entities) if title.count(" ") < 3 and title[0].isalpha()]
-    titles = [title for title in titles if title[1:].rpartition(" ")[2].islower()]
-    last = kb.name_keys([title.rpartition(" ")[2] for title in titles])
-    is_common = (kb.words(last).capitalised < 0.4) & (kb.language.word_classes(last) & HEAD == 0)
-    return list(compress(titles, is_common & kb.language.has_title_case))
-
-
 def _as_in_text(titles: Sequence[tuple[str, int]], language: Language) -> Iterator[tuple[str, int]]:
     """Each title with its `FineType`, and for some of them another form that a text may give it."""
     random = Random(0)
@@ -116,34 +115,52 @@ def _as_in_text(titles: Sequence[tuple[str, int]], language: Language) -> Iterat
             yield random.choice([str.upper, str.upper, str.lower])(title), kind
 
 
-def _fit_names(kb: KnowledgeBase, held_out: KnowledgeBase, unseen: EntityIds) -> Typer:
+def _fit_names(kb: KnowledgeBase, held_out: KnowledgeBase, unseen: EntityIds, concepts: Mask) -> Typer:
     """A typer that knows nothing of contexts yet."""
     told = kb.fine_types(unseen)
-    typed, untyped = unseen[told != UNTYPED][:_MOST_TITLES], unseen[told == UNTYPED][:_MOST_TITLES]
+    typed, nouns = unseen[told != UNTYPED][:_MOST_TITLES], unseen[concepts[unseen]][: _MOST_TITLES // 4]
     titles = list(zip(_bare_titles(kb, typed), kb.fine_types(typed).tolist(), strict=True))
-    titles += [(title, FineType.OTHER) for title in _common_nouns(kb, untyped)]
-    names, kinds = zip(*_as_in_text(titles, kb.language), strict=True)
-    leanings, labels = _leanings(kb, typed), np.array(kinds, np.uint8)
-    by_name = fit_linear(name_cues(kb, leanings, names)[0], labels, len(FineType))
+    leanings = _leanings(kb, typed)
     sex = _fit_sex(kb, leanings, typed[kb.fine_types(typed) == FineType.PER])
-    types, sexes = np.full(kb.pages, UNTYPED, np.uint8), np.zeros(kb.pages, np.int8)
-    typer = Typer(
-        MODEL_FORMAT, log_prior(labels, len(FineType)), by_name, by_name, sex, types, sexes, leanings
+    types, sexes, teams = (
+        np.full(kb.pages, UNTYPED, np.uint8),
+        np.zeros(kb.pages, np.int8),
+        np.zeros(kb.pages, bool),
     )
-    uses, shares = _uses_by_type(held_out, "contexts", typed)
-    by_term = np.log(uses / uses.sum(axis=1, keepdims=True) / shares)
+
+    def fitted(examples: Iterable[tuple[str, int]]) -> Typer:
+        names, kinds = zip(*examples, strict=True)
+        labels = np.array(kinds, np.uint8)
+        prior, by_name = (
+            log_prior(labels, len(FineType)),
+            fit_linear(name_cues(kb, leanings, names)[0], labels, len(FineType)),
+        )
+        return Typer(MODEL_FORMAT, prior, by_name, by_name, sex, types, sexes, leanings, teams)
+
+    # A title shows by its case that "Boston Scientific" is no common noun. A text may not.
+    typer = fitted(titles)
+    by_term = {table: weight * _term_evidence(held_out, table, typed) for table, weight in _WEIGHTS.items()}
     for start in range(0, kb.pages, _TITLES_AT_ONCE):
         some = np.arange(start, min(start + _TITLES_AT_ONCE, kb.pages))
         bare = _bare_titles(kb, some)
-        bags = _bags(held_out, "contexts", np.where(kb.fine_types(some) == UNTYPED, some, -1))
         log_odds, sexes[some] = typer.of_names(kb, bare)
-        log_odds = as_titles(log_odds, bare)
-        # Naive Bayes. An entity's terms are alike, so n of them count as the root of n.
-        evidence = (bags @ by_term) / np.sqrt(bags.sum(axis=1) + 1)[:, None]
-        lead = evidence[:, FineType.OTHER] - evidence[np.arange(len(some)), log_odds.argmax(axis=1)]
-        log_odds[:, FineType.OTHER] += np.clip(lead - 1, 0, _MOST_FOR_OTHER)
-        types[some] = _clear(log_odds, _SURE_OF_TITLE)
-    return typer
+        log_odds = _TITLE_WEIGHT * as_titles(log_odds, bare) + _UNTOLD_ODDS
+        for table, evidence in by_term.items():
+            bags = _bags(held_out, table, np.where(held_out.fine_types(some) == UNTYPED, some, -1))
+            # An entity's terms are alike, so n of them count as the root of n.
+            log_odds += (bags @ evidence) / np.sqrt(bags.sum(axis=1) + 1)[:, None]
+        types[some] = np.where(concepts[some], FineType.OTHER, _clear(log_odds, _SURE_OF_TITLE))
+        bodies = some[entity_types(kb, typer, some)[0] == FineType.ORG]
+        teams[bodies] = _says(kb, bodies, kb.language.teams)
+    return fitted(
+        _as_in_text([*titles, *((x, FineType.OTHER) for x in _bare_titles(kb, nouns))], kb.language)
+    )
+
+
+def _term_evidence(kb: KnowledgeBase, table: TermTable, typed: EntityIds) -> ByType:
+    """By term: what it adds to each type's log-odds, by naive Bayes."""
+    uses, shares = _uses_by_type(kb, table, typed)
+    return cast(ByType, np.log(uses / uses.sum(axis=1, keepdims=True) / shares))
 
 
 def _clear(log_odds: ByType, least: float) -> TypeCodes:
@@ -151,23 +168,34 @@ def _clear(log_odds: ByType, least: float) -> TypeCodes:
     return np.where(likely.max(axis=1) > least, likely.argmax(axis=1), UNTYPED)
 
 
-def _typed_spans(kb: KnowledgeBase, typer: Typer, text: str, spans: Sequence[Span]) -> _TypedText:
+def _typed_texts(
+    kb: KnowledgeBase, typer: Typer, articles: Iterable[LabelledArticle]
+) -> Iterator[_TypedText]:
     """A name has its entity's type, or else the one that its own words make clear."""
-    spans = [span for span in spans if span.kind == Kind.NAME]
-    names = [text[span.start : span.end] for span in spans]
-    types = entity_types(kb, typer, np.array([max(span.entity, -1) for span in spans], np.int64))[0]
-    by_words = np.where(
-        [" " in name for name in names], _clear(typer.of_names(kb, names)[0], _SURE_OF_NAME), UNTYPED
-    )
-    kinds = np.where(types == UNTYPED, by_words, types).tolist()
-    return _TypedText(
-        text, [(s.start, s.end, kind) for s, kind in zip(spans, kinds, strict=True) if kind != UNTYPED]
-    )
+    for article, labels in articles:
+        spans = [span for span in labels if span.kind == Kind.NAME]
+        names = [article.text[span.start : span.end] for span in spans]
+        entities = np.array([max(span.entity, -1) for span in spans], np.int64)
+        by_words = np.where(
+            [" " in name for name in names], _clear(typer.of_names(kb, names)[0], _SURE_OF_NAME), UNTYPED
+        )
+        types = entity_types(kb, typer, entities)[0]
+        kinds = np.where(
+            pick(typer.entity_teams, entities), _TEAM, np.where(types == UNTYPED, by_words, types)
+        )
+        # An article opens with its subject, and other text does not. So its end is put before it.
+        lead_in = article.text[-_LEAD_IN:]
+        typed = zip(spans, kinds.tolist(), strict=True)
+        yield _TypedText(
+            lead_in + article.text,
+            [(len(lead_in) + s.start, len(lead_in) + s.end, kind) for s, kind in typed if kind != UNTYPED],
+        )
 
 
 def _phrases(language: Language) -> _TypedText:
     """The language's sample phrases, each many times and among others."""
     phrases = [(phrase, type_code(kind)) for kind, some in language.sample_phrases.items() for phrase in some]
+    phrases += [(phrase, _TEAM) for phrase in language.sample_matches]
     for description, occupation in product(language.sample_descriptions, sorted(language.occupations)):
         phrases.append(("{}" + description.format(occupation), FineType.PER))
     random, text, spans = Random(0), "", []
@@ -199,20 +227,24 @@ def _contexts(
 def fit_typers(
     kb: KnowledgeBase,
     held_out: KnowledgeBase,
-    articles: Sequence[TrainingArticle],
-    spans: Sequence[Sequence[Span]],
+    articles: Sequence[LabelledArticle],
+    further: Iterable[LabelledArticle],
+    concepts: Mask,
 ) -> tuple[Typer, Typer, Typer] | None:
-    """The typer, one that has not seen the even articles, and one that has not seen the odd ones."""
+    """The typer, one that has not seen the even `articles`, and one that has not seen the odd ones."""
     # A ranker would learn to trust the name's type too far, if its examples' own titles had taught it.
-    unseen = np.setdiff1d(np.arange(kb.pages), [span.entity for some in spans for span in some])
+    unseen = np.setdiff1d(np.arange(kb.pages), [span.entity for _, some in articles for span in some])
     if np.count_nonzero(kb.fine_types(unseen) != UNTYPED) < LEAST_TYPED:
         return None
-    typer = _fit_names(kb, held_out, unseen)
-    texts = [_typed_spans(kb, typer, each.text, its) for each, its in zip(articles, spans, strict=True)]
-    cues, kinds, groups = _contexts(kb, typer, [*texts, _phrases(kb.language)])
+    typer = _fit_names(kb, held_out, unseen, concepts)
+    texts = [*_typed_texts(kb, typer, chain(articles, further)), _phrases(kb.language)]
+    cues, kinds, groups = _contexts(kb, typer, texts)
+    is_team, kinds = kinds == _TEAM, np.where(kinds == _TEAM, FineType.ORG, kinds)
 
     def fitted(seen: Mask) -> Typer:
-        seen = seen | (groups == len(texts))
-        return replace(typer, by_context=fit_linear(cues[seen], kinds[seen], len(FineType)))
+        seen = seen | (groups >= len(articles))
+        bodies = seen & (kinds == FineType.ORG)
+        sport = fit_linear(cues[bodies], is_team[bodies], 2)
+        return replace(typer, by_context=fit_linear(cues[seen], kinds[seen], len(FineType)), sport=sport)
 
     return fitted(groups >= 0), fitted(groups % 2 == 1), fitted(groups % 2 == 0)

@@ -20,6 +20,8 @@ NameRows = Array
 """Of `_ROW`: one for each time that the dump gives an entity a name."""
 _LINK = 128
 """The `source` of an anchor, past the bits in `layout`."""
+_WELL_KNOWN = 8
+"""Links."""
 MAX_SENSES = 500
 """Entities kept for a name. They are its most linked ones, and linking reads far fewer."""
 
@@ -62,11 +64,12 @@ def spill_names(work: Work, spill: Spill, number: int, pages: BlockPages) -> Non
 
 
 def spill_surnames(work: Work, spill: Spill) -> None:
+    """A person goes by the last word of their title, and a well-known one by the first too."""
     everywhere, in_training = (view.array("types") == PERSON for view in work.views)
     people = np.flatnonzero(everywhere | in_training)
-    _write(
-        work, spill, work.scratch.array("last_word")[people], people, layout.SURNAME, 0, ~in_training[people]
-    )
+    known = people[work.views[1].array("entity_links")[people] >= _WELL_KNOWN]
+    for edge, some in (("last_word", people), ("first_word", known)):
+        _write(work, spill, work.scratch.array(edge)[some], some, layout.SURNAME, 0, ~in_training[some])
 
 
 def _senses(rows: NameRows, names: Indexes, name_count: int, popularity: Counts) -> tuple[Rows, Counts]:

@@ -24,6 +24,8 @@ from onomast.pool import Pool
 TRAINING_ARTICLES = 2400
 HELD_OUT_SHARE = 3
 """At most one linking article in this many is held out."""
+SAMPLED_SHARE = 5
+"""The sample has up to this many times the articles that are held out."""
 
 
 class SoFar(Struct):
@@ -54,8 +56,8 @@ class SoFar(Struct):
         self.links += scanned.links
         self.frequent_words.update(scanned.frequent_words)
         self.sample |= {prose.key: prose for prose in scanned.prose}
-        if len(self.sample) > HELD_OUT_SHARE * TRAINING_ARTICLES:
-            kept = sorted(self.sample)[: HELD_OUT_SHARE * TRAINING_ARTICLES]
+        if len(self.sample) > SAMPLED_SHARE * TRAINING_ARTICLES:
+            kept = sorted(self.sample)[: SAMPLED_SHARE * TRAINING_ARTICLES]
             self.sample, self.highest_key = {key: self.sample[key] for key in kept}, kept[-1]
 
 
@@ -86,10 +88,12 @@ def _totals(work: Work, read: SoFar) -> Totals:
     if not (read.site and read.texts):
         raise InputError("No article of the dump has any text. Use a pages-articles dump, not a stub.")
     sample = [read.sample[key] for key in sorted(read.sample)]
-    held_out = sample[: len(sample) // HELD_OUT_SHARE]
-    (work.path / layout.ARTICLES).write_bytes(msgspec.msgpack.encode(held_out))
+    count = min(len(sample) // HELD_OUT_SHARE, TRAINING_ARTICLES)
+    held_out, further = sample[:count], sample[count:]
+    for file, some in ((layout.ARTICLES, held_out), (layout.FURTHER_ARTICLES, further)):
+        (work.path / file).write_bytes(msgspec.msgpack.encode(some))
     work.scratch.save(held_out_keys=np.array([prose.key for prose in held_out], np.uint64))
     # Endings learnt from the held-out articles would fit those better than any other text.
-    analysis = analysis_of(read.site, sample[len(held_out) :])
+    analysis = analysis_of(read.site, further)
     counts = (read.blocks, read.words, read.block_words, read.links)
     return Totals(read.site, *counts, analysis, sorted(read.frequent_words))

@@ -17,8 +17,9 @@ from onomast.kb.layout import TrainingArticle
 from onomast.pool import Pool
 
 
-def _hold_out(work: Work) -> None:
-    chosen = msgspec.msgpack.decode((work.path / layout.ARTICLES).read_bytes(), type=list[Prose])
+def _save_articles(work: Work, file: str) -> list[TrainingArticle]:
+    """Those of the sample's file, with entities in the place of their titles."""
+    chosen = msgspec.msgpack.decode((work.path / file).read_bytes(), type=list[Prose])
     keys = [key for prose in chosen for key in (prose.key, *(link[2] for link in prose.links))]
     resolved = iter(pages.resolve_titles(work, np.array(keys, np.uint64)).tolist())
     articles = []
@@ -28,11 +29,16 @@ def _hold_out(work: Work) -> None:
             # A link to a disambiguation page has no right answer.
             links = [link for link in links if link[2] >= pages.NOTHING]
             articles.append(TrainingArticle(entity, prose.text, links))
-    held_out = np.zeros(len(work.tables.array("page_id")), bool)
-    held_out[[article.entity for article in articles]] = True
-    work.scratch.save(held_out=held_out)
     work.views[1].path.mkdir(exist_ok=True)
-    (work.views[1].path / layout.ARTICLES).write_bytes(msgspec.msgpack.encode(articles))
+    (work.views[1].path / file).write_bytes(msgspec.msgpack.encode(articles))
+    return articles
+
+
+def _hold_out(work: Work) -> None:
+    _save_articles(work, layout.FURTHER_ARTICLES)
+    held_out = np.zeros(len(work.tables.array("page_id")), bool)
+    held_out[[article.entity for article in _save_articles(work, layout.ARTICLES)]] = True
+    work.scratch.save(held_out=held_out)
 
 
 def _entities(work: Work, totals: Totals) -> None:

@@ -11,6 +11,7 @@ from onomast.arrays import (
     EntityIds,
     Flags,
     Indexes,
+    Mask,
     Offsets,
     Rows,
     Scores,
@@ -23,10 +24,10 @@ from onomast.kb.base import KnowledgeBase
 from onomast.kb.types import ORGANISATION, UNTYPED, TypeCodes
 from onomast.linking.candidates.variants import PAPER_SOURCES, Origin, Variants
 from onomast.linking.mentions.expansion import Expanded
-from onomast.linking.mentions.types import Sexes, Typer, entity_types
+from onomast.linking.mentions.types import Sexes, Typer, are_teams, entity_types
 
 NIL = -1
-DEEPEST_SENSE = 48
+DEEPEST_SENSE = 100
 """How far into a name's senses its famous bearers are sought."""
 _UNLINKED_WEIGHTS = {layout.EXACT: 0.6, layout.TITLE | layout.REDIRECT: 0.3, 0xFF: 0.1}
 """What a dictionary entry counts for, in links, by where it comes from."""
@@ -67,6 +68,7 @@ class Candidates(Struct, frozen=True, kw_only=True):
     expansion_prior: Scores
     fine_type: TypeCodes
     sex: Sexes
+    is_team: Mask
 
     @property
     def mention(self) -> Indexes:
@@ -145,6 +147,7 @@ def generate(
     return Candidates(
         fine_type=column(types, UNTYPED),
         sex=column(sexes),
+        is_team=column(are_teams(kb, typer, sense["entity"])) > 0,
         expanded=expanded,
         ptr=ptr,
         entity=column(sense["entity"], NIL),

@@ -8,8 +8,12 @@ from onomast.linking.features.table import Column, Feature, Table
 from onomast.linking.mentions.cues import DATELINE
 from onomast.linking.mentions.linear import chances
 from onomast.linking.mentions.types import ByType, noun_uses
+from onomast.trees.boosted import chances_of
 
 _UNTYPED_FIT, _LEAST_FIT = 0.1, 0.003
+_OTHER_PLACE = np.array([{FineType.GPE: FineType.LOC, FineType.LOC: FineType.GPE}.get(x, x) for x in FineType])
+_ALIKE = 0.1
+"""A town and a valley are hard to tell apart, so each has this share of the other's chance."""
 
 
 def likely_types(t: Table) -> ByType:
@@ -18,10 +22,22 @@ def likely_types(t: Table) -> ByType:
 
 
 def _fit(t: Table, likely: ByType) -> Column:
-    """The chance of the row's type, or -1 if it has none. A town and a valley are hard to tell apart."""
-    kind = np.where(t.rows.fine_type == FineType.LOC, FineType.GPE, t.rows.fine_type)
-    chance = likely[t.mention, kind] + (kind == FineType.GPE) * t.each(likely[:, FineType.LOC])
-    return np.where(kind == UNTYPED, -1, chance)
+    """The chance of the row's type, or -1 if it has none."""
+    kind = t.rows.fine_type
+    chance = likely[t.mention, kind] + _ALIKE * (_OTHER_PLACE[kind] != kind) * likely[t.mention, _OTHER_PLACE[kind]]
+    return np.where(kind == UNTYPED, -1, chance * np.where(kind == FineType.ORG, t.once(_team_fit), 1))
+
+
+def _team_fit(t: Table) -> Column:
+    """From 0 to 2: how the context bears on the row's being a team, or being none. 1 if it does not."""
+    odds = t.each(t.mentions.sport)
+    return 2 * chances_of(np.where(t.rows.is_team, odds, -odds))
+
+
+def _terrain_fit(t: Table) -> Column:
+    """The context's log-odds that a place is of the row's kind, a town or a river, and not of the other."""
+    odds = t.mentions.context_types[:, FineType.LOC] - t.mentions.context_types[:, FineType.GPE]
+    return t.each(odds) * ((t.rows.fine_type == FineType.LOC) * 1 - (t.rows.fine_type == FineType.GPE))
 
 
 def _share_by_type(t: Table, weights: Column, likely: ByType) -> Column:
@@ -58,6 +74,8 @@ TYPE_FIT: dict[str, Feature] = {
     "context_type_lead": lambda t: np.where(t.rows.fine_type == UNTYPED, 0, t.lead(t["context_type_fit"])),
     "prior_by_type": lambda t: _share_by_type(t, t.rows.prior, t.once(_by_context)),
     "fame_by_type": lambda t: _share_by_type(t, t["entity_links"] + 0.5, t.once(_by_context)),
+    "terrain_fit": _terrain_fit,
+    "sport_fit": lambda t: t.each(t.mentions.sport) * t.rows.is_team,
     "sex_fit": lambda t: t.each(t.mentions.sex) * t.rows.sex,
     "dateline_town": _dateline_town,
     "likely_person": _chance_of(FineType.PER),

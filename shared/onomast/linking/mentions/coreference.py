@@ -74,6 +74,7 @@ def _initials(words: list[str], language: Language) -> frozenset[str]:
     forms = (
         words,
         content,
+        [word for word in content if len(word) > 1],  # "U.S. Postal Service"
         content[:-1] if content and content[-1] in language.company_suffixes else content,
     )
     return frozenset("".join([word[0] for word in form]) for form in forms if len(form) > 1)

@@ -88,6 +88,8 @@ class Mentions(Struct, frozen=True, kw_only=True):
     """The log-odds of each type, by the words of its longest name."""
     context_types: ByType
     """What the words around its spans add to those."""
+    sport: Scores
+    """And what they add to the log-odds that it is a team, if it is an organisation."""
     sex: Sexes
     """By a title such as "Mrs"."""
     occupation: TermIds
@@ -158,7 +160,8 @@ class _Names:
         cores = cores_of(kb, list(number))
         name = np.array([number[name] for name in spans.names], np.int64)
         self._cores = [cores[index] for index in name.tolist()]
-        self._shapes, self._keys = shapes_of(kb, cores).take(name), kb.name_keys(list(number))[name]
+        types, by_given_name = typer.of_names(kb, cores) if typer else (None, None)
+        self._shapes, self._keys = shapes_of(kb, cores, typer, types).take(name), kb.name_keys(list(number))[name]
         self._proper = np.append(found.proper, np.ones(len(name) - count, bool))
         passages, first_passages = text.passages, text.first_passages
         passage = np.searchsorted(passages, spans.first, "right") - 1
@@ -170,12 +173,11 @@ class _Names:
         self._occupation = np.maximum(occupations(text, spans), -1)
         self._sex = addressed_sexes(text, spans, self._cues, self._cores)
         self._name_types = self._context_types = np.zeros((len(name), len(FineType)), np.float32)
-        sexes = self._sex
+        sexes, self._sport = self._sex, np.zeros(len(name), np.float32)
         if typer:
-            types, by_given_name = typer.of_names(kb, cores)
             self._name_types = types[name]
             cues = context_cues(text, typer.leanings, spans.document, spans.first, spans.last)
-            self._context_types = typer.by_context.log_odds(cues)
+            self._context_types, self._sport = typer.of_contexts(cues)
             sexes = np.where(sexes, sexes, by_given_name[name] * self._shapes.person)
         self._head, self._relation, self._enclosed = self._chains(sexes)
 
@@ -253,7 +255,7 @@ class _Names:
         is_firm = (relation > Relation.SAME) & (relation <= LAST_FIRM)
         # "Acme" takes its type from "Acme Inc", and half of it from "Acme Tools Inc".
         trust = (is_firm + 0.5 * (relation == Relation.OPENING)).astype(np.float32)[:, None]
-        context_types, repeats = pooling.pooled_types(self._context_types, chosen)
+        evidence, repeats = pooling.pooled_types(np.column_stack([self._context_types, self._sport]), chosen)
         mentions = Mentions(
             names=[spans.names[index] for index in kept.tolist()],
             keys=self._keys[kept],
@@ -273,7 +275,8 @@ class _Names:
             shapes=self._shapes.take(kept),
             repeats=repeats[kept],
             name_types=self._name_types[kept] + trust * (self._name_types[head] - self._name_types[kept]),
-            context_types=context_types[kept],
+            context_types=evidence[kept, :-1],
+            sport=evidence[kept, -1],
             sex=self._sex[kept],
             occupation=pooling.inherited(chosen, self._occupation + 1)[kept] - 1,
         )

@@ -7,12 +7,15 @@ from msgspec import Struct
 
 from onomast.arrays import Counts, Indexes, Mask, Rows, Scores, offsets, pick
 from onomast.kb.base import KnowledgeBase
-from onomast.kb.types import PERSON, UNTYPED
+from onomast.kb.types import PERSON, UNTYPED, coarse
 from onomast.languages.language import AND, HEAD, PARTICLE
+from onomast.linking.mentions.linear import chances
+from onomast.linking.mentions.types import ByType, Typer, entity_types
 from onomast.text.tokens import tokenize
 
 _FAMOUS_SHARE = 6e-6
 """Of all the dump's links."""
+_UNLIKELY, _LIKELY = 0.15, 0.7
 
 
 class Shapes(Struct, frozen=True):
@@ -60,7 +63,10 @@ def cores_of(kb: KnowledgeBase, names: Sequence[str]) -> list[str]:
     return [name if name in whole else kb.language.core(name) for name in names]
 
 
-def shapes_of(kb: KnowledgeBase, names: Sequence[str]) -> Shapes:
+def shapes_of(
+    kb: KnowledgeBase, names: Sequence[str], typer: Typer | None = None, types: ByType | None = None
+) -> Shapes:
+    """`types` are the typer's log-odds for the names."""
     tokens = tokenize("\0".join(names), kb.folding)
     ptr = np.searchsorted(tokens.start, offsets([len(name) + 1 for name in names]))
     words, classes, lengths = kb.words(tokens.key), kb.language.word_classes(tokens.key), np.diff(ptr)
@@ -72,6 +78,8 @@ def shapes_of(kb: KnowledgeBase, names: Sequence[str]) -> Shapes:
 
     found = kb.senses(kb.name_keys(names), 2)
     senses, kinds = found.rows, kb.types(found.rows.data["entity"])
+    if typer:
+        kinds = coarse(entity_types(kb, typer, senses.data["entity"])[0])
     kind = pick(kinds, np.where(senses.lengths > 0, senses.ptr[:-1], -1), UNTYPED)
     links = np.bincount(senses.owners, senses.data["links"] * (kinds != PERSON), len(names))
     famous = (links >= max(5, _FAMOUS_SHARE * kb.total_links)) & (2 * links > found.links)
@@ -79,7 +87,11 @@ def shapes_of(kb: KnowledgeBase, names: Sequence[str]) -> Shapes:
     looks_human = np.where(
         has_head, (given > 0.8) & (lengths == 2), (given > 0.4) | (capitalised > 0.8) & unheard_of
     )
-    person = (lengths > 1) & (lengths < 6) & np.where(kind == UNTYPED, looks_human, kind == PERSON)
+    if types is not None:
+        looks_human = chances(types)[:, PERSON] > np.where(looks_human, _UNLIKELY, _LIKELY)
+    # "Ann Quill Foundation" may well redirect to her.
+    is_person = (kind == PERSON) & ~(has_head & (lengths > 2))
+    person = (lengths > 1) & (lengths < 6) & np.where(kind == UNTYPED, looks_human, is_person)
     person &= _least(Rows(ptr, classes & AND == 0), 1) > 0
     terms = Rows(ptr, words.term).where(words.term >= 0)
     return Shapes(

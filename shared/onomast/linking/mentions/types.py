@@ -6,7 +6,19 @@ from typing import cast
 import numpy as np
 from msgspec import Struct, field
 
-from onomast.arrays import Array, Counts, EntityIds, Indexes, Keys, Matrix, TermIds, offsets, pick
+from onomast.arrays import (
+    Array,
+    Counts,
+    EntityIds,
+    Indexes,
+    Keys,
+    Mask,
+    Matrix,
+    Scores,
+    TermIds,
+    offsets,
+    pick,
+)
 from onomast.kb.base import KnowledgeBase, TermTable
 from onomast.kb.layout import COUNT_BITS, MAX_COUNT
 from onomast.kb.types import UNTYPED, FineType, TypeCodes
@@ -157,7 +169,9 @@ class Typer(Struct, frozen=True):
     """By entity: what its title and its words suggest."""
     entity_sexes: Sexes
     leanings: Leanings = field(default_factory=lambda: np.empty(0, np.uint8))
-    """A model of format 2 has none."""
+    entity_teams: Mask = field(default_factory=lambda: np.empty(0, bool))
+    sport: Linear | None = None
+    """By the words around an organisation: whether it is a team. A model of format 2 lacks these three."""
 
     def is_sound(self, pages: int) -> bool:
         return (
@@ -166,6 +180,7 @@ class Typer(Struct, frozen=True):
             and self.by_context.is_sound(len(FineType))
             and self.sex.is_sound(2)
             and self.entity_types.shape == self.entity_sexes.shape == (pages,)
+            and (not self.sport or (self.sport.is_sound(2) and self.entity_teams.shape == (pages,)))
             and self.entity_types.max(initial=0) < len(FineType)
         )
 
@@ -175,6 +190,16 @@ class Typer(Struct, frozen=True):
         female = chances(self.sex.log_odds(of_sex))[:, 1]
         sexes = FEMALE * (female > _SURE_OF_SEX) + MALE * (female < 1 - _SURE_OF_SEX)
         return self.prior + self.by_name.log_odds(of_type), sexes.astype(np.int8)
+
+    def of_contexts(self, cues: Cues) -> tuple[ByType, Scores]:
+        """What each context adds to the log-odds of each type, and to those that an organisation is a team."""
+        sport = np.diff(self.sport.log_odds(cues))[:, 0] if self.sport else np.zeros(len(cues), np.float32)
+        return self.by_context.log_odds(cues), sport
+
+
+def are_teams(kb: KnowledgeBase, typer: Typer | None, entities: EntityIds) -> Mask:
+    teams = typer.entity_teams if typer else np.empty(0, bool)
+    return pick(teams, np.where(entities < kb.pages, entities, -1), False)
 
 
 def noun_uses(kb: KnowledgeBase, table: TermTable, entities: EntityIds, nouns: frozenset[str]) -> Counts:

@@ -14,13 +14,13 @@ from onomast.linking.mentions.analysis import Analysis
 from onomast.linking.mentions.detection import Detected
 from onomast.linking.mentions.learned.features import SpanFeatures
 from onomast.linking.mentions.learned.spans import Spans
-from onomast.linking.mentions.learned.titles import TRAITS, TitleWords
+from onomast.linking.mentions.learned.titles import TitleWords
 from onomast.linking.mentions.shapes import owning_possessive
 from onomast.text.tokens import APOSTROPHE
 from onomast.trees.boosted import Boosted
 
-LEAST_CHANCE = 0.2
-LEAST_IF_UNKNOWN = 0.3
+LEAST_CHANCE = 0.25
+LEAST_IF_UNKNOWN = 0.38
 """A doubtful span that the dictionary lacks is mostly a heading or a label, and has no link to lose."""
 _HOPELESS = 0.04
 TOKENS_AT_ONCE = 100_000
@@ -58,7 +58,7 @@ class LearnedDetector(Struct, frozen=True):
     titles: TitleWords
 
     def is_sound(self) -> bool:
-        return self.trees.is_sound() and self.titles.traits.shape == (len(self.titles.words) + 1, len(TRAITS))
+        return self.trees.is_sound() and self.titles.is_sound()
 
     def _likely(self, kb: KnowledgeBase, text: Analysis) -> tuple[Indexes, Indexes, Scores]:
         """The first token, the last and the chance of each span that may be a name."""
@@ -89,7 +89,7 @@ class LearnedDetector(Struct, frozen=True):
             first, last, chances = map(np.concatenate, zip(*self._in_parts(kb, text), strict=True))
         chosen = np.zeros(len(first), bool)
         # Whole numbers add up exactly, so that a choice cannot depend on the batch's other documents.
-        gain = np.round((chances - LEAST_CHANCE) * np.sqrt(last - first) * 1e6) + 1
+        gain = np.round((chances - LEAST_CHANCE) * (last - first) ** 0.8 * 1e6) + 1
         _choose(np.searchsorted(first, last), gain, chosen)
         return Detected(
             first[chosen], last[chosen], np.ones(chosen.sum(), bool), chances[chosen].astype(np.float32)

@@ -25,7 +25,7 @@ from onomast.languages.language import (
 )
 from onomast.linking.mentions.analysis import Analysis, following, previous
 from onomast.linking.mentions.learned.spans import LONGEST, Spans, after_quotes, possible_names, total_of
-from onomast.linking.mentions.learned.titles import TRAITS, TitleWords
+from onomast.linking.mentions.learned.titles import LEARNT_TRAITS, TRAITS, TitleWords
 from onomast.text.tokens import (
     ALL_CAPITALS,
     APOSTROPHE,
@@ -158,7 +158,7 @@ class SpanFeatures:
             "given_name": words.given_name[at],
             "surname": words.surname[at],
             "link_probability": (alone.links + 0.1) / (words.count[at] + 2),
-            **dict(zip(TRAITS, self._traits[at].T, strict=True)),
+            **dict(zip(TRAITS + LEARNT_TRAITS, self._traits[at].T, strict=False)),
             "word_class": first_match(0, *((classes & bits > 0, code) for bits, code in _CLASS_CODES)),
             "in_lower_case_nearby": self._elsewhere(~self._capital, at),
             "capitalised_nearby": self._elsewhere(telling, at),
@@ -198,7 +198,10 @@ class SpanFeatures:
             )
 
         takes_connector = self._traits[:, TRAITS.index("before_connector")] * capital
+        is_suffix, is_and = (text.classes & SUFFIX > 0) & capital & (gap & STOP == 0), text.classes & AND > 0
         usual, capitals = text.words.capitalised, total(capital)
+        is_proper = capital & (usual > 0.3)
+        is_stressed = capital & ~is_proper & ~previous(is_proper) & ~following(is_proper) & ~text.opening
         return {
             "words": last - first,
             "lower_case_words": last - first - capitals,
@@ -222,6 +225,8 @@ class SpanFeatures:
             "line_ends": total(gap & LINE > 0, 1),
             "quotes": self._quoted[first] * 1 + self._quoted[last] * 2,
             "after_kind": (previous((text.classes & KIND > 0) & ~capital) & (gap == SPACE))[first],
+            "before_suffix": (following(is_suffix) | following(following(is_suffix) & is_and))[last - 1],
+            "ends_in_suffix": is_suffix[last - 1] * total(is_suffix),
             "in_brackets": (gap[first] & BRACKET > 0) & (first > self._start),
             "before_bracket": pick(gap & BRACKET > 0, np.where(last < self._end, last, -1)),
             "capital_two_before": is_capital(first - 2),
@@ -235,6 +240,7 @@ class SpanFeatures:
                 np.bincount(self._sentence, shape & NUMBER > 0) / np.maximum(np.bincount(self._sentence), 1)
             )[self._sentence[first]],
             "passage_capitals": self._share(capital, self._passage)[first],
+            "passage_stress": self._share(is_stressed, self._passage)[first],
             **self._in_dictionary(),
             **self._in_passage(),
         }

@@ -171,11 +171,10 @@ def _is_possible(kb: KnowledgeBase, text: Analysis, spans: Spans, free: Mask) ->
     is_proper &= shape[first] & shape[last - 1] & NUMBER == 0
     is_known = (top >= 0) & ((capitals > 0) | is_proper) & ~is_split_word
 
-    never_alone = (
-        (shape[first] & (NUMBER | SINGLE) > 0) | is_slight[first] | (text.classes[first] & SUFFIX > 0)
-    )
+    never_alone = (shape[first] & (NUMBER | SINGLE) > 0) | is_slight[first]
     is_known_number = (shape[first] & NUMBER > 0) & (capitals > 0) & is_known
     possible: Mask = (free & (capitals > 0) | is_known) & ~((words == 1) & never_alone & ~is_known_number)
+    possible &= total_of(text.classes & SUFFIX > 0, first, last) < words
     # Wikipedia has an article for "March 31", but a text does not name it.
     numbers, dates = total_of(shape & NUMBER > 0, first, last), total_of(text.classes & DATE > 0, first, last)
     possible &= ~((numbers > 0) & (dates > 0) & (numbers + dates == words))
