@@ -156,7 +156,9 @@ class _Growth:
     def write_models(self, folder: Path) -> None:
         models = {name: content.tobytes() for name, content in self.small.models.items()}
         if typer := choosing.choose_typer(self.small):
-            by_entity = {x: getattr(typer, x)[self.original] for x in ("entity_types", "entity_sexes", "entity_teams")}
+            by_entity = {
+                x: getattr(typer, x)[self.original] for x in ("entity_types", "entity_sexes", "entity_teams")
+            }
             models[choosing.TYPER] = wire.encode(replace(typer, **by_entity))
         for name, content in models.items():
             (folder / f"{name}{layout.MODEL_SUFFIX}").write_bytes(content)

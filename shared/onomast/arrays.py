@@ -42,7 +42,7 @@ Pairs = Array
 Matrix = Array
 """float32, with a row for each instance and a column for each feature."""
 
-_KEYS_AT_ONCE, _ROWS_AT_ONCE = 512, 64
+_KEYS_AT_ONCE = 512
 _HALF = 32
 _NO_LIMIT = 2**62
 _spare_zeros: defaultdict[type, list[Array]] = defaultdict(list)
@@ -59,15 +59,19 @@ def unpack(pairs: Pairs) -> tuple[Indexes, Indexes]:
 
 def offsets(lengths: Counts | Sequence[int]) -> Offsets:
     ptr = np.zeros(len(lengths) + 1, np.int64)
-    np.add.accumulate(lengths, dtype=np.int64, out=ptr[1:])
-    return ptr
+    ptr[1:] = lengths
+    return np.add.accumulate(ptr, out=ptr)
+
+
+def _is_new(ordered: Array) -> Mask:
+    is_new = np.empty(len(ordered), bool)
+    is_new[:1], is_new[1:] = True, ordered[1:] != ordered[:-1]
+    return is_new
 
 
 def run_starts(ordered: Array) -> Indexes:
     """Where each run of equal values begins."""
-    first = np.ones(len(ordered), bool)
-    first[1:] = ordered[1:] != ordered[:-1]
-    return first.nonzero()[0]
+    return _is_new(ordered).nonzero()[0]
 
 
 def distinct(values: Array) -> Array:
@@ -79,10 +83,9 @@ def distinct(values: Array) -> Array:
 def numbered(values: Array) -> tuple[Array, Indexes]:
     """The sorted distinct values, and each value's place among them. It is np.unique without its overhead."""
     order = values.argsort()
-    ordered, is_new = values[order], np.ones(len(values), bool)
-    is_new[1:] = ordered[1:] != ordered[:-1]
-    places = np.empty(len(values), np.int64)
-    places[order] = is_new.cumsum() - 1
+    ordered, places = values[order], np.empty(len(values), np.int64)
+    is_new = _is_new(ordered)
+    places[order] = offsets(is_new)[1:] - 1
     return ordered[is_new], places
 
 
@@ -100,29 +103,10 @@ def ranges(starts: Indexes, lengths: Counts) -> Indexes:
     return cast(Array, (starts - ptr[:-1]).repeat(lengths) + np.arange(ptr[-1]))
 
 
-def turned(by_column: Matrix, rows: Indexes, columns: Indexes) -> Matrix:
-    """by_column.T[rows][:, columns] in one pass. Features are made by column, and trees read by row."""
-    taken = np.empty((len(rows), len(columns)), np.float32)
-    _take_cells(by_column, rows, columns, taken)
-    return taken
-
-
-@kernel
-def _take_cells(by_column: Matrix, rows: Indexes, columns: Indexes, taken: Matrix) -> None:
-    """Fill `taken`, in blocks of rows that stay in the processor's cache."""
-    for start in range(0, len(rows), _ROWS_AT_ONCE):
-        for place in range(len(columns)):
-            column = by_column[columns[place]]
-            for i in range(start, min(start + _ROWS_AT_ONCE, len(rows))):
-                taken[np.uint64(i), np.uint64(place)] = column[rows[np.uint64(i)]]
-
-
 def frozen(array: Array) -> Array:
     """A read-only view, so that a kernel compiles once for mapped files and for arrays in memory."""
-    if not array.flags.writeable and type(array) is np.ndarray:
-        return array
-    view = np.asarray(array).view()
-    view.flags.writeable = False
+    view = array.view(np.ndarray)
+    view.setflags(write=False)
     return view
 
 
@@ -199,7 +183,8 @@ class Rows(Struct, frozen=True):
 
     def sizes(self, rows: Indexes) -> Counts:
         """The lengths of the given rows. Row -1 is empty."""
-        return np.where(rows < 0, 0, self.ptr[rows + 1] - self.ptr[rows]).astype(np.int64, copy=False)
+        ends, starts = self.ptr.take(rows + 1, mode="clip"), self.ptr.take(rows, mode="clip")
+        return cast(Counts, np.subtract(ends, starts, dtype=np.int64))
 
     def where(self, entries: Mask | Indexes) -> "Rows":
         """The same rows with only some entries, given as a mask or as ascending indexes."""
@@ -273,9 +258,10 @@ class KeyIndex(Struct, frozen=True):
 
     def find(self, keys: Keys) -> Indexes:
         """Each key's id, or -1."""
-        ids = np.full(len(keys), -1, np.int64)
-        if len(self):
-            _find_keys(frozen(self.keys), frozen(self.directory), frozen(np.ascontiguousarray(keys)), ids)
+        if not len(self.keys):
+            return np.full(len(keys), -1, np.int64)
+        ids = np.empty(len(keys), np.int64)
+        _find_keys(frozen(self.keys), frozen(self.directory), frozen(np.ascontiguousarray(keys)), ids)
         return ids
 
 
@@ -303,6 +289,6 @@ def pick(values: Array, ids: Indexes, default: float = 0) -> Array:
     """values[ids], with a default where the id is negative."""
     if not len(values):
         return np.full(len(ids), default, values.dtype)
-    picked = values[np.maximum(ids, -1)]
-    picked[ids < 0] = default
+    picked = values.take(ids, mode="clip")
+    np.putmask(picked, ids < 0, default)
     return cast(Array, picked)

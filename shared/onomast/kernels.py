@@ -32,7 +32,7 @@ def _compiled(function: _Function, *, boundscheck: bool) -> _Function:
     numba freezes the globals that a function reads into its machine code, and notices changes to the
     function's own file only. It names its cache after the function, so the name gets a digest of them.
     """
-    options = {"nogil": True, "boundscheck": boundscheck, "error_model": "numpy"}
+    options = {"nogil": True, "boundscheck": boundscheck, "error_model": "numpy", "no_cfunc_wrapper": True}
     digest = hashlib.sha256(function.__code__.co_code)
     for value in _globals_read(function.__code__, function.__globals__):
         digest.update(_frozen_form(value))

@@ -71,7 +71,7 @@ def test_each_use_of_one_name_is_linked_by_its_own_context(link):
         "Shares in Kestrel rose after the company sold more electric cars from its factory in Thornby.",
         "The weather satellite Kestrel was launched into orbit by a rocket for the Orvany Space Agency.",
     ] * 3
-    text = f"\n\n{NEUTRAL * 4}\n\n".join(paragraphs)
+    text = f"\n\n{NEUTRAL * 130}\n\n".join(paragraphs)
     starts = [at for at in range(len(text)) if text.startswith("Kestrel", at)]
     answers = link(text, [("Kestrel", start) for start in starts])
     assert [answer.start for answer in answers] == starts

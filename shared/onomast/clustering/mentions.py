@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from hashlib import blake2b
 from itertools import islice
 
@@ -121,7 +120,7 @@ def _of_document(
     for key, members in chains.items():
         first, profiles = found[members[0]], []
         known = names[first.best_name]
-        chain = (int.from_bytes(_digest(_core(first.full_name, language), 8, document)),)
+        chain = (int.from_bytes(_digest(language.core(first.full_name), 8, document)),)
         for index in members:
             type, context = found[index].type, contexts[index]
             personal, evidence = float(type == "PER"), len(context.topic) / _FULL_CONTEXT
@@ -133,8 +132,3 @@ def _of_document(
             )  # fmt: skip
         mentions[key] = NilMention(known.block, encode(merged(profiles)))
     return [mentions[key] for key in keys]
-
-
-@lru_cache(1 << 14)
-def _core(name: str, language: Language) -> str:
-    return language.core(name)

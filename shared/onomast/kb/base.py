@@ -239,6 +239,8 @@ class KnowledgeBase:
     def fine_types(self, entities: EntityIds) -> TypeCodes:
         """The `FineType` that each entity's page gives evidence of, or that the user gave it."""
         types = pick(self._arrays["fine_types"], self._on_wikipedia(entities), UNTYPED)
+        if not self.own:
+            return types
         given = self._given_types(entities)
         return np.where(given == UNTYPED, types, given)
 
@@ -420,8 +422,8 @@ class KnowledgeBase:
         return self.own.ids.take(self.own.rows_of(entities, self.pages)).strings()
 
     def _on_wikipedia(self, entities: EntityIds) -> EntityIds:
-        return np.where(entities < self.pages, entities, -1)
+        return np.where(entities < self.pages, entities, -1) if self.own else entities
 
     def _linked(self, entities: EntityIds) -> EntityIds:
         """The entities that have a place in the link graph."""
-        return np.where(self.is_own(entities), -1, entities)
+        return self._on_wikipedia(entities)

@@ -78,6 +78,9 @@ class HeldOutKb(KnowledgeBase):
     def is_own(self, entities: EntityIds) -> Mask:
         return pick(self._stripped, entities, False)
 
+    def _linked(self, entities: EntityIds) -> EntityIds:
+        return np.where(self.is_own(entities), -1, entities)
+
     def terms(self, table: TermTable, entities: EntityIds) -> tuple[Rows, Counts]:
         own = self.is_own(entities)
         rows, totals = super().terms(table, np.where(own, -1, entities))

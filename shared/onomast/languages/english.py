@@ -12,6 +12,7 @@ from onomast.languages.folding import words_of
 from onomast.languages.language import Language
 
 _POSSESSIVE = re.compile(r"(?:['’ʼ\x92][sS]|(?<=[sS])['’ʼ\x92])$")
+_APOSTROPHES = frozenset("'’ʼ\x92")
 _COUNTING = (
     "one two three four five six seven eight nine ten",
     "first second third fourth fifth sixth seventh eighth ninth tenth",
@@ -45,14 +46,14 @@ class English(Language):
         wouldn yeah yes yet you your yours yourself
     """)
     roles = _words("""
-        admiral adm ambassador archbishop attorney aunt bishop brother capt captain cardinal ceo chairman
+        adm admiral ambassador archbishop attorney aunt bishop brother capt captain cardinal ceo chairman
         chairwoman chancellor chief coach col colonel commander commissioner congressman congresswoman
         constable councillor councilman councilwoman countess dame deputy detective director doctor dr
-        duchess emperor empress excellency highness majesty father gen general gov governor imam inspector judge justice king lady leader lieutenant
-        lord lt madam madame maj manager marshal mayor minister miss mme monsieur mp mr mrs ms officer
-        pastor pope premier president prince princess prof professor queen rabbi rep representative rev
-        reverend secretary sen senator sergeant sgt sheikh sheriff sir sister speaker spokesman spokeswoman
-        superintendent tsar uncle vice
+        duchess emperor empress excellency father gen general gov governor highness imam inspector judge
+        justice king lady leader lieutenant lord lt madam madame maj majesty manager marshal mayor minister
+        miss mme monsieur mp mr mrs ms officer pastor pope premier president prince princess prof professor
+        queen rabbi rep representative rev reverend secretary sen senator sergeant sgt sheikh sheriff sir
+        sister speaker spokesman spokeswoman superintendent tsar uncle vice
     """)
     particles = _words("al bin da das de del della den der des di dos du el ibn la le ten ter van von y")
     abbreviations = _words("adm capt col dr ft gen gov lt maj mme mr mrs ms mt prof rep rev sen sgt st")
@@ -171,7 +172,7 @@ class English(Language):
     sample_phrases = PHRASES
 
     def without_possessive(self, name: str) -> str:
-        return _POSSESSIVE.sub("", name)
+        return name if _APOSTROPHES.isdisjoint(name[-2:]) else _POSSESSIVE.sub("", name)
 
     def without_article(self, name: str) -> str:
         return name[4:] if name[:4].lower() == "the " else name
@@ -179,8 +180,11 @@ class English(Language):
     def with_article(self, name: str) -> str:
         return f"The {name}"
 
+    @lru_cache(1 << 16)  # noqa: B019 (there is one English)
     def without_role(self, name: str) -> str:
         words = name.split(" ")
+        if self.roles.isdisjoint(map(_folded, words)):
+            return name
         for index in range(len(words) - 2, -1, -1):
             word, after = _folded(words[index]), _folded(words[index + 1])
             if after in self.heads:

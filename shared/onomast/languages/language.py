@@ -1,7 +1,7 @@
 """What the linker asks of a language. Every list may be empty, and every rule may do nothing."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from types import MappingProxyType
 
 import numpy as np
@@ -182,6 +182,7 @@ class Language:
         """The name in its other numbers or cases."""
         return self._inflector.base_forms(name)
 
+    @lru_cache(1 << 16)  # noqa: B019 (a process has few languages)
     def core(self, name: str) -> str:
         """The name without an article, a role or a possessive."""
         name = self.without_possessive(name) or name

@@ -25,6 +25,7 @@ from onomast.linking.choosing import (
     resolve_ids,
 )
 from onomast.linking.features import Features
+from onomast.linking.features.table import Table
 from onomast.linking.listed.candidates import with_listed_rows
 from onomast.linking.listed.deciding import settled
 from onomast.linking.listed.finding import with_listed_names
@@ -32,7 +33,7 @@ from onomast.linking.mentions import expansion
 from onomast.linking.mentions.detection import Detector
 from onomast.linking.mentions.expansion import Expanded
 from onomast.linking.mentions.types import Typer
-from onomast.linking.rankers.base import Ranker
+from onomast.linking.rankers.base import Decision, Ranker
 from onomast.linking.topics import Topics
 from onomast.records import Answer, Clusterer, Explanation, Item, Miss, Settings
 
@@ -110,13 +111,12 @@ class Pipeline(Stages):
             require_own_entities(kb)
         ranker, self.model, self.description = choose_ranker(kb, settings.ranker, model)
         self.settings = replace(settings, ranker=ranker.name, ids=resolve_ids(kb, settings.ids))
-        named = tuple(name for name in features.CATALOGUE if self.model and name in self.model.features)
         detector, has_reference = detector or choose_detector(kb, ranker), self.settings.ids == "reference"
         keep_freed_memory()
         typer, topics = choose_typer(kb), choose_topics(kb)
         if self.model:
             detector, typer = self.model.adjusted(detector, typer)
-        super().__init__(kb, ranker, detector, typer, topics, has_reference, named or ranker.features)
+        super().__init__(kb, ranker, detector, typer, topics, has_reference, ranker.extracted(self.model))
 
     def misses(self, expanded: Expanded) -> list[Miss]:
         """The queries' names that the dictionary lacks, for the web's "Did you mean"."""
@@ -136,9 +136,11 @@ class Pipeline(Stages):
     @without_cycle_collection()
     def rank(self, extracted: Features) -> list[Answer]:
         """Every answer. `min_confidence` and `only_own` are for whoever shows them to apply."""
-        table = features.table_of(self.kb, extracted.candidates)
-        decision = settled(table, extracted, self.ranker.decide(table, extracted, self.model))
-        return answers_of(table, decision, self.settings)
+        return answers_of(*self._decided(extracted), self.settings)
+
+    def _decided(self, extracted: Features) -> tuple[Table, Decision]:
+        table = features.table_of(self.kb, extracted.candidates, self.topics)
+        return table, settled(table, extracted, self.ranker.decide(table, extracted, self.model))
 
     def link(self, items: Sequence[Item], suggestions: Suggestions | None = None) -> list[Answer]:
         return self.rank(self._extracted(items, suggestions))
@@ -151,8 +153,7 @@ class Pipeline(Stages):
 
     def explain(self, item: Item, query_id: str, suggestions: Suggestions | None = None) -> Explanation:
         extracted = self._extracted([item], suggestions)
-        table = features.table_of(self.kb, extracted.candidates)
-        decision = settled(table, extracted, self.ranker.decide(table, extracted, self.model))
+        table, decision = self._decided(extracted)
         answer = next((a for a in answers_of(table, decision, self.settings) if a.query_id == query_id), None)
         if answer is None:
             raise InputError(f"Document {quoted(item.document.id)} has no query {quoted(query_id)}.")

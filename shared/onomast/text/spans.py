@@ -42,12 +42,6 @@ class Located(Struct, frozen=True):
     """Queries whose offsets were given but did not cover their name."""
 
 
-def needs_search(item: Item) -> bool:
-    """Whether locating its queries is likely to mean parsing or searching the whole document."""
-    queries = item.queries or ()
-    return bool(queries) and (item.document.syntax is not None or any(q.start is None for q in queries))
-
-
 def locate_queries(item: Item) -> Located:
     """Give every query the span of its name, or reject it. A query with no name takes its span's text."""
     if item.queries is None:

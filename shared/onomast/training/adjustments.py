@@ -22,6 +22,7 @@ from onomast.training.gold import Labelled
 from onomast.trees.bagging import Sample
 from onomast.trees.boosted import Boosted
 from onomast.trees.boosting import Boosting, fit_boosted
+from onomast.trees.columns import Columns
 
 RECIPE = Boosting(trees=200, depth=5, rate=0.08, features=0.2, shrinkage=5)
 _NEVER = -30
@@ -72,9 +73,9 @@ def fit_spans(kb: KnowledgeBase, detector: LearnedDetector, sets: Sequence[Label
         for items, text in _analysed(kb, labelled):
             features = SpanFeatures(kb, text, detector.titles)
             is_name, known = _span_labels(labelled, items, text, features.spans)
-            values, names = np.concatenate(list(features.values()))[known], features.names
+            values, names = features.values()[known], features.names
             parts.append(Sample.of(values, is_name[known], np.zeros(len(values), np.int64), 1))
-            starts.append(detector.trees.log_odds(detector.own_columns(names, values)))
+            starts.append(detector.trees.log_odds_of(Columns(names, values.T), np.arange(len(values))))
     return fit_boosted(Sample.joined(parts), names, RECIPE, start=np.concatenate(starts)) if parts else None
 
 

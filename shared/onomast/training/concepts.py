@@ -1,5 +1,7 @@
 """The entities that are common nouns, such as a television set, and not things with a name."""
 
+from typing import cast
+
 import numpy as np
 
 from onomast.arrays import EntityIds, Keys, Mask, Scores
@@ -18,8 +20,8 @@ def _end_in_common_words(kb: HeldOutKb, entities: EntityIds) -> Mask:
     titles = list(map(bare_title, kb.titles(entities)))
     is_plain = [x.count(" ") < 3 and x[:1].isalpha() and x[1:].rpartition(" ")[2].islower() for x in titles]
     last = kb.name_keys([title.rpartition(" ")[2] for title in titles])
-    is_common: Mask = (kb.words(last).capitalised < 0.4) & (kb.language.word_classes(last) & HEAD == 0)
-    return is_common & np.array(is_plain, bool)
+    is_common = (kb.words(last).capitalised < 0.4) & (kb.language.word_classes(last) & HEAD == 0)
+    return cast(Mask, is_common & np.array(is_plain, bool))
 
 
 def concept_words(kb: HeldOutKb, concepts: Mask) -> tuple[Keys, Scores]:

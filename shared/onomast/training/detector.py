@@ -19,7 +19,7 @@ from onomast.trees.bagging import Sample
 from onomast.trees.boosting import Boosting, fit_boosted
 from onomast.versions import MODEL_FORMAT
 
-RECIPE = Boosting(trees=160, depth=7, rate=0.17, features=0.25, shrinkage=20)
+RECIPE = Boosting(trees=110, depth=8, rate=0.2, features=0.35, shrinkage=10)
 LEAST_LINKS = 1000
 _MOST_ARTICLES = 2000
 _DOCUMENTS_AT_ONCE = 300
@@ -49,7 +49,7 @@ def _labels(
 
 
 def _beside_names(kb: HeldOutKb, titles: TitleWords, articles: Sequence[list[Sentence]]) -> TitleWords:
-    """With how often each word follows a name, as "said" does and "the" does not, and how often it leads to one."""
+    """With how often each word follows a name, as "said" does and "the" does not, or leads to one."""
     pieces = [piece for article in articles for sentence in article for piece in sentence]
     tokens = tokenize("".join([piece.text for piece in pieces]), kb.folding)
     piece = np.searchsorted(offsets([len(piece.text) for piece in pieces]), tokens.start, "right") - 1
@@ -79,7 +79,7 @@ def sample_of(
         text = Analysis.of(kb, ["".join([piece.text for piece in each]).replace("\t", "|") for each in some])
         features = SpanFeatures(kb, text, titles)
         is_name, known = _labels(text, features, some)
-        values = np.concatenate(list(features.values()))
+        values = features.values()
         parts.append(Sample.of(values[known], is_name[known], np.zeros(known.sum(), np.int64), 1))
     return Sample.joined(parts), features.names
 

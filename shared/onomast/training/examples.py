@@ -1,6 +1,6 @@
 """Labelled documents, and their features as a ranker's own stages make them."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +9,11 @@ from msgspec.structs import replace
 from onomast.kb.base import KnowledgeBase
 from onomast.linker import in_batches
 from onomast.linking.candidates.generation import NIL
-from onomast.linking.features import CATALOGUE, table_of
+from onomast.linking.features import table_of
 from onomast.linking.mentions.detection import Detector
 from onomast.linking.mentions.rules import recognise
 from onomast.linking.mentions.types import Typer
+from onomast.linking.model import Model
 from onomast.linking.pipeline import Stages
 from onomast.linking.rankers.base import Ranker
 from onomast.linking.rankers.fitting import OUTSIDE_REFERENCE, Batch, is_right
@@ -55,7 +56,7 @@ def _batch(source: Source, stages: Stages, examples: Sequence[Example]) -> Batch
         items.append(Item(example.item.document, queries))
         golds += example.gold
     features = stages.extract(stages.generate(stages.expand(items), {}))
-    t = table_of(source.kb, features.candidates)
+    t = table_of(source.kb, features.candidates, source.topics)
     gold = np.array([golds[query.position] for query in t.text.queries], np.int64)
     if source.has_reference:
         gold[~source.kb.in_reference(np.maximum(gold, NIL))] = OUTSIDE_REFERENCE
@@ -71,9 +72,9 @@ def _batch(source: Source, stages: Stages, examples: Sequence[Example]) -> Batch
     )
 
 
-def batches_of(source: Source, ranker: Ranker, features: Collection[str] = ()) -> Iterator[Batch]:
-    """With the ranker's features, unless an earlier model's are given."""
-    named = tuple(name for name in CATALOGUE if name in features) or ranker.features
+def batches_of(source: Source, ranker: Ranker, earlier: Model | None = None) -> Iterator[Batch]:
+    """With the ranker's features, or else the `earlier` model's."""
+    named = ranker.extracted(earlier)
     detector = recognise if ranker.expansion.by_rules else source.detector
     stages = Stages(source.kb, ranker, detector, source.typer, source.topics, source.has_reference, named)
     done = 0

@@ -22,11 +22,12 @@ _VOWELS = re.compile(r"(?<=.)[aeiou]")
 
 # How often each change is made, to a name or to a sentence.
 _DATE, _ROLE, _SUFFIX, _SURNAME, _NEIGHBOUR = 0.012, 0.08, 0.2, 0.15, 0.02
-_PARTICLE, _DESCRIBED, _COMMON_SURNAME, _TERMS = 0.02, 0.01, 0.1, 0.1
+_PARTICLE, _DESCRIBED, _COMMON_SURNAME, _TERMS = 0.02, 0.025, 0.1, 0.1
 _OPENS, _OPENER, _ALONE = 0.1, 0.04, 0.28
 _EMPHATIC, _EMPHASIS = 0.15, 0.3
 """The share of the articles whose writer stresses words by capitals, and of their sentences that do."""
 _COMMAND, _NEW_WORD, _NO_SUFFIX, _EMPLOYER = 0.05, 0.3, 0.15, 0.2
+_OPENS_NEWS = 0.3
 _TITLE = 0.2
 """Of an article's names, the share that give way to some title."""
 _IN_QUOTES = {FineType.WORK: 0.5, PLAIN: 0.85}
@@ -72,7 +73,9 @@ class Writer:
         """The article, and some of its sentences as documents of their own or as its headline."""
         draw = self._random.random
         emphasis = _EMPHASIS * (draw() < _EMPHATIC)
-        sentences = [self._varied(sentence, emphasis) for sentence in self._with_terms(self._renamed(article))]
+        sentences = [
+            self._varied(sentence, emphasis) for sentence in self._with_terms(self._renamed(article))
+        ]
         named = [sentence for sentence in sentences if any(piece.kind == Kind.NAME for piece in sentence)]
         if not named:
             return
@@ -247,8 +250,10 @@ class Writer:
             if is_invented and " " in name.text and draw() < _NO_SUFFIX:
                 return [name]
             suffix = choice(language.sample_suffixes)
+            # A company's name often opens a sentence, where its capital says nothing.
+            stop = [Piece(". ")] * (draw() < _OPENS_NEWS)
             comma = "," if suffix.endswith(".") and draw() < 0.3 else ""
-            return [name._replace(text=f"{name.text}{comma} {suffix}")]
+            return [*stop, name._replace(text=f"{name.text}{comma} {suffix}")]
         if self._kinds and draw() < _DESCRIBED:
             return [Piece(f"{choice(self._kinds)} "), choice([name, self._titles.one_word() or name])]
         if self._dates and draw() < _DATE:
@@ -266,7 +271,9 @@ class Writer:
         if not found:
             return piece
         words = self._random.choices(found, [1 + 5 * each[1].count(" ") for each in found])[0]
-        stressed = self._random.choice([str.upper, *[str.title] * 2 * self._language.has_title_case])(words[1])
+        stressed = self._random.choice([str.upper, *[str.title] * 2 * self._language.has_title_case])(
+            words[1]
+        )
         return Piece(piece.text[: words.start()] + stressed + piece.text[words.end(1) :])
 
     def _headline(self, sentence: Sentence) -> Sentence:

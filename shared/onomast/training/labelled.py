@@ -92,7 +92,7 @@ class _Trainer:
             examples = [replace(each, group=each.group + len(self._groups)) for each in source.examples]
             topics = choose_topics(self._kb) if earlier else None
             source = replace(source, examples=examples, topics=topics, weight=weight, is_labelled=not earlier)
-            self._dump_batches += batches_of(source, self._ranker, earlier.features if earlier else ())
+            self._dump_batches += batches_of(source, self._ranker, earlier)
 
     def _batches(self, items: Sequence[Item], gold: Labels | None) -> Iterator[Batch]:
         examples = list[Example]()
@@ -110,7 +110,7 @@ class _Trainer:
             is_users=True,
             is_labelled=gold is not None,
         )
-        return batches_of(source, self._ranker, self._earlier.features if self._earlier else ())
+        return batches_of(source, self._ranker, self._earlier)
 
     def _ranking(self, sets: Sequence[Labelled]) -> Model:
         linked = [each for each in sets if each.gold.has_links and each.labels]

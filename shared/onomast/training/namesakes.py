@@ -1,7 +1,7 @@
 """Names that Wikipedia has, for other bearers than its best known."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 
 from onomast.arrays import EntityIds
 from onomast.kb.base import KnowledgeBase
-from onomast.kb.types import PERSON, PLACE, UNTYPED
+from onomast.kb.types import PERSON, PLACE, UNTYPED, FineType
 from onomast.linking.candidates.generation import DEEPEST_SENSE
 from onomast.linking.candidates.variants import known
 from onomast.linking.mentions.types import Typer, are_teams
@@ -35,11 +35,13 @@ def _teams(kb: KnowledgeBase, entities: EntityIds) -> list[list[Team]]:
         for title, entity in zip(kb.titles(entities), entities.tolist(), strict=True)
         for start, end in ((0, 1), (0, 2), (1, 2))
     ]
-    senses, named = kb.senses(kb.name_keys([name for name, _ in forms]), DEEPEST_SENSE).rows, {}
+    senses = kb.senses(kb.name_keys([name for name, _ in forms]), DEEPEST_SENSE).rows
+    named: dict[int, Team] = {}
     for at, (name, entity) in enumerate(forms):
         if entity in senses[at]["entity"]:
             usual = senses[at]["entity"][[senses[at]["links"].argmax()]]
-            named |= {entity: Team(name, entity, int(usual[0]))} if kb.types(usual)[0] == PLACE else {}
+            if kb.types(usual)[0] == PLACE:
+                named[entity] = Team(name, entity, int(usual[0]))
     teams = np.array(list(named), np.int64)
     pages, groups = kb.ids("in_links", teams, _MOST_PAGES), defaultdict(list)
     for page, team in zip(pages.data.tolist(), teams[pages.owners].tolist(), strict=True):
@@ -52,6 +54,8 @@ class Namesakes:
     obscure: Sequence[str]
     """Chance pairs of a given name and a surname, which someone has."""
     famous: Sequence[str]
+    known: Mapping[int, Sequence[Mention]]
+    """By `FineType`: links to famous entities under their own titles."""
     of_things: Sequence[str]
     """Given names and surnames that mostly mean no person, as "Florence" does. One for each bearer."""
     places: Sequence[tuple[str, int]]
@@ -81,9 +85,13 @@ class Namesakes:
         places = zip(senses.owners.tolist(), kb.titles(entities), entities.tolist(), strict=True)
         linked = np.flatnonzero(kb.links(np.arange(kb.pages)))[:_MOST_TITLES]
         titles = zip(kb.titles(linked), linked.tolist(), strict=True)
+        titled = {
+            m.entity: m for m in mentions if m.fame > _FAMOUS and m.name == m.title and not m.qualifier
+        }.values()
         return cls(
             obscure=list(compress(names, known(kb, kb.name_keys(names)))),
             famous=[name for name, fame in people.items() if fame > _FAMOUS],
+            known={kind: [m for m in titled if m.type == kind] for kind in FineType},
             of_things=list(compress(words, top.where(is_thing).lengths)),
             places=[(title, entity) for at, title, entity in places if title.startswith(f"{towns[at]}, ")],
             teams=_teams(kb, linked[are_teams(kb, typer, linked) & (kb.links(linked) >= _KNOWN_TEAM)]),

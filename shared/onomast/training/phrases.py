@@ -15,7 +15,7 @@ from onomast.training.namesakes import Namesakes
 
 _KNOWN = 0.5
 """The fame from which a name needs no context."""
-_MOST_WORDS, _PLACES_FOR_A_TEAM = 14, 2
+_MOST_WORDS, _PLACES_FOR_A_TEAM, _UNRELATED = 14, 2, 3
 _RARE_WEIGHT = 2
 """Else the trees would seldom split on a feature that only a few hundred examples have. With more,
 they answer NIL too readily in short texts."""
@@ -43,17 +43,18 @@ class Phrases:
             self._title: 0.7,
             self._occupation: 0.3,
             self._typed: 1,
+            self._out_of_context: 1,
             self._match: 0.4,
         }
         for phrases, share in shares.items():
             for before, name, after, entity in phrases() if self._random.random() < share else ():
                 query = Query("0", name, "article", len(before), len(before) + len(name))
                 item = Item(Document("article", before + name + after), (query,))
-                yield Example(item, [entity], group, 1 if phrases == self._typed else _RARE_WEIGHT)
+                yield Example(item, [entity], group, 1 if share == 1 else _RARE_WEIGHT)
 
     def _after(self, mention: Mention) -> str:
         words = self._text[mention.end : mention.end + 10 * _MOST_WORDS].split(" ")
-        return " ".join(words[: self._random.randint(4, _MOST_WORDS)])
+        return " ".join(words[: self._random.randint(2, _MOST_WORDS)])
 
     def _one(self, mentions: Sequence[Mention]) -> list[Mention]:
         """One of them, if there are any. The famous are likelier."""
@@ -98,6 +99,18 @@ class Phrases:
                     yield "", person.name, said + random.choice(rest), person.entity
                 else:
                     yield "", random.choice(self._namesakes.famous), said + self._after(person), NIL
+
+    def _out_of_context(self) -> Iterator[Phrase]:
+        """A famous name means its bearer though no word beside it says so, as is usual in a post."""
+        for other in self._random.sample(self._links, min(len(self._links), _UNRELATED)):
+            if alike := self._namesakes.known.get(other.type):
+                known, words = self._random.choice(alike), self._text[: other.start][-100:].split(" ")
+                yield (
+                    " ".join(words[-self._random.randint(1, 6) :]),
+                    known.name,
+                    self._after(other),
+                    known.entity,
+                )
 
     def _match(self) -> Iterator[Phrase]:
         """The names of two places, in words that make them teams and in words that do not."""

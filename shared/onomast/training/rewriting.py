@@ -35,14 +35,14 @@ _ONE_NAME = 0.08
 _OPENING = {FineType.ORG: 0.35, FineType.LOC: 0.45}
 """By type, the share that go by the opening of their title, as a club does by its town."""
 _AFTER_WHOLE, _UNKNOWN_COMPANY = 0.35, 0.25
-"""The share of organisations that go by a part after their whole name, and of those that become unknown ones."""
+"""The share of organisations that go by a part of a name that was given whole, and of those the unknown."""
 _BESIDE_COMPANY = 0.04
 """Of places, the share whose text also has a company that is named after them."""
 _NAMED_AFTER = 0.02
 """Of places, people and things, the share that give way to an unknown company of their name."""
 _OBSCURE = 0.5
 """Of the least known entities, the share that are not asked for. Other text names the famous more often."""
-_SUFFIX, _SHORTENED = 0.08, 0.15
+_SUFFIX, _SHORTENED = 0.2, 0.15
 """Of organisations, the shares that gain an ending such as "Corp", and that lose one such as "University"."""
 _ABBREVIATED = 0.4
 _QUALIFIER = 0.03

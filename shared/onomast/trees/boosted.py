@@ -1,5 +1,6 @@
 """Gradient-boosted trees as flat arrays."""
 
+from itertools import pairwise
 from typing import cast
 
 import numpy as np
@@ -7,48 +8,57 @@ from msgspec import Struct
 
 from onomast.arrays import Indexes, Matrix, Scores
 from onomast.kernels import unchecked_kernel
+from onomast.trees.columns import Columns
 
-_ROWS_AT_ONCE = 256
-_TREES_AT_ONCE = 8
-"""After so many, the rows that are already hopeless drop out."""
+_ROWS_AT_ONCE = 128
+_TOP_NODES = 15
+"""Testing each of so many for every row, with the processor's vector instructions, beats walking to one."""
+_STAGES = (0, 8, 24, 56)
+"""After so many trees, the rows that are already hopeless drop out."""
 
 
 @unchecked_kernel
 def _add_leaves(
-    feature: Indexes, threshold: Scores, leaves: Scores, values: Matrix, floor: float, out: Scores
+    feature: Indexes,
+    threshold: Scores,
+    leaves: Scores,
+    by_name: Matrix,
+    places: Indexes,
+    rows: Indexes,
+    out: Scores,
 ) -> None:
-    """Add each row's leaves to its log-odds in `out`, until those fall under `floor`.
+    """Add to out[i] the leaves that the instance by_name[places, rows[i]] reaches.
 
-    The first three arrays have a row for each tree. Rows go through a tree together, a level at a time, so
-    that no step waits for the one before.
+    The first three arrays have a row for each tree. Instances go through a tree together, a level at a time,
+    so that no step waits for the one before.
     """
-    inner, width, flat = np.uint32(feature.shape[1]), values.shape[1], values.ravel()
-    starts, nodes = np.empty(_ROWS_AT_ONCE, np.uint64), np.empty(_ROWS_AT_ONCE, np.uint32)
-    rows = np.empty(_ROWS_AT_ONCE, np.uint64)
-    for first in range(0, len(values), _ROWS_AT_ONCE):
-        count = min(_ROWS_AT_ONCE, len(values) - first)
-        for i in range(count):
-            rows[i], starts[i] = first + i, (first + i) * width
+    inner, nodes = np.uint32(feature.shape[1]), np.empty(_ROWS_AT_ONCE, np.uint32)
+    block = np.empty((len(places), _ROWS_AT_ONCE), np.float32)
+    for first in range(0, len(rows), _ROWS_AT_ONCE):
+        some, sums = rows[first : first + _ROWS_AT_ONCE], out[first : first + _ROWS_AT_ONCE]
+        for place in range(len(places)):
+            values = by_name[places[place]]
+            for i in range(len(some)):
+                block[place, i] = values[np.uint64(some[i])]
         for tree in range(len(feature)):
             features, thresholds, ends = feature[tree], threshold[tree], leaves[tree]
-            for i in range(count):
+            for i in range(len(some)):
                 nodes[i] = 0
-            while count and nodes[0] < inner:
-                for i in range(count):
+            for top in range(min(_TOP_NODES, len(features))):
+                tested, limit, at = block[features[top]], thresholds[top], np.uint32(top)
+                for i in range(len(some)):
                     node = nodes[i]
-                    nodes[i] = 2 * node + 1 + (flat[starts[i] + features[node]] > thresholds[node])
-            for i in range(count):
-                out[rows[i]] += ends[np.uint32(nodes[i] - inner)]
-            if tree % _TREES_AT_ONCE == _TREES_AT_ONCE - 1:
-                kept = 0
-                for i in range(count):
-                    rows[kept], starts[kept] = rows[i], starts[i]
-                    kept += out[rows[i]] >= floor
-                count = kept
+                    nodes[i] = np.uint32(2 * at + 1) + np.uint32(tested[i] > limit) if node == at else node
+            while nodes[0] < inner:
+                for i in range(len(some)):
+                    node = nodes[i]
+                    nodes[i] = 2 * node + 1 + (block[features[node], np.uint64(i)] > thresholds[node])
+            for i in range(len(some)):
+                sums[i] += ends[np.uint32(nodes[i] - inner)]
 
 
 def chances_of(log_odds: Scores) -> Scores:
-    return cast(Scores, 1 / (1 + np.exp(-np.clip(log_odds, -30, 30))))
+    return cast(Scores, 1 / (1 + np.exp(-np.maximum(log_odds, -30))))
 
 
 class Boosted(Struct, frozen=True):
@@ -98,16 +108,33 @@ class Boosted(Struct, frozen=True):
             self.leaves.repeat(width // self.leaves.shape[1], 1),
         )
 
-    def predict(self, values: Matrix, hopeless: float = 0.0) -> Scores:
-        """Each row's probability. One that falls under `hopeless` on the way meets no more trees."""
-        return chances_of(self.log_odds(values, hopeless))
+    def predict(self, values: Matrix) -> Scores:
+        """Each row's probability."""
+        return chances_of(self.log_odds(values))
 
-    def log_odds(self, values: Matrix, hopeless: float = 0.0) -> Scores:
-        if values.shape[1:] != (len(self.features),):
-            raise ValueError(
-                f"{len(self.features)} features are needed, and the rows have {values.shape[1:]}"
+    def log_odds(self, values: Matrix) -> Scores:
+        return self.log_odds_of(Columns(self.features, values.T), np.arange(len(values)))
+
+    def scores(self, columns: Columns, rows: Indexes, hopeless: float = 0.0) -> Scores:
+        """Those rows' probabilities. One that falls under `hopeless` on the way meets no more trees."""
+        return chances_of(self.log_odds_of(columns, rows, hopeless))
+
+    def log_odds_of(self, columns: Columns, rows: Indexes, hopeless: float = 0.0) -> Scores:
+        by_name, places = np.ascontiguousarray(columns.by_name, np.float32), columns.places(self.features)
+        if len(by_name) != len(columns.names) or rows.max(initial=-1) >= by_name.shape[1]:
+            raise ValueError(f"{len(columns.names)} features are needed, and there are {by_name.shape}")
+        odds, alive = np.full(len(rows), self.bias), np.arange(len(rows))
+        for start, stop in pairwise([*(_STAGES if hopeless else [0]), len(self.leaves)]):
+            alive = alive[odds[alive] >= np.log(hopeless)] if start else alive
+            sums, trees = odds[alive], slice(start, stop)
+            _add_leaves(
+                self.feature[trees],
+                self.threshold[trees],
+                self.leaves[trees],
+                by_name,
+                places,
+                rows[alive],
+                sums,
             )
-        odds, floor = np.full(len(values), self.bias), np.log(hopeless) if hopeless else -np.inf
-        values = np.ascontiguousarray(values, np.float32)
-        _add_leaves(self.feature, self.threshold, self.leaves, values, floor, odds)
+            odds[alive] = sums
         return odds

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 
 from onomast.arrays import Array, Indexes, Matrix, Scores
 from onomast.kernels import unchecked_kernel
@@ -155,6 +154,8 @@ class Halves:
 
     even: Boosted
     odd: Boosted
+    both: Boosted
+    """Fitted to all the groups, for use."""
     earlier: Boosted | None
     """The trees that both go on from."""
 
@@ -168,27 +169,21 @@ class Halves:
         workers: int,
         seed: int,
     ) -> "Halves":
-        def fit(half: int) -> Boosted:
-            some = sample.take(sample.groups % 2 == half)
+        def fit(part: int) -> Boosted:
+            some = sample.take(sample.groups % 2 == part) if part < 2 else sample
             start = earlier.log_odds(some.values) if earlier else None
-            return fit_boosted(some, features, recipe, 2 * seed + half, start)
+            return fit_boosted(some, features, recipe, 3 * seed + part, start)
 
         with ThreadPoolExecutor(workers) as pool:
-            even, odd = pool.map(fit, (0, 1))
-        return cls(even, odd, earlier)
+            both, even, odd = pool.map(fit, (2, 0, 1))
+        return cls(even, odd, both, earlier)
 
     def _whole(self, trees: Boosted) -> Boosted:
         return self.earlier + trees if self.earlier else trees
 
     @property
-    def half(self) -> Boosted:
-        return self._whole(self.even)
-
-    @property
     def forest(self) -> Boosted:
-        """The mean of the two, in log-odds."""
-        both = self.even + self.odd
-        return self._whole(replace(both, leaves=both.leaves / 2, bias=both.bias / 2))
+        return self._whole(self.both)
 
     def out_of_bag(self, values: Matrix, groups: Indexes) -> Scores:
         scores = np.empty(len(values))

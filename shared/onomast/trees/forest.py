@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from onomast.arrays import Indexes, Mask, Matrix, Scores
 from onomast.kernels import kernel
+from onomast.trees.columns import Columns
 
 _ROWS_AT_ONCE = 512
 
@@ -72,6 +73,9 @@ class Forest(Struct, frozen=True):
             and (self.right[inner] > inner + 1).all()
             and ((leaves >= 0) & (leaves <= 1)).all()
         )
+
+    def scores(self, columns: Columns, rows: Indexes) -> Scores:
+        return self.predict(columns.values(self.features, rows))
 
     def predict(self, values: Matrix, groups: Indexes | None = None, counted: Mask | None = None) -> Scores:
         """The mean over the trees. With `counted`, a row has only the trees that are true for its group."""

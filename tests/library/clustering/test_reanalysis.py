@@ -14,7 +14,8 @@ from tests.library.clustering.stories import mention, profile_of, story
 def one_more_word(attribute, word):
     def forget():
         analysis_digest.cache_clear()
-        names.analyse.cache_clear()
+        for cached in (names.analyse, English.core, English.without_role):
+            cached.cache_clear()
 
     try:
         with pytest.MonkeyPatch.context() as patch:

@@ -19,9 +19,12 @@ def _listed(
     t: Table, decision: Decision, sources: Indexes, settings: Settings
 ) -> list[tuple[Candidate, ...]]:
     """The best entities of each source mention."""
+    sources, slots_of_sources = numbered(sources)
     rows = Rows(t.rows.ptr, np.arange(len(t))).take(sources)
     rows = rows.where(~t.is_nil[rows.data])
-    order = np.lexsort((-t.rows.prior[rows.data], -decision.scores[rows.data], rows.owners))
+    # One sort, by mention, then by score, and among the unscored by prior.
+    merit = decision.scores[rows.data] + t.rows.prior[rows.data] * 1e-6
+    order = np.argsort(2 * rows.owners - merit, kind="stable")
     rows = Rows(rows.ptr, rows.data[order]).take(np.arange(len(rows)), settings.candidates)
     entities, slots = numbered(t.entity[rows.data])
     titles = t.kb.titles(entities)
@@ -35,7 +38,8 @@ def _listed(
     places = slots.tolist()
     title, kb_id, link, page_id = (map(column.__getitem__, places) for column in by_entity)
     flat = tuple(map(Candidate, title, kb_id, scores, link, page_id))
-    return [flat[start:end] for start, end in pairwise(rows.ptr.tolist())]
+    listed = [flat[start:end] for start, end in pairwise(rows.ptr.tolist())]
+    return list(map(listed.__getitem__, slots_of_sources.tolist()))
 
 
 def _chains(t: Table) -> ByMention:

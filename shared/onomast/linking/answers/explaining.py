@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from onomast.linking.candidates.variants import Origin
 from onomast.linking.features import Features
-from onomast.linking.features.table import Column, Table
+from onomast.linking.features.table import Table
 from onomast.linking.rankers.base import Decision
 from onomast.records import Answer, ExplainedCandidate, Explanation
 
@@ -68,11 +68,11 @@ def _why(winner: ExplainedCandidate, others: list[ExplainedCandidate]) -> str:
     return f"{scored}: {grounds}." if grounds else f"{scored}."
 
 
-def _in_words(columns: Mapping[str, Column], row: int) -> dict[str, float]:
+def _in_words(features: Mapping[str, float]) -> dict[str, float]:
     values: dict[str, float] = {}
     for name, (words, _) in _MAIN_FEATURES.items():
-        if name in columns and (columns[name][row] >= 0 or name not in _NEGATIVE_IS_NONE):
-            values.setdefault(words, round(float(columns[name][row]), 4))
+        if name in features and (features[name] >= 0 or name not in _NEGATIVE_IS_NONE):
+            values.setdefault(words, round(features[name], 4))
     return values
 
 
@@ -81,7 +81,6 @@ def explanation(t: Table, features: Features, decision: Decision, answer: Answer
     mention = int(t.text.mention_of[query])
     winner = int(decision.winner[mention])
     source = int(t.mention[winner])
-    columns = {name: features[name] for name in features.names} | decision.evidence
     rows = sorted(
         range(t.rows.ptr[source], t.rows.ptr[source + 1]), key=lambda r: (r != winner, -decision.scores[r])
     )
@@ -90,7 +89,7 @@ def explanation(t: Table, features: Features, decision: Decision, answer: Answer
             None if t.is_nil[row] else t.titles[t.slot[row]],
             round(float(decision.scores[row]), 4),
             tuple(words for origin, words in _ORIGINS.items() if t.rows.origins[row] >> origin & 1),
-            {} if t.is_nil[row] else _in_words(columns, row),
+            {} if t.is_nil[row] else _in_words(features.of_row(row) | decision.evidence(row)),
         )
         for place, row in enumerate(rows)
         if place < _SHOWN or t.is_nil[row]

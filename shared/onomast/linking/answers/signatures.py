@@ -26,6 +26,8 @@ def nil_mentions(
     t: Table, titles: Mapping[int, str | None], types: Mapping[int, EntityType], clusterer: Clusterer
 ) -> dict[int, NilMention]:
     """By query. `titles` has those without a link, and the entity outside the ids that each got."""
+    if not titles:
+        return {}
     mentions, chained = t.mentions, firmly_chained(t)
     by_document: dict[int, dict[int, clustering.NilInput]] = defaultdict(dict)
     is_clear = (t.once(likely_types).max(axis=1) > _CLEAR_TYPE).tolist()

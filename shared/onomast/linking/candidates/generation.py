@@ -72,7 +72,11 @@ class Candidates(Struct, frozen=True, kw_only=True):
 
     @property
     def mention(self) -> Indexes:
-        return np.repeat(np.arange(len(self.ptr) - 1), np.diff(self.ptr))
+        return np.repeat(np.arange(len(self.ptr) - 1), self.ptr[1:] - self.ptr[:-1])
+
+    def take(self, rows: Indexes) -> "Candidates":
+        by_row = {name: getattr(self, name)[rows] for name in self.__struct_fields__[2:]}
+        return Candidates(expanded=self.expanded, ptr=np.searchsorted(rows, self.ptr), **by_row)
 
 
 def sense_weights(entries: Array) -> Scores:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from onomast.arrays import CodePoints, Keys, Offsets, Rows, offsets
+from onomast.arrays import CodePoints, Csr, Keys, Offsets, Rows, distinct, numbered, offsets, pack, ranges
 from onomast.kb.base import KnowledgeBase
 from onomast.kernels import kernel
 from onomast.languages.folding import MULTIPLIER, words_of
@@ -20,39 +20,59 @@ _MISREAD = {"rn": "m", "m": "rn", "cl": "d", "vv": "w"}
 _MISREADABLE = re.compile("|".join(_MISREAD))
 
 
-@kernel
-def _edit_keys(codes: CodePoints, ptr: Offsets, keys: Keys) -> None:
-    """Fill `keys` with every insertion, substitution, deletion and swap of each name in `codes`.
+def rare_count(kb: KnowledgeBase) -> float:
+    """A word that the dump has fewer times may be a slip."""
+    return 5 + 3e-7 * kb.total_words
 
-    The first letter is left alone: few mistype it, and "Covid" is no slip for "Ovid". Each key follows from
-    that of the letters before the edit (`head`) and of those after it (`tail`).
+
+@kernel
+def _edit_keys(codes: CodePoints, ptr: Offsets, places: Csr, keys: Keys) -> None:
+    """Fill `keys` with every insertion, substitution, deletion and swap at each name's `places` in `codes`.
+
+    Each key follows from that of the letters before the edit (`head`) and of those after it (`tail`).
     """
     out = 0
+    head, tail = np.zeros(LONGEST + 3, np.uint64), np.zeros(LONGEST + 3, np.uint64)
+    power = np.zeros(LONGEST + 3, np.uint64)
     for name in range(len(ptr) - 1):
         letters = codes[ptr[name] : ptr[name + 1]]
         size = len(letters)
-        tail, power = np.zeros(size + 3, np.uint64), np.ones(size + 3, np.uint64)
+        tail[size] = tail[size + 1] = 0
+        power[size] = power[size + 1] = 1
+        for i in range(size):
+            head[i + 1] = (head[i] + letters[i]) * MULTIPLIER
         for i in range(size - 1, -1, -1):
             power[i] = power[i + 1] * MULTIPLIER
             tail[i] = tail[i + 1] + letters[i] * power[i]
-        head = letters[0] * MULTIPLIER
-        for i in range(1, size + 1):
+        for i in places.data[places.ptr[name] : places.ptr[name + 1]]:
             for letter in range(ord("a"), ord("a") + _LETTERS):
-                longer = (head + np.uint64(letter)) * MULTIPLIER
+                longer = (head[i] + np.uint64(letter)) * MULTIPLIER
                 keys[out], keys[out + 1] = longer * power[i] + tail[i], longer * power[i + 1] + tail[i + 1]
                 out += 2
-            keys[out] = keys[out + 1] = head * power[i + 1] + tail[i + 1]
+            keys[out] = keys[out + 1] = head[i] * power[i + 1] + tail[i + 1]
             if i + 1 < size:
-                swapped = ((head + letters[i + 1]) * MULTIPLIER + letters[i]) * MULTIPLIER
+                swapped = ((head[i] + letters[i + 1]) * MULTIPLIER + letters[i]) * MULTIPLIER
                 keys[out + 1] = swapped * power[i + 2] + tail[i + 2]
-            if i < size:
-                head = (head + letters[i]) * MULTIPLIER
             out += 2
+
+
+def _places(kb: KnowledgeBase, names: Sequence[list[str]]) -> Rows:
+    """For each name, as its words: the places among its letters that lie in or beside a rare word.
+
+    The first letter is left alone: few mistype it, and "Covid" is no slip for "Ovid".
+    """
+    words = [word for name in names for word in name]
+    owners, bounds = np.repeat(np.arange(len(names)), list(map(len, names))), offsets(list(map(len, words)))
+    starts = bounds[:-1] - bounds[np.searchsorted(owners, owners)]
+    is_opening, is_rare = starts == 0, kb.words(kb.name_keys(words)).count < rare_count(kb)
+    lengths = (np.diff(bounds) + 1 - is_opening) * is_rare
+    return Rows.grouped(owners.repeat(lengths), ranges(starts + is_opening, lengths), len(names))
 
 
 def respell(kb: KnowledgeBase, names: Sequence[str]) -> Rows:
     """For each name, the keys of the names near it, ascending."""
-    folded = ["".join(words_of(name)) for name in names]
+    words = list(map(words_of, names))
+    folded = list(map("".join, words))
     tried = [index for index, name in enumerate(folded) if SHORTEST <= len(name) <= LONGEST]
     if not tried:
         return Rows(np.zeros(len(names) + 1, np.int64), np.empty(0, np.uint64))
@@ -66,15 +86,17 @@ def respell(kb: KnowledgeBase, names: Sequence[str]) -> Rows:
     owners, found = [np.array([index for index, _ in misread], np.int64)[hits]], [keys[hits]]
     for start in range(0, len(tried), _NAMES_AT_ONCE):
         some = tried[start : start + _NAMES_AT_ONCE]
-        ptr = offsets([len(folded[index]) for index in some])
+        ptr, places = (
+            offsets([len(folded[index]) for index in some]),
+            _places(kb, [words[x] for x in some]),
+        )
         codes = np.frombuffer("".join([folded[index] for index in some]).encode("utf-32-le"), np.uint32)
-        bounds = ptr * _EDITS_PER_LETTER
+        bounds = places.ptr * _EDITS_PER_LETTER
         keys = np.empty(bounds[-1], np.uint64)
-        _edit_keys(codes.astype(np.uint64), ptr, keys)
+        _edit_keys(codes.astype(np.uint64), ptr, places.csr, keys)
         hits = np.flatnonzero(kb.may_be_misspelt(keys))
         owners.append(np.array(some)[np.searchsorted(bounds, hits, "right") - 1])
         found.append(keys[hits])
-    pairs = np.unique(
-        np.stack([np.concatenate(owners).astype(np.uint64), np.concatenate(found)], axis=1), axis=0
-    )
-    return Rows.grouped(pairs[:, 0].astype(np.int64), pairs[:, 1], len(names))
+    keys, key = numbered(np.concatenate(found))
+    near = Rows.of_pairs(distinct(pack(np.concatenate(owners), key)), len(names))
+    return Rows(near.ptr, keys[near.data])

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import lru_cache
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from onomast.kb import layout
 from onomast.kb.base import KnowledgeBase, Senses
 from onomast.kb.bearers import fitting_titles
 from onomast.kb.titles import bare_title
-from onomast.linking.candidates.speller import respell
+from onomast.languages.language import Language
+from onomast.linking.candidates.speller import rare_count, respell
 from onomast.linking.mentions.coreference import LAST_FIRM, Relation
 from onomast.linking.mentions.expansion import Mentions
 from onomast.linking.mentions.shapes import owning_possessive
@@ -22,7 +24,7 @@ from onomast.names.spelling import changed_word, is_numeral
 PAPER_SOURCES = layout.TITLE | layout.REDIRECT | layout.DISAMBIGUATION
 """With anchors, what the dictionary of Barrena et al. is made of."""
 _RARE, _RARE_SHARE = 5, 2e-6
-"""A slip makes a rare word: one with fewer uses than this many, and this share of the dump's words."""
+"""A word is known, and so meant, if it has this many uses and this share of the dump's words."""
 _BEARERS = 12
 """Of a surname, so many are compared with a person's name that the dictionary lacks."""
 
@@ -82,6 +84,8 @@ class Variants:
 
 
 Lookup = Callable[[KnowledgeBase, Mentions, Mapping[str, str]], Variants]
+Forms = Sequence[tuple[int, str]]
+"""Names to look up, each after its `Origin`."""
 
 
 def known(kb: KnowledgeBase, keys: Keys) -> Mask:
@@ -170,38 +174,56 @@ def _as_lists_write(kb: KnowledgeBase, mentions: Mentions, missing: Indexes) -> 
     return entries
 
 
+@lru_cache(1 << 16)
+def _tidied(language: Language, name: str, keeps_possessive: bool) -> Forms:
+    forms = [] if keeps_possessive else [(Origin.TIDIED.value, form) for form in language.tidied(name)]
+    if " " in name and (bare := language.without_role(name)) != name:
+        forms += [(Origin.NO_ROLE.value, form) for form in (bare, *language.tidied(bare)[1:])]
+    return forms
+
+
+@lru_cache(1 << 16)
+def _expanded(language: Language, longer: str) -> Forms:
+    bare = language.core(longer)
+    return [(Origin.EXPANSION.value, form) for form in dict.fromkeys((longer, bare, *language.tidied(bare)))]
+
+
+@lru_cache(1 << 16)
+def _guessed(language: Language, name: str, is_person: bool) -> Forms:
+    """For a name that the dictionary lacks."""
+    bare = language.core(name)
+    forms = [(Origin.NUMBER.value, form) for form in language.inflections(name)]
+    # A namesake shares a person's first or last name, and so does every relative.
+    forms += [(Origin.PART.value, part) for part in language.parts(bare) if " " in part or not is_person]
+    shorter = language.first_and_last(bare) if is_person else language.reordered(bare)
+    return forms + [(Origin.TIDIED.value, form) for form in shorter]
+
+
 def every_form(kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str]) -> Variants:
     """The name as written, and beside it every other form that may lead to its entity."""
     missing = ~known(kb, mentions.keys) & mentions.proper
     entries: list[tuple[int, int, str]] = []
-    whole = owning_possessive(kb, mentions.names)
-    for index in np.flatnonzero(mentions.proper).tolist():
-        name, longer = mentions.names[index], mentions.expansions[index]
-        if name not in whole:
-            entries += [(index, Origin.TIDIED, form) for form in kb.language.tidied(name)]
-        if " " in name and (bare := kb.language.without_role(name)) != name:
-            entries += [(index, Origin.NO_ROLE, form) for form in (bare, *kb.language.tidied(bare)[1:])]
+    whole, language = owning_possessive(kb, mentions.names), kb.language
+    masks = (mentions.proper, missing, mentions.shapes.person, mentions.asked)
+    rows = zip(
+        mentions.names, mentions.expansions, mentions.qualified, *map(np.ndarray.tolist, masks), strict=True
+    )
+    for index, (name, longer, qualified, is_proper, is_missing, is_person, is_asked) in enumerate(rows):
+        forms = [*_tidied(language, name, name in whole)]
         if longer:
-            bare = kb.language.core(longer)
-            entries += [(index, Origin.EXPANSION, form) for form in (longer, bare, *kb.language.tidied(bare))]
-        if mentions.qualified[index]:
-            entries.append((index, Origin.QUALIFIED, mentions.qualified[index]))
-    for index in np.flatnonzero(missing).tolist():
-        name, is_person = mentions.names[index], mentions.shapes.person[index]
-        bare = kb.language.core(name)
-        entries.extend((index, Origin.NUMBER, form) for form in kb.language.inflections(name))
-        # A namesake shares a person's first or last name, and so does every relative.
-        entries += [
-            (index, Origin.PART, part) for part in kb.language.parts(bare) if " " in part or not is_person
-        ]
-        shorter = kb.language.first_and_last(bare) if is_person else kb.language.reordered(bare)
-        entries += [(index, Origin.TIDIED, form) for form in shorter]
-        if name in web and mentions.asked[index]:
-            entries.append((index, Origin.WEB, web[name]))
+            forms += _expanded(language, longer)
+        if qualified:
+            forms.append((Origin.QUALIFIED, qualified))
+        if is_missing:
+            forms += _guessed(language, name, is_person)
+            if is_asked and name in web:
+                forms.append((Origin.WEB, web[name]))
+        for origin, form in forms if is_proper else ():
+            entries.append((index, origin, form))
     is_answered = missing & (mentions.asked | (mentions.relation == Relation.SAME))
     if not is_answered.any():
         return as_written(kb, mentions, {}) + Variants.of(kb, entries)
     entries += _as_lists_write(kb, mentions, np.flatnonzero(is_answered))
-    has_rare_word = mentions.shapes.rarest_count < _RARE + _RARE_SHARE * kb.total_words
+    has_rare_word = mentions.shapes.rarest_count < rare_count(kb)
     misspelt = np.flatnonzero(is_answered & has_rare_word)
     return as_written(kb, mentions, {}) + Variants.of(kb, entries) + _respelled(kb, mentions, misspelt)

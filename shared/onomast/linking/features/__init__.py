@@ -1,12 +1,7 @@
 """The third stage: a column of numbers for each feature that a ranker names."""
 
-from collections.abc import Mapping, Sequence
-from typing import cast
-
 import numpy as np
-from msgspec import Struct
 
-from onomast.arrays import Indexes, Matrix, turned
 from onomast.kb.base import KnowledgeBase
 from onomast.linking.candidates.generation import Candidates
 from onomast.linking.features.context import CONTEXT, DOCUMENT, LEAD_NEAR
@@ -16,11 +11,12 @@ from onomast.linking.features.phrases import HINTS, TITLE_IN_DOCUMENT
 from onomast.linking.features.relatedness import RELATEDNESS
 from onomast.linking.features.shared_names import SHARED_NAMES
 from onomast.linking.features.spelling import LETTERS, SPELLING
-from onomast.linking.features.table import Column, Table
+from onomast.linking.features.table import Table
 from onomast.linking.features.topics import TOPIC
 from onomast.linking.features.types import TYPE_FIT
 from onomast.linking.features.walk import WALK
 from onomast.linking.topics import Topics
+from onomast.trees.columns import Columns
 
 VERSION = 1
 """Raise it when a feature's meaning changes. Adding a feature needs no new version."""
@@ -44,23 +40,10 @@ CATALOGUE = (
 )
 
 
-class Features(Struct, frozen=True):
+class Features(Columns, frozen=True):
+    """Its instances are the candidates."""
+
     candidates: Candidates
-    names: tuple[str, ...]
-    by_name: Matrix
-    """A row for each name, and a column for each candidate."""
-
-    def __getitem__(self, name: str) -> Column:
-        return cast(Column, self.by_name[self.names.index(name)])
-
-    def values(self, names: Sequence[str], rows: Indexes, more: Mapping[str, Column] = {}) -> Matrix:
-        """A row for each of those candidates, and a column for each name, which may be one of `more`."""
-        place = dict(zip(self.names, range(len(self.names)), strict=True)) | dict.fromkeys(more, 0)
-        values = turned(self.by_name, rows, np.array([place[name] for name in names], np.int64))
-        for index, name in enumerate(names):
-            if name in more:
-                values[:, index] = more[name][rows]
-        return values
 
 
 def table_of(kb: KnowledgeBase, candidates: Candidates, topics: Topics | None = None) -> Table:
@@ -74,4 +57,4 @@ def extract(
     by_name = np.empty((len(names), len(table)), np.float32)
     for place, name in enumerate(names):
         by_name[place] = table[name]
-    return Features(candidates, names, by_name)
+    return Features(names, by_name, candidates)

@@ -56,6 +56,14 @@ class Table:
     def __getitem__(self, feature: str) -> Column:
         return self.once(self._catalogue[feature])
 
+    def of_rows(self, rows: Indexes) -> "Table":
+        """With only some rows, which ascend and hold every NIL's."""
+        return Table(self.kb, self.rows.take(rows), self._catalogue, self.topics)
+
+    def forget(self) -> None:
+        """Let go of what has been computed."""
+        self._computed.clear()
+
     def once(self, compute: Callable[["Table"], _Value]) -> _Value:
         if compute not in self._computed:
             self._computed[compute] = compute(self)

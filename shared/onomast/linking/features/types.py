@@ -1,5 +1,7 @@
 """How a candidate's type fits what the mention's words and context suggest."""
 
+from typing import cast
+
 import numpy as np
 
 from onomast.kb.titles import qualifier_of
@@ -11,7 +13,9 @@ from onomast.linking.mentions.types import ByType, noun_uses
 from onomast.trees.boosted import chances_of
 
 _UNTYPED_FIT, _LEAST_FIT = 0.1, 0.003
-_OTHER_PLACE = np.array([{FineType.GPE: FineType.LOC, FineType.LOC: FineType.GPE}.get(x, x) for x in FineType])
+_OTHER_PLACE = np.array(
+    [{FineType.GPE: FineType.LOC, FineType.LOC: FineType.GPE}.get(x, x) for x in FineType]
+)
 _ALIKE = 0.1
 """A town and a valley are hard to tell apart, so each has this share of the other's chance."""
 
@@ -24,7 +28,10 @@ def likely_types(t: Table) -> ByType:
 def _fit(t: Table, likely: ByType) -> Column:
     """The chance of the row's type, or -1 if it has none."""
     kind = t.rows.fine_type
-    chance = likely[t.mention, kind] + _ALIKE * (_OTHER_PLACE[kind] != kind) * likely[t.mention, _OTHER_PLACE[kind]]
+    chance = (
+        likely[t.mention, kind]
+        + _ALIKE * (_OTHER_PLACE[kind] != kind) * likely[t.mention, _OTHER_PLACE[kind]]
+    )
     return np.where(kind == UNTYPED, -1, chance * np.where(kind == FineType.ORG, t.once(_team_fit), 1))
 
 
@@ -37,7 +44,8 @@ def _team_fit(t: Table) -> Column:
 def _terrain_fit(t: Table) -> Column:
     """The context's log-odds that a place is of the row's kind, a town or a river, and not of the other."""
     odds = t.mentions.context_types[:, FineType.LOC] - t.mentions.context_types[:, FineType.GPE]
-    return t.each(odds) * ((t.rows.fine_type == FineType.LOC) * 1 - (t.rows.fine_type == FineType.GPE))
+    sign = (t.rows.fine_type == FineType.LOC) * 1 - (t.rows.fine_type == FineType.GPE)
+    return cast(Column, t.each(odds) * sign)
 
 
 def _share_by_type(t: Table, weights: Column, likely: ByType) -> Column:

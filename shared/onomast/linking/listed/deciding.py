@@ -40,7 +40,7 @@ def settled(t: Table, features: Features, decision: Decision) -> Decision:
     if t.kb.own is None:
         return decision
     fit = _fits(t)
-    context = features[CONTEXT] if CONTEXT in features.names else t[CONTEXT]
+    context = features[CONTEXT] if CONTEXT in features.names else _contexts_beside_the_list(t)
     mentions, source = np.arange(len(t.mentions)), t.mention[decision.winner]
     rival = _without_the_list(t, decision)
     listed, equals = _best_listed(t, t.kb.own, decision.scores, fit, context)
@@ -66,6 +66,13 @@ def settled(t: Table, features: Features, decision: Decision) -> Decision:
         confidence=confidence[leader],
         reasons=decision.reasons | reasons,
     )
+
+
+def _contexts_beside_the_list(t: Table) -> Column:
+    """`CONTEXT` for the mentions that have a row of the list among their candidates."""
+    rows, context = np.flatnonzero(t.each(t.total(t.once(list_rows) >= 0) > 0) | t.is_nil), np.zeros(len(t))
+    context[rows] = t.of_rows(rows)[CONTEXT]
+    return context
 
 
 def _fits(t: Table) -> Column:

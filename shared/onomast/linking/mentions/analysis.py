@@ -20,11 +20,15 @@ PASSAGE_WORDS = 1500
 
 def previous(values: Array, first: int = 0) -> Array:
     """For each token, the value of the one before it."""
-    return np.concatenate([np.full(min(1, len(values)), first, values.dtype), values[:-1]])
+    shifted = np.empty_like(values)
+    shifted[:1], shifted[1:] = first, values[:-1]
+    return shifted
 
 
 def following(values: Array, last: int = 0) -> Array:
-    return np.concatenate([values[1:], np.full(min(1, len(values)), last, values.dtype)])
+    shifted = np.empty_like(values)
+    shifted[:-1], shifted[-1:] = values[1:], last
+    return shifted
 
 
 def _passages(bounds: Offsets) -> tuple[Offsets, Offsets]:

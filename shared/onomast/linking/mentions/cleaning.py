@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from itertools import compress, pairwise
+from string import ascii_lowercase, digits
 from typing import cast
 from unicodedata import normalize
 
@@ -41,12 +42,16 @@ _CUT_WORD = re.compile(r"([-‐\u00ad]) *\n *(?=([^\W\d_]+))")
 _LAST_WORD = re.compile(r"[^\W\d_]+$")
 _IN_LOWER_CASE = re.compile(r"(?:^| )[^\W\d_A-Z]")
 _LONGEST_WORD = 2000
-_MENDS: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], str]], ...] = (
-    (re.compile(r"([A-Z][a-z]{3,})\d{1,3}\b"), lambda word: word[1].ljust(len(word[0]))),
-    (re.compile(r"[A-Z](?: [a-z]){3,}\b"), lambda word: word[0].replace(" ", FILLER)),
-    (re.compile(r" l([cdlnrstvz][a-z]{2,})"), lambda word: f" I{word[1]}"),
+_SHAPES = bytes.maketrans(f"{ascii_lowercase}{digits}".encode(), b"a" * 26 + b"0" * 10)
+_MENDS: tuple[tuple[bytes, re.Pattern[str], Callable[[re.Match[str]], str]], ...] = (
+    (b"aaa0", re.compile(r"([A-Z][a-z]{3,})\d{1,3}\b"), lambda word: word[1].ljust(len(word[0]))),
+    (b" a a a", re.compile(r"[A-Z](?: [a-z]){3,}\b"), lambda word: word[0].replace(" ", FILLER)),
+    (b"", re.compile(r" l([cdlnrstvz][a-z]{2,})"), lambda word: f" I{word[1]}"),
 )
-"""Names as a scanned page spoils them: "Kenya12" with its footnote, "B e r l i n" and "lndia"."""
+"""Names as a scanned page spoils them: "Kenya12" with its footnote, "B e r l i n" and "lndia".
+
+Each comes after a shape that the text must have, which is much quicker to seek.
+"""
 
 
 def plain(written: str) -> str:
@@ -145,8 +150,9 @@ def prose(kb: KnowledgeBase, text: str) -> str:
 
 def _mended(kb: KnowledgeBase, text: str) -> str:
     """A word is mended only into a known name, and never from another."""
-    for pattern, mend in _MENDS:
-        if words := list(pattern.finditer(text)):
+    shapes = text.encode("ascii", "replace").translate(_SHAPES)
+    for shape, pattern, mend in _MENDS:
+        if shape in shapes and (words := list(pattern.finditer(text))):
             old, new = kb.name_keys([word[0] for word in words]), kb.name_keys(list(map(mend, words)))
             is_mended = kb.may_know(new) & ((old == new) | ~kb.may_know(old))
             parts, done = [], 0

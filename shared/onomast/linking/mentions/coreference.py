@@ -127,6 +127,8 @@ class Antecedents:
         self._places: dict[str, list[int]] = defaultdict(list)
         self._names: dict[int, Name] = {}
         self._defined: dict[str, int] = {}
+        self._settled: dict[Name, tuple[int, Relation]] = {}
+        """What `find` gives for a name wherever it stands."""
 
     def add(self, place: int, name: Name) -> None:
         self._names[place] = name
@@ -155,17 +157,20 @@ class Antecedents:
             return _NO_ANTECEDENT
         if len(words) == 1 and words[0] in self._defined:
             return self._defined[words[0]], Relation.DEFINED
-        fits = []
+        if name in self._settled:
+            return self._settled[name]
+        fits, sees_all = [], True
         for handle in {name.acronym or words[0], words[-1]}:
             if places := self._places.get(handle):
                 at = bisect_left(places, place + 1)
+                sees_all &= len(places) <= 2 * _LOOKED_AT
                 for other in places[max(0, at - 2 * _LOOKED_AT) : at + 2 * _LOOKED_AT]:
                     long = self._names[other]
                     if long is not name and (found := relation(name, long, self._language)):
                         # A surname stays with its first bearer, though relatives are named later.
                         far = other if found == Relation.SURNAME else abs(other - place)
                         fits.append((found, -name.sex * long.sex, other > place, far, other))
-        if not fits:
-            return _NO_ANTECEDENT
-        best = min(fits)
-        return best[-1], best[0]
+        best = (min(fits)[-1], min(fits)[0]) if fits else _NO_ANTECEDENT
+        if sees_all and len(fits) < 2:
+            self._settled[name] = best
+        return best

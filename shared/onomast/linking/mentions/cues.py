@@ -76,12 +76,14 @@ def addressed_sexes(text: Analysis, spans: Spans, cues: Flags, cores: Sequence[s
 
 def occupations(text: Analysis, spans: Spans) -> TermIds:
     """By span: the term of "dentist" in "Quill, our old dentist" or "Quill is a dentist". Else -1."""
+    terms = np.full(len(spans.last), -1, np.int32)
+    if not (text.classes & OCCUPATION).any():
+        return terms
     at = spans.last + np.arange(_DESCRIPTION_WORDS + 2)[:, None]
     at = np.where(at < text.bounds[spans.document + 1], at, -1)
     classes, gaps = (pick(values, at.ravel()).reshape(at.shape) for values in (text.classes, text.tokens.gap))
     in_apposition = (gaps[0] == COMMA | SPACE) & (classes[0] & DETERMINER > 0)
     is_said_to_be = (gaps[0] == SPACE) & (classes[0] & COPULA > 0) & (classes[1] & DETERMINER > 0)
-    terms = np.full(len(spans.last), -1, np.int32)
     for span in np.flatnonzero(in_apposition | is_said_to_be).tolist():
         for step in range(1 + is_said_to_be[span], len(at)):
             if gaps[step, span] not in (SPACE, HYPHEN) or classes[step, span] & STOPWORD:

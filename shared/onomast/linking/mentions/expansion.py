@@ -160,8 +160,14 @@ class _Names:
         cores = cores_of(kb, list(number))
         name = np.array([number[name] for name in spans.names], np.int64)
         self._cores = [cores[index] for index in name.tolist()]
-        types, by_given_name = typer.of_names(kb, cores) if typer else (None, None)
-        self._shapes, self._keys = shapes_of(kb, cores, typer, types).take(name), kb.name_keys(list(number))[name]
+        types, by_given_name = (
+            np.zeros((len(cores), len(FineType)), np.float32),
+            np.zeros(len(cores), np.int8),
+        )
+        if typer:
+            types, by_given_name = typer.of_names(kb, cores)
+        self._shapes, self._name_types = shapes_of(kb, cores, typer, types).take(name), types[name]
+        self._keys = kb.name_keys(list(number))[name]
         self._proper = np.append(found.proper, np.ones(len(name) - count, bool))
         passages, first_passages = text.passages, text.first_passages
         passage = np.searchsorted(passages, spans.first, "right") - 1
@@ -172,13 +178,11 @@ class _Names:
         self._cues, self._qualified = cues_of(text, spans), qualified_names(kb, text, found, spans)
         self._occupation = np.maximum(occupations(text, spans), -1)
         self._sex = addressed_sexes(text, spans, self._cues, self._cores)
-        self._name_types = self._context_types = np.zeros((len(name), len(FineType)), np.float32)
-        sexes, self._sport = self._sex, np.zeros(len(name), np.float32)
+        self._context_types, self._sport = np.zeros_like(self._name_types), np.zeros(len(name), np.float32)
         if typer:
-            self._name_types = types[name]
             cues = context_cues(text, typer.leanings, spans.document, spans.first, spans.last)
             self._context_types, self._sport = typer.of_contexts(cues)
-            sexes = np.where(sexes, sexes, by_given_name[name] * self._shapes.person)
+        sexes = np.where(self._sex, self._sex, by_given_name[name] * self._shapes.person)
         self._head, self._relation, self._enclosed = self._chains(sexes)
 
     def _chains(self, sexes: Sexes) -> tuple[Indexes, Array, Mask]:
@@ -213,10 +217,7 @@ class _Names:
             self._cues & DATELINE,
         )
         clear = pooling.clear_types(self._context_types, self._shapes.word_count == 1)
-        traits = (
-            pooling.inherited(name, trait)
-            for trait in (self._head * is_firm + is_firm, regions, self._sex, clear)
-        )
+        traits = pooling.inherited(name, self._head * is_firm + is_firm, regions, self._sex, clear)
         hints = pooling.hints_before(self._kb, self._text, self._spans.first, self._keys, name)
         return pooling.mixed(name, *traits, hints)
 
@@ -278,7 +279,7 @@ class _Names:
             context_types=evidence[kept, :-1],
             sport=evidence[kept, -1],
             sex=self._sex[kept],
-            occupation=pooling.inherited(chosen, self._occupation + 1)[kept] - 1,
+            occupation=pooling.inherited(chosen, self._occupation + 1)[0][kept] - 1,
         )
         return mentions, of_asked[slot]
 

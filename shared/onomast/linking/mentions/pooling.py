@@ -31,19 +31,24 @@ def representatives(groups: Keys, preferred: Counts | None = None) -> Indexes:
     order = np.argsort(groups, kind="stable") if preferred is None else np.lexsort((-preferred, groups))
     starts = run_starts(groups[order])
     chosen = np.empty(len(order), np.int64)
-    chosen[order] = np.repeat(order[starts], np.diff(starts, append=len(order)))
+    chosen[order] = order[starts].repeat(np.concatenate([starts[1:], [len(order)]]) - starts)
     return chosen
 
 
-def inherited(groups: Keys, trait: Array) -> Array:
-    """A span whose trait is 0 takes that of its group's latest span with one, or else of the first."""
-    if not trait.any():
-        return trait
-    order = np.argsort(groups, kind="stable")
-    latest = order[np.maximum.accumulate(np.where(trait[order] != 0, np.arange(len(order)), 0))]
-    taken = np.empty_like(trait)
-    taken[order] = np.where(groups[latest] == groups[order], trait[latest], 0)
-    return np.where(taken != 0, taken, trait[representatives(groups, (trait != 0) * 1)])
+def inherited(groups: Keys, *traits: Array) -> list[Array]:
+    """Each trait, where a span with 0 takes that of its group's latest span with one, or else the first."""
+    if not any(trait.any() for trait in traits):
+        return list(traits)
+    order, filled = np.argsort(groups, kind="stable"), []
+    ordered, places = groups[order], np.arange(len(order))
+    for trait in traits:
+        values, is_set = trait[order], trait[order] != 0
+        latest = np.maximum.accumulate(np.where(is_set, places, 0))
+        coming = np.minimum.accumulate(np.where(is_set, places, len(order) - 1)[::-1])[::-1]
+        source = np.where(is_set[latest] & (ordered[latest] == ordered), latest, coming)
+        filled.append(np.empty_like(trait))
+        filled[-1][order] = np.where(ordered[source] == ordered, values[source], 0)
+    return filled
 
 
 def clear_types(context: ByType, one_word: Mask) -> Array:
@@ -54,8 +59,9 @@ def clear_types(context: ByType, one_word: Mask) -> Array:
 
 def pooled_types(context: ByType, chosen: Indexes) -> tuple[ByType, Counts]:
     """By span: its group's evidence and size. Contexts are alike, so n of them count as the root of n."""
-    sums, sizes = np.zeros_like(context), np.bincount(chosen, minlength=len(chosen))[chosen]
-    np.add.at(sums, chosen, context)
+    sums, sizes = np.zeros(context.shape, np.float32), np.bincount(chosen, minlength=len(chosen))[chosen]
+    cells = chosen[:, None] * context.shape[1] + np.arange(context.shape[1])
+    np.add.at(sums.ravel(), cells.ravel(), context.ravel())
     return sums[chosen] / np.sqrt(sizes, dtype=np.float32)[:, None], sizes
 
 

@@ -16,6 +16,7 @@ from onomast.text.tokens import tokenize
 _FAMOUS_SHARE = 6e-6
 """Of all the dump's links."""
 _UNLIKELY, _LIKELY = 0.15, 0.7
+"""The typer's chances of a person at which it overrules the shape of a name."""
 
 
 class Shapes(Struct, frozen=True):
@@ -77,9 +78,8 @@ def shapes_of(
     has_head = _least(Rows(ptr, classes & HEAD == 0), 1) == 0
 
     found = kb.senses(kb.name_keys(names), 2)
-    senses, kinds = found.rows, kb.types(found.rows.data["entity"])
-    if typer:
-        kinds = coarse(entity_types(kb, typer, senses.data["entity"])[0])
+    senses, entities = found.rows, found.rows.data["entity"]
+    kinds = coarse(entity_types(kb, typer, entities)[0]) if typer else kb.types(entities)
     kind = pick(kinds, np.where(senses.lengths > 0, senses.ptr[:-1], -1), UNTYPED)
     links = np.bincount(senses.owners, senses.data["links"] * (kinds != PERSON), len(names))
     famous = (links >= max(5, _FAMOUS_SHARE * kb.total_links)) & (2 * links > found.links)
@@ -87,7 +87,7 @@ def shapes_of(
     looks_human = np.where(
         has_head, (given > 0.8) & (lengths == 2), (given > 0.4) | (capitalised > 0.8) & unheard_of
     )
-    if types is not None:
+    if typer and types is not None:
         looks_human = chances(types)[:, PERSON] > np.where(looks_human, _UNLIKELY, _LIKELY)
     # "Ann Quill Foundation" may well redirect to her.
     is_person = (kind == PERSON) & ~(has_head & (lengths > 2))

@@ -192,7 +192,7 @@ class Typer(Struct, frozen=True):
         return self.prior + self.by_name.log_odds(of_type), sexes.astype(np.int8)
 
     def of_contexts(self, cues: Cues) -> tuple[ByType, Scores]:
-        """What each context adds to the log-odds of each type, and to those that an organisation is a team."""
+        """What each context adds to the log-odds of each type, and of an organisation's being a team."""
         sport = np.diff(self.sport.log_odds(cues))[:, 0] if self.sport else np.zeros(len(cues), np.float32)
         return self.by_context.log_odds(cues), sport
 

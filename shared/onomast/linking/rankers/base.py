@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from onomast.arrays import Indexes
 from onomast.linking.candidates.generation import Limits
 from onomast.linking.candidates.variants import Lookup
-from onomast.linking.features import Features
+from onomast.linking.features import CATALOGUE, Features
 from onomast.linking.features.table import ByMention, Column, Table
 from onomast.linking.mentions.expansion import Expansion
 from onomast.linking.model import Model
@@ -24,8 +24,8 @@ class Decision:
     confidence: ByMention
     reasons: dict[int, str] = field(default_factory=dict)
     """For mentions that a rule decided, and not the scores."""
-    evidence: dict[str, Column] = field(default_factory=dict)
-    """Further features by row, for explanations."""
+    evidence: Callable[[int], dict[str, float]] = lambda row: {}
+    """A row's further features, for explanations."""
 
     @classmethod
     def by_scores(cls, table: Table, scores: Column) -> "Decision":
@@ -52,6 +52,15 @@ class Ranker:
     limits: Limits = PAPER_LIMITS
     expansion: Expansion = Expansion()  # noqa: RUF009 (it is frozen)
     reference_only: bool = False
+    sieve: str = ""
+    """The one forest that sees every candidate, if its decision rule makes the others' features itself."""
+
+    def extracted(self, model: Model | None) -> tuple[str, ...]:
+        """The features that the third stage makes for every candidate."""
+        if model is None:
+            return self.features
+        names = model.trees[self.sieve].features if self.sieve else model.features
+        return tuple(name for name in CATALOGUE if name in names)
 
     def fitted(
         self, batches: Sequence[Batch], workers: int, seed: int = 0, earlier: Model | None = None

@@ -29,7 +29,7 @@ def above(t: Table, scores: Column, threshold: float) -> Decision:
 def _decide(t: Table, features: Features, model: Model | None) -> Decision:
     assert model is not None
     forest, rows, scores = model.trees["bagged"], np.flatnonzero(t.each(t.mentions.asked)), np.zeros(len(t))
-    scores[rows] = forest.predict(features.values(forest.features, rows))
+    scores[rows] = forest.scores(features, rows)
     return above(t, scores, model.constants["threshold"])
 
 

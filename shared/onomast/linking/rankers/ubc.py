@@ -33,7 +33,7 @@ def _classified(t: Table, features: Features, model: Model | None) -> Decision:
     assert model is not None
     forest, scores = model.trees["instances"], np.zeros(len(t))
     rows = np.flatnonzero(t.each(t.mentions.asked))
-    scores[rows] = forest.predict(features.values(forest.features, rows))
+    scores[rows] = forest.scores(features, rows)
     return Decision.by_scores(t, scores)
 
 

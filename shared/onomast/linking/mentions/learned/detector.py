@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from msgspec import Struct
 
-from onomast.arrays import Indexes, Mask, Matrix, Scores
+from onomast.arrays import Indexes, Mask, Scores
 from onomast.errors import InputError, quoted
 from onomast.kb.base import KnowledgeBase
 from onomast.kernels import kernel
@@ -19,9 +19,13 @@ from onomast.linking.mentions.shapes import owning_possessive
 from onomast.text.tokens import APOSTROPHE
 from onomast.trees.boosted import Boosted
 
-LEAST_CHANCE = 0.25
-LEAST_IF_UNKNOWN = 0.38
-"""A doubtful span that the dictionary lacks is mostly a heading or a label, and has no link to lose."""
+LEAST_CHANCE = 0.2
+"""That a span is a name, with just those ends."""
+LEAST_IF_UNKNOWN = 0.42
+"""That its first or last word is in some name. A doubtful span that the dictionary lacks is mostly a heading
+or a label, and has no link to lose."""
+_UNIT = 1_000_000
+"""Chances are added as whole numbers of this part, so that no sum depends on a batch's other documents."""
 _HOPELESS = 0.04
 TOKENS_AT_ONCE = 100_000
 
@@ -63,12 +67,19 @@ class LearnedDetector(Struct, frozen=True):
     def _likely(self, kb: KnowledgeBase, text: Analysis) -> tuple[Indexes, Indexes, Scores]:
         """The first token, the last and the chance of each span that may be a name."""
         features = SpanFeatures(kb, text, self.titles)
-        parts = (self.own_columns(features.names, values) for values in features.values())
-        chances = np.concatenate([self.trees.predict(values, _HOPELESS) for values in parts])
+        if unknown := sorted(set(self.trees.features) - set(features.names)):
+            raise InputError(
+                f"The detector needs the feature {quoted(unknown[0])}, which is not here. Train it again."
+            )
+        parts = [self.trees.scores(x, np.arange(x.by_name.shape[1]), _HOPELESS) for x in features.parts()]
+        chances = np.concatenate(parts)
         first, last = features.spans.first, features.spans.last
         whole = _with_own_possessive(kb, text, features.spans)
         chances[whole] = np.maximum(chances[whole], chances[whole - 1])
-        likely = chances > np.where(features.spans.senses.count, LEAST_CHANCE, LEAST_IF_UNKNOWN)
+        edges = (np.bincount(edge, np.round(chances * _UNIT), len(text.tokens) + 1) for edge in (first, last))
+        in_a_name = np.cumsum(next(edges) - next(edges)) / _UNIT  # By token.
+        is_covered = np.maximum(in_a_name[first], in_a_name[last - 1]) > LEAST_IF_UNKNOWN
+        likely = (chances > LEAST_CHANCE) & (is_covered | (features.spans.senses.count > 0))
         return first[likely], last[likely], chances[likely]
 
     def _in_parts(self, kb: KnowledgeBase, text: Analysis) -> Iterator[tuple[Indexes, Indexes, Scores]]:
@@ -88,19 +99,8 @@ class LearnedDetector(Struct, frozen=True):
         else:
             first, last, chances = map(np.concatenate, zip(*self._in_parts(kb, text), strict=True))
         chosen = np.zeros(len(first), bool)
-        # Whole numbers add up exactly, so that a choice cannot depend on the batch's other documents.
-        gain = np.round((chances - LEAST_CHANCE) * (last - first) ** 0.8 * 1e6) + 1
+        gain = np.round((chances - LEAST_CHANCE) * (last - first) ** 0.8 * _UNIT) + 1
         _choose(np.searchsorted(first, last), gain, chosen)
         return Detected(
             first[chosen], last[chosen], np.ones(chosen.sum(), bool), chances[chosen].astype(np.float32)
         )
-
-    def own_columns(self, names: tuple[str, ...], values: Matrix) -> Matrix:
-        """Those that the trees read. An earlier release's trees read fewer."""
-        if names == self.trees.features:
-            return values
-        if unknown := sorted(set(self.trees.features) - set(names)):
-            raise InputError(
-                f"The detector needs the feature {quoted(unknown[0])}, which is not here. Train it again."
-            )
-        return values[:, [names.index(name) for name in self.trees.features]]

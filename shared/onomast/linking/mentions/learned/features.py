@@ -1,11 +1,11 @@
 """What the detector knows of a span. Nothing here is of one language, though its word lists count."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple, cast
 
 import numpy as np
 
-from onomast.arrays import Counts, Indexes, Mask, Matrix, Scores, first_match, numbered, pick, turned
+from onomast.arrays import Counts, Indexes, Mask, Matrix, Scores, first_match, numbered, pick
 from onomast.kb import layout
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.types import PERSON
@@ -40,6 +40,7 @@ from onomast.text.tokens import (
     SPACE,
     STOP,
 )
+from onomast.trees.columns import Columns
 
 PLACES = ("before", "first", "last", "after")
 """The tokens whose features a span has."""
@@ -120,29 +121,30 @@ class SpanFeatures:
         first, last = self.spans.first, self.spans.last
         document = np.searchsorted(text.bounds, first, "right") - 1
         self._start, self._end = text.bounds[document], text.bounds[document + 1]
-        places = np.stack(
-            [
-                np.where(first > self._start, first - 1, -1),
-                first,
-                last - 1,
-                np.where(last < self._end, last, -1),
-            ],
-            axis=1,
-        )
-        needed = np.zeros(len(shape) + 1, bool)
-        needed[places] = True
-        self._places = np.where(places < 0, -1, np.cumsum(needed)[places] - 1)
-        of_tokens, of_spans = self._of_tokens(np.flatnonzero(needed[:-1])), self._of_spans()
-        self.names = (*(f"{place}.{name}" for place in PLACES for name in of_tokens), *of_spans)
-        self._tokens = np.vstack([_stacked(of_tokens), np.full(len(of_tokens), -1, np.float32)])
-        self._spans = _stacked(of_spans)
+        before, after = np.where(first > self._start, first - 1, -1), np.where(last < self._end, last, -1)
+        places, needed = np.array([before, first, last - 1, after]), np.zeros(len(shape) + 1, bool)
+        needed[places] = needed[-1] = True
+        # The last one stands for no token.
+        tokens, self._places = np.flatnonzero(needed), needed.cumsum()[places] - 1
+        tokens[-1] = len(shape) - 1
+        of_tokens, of_spans = self._of_tokens(tokens[tokens >= 0]), self._of_spans()
+        self.names = (*(f"{place}.{name}" for name in of_tokens for place in PLACES), *of_spans)
+        self._tokens, self._spans = (np.array(list(x.values()), np.float32) for x in (of_tokens, of_spans))
+        self._tokens[:, -1:] = -1
 
-    def values(self) -> Iterator[Matrix]:
-        """A row for each span and a column for each of `names`, in parts."""
+    def parts(self) -> Iterator[Columns]:
+        """Its instances are the spans."""
         for start in range(0, max(len(self.spans), 1), _ROWS_AT_ONCE):
-            part = slice(start, start + _ROWS_AT_ONCE)
-            around = self._tokens[self._places[part]].reshape(-1, len(PLACES) * self._tokens.shape[1])
-            yield np.hstack([around, self._spans[part]])
+            places, of_spans = (x[:, start : start + _ROWS_AT_ONCE] for x in (self._places, self._spans))
+            by_name = np.empty((len(self.names), places.shape[1]), np.float32)
+            around: Matrix = by_name[: -len(of_spans)].reshape(len(self._tokens), *places.shape)
+            np.take(self._tokens, places, 1, out=around, mode="clip")
+            by_name[-len(of_spans) :] = of_spans
+            yield Columns(self.names, by_name)
+
+    def values(self) -> Matrix:
+        """A row for each span and a column for each of `names`."""
+        return np.concatenate([part.by_name.T for part in self.parts()])
 
     def _of_tokens(self, at: Indexes) -> dict[str, Scores]:
         text, words = self._text, self._text.words
@@ -189,8 +191,14 @@ class SpanFeatures:
         text, first, last = self._text, self.spans.first, self.spans.last
         shape, gap, capital = text.tokens.shape, text.tokens.gap, self._capital
 
+        # Only the tokens inside some span are summed, which are a fifth of all.
+        is_inside = np.bincount(first, minlength=len(shape) + 1) - np.bincount(last, minlength=len(shape) + 1)
+        inside = np.flatnonzero(is_inside.cumsum())
+        lows = np.searchsorted(inside, first)
+        highs = lows + last - first
+
         def total(values: Counts, start: int = 0) -> Counts:
-            return total_of(values, first + start, last)
+            return total_of(values[inside], lows + start, highs)
 
         def is_capital(tokens: Indexes) -> Mask:
             return pick(
@@ -299,8 +307,3 @@ class SpanFeatures:
             "last_word_alone": self._elsewhere(lone, last - 1),
             "last_word_ends_a_name": self._elsewhere(ends_a_name, last - 1),
         }
-
-
-def _stacked(columns: Mapping[str, Scores]) -> Matrix:
-    by_column = np.array(list(columns.values()), np.float32)
-    return turned(by_column, np.arange(by_column.shape[1]), np.arange(len(by_column)))

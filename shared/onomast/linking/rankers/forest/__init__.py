@@ -31,18 +31,26 @@ _AMONG_RIVALS = (
 )  # fmt: skip
 """These tell a name's candidates apart. The NIL decision, which sees only the best one, does without them."""
 
+_COSTLY = (
+    "same_letters", "contained", "common_prefix", "name_words_missed", "title_words_missed", "bigram_dice",
+    "context_size", "passage_cosine", "passage_cosine_lead", "window_cosine", "window_cosine_lead",
+    "hint_evidence",
+)  # fmt: skip
+"""These read titles or long rows of terms. The first pass, which sees every candidate, does without them."""
+
 _LOCAL = (*_OF_NAME, *_OF_CANDIDATE, *_AMONG_RIVALS)
+_CHEAP = tuple(name for name in _LOCAL if name not in _COSTLY)
 _TRAITS = (*MARGINS, *_OF_NAME, *_OF_CANDIDATE, "neighbours", *OTHER_NAMES)
 
 RANKERS = (
     Ranker(
         "forest",
         variants.every_form,
-        _LOCAL,
+        _CHEAP,
         decide,
         fit,
         {
-            "first": _LOCAL,
+            "first": _CHEAP,
             "second": (*_LOCAL, *SECOND_PASS),
             "nil": _TRAITS,
             "calibrator": (*_TRAITS, *VERDICT),
@@ -50,5 +58,6 @@ RANKERS = (
         own_features=frozenset({*SECOND_PASS, *MARGINS, *VERDICT}),
         limits=Limits(query=12, context=4, other_form=3, guesses=True, famous=6),
         expansion=Expansion(context=True, pooling=True),
+        sieve="first",
     ),
 )

@@ -6,14 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from onomast.arrays import Indexes, Mask, Scores
-from onomast.linking.features import table_of
 from onomast.linking.rankers.fitting import Batch, Fit, Fitter
 from onomast.linking.rankers.forest.passes import DOUBT, Evidence, leaders
 from onomast.trees.bagging import Sample
 from onomast.trees.boosting import Boosting, Halves
 
-FIRST = Boosting(trees=40, depth=6, rate=0.2)
-SECOND = Boosting(trees=130, depth=7, rate=0.08, features=0.2, shrinkage=20)
+FIRST = Boosting(trees=48, depth=6, rate=0.2)
+SECOND = Boosting(trees=110, depth=7, rate=0.095, features=0.2, shrinkage=20)
 JUDGE = Boosting(trees=70, depth=6, rate=0.12)
 CALIBRATOR = Boosting(trees=25, depth=4, rate=0.2, features=0.5)
 _MOST_DOUBT, _ENOUGH_QUERIES = 0.7, 6000
@@ -37,41 +36,38 @@ def _learnable(batch: Batch) -> Mask:
 
 def fit(f: Fitter) -> Fit:
     first = f.boost("first", FIRST, [f.rows("first", b, _learnable(b)) for b in f.batches])
-    seen = []
+    seen, names = [], sorted({name for some in f.features.values() for name in some})
     for b in f.batches:
-        # A table of its own lets go of the link graph afterwards.
-        table, early = (
-            table_of(b.table.kb, b.features.candidates),
-            f.scores("first", first, b, ~b.table.is_nil),
-        )
-        seen.append((b, Evidence(table, b.features, early, f.features["second"])))
+        evidence = Evidence(b.table, b.features, f.scores("first", first, b, ~b.table.is_nil), names)
+        evidence.table.forget()
+        seen.append((replace(b, table=evidence.table, right=b.right[evidence.rows]), evidence))
 
     def sample(
         name: str, b: Batch, evidence: Evidence, shown: Indexes, judged: Indexes, kept: Mask
     ) -> Sample:
-        return f.sample(b, judged[kept], evidence.values(f.features[name], shown[kept]))
+        return f.sample(b, judged[kept], evidence.columns.values(f.features[name], shown[kept]))
 
     def unseen(name: str, halves: Halves, b: Batch, evidence: Evidence, rows: Indexes) -> Scores:
-        return halves.out_of_bag(evidence.values(f.features[name], rows), b.group[b.table.mention[rows]])
+        return halves.out_of_bag(
+            evidence.columns.values(f.features[name], rows), b.group[b.table.mention[rows]]
+        )
 
     parts = [sample("second", b, e, e.finalists, e.finalists, _learnable(b)[e.finalists]) for b, e in seen]
     second = f.boost("second", SECOND, parts)
     doubt = _doubt(f.batches)
-    scored = [
-        (b, e, *e.add_scores(b.table, unseen("second", second, b, e, e.finalists), doubt)) for b, e in seen
-    ]
+    scored = [(b, e, *e.add_scores(unseen("second", second, b, e, e.finalists), doubt)) for b, e in seen]
     parts = [sample("nil", b, e, best, b.table.nil_rows, b.table.mentions.asked) for b, e, _, best in scored]
     judge = f.boost("nil", JUDGE, parts)
     parts, winners = [], []
     for b, e, scores, best in scored:
-        winner = e.add_nil_scores(b.table, scores, best, unseen("nil", judge, b, e, best))
-        winners.append(winner[leaders(b.table, scores, winner)])
+        winner = e.add_nil_scores(scores, best, unseen("nil", judge, b, e, best))
+        winners.append(e.rows[winner[leaders(b.table, scores, winner)]])
         part = sample("calibrator", b, e, best, winner, b.table.mentions.asked)
         is_unknown = b.right[b.table.nil_rows][b.table.mentions.asked] & (not b.is_users)
         parts.append(replace(part, weights=part.weights * np.where(is_unknown, _UNKNOWN_WEIGHT, 1)))
     calibrator = f.boost("calibrator", CALIBRATOR, parts)
     forests = {
-        "first": first.half,
+        "first": first.forest,
         "second": second.forest,
         "nil": judge.forest,
         "calibrator": calibrator.forest,

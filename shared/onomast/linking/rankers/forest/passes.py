@@ -4,15 +4,16 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from onomast.arrays import Indexes, Matrix
+from onomast.arrays import Indexes, Mask
 from onomast.kb.types import PERSON
 from onomast.linking.features import Features
 from onomast.linking.features.coherence import SECOND_PASS, SecondPass
 from onomast.linking.features.table import ByMention, Column, Table
 from onomast.linking.features.walk import ranked
 from onomast.linking.mentions.coreference import Relation
+from onomast.trees.columns import Columns
 
-FINALISTS = 4
+FINALISTS = 5
 _HOPELESS = 0.01
 """A first-pass score under which a candidate is no finalist, unless it is the best."""
 _UNDECIDED = 0.2
@@ -23,35 +24,59 @@ MARGINS = ("best_score", "second_score", "total_score")
 DOUBT = "doubt"
 """The name of a model's constant."""
 VERDICT = ("nil_score", "linked")
+_FROM_SCORES = frozenset(MARGINS + VERDICT)
 
 
-def finalists(t: Table, scores: Column) -> Indexes:
-    rows = np.flatnonzero(t.each(ranked(t)) & ~t.is_nil)
-    rows = rows[np.lexsort((-scores[rows], t.mention[rows]))]
+def finalists(t: Table, scores: Column) -> Mask:
+    """Each mention's best few entities."""
+    scores = np.where(t.is_nil, -1, scores)
+    rows = np.flatnonzero(scores >= t.each(np.clip(t.most(scores), 0, _HOPELESS)))
+    rows = rows[np.argsort(t.mention[rows] - scores[rows] / 2, kind="stable")]
     place = np.arange(len(rows)) - np.searchsorted(t.mention[rows], t.mention[rows])
-    return np.sort(rows[(place == 0) | ((place < FINALISTS) & (scores[rows] >= _HOPELESS))])
+    chosen = np.zeros(len(t), bool)
+    chosen[rows[place < FINALISTS]] = True
+    return chosen
 
 
 class Evidence:
-    """A batch's features: the third stage's, and those that follow from the forests' scores, step by step."""
+    """All that the later forests are shown of the first pass's finalists.
+
+    Features that the first pass can do without are made here, for a quarter of the candidates.
+    """
 
     def __init__(self, t: Table, features: Features, first_scores: Column, names: Sequence[str]) -> None:
-        """`names` holds all the second pass's features that will be asked for."""
-        self._features, self.finalists = features, finalists(t, first_scores)
-        second = SecondPass(t, first_scores, self.finalists)
-        self.columns: dict[str, Column] = {
-            name: SECOND_PASS[name](second).astype(np.float32) for name in SECOND_PASS if name in names
-        }
+        """`names` holds every feature that will be asked for."""
+        self.rows = np.flatnonzero(finalists(t, first_scores) | t.is_nil)
+        self.table = t = t.of_rows(self.rows)
+        """It has the `rows` of the whole table. All other rows here are its own."""
+        self.finalists = np.flatnonzero(t.each(ranked(t)) & ~t.is_nil)
+        """Those of the mentions that need an answer."""
+        made = set(features.names)
+        later = tuple(name for name in dict.fromkeys(names) if name not in made)
+        by_name = np.zeros((len(features.names) + len(later), len(t)), np.float32)
+        self.columns = Columns(features.names + later, by_name)
+        features.by_name.take(self.rows, 1, out=by_name[: len(features.names)], mode="clip")
+        second = SecondPass(t, first_scores[self.rows], self.finalists)
+        for place, name in enumerate(later, len(features.names)):
+            if name not in _FROM_SCORES:
+                by_name[place] = SECOND_PASS[name](second) if name in SECOND_PASS else t[name]
 
-    def values(self, names: Sequence[str], rows: Indexes) -> Matrix:
-        return self._features.values(names, rows, self.columns)
+    def of_row(self, row: int) -> dict[str, float]:
+        """By feature, for a row of the whole table. Nothing if it is no finalist."""
+        return self.columns.of_row(int(np.searchsorted(self.rows, row))) if row in self.rows else {}
 
-    def add_scores(self, t: Table, of_finalists: Column, doubt: float) -> tuple[Column, Indexes]:
+    def add(self, names: Sequence[str], *values: Column) -> None:
+        for name, column in zip(names, values, strict=True):
+            if name in self.columns.names:
+                self.columns[name][:] = column
+
+    def add_scores(self, of_finalists: Column, doubt: float) -> tuple[Column, Indexes]:
         """Returns the scores by row, and each mention's best entity's row, or NIL's if it has none.
 
         The share `doubt` of a mention's scores is dealt out again by the name's links, unless a longer name
         points elsewhere.
         """
+        t = self.table
         scores = np.zeros(len(t))
         scores[self.finalists] = of_finalists
         total = t.each(t.total(scores))
@@ -59,14 +84,15 @@ class Evidence:
             prior = t.rows.prior * t["as_written"] * (t.rows.expansion_prior >= t["expansion_rival"])
             scores += doubt * (total * prior - scores * t.each(t.total(prior)))
         scores /= np.maximum(total, 1)
-        self.columns |= zip(MARGINS, (scores, t.rival(scores), total), strict=True)
+        self.add(MARGINS, scores, t.rival(scores), total)
         return scores, t.best(np.where(t.is_nil, -1, scores))
 
-    def add_nil_scores(self, t: Table, scores: Column, best: Indexes, nil_scores: ByMention) -> Indexes:
+    def add_nil_scores(self, scores: Column, best: Indexes, nil_scores: ByMention) -> Indexes:
         """Returns each mention's winner. NIL has its own score, as not all that candidates leave is its."""
-        scores[t.nil_rows] = np.clip(nil_scores, _UNDECIDED, 1)
-        linked = ~t.is_nil[best] & (scores[best] > np.maximum(nil_scores, _UNDECIDED))
-        self.columns |= zip(VERDICT, (t.each(nil_scores), t.each(linked)), strict=True)
+        t, least = self.table, np.maximum(nil_scores, _UNDECIDED)
+        scores[t.nil_rows] = np.minimum(least, 1)
+        linked = ~t.is_nil[best] & (scores[best] > least)
+        self.add(VERDICT, t.each(nil_scores), t.each(linked))
         return np.where(linked, best, t.nil_rows)
 
 
