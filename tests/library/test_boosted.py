@@ -6,6 +6,7 @@ from sklearn.metrics import log_loss
 
 from onomast.trees.bagging import Sample
 from onomast.trees.boosting import Boosting, fit_boosted
+from onomast.trees.columns import Columns
 
 RECIPE = Boosting(trees=60, depth=4, rate=0.2, features=0.5)
 
@@ -50,3 +51,28 @@ def replace_values(sample, columns):
 def test_a_sample_with_nothing_to_tell_apart_gives_sound_trees(labels):
     values, groups = np.ones((len(labels), 1), np.float32), np.zeros(len(labels), np.int64)
     assert fit_boosted(Sample.of(values, np.array(labels, bool), groups, 1), ("a",), RECIPE).is_sound()
+
+
+def walked(trees, values):
+    odds = trees.bias
+    for feature, threshold, leaves in zip(trees.feature, trees.threshold, trees.leaves, strict=True):
+        node = 0
+        while node < len(feature):
+            node = 2 * node + 1 + (values[feature[node]] > threshold[node])
+        odds += float(leaves[node - len(feature)])
+    return odds
+
+
+@pytest.mark.parametrize("depth", [1, 4, 5, 7])
+def test_rows_reach_the_leaves_of_a_plain_walk_whatever_the_order_of_the_columns(depth):
+    seen = sample(2000, depth)
+    trees, rows = fit_boosted(seen, tuple("abcd"), Boosting(9, depth, 0.5, 1)), np.arange(900, 0, -3)
+    columns = Columns(tuple("dxcba"), seen.values.T[[3, 0, 2, 1, 0]])
+    assert trees.log_odds_of(columns, rows) == pytest.approx([walked(trees, seen.values[x]) for x in rows])
+
+
+def test_only_rows_that_fall_under_the_hopeless_chance_meet_fewer_trees():
+    seen = sample(2000, 0)
+    trees, rows = fit_boosted(seen, tuple("abcd"), RECIPE), np.arange(2000)
+    whole, cut = (trees.scores(Columns(tuple("abcd"), seen.values.T), rows, least) for least in (0, 0.45))
+    assert (cut != whole).any() and (cut[cut != whole] < 0.45).all()

@@ -4,19 +4,21 @@ import os
 import shutil
 from statistics import mean
 
+import numpy as np
 import pytest
 
 from onomast import Linker
 from onomast.formats.corpus import Corpus
 from onomast.formats.gold import read_gold, read_run
 from onomast.kb.build import build_kb
+from onomast.kb.types import FineType
 from onomast.lists.changes import add_entities
 from onomast.records import OwnEntity
 from onomast.scoring.queries import score
 from onomast.training.retrain import retrain
 from ops.bench.figures import Bench
 from ops.bench.raw_text import qualities
-from tests.library.linking.reading import titles
+from tests.library.linking.reading import item, titles
 
 MOST_FREQUENT = {"gum-dev": 0.615, "rss-500": 0.717, "reddit-posts": 0.822}
 """What an independent implementation of the most frequent entity scores."""
@@ -50,7 +52,6 @@ def test_the_dictionary_scores_what_the_most_frequent_entity_should(real, data):
 
 def test_the_forest_is_far_ahead_and_behind_on_no_set(real, data):
     found = accuracies(Linker(real, ids="wikipedia"), data)
-    # Another release of scikit-learn grows other trees, which moves the mean by some tenths of a point.
     assert mean(found.values()) > 0.8
     assert all(found[name] > MOST_FREQUENT[name] - 0.01 for name in found)
 
@@ -65,7 +66,7 @@ def test_the_queues_give_the_linkers_answers(real, data, operator, tmp_path):
 
 def test_raw_text_is_found_linked_and_typed(real, data, tmp_path):
     spans, links, types = zip(*qualities(Bench(data, tmp_path), Linker(real, ids="wikipedia")), strict=True)
-    assert mean(spans) > 86.5 and mean(links) > 81 and mean(types) > 86
+    assert mean(spans) > 86.5 and mean(links) > 81 and mean(types) > 90
 
 
 @pytest.mark.parametrize(
@@ -78,10 +79,25 @@ def test_raw_text_is_found_linked_and_typed(real, data, tmp_path):
         ("[Tom Cruise], a nurse at our clinic, took my blood pressure.", None),
         ("[Tom Cruise] is a pilot.", "Tom Cruise"),
         ("[Tom Cruise], an actor, arrived late.", "Tom Cruise"),
+        ("[Leeds] beat Norwich 2-1.", "Leeds United A.F.C."),
+        ("We spent a week in [Leeds].", "Leeds"),
+        ("Berkshire Hathaway Inc bought more shares. [Berkshire] now owns a tenth.", "Berkshire Hathaway"),
+        ("The Andy Warhol Foundation owns prints that [Andy Warhol] made.", "Andy Warhol"),
+        ("As [Houston] et al. (2003) found, it is so.", None),
     ],
 )
 def test_what_a_text_says_outright_decides(real, marked, title):
     assert titles(Linker(real, ids="wikipedia"), marked) == [title]
+
+
+def test_a_famous_name_needs_no_context(real):
+    linker = Linker(real, ids="wikipedia")
+    kb = linker.pipeline.kb
+    famous = np.argsort(-kb.links(np.arange(kb.pages)), kind="stable")[:3000]
+    for kind in (FineType.PER, FineType.ORG, FineType.GPE):
+        names = [x for x in kb.titles(famous[kb.fine_types(famous) == kind]) if "(" not in x][:100]
+        answers = linker.link(item(f"What do you think of [{x}]?", position=at) for at, x in enumerate(names))
+        assert mean(answer.link is None for answer in answers) < 0.06
 
 
 def test_a_date_is_no_name(real):

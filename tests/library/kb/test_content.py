@@ -214,3 +214,9 @@ def test_any_wiki_gives_the_counts_that_following_each_link_gives(tmp_path_facto
     for title in articles:
         assert kb.linked("in_links", title) == {s for s, target, _ in links if target == title != s}
         assert np.all(np.diff(kb.row("out_links", title)) > 0)
+
+
+def test_a_well_known_person_goes_by_a_first_name_too(tmp_path):
+    pages = {"Ann Quill": "She is a painter.", "Ann Vex": "She is a painter."}
+    kb = built(tmp_path, pages | {"Art": "[[Ann Quill]] " * 8 + "[[Ann Vex]]"})
+    assert kb.senses("Ann", "sources") == {"Ann Quill": layout.SURNAME}

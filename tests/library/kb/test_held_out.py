@@ -6,6 +6,7 @@ import pytest
 
 from onomast.kb import layout
 from onomast.kb.building import first_pass, words
+from onomast.kb.held_out import HeldOutKb
 from tests.library.kb.wikis import Content, built, random_wiki
 
 
@@ -112,3 +113,11 @@ def test_a_red_link_is_a_nil_example_and_a_link_to_a_disambiguation_page_is_none
     (article,) = articles(kb)
     found = [(article.text[start:end], entity) for start, end, entity in article.links]
     assert found == [("Nowhere", -1), ("a town", kb.titles.index("Vex"))]
+
+
+def test_the_typers_further_articles_are_the_rest_of_the_sample(twins):
+    kb = HeldOutKb(twins[0].path)
+    held_out, further = (
+        {x.entity for x in kb.articles(file)} for file in (layout.ARTICLES, layout.FURTHER_ARTICLES)
+    )
+    assert len(further) == 60 and held_out.isdisjoint(further)

@@ -10,6 +10,7 @@ from onomast.languages.english import ENGLISH
 from onomast.languages.folding import name_keys
 from onomast.linking.candidates.speller import respell
 from onomast.linking.mentions.coreference import Name, Relation, relation
+from onomast.linking.mentions.pooling import inherited
 from tests.library.linking.reading import item, titles
 
 
@@ -28,6 +29,7 @@ def linker(example_kb):
         ("Ann C. Quill", "Ann Beth Quill", True, Relation.NONE),
         ("Beth", "Ann Beth Quill", True, Relation.NONE),
         ("C.B.V.", "Central Bank of Vexmoor", False, Relation.ACRONYM),
+        ("CBV", "U.S. Central Bank of Vexmoor", False, Relation.ACRONYM),
         ("Vexmoor Tools", "Vexmoor Tools Inc.", False, Relation.NO_SUFFIX),
         ("Vexmoor", "Vexmoor Tools", False, Relation.OPENING),
         ("Defence Ministry", "Ministry of Defence", False, Relation.REORDERED),
@@ -137,3 +139,15 @@ def test_found_names_are_slices_of_the_text_that_never_overlap(linker, text):
 @pytest.mark.parametrize(("name", "is_near"), [("Kelrnouth Rovers", True), ("Xkelmouth Rovers", False)])
 def test_the_speller_reads_a_scanners_slip_and_keeps_the_first_letter(linker, name, is_near):
     assert (name_keys(["Kelmouth Rovers"])[0] in respell(linker.pipeline.kb, [name]).data) == is_near
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 2)), max_size=12))
+def test_a_span_without_a_trait_takes_its_groups_latest_or_else_its_first(spans):
+    expected = []
+    for at, (group, _) in enumerate(spans):
+        before, after = (
+            [x for its, x in some if its == group and x] for some in (spans[: at + 1], spans[at:])
+        )
+        expected.append([*before[::-1], *after, 0][0])
+    groups, trait = np.array(spans, np.int64).reshape(-1, 2).T
+    assert inherited(groups.astype(np.uint64), trait)[0].tolist() == expected
