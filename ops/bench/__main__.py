@@ -4,6 +4,7 @@ import argparse
 import os
 import platform
 import sys
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
@@ -62,7 +63,7 @@ def main() -> int:
         help="where generated inputs and trained peers are kept (ONOMAST_BENCH_WORK; default bench-work)",
     )
     parser.add_argument("--kb", type=Path, help="a trained KB of the real dump, to save building one")
-    parser.add_argument("--scale", type=float, default=1.0, help="shrink the inputs, to try a row (0 to 1)")
+    parser.add_argument("--scale", type=float, default=1.0, help="0 to 1: try a row on less, with no bounds")
     options = parser.parse_args()
     if options.data is None or not (options.data / "wikipedia").is_dir():
         parser.error("--data or ONOMAST_DATA must name the folder that holds wikipedia/ and bench/")
@@ -82,6 +83,8 @@ def main() -> int:
         print(f"\n{row}", flush=True)
         module, function = ROWS[row].split(":")
         for figure in getattr(import_module(f"ops.bench.{module}"), function)(bench):
+            if bench.scale < 1:
+                figure = replace(figure, at_least=None, at_most=None)
             print(f"  {figure}", flush=True)
             met &= figure.met
     return 0 if met else 1

@@ -144,8 +144,8 @@ def million_rows(bench: Bench) -> Iterator[Figure]:
     with bench.scratch() as scratch:
         write_long_list(inputs.kb(bench), rows, scratch / "list.csv")
         usage = measure(onomast("kb", "add", inputs.kb_copy(bench, scratch / "kb"), scratch / "list.csv"))
-        yield Figure(f"adding {rows:,} rows", usage.wall, "s", at_most=300 * bench.scale, detail=str(usage))
-        yield Figure("its memory", usage.memory / MB, "MB", at_most=4000)
+        yield Figure(f"adding {rows:,} rows", usage.wall, "s", at_most=200, detail=str(usage))
+        yield Figure("its memory", usage.memory / MB, "MB", at_most=1600)
         items = _finance(bench)
         # The machine's other work only ever adds to a time, so the least of three is taken for each.
         kbs = (inputs.kb(bench), scratch / "kb")

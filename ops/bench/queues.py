@@ -68,7 +68,7 @@ def two_workers(bench: Bench) -> Iterator[Figure]:
 
 
 def million(bench: Bench) -> Iterator[Figure]:
-    """A worker's caches fill during the larger job. Below a scale of 0.5, it alone forks for its NILs."""
+    """A worker's caches fill during the larger job."""
     kb = _warm(bench)
     corpora = [inputs.corpus(bench, bench.scaled(size)) for size in (_QUERIES, 10 * _QUERIES)]
     small, large = (_link(bench, kb, *corpus, "--workers", 2) for corpus in corpora)
