@@ -205,8 +205,9 @@ def link(
 
     from onomast_workers.processes.children import spare_children
 
+    drivers = {"brokers.redis": broker, "store.postgresql": (given.store_url or "").startswith("postgres")}
     with ExitStack() as stack:
-        spares = stack.enter_context(spare_children(workers))
+        spares = stack.enter_context(spare_children(workers, filter(drivers.get, drivers)))
         plan = given.plan()
 
         from onomast_workers.cli.following import Follower

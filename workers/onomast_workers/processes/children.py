@@ -6,8 +6,9 @@ import signal
 import sys
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
@@ -98,11 +99,11 @@ class Child:
 
 
 @contextmanager
-def spare_children(number: int | None) -> Iterator[list[Child]]:
+def spare_children(number: int | None, modules: Iterable[str] = ()) -> Iterator[list[Child]]:
     """Started before their job is known. A supervisor takes from the list, and those left in it are ended.
 
     On Linux they are forks, which saves each of them over a second of loading code. So call this before the
-    process opens a store or starts a thread.
+    process opens a store or starts a thread. `modules` are any others that they will need.
     """
     forked = can_fork()
     if forked:
@@ -110,6 +111,8 @@ def spare_children(number: int | None) -> Iterator[list[Child]]:
         from onomast_workers.processes import worker
 
         worker.load()
+        for module in modules:
+            import_module(f"onomast_workers.{module}")
         # A collection in a fork would otherwise copy every page that it shares with this process.
         gc.freeze()
     spares: list[Child] = []

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any
 
-from onomast.garbage import without_cycle_collection
+from onomast.garbage import keep_freed_memory, without_cycle_collection
 from onomast.pool import open_pool
 from onomast.progress import silent
 from onomast_workers.store.database import Store, parse_url
@@ -23,6 +23,7 @@ def open_readers(store: Store, processes: int) -> Iterator[Readers]:
         yield lambda function, arguments: (function(store, *each) for each in arguments)
         return
     store.close()
+    keep_freed_memory()  # Each result comes through buffers of some megabytes.
     with open_pool(processes, silent, fork=True) as pool:
         yield lambda function, arguments: pool.stream(
             partial(_call, store.url, function, x) for x in arguments
