@@ -96,7 +96,8 @@ class Harness:
             self._operator.env["ONOMAST_LOOKUP_RATE"] = "1200"
             if lease:
                 self._operator.env |= {"ONOMAST_LEASE": str(lease), "ONOMAST_LOOKUP_TIMEOUT": str(lease)}
-            self._operator.sabotage(delay=0.08)
+            # Faults last in proportion to the lease, and the job must outlast them all.
+            self._operator.sabotage(delay=0.02 * max(self._lease, 4))
             self._running = {name: self._start(name) for name in _COMMANDS}
             self._frozen = None
             stack.callback(self._wake)
