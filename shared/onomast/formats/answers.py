@@ -6,6 +6,8 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
+from msgspec.structs import astuple
+
 from onomast.errors import InputError, quoted
 from onomast.formats.benchmarks.nif import nif_of
 from onomast.formats.extras import optional
@@ -84,10 +86,10 @@ def as_record(answer: Answer) -> dict[str, Any]:
 
 
 def _candidate_record(candidate: Candidate) -> dict[str, Any]:
-    record = {"title": candidate.title, "kb_id": candidate.kb_id, "score": round(candidate.score, 4)}
-    if candidate.link is None and candidate.page_id is None:  # A release before 0.3.0 stored it.
-        return record
-    return record | {"link": candidate.link, "page_id": candidate.page_id}
+    title, kb_id, score, link, page_id = astuple(candidate)
+    if link is None and page_id is None:  # A release before 0.3.0 stored it, and did not round its score.
+        return {"title": title, "kb_id": kb_id, "score": round(score, 4)}
+    return {"title": title, "kb_id": kb_id, "score": score, "link": link, "page_id": page_id}
 
 
 def needs_documents(reading: Reading, format: str) -> bool:
