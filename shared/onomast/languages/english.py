@@ -58,7 +58,7 @@ class English(Language):
     particles = _words("al bin da das de del della den der des di dos du el ibn la le ten ter van von y")
     abbreviations = _words("adm capt col dr ft gen gov lt maj mme mr mrs ms mt prof rep rev sen sgt st")
     company_suffixes = _words(
-        "ag co company corp corporation gmbh inc incorporated kg limited llc llp lp ltd nv plc"
+        "ag co company corp corporation gmbh inc incorporated kg limited llc llp lp ltd plc"
     )
     person_suffixes = _words("jr sr ii iii iv")
     organisations = company_suffixes | _words("""
@@ -149,7 +149,8 @@ class English(Language):
     sample_suffixes = (
         "Inc", "Inc.", "Corp", "Corp.", "Co", "Co.", "Ltd", "Plc", "Co Inc", "Group", "Holdings", "LLC",
         "LLP", "L.P.", "AG", "S.A.", "N.V.", "GmbH", "GmbH & Co. KG", "S.A. de C.V.", "Pty Ltd",
-        "& Co", "and Co", "& Co Inc", "Group Inc", "Holdings Ltd", "Inc", "Corp",
+        "& Co", "and Co", "& Co Inc", "Group Inc", "Holdings Ltd", "Inc", "Corp", "Technologies Inc",
+        "International Inc", "Industries Ltd",
     )  # fmt: skip
     sample_greetings = ("Dear", "Hi", "Hello", "Thanks", "Congratulations", "Welcome", "Good morning")
     sample_particles = (

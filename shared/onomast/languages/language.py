@@ -202,7 +202,9 @@ class Language:
                 if long := self.short_suffixes.get(words[-1].rstrip(".").lower()):
                     forms += [whole := " ".join([*words[:-1], long]), self.with_article(whole)]
                 kept = len(words) - 1
-                while kept > 1 and self._is_suffix(words[kept - 1]):
+                while kept > 1 and (
+                    self._is_suffix(words[kept - 1]) or self._is_conjunction(words[kept - 1])
+                ):
                     kept -= 1
                 if kept < len(words) - 1:
                     forms.append(" ".join(words[:kept]).rstrip(","))
@@ -212,6 +214,9 @@ class Language:
 
     def _is_suffix(self, word: str) -> bool:
         return "".join(words_of(word)) in self.suffixes
+
+    def _is_conjunction(self, word: str) -> bool:
+        return "".join(words_of(word)) in self.conjunctions
 
     def inverted(self, name: str) -> list[str]:
         """Such as "Charles Darwin" for "Darwin, Charles"."""

@@ -21,7 +21,7 @@ _BEFORE_WORD = re.compile(r"(?<= )([^\W\d_]{3,}) (?=(\w+))")
 _VOWELS = re.compile(r"(?<=.)[aeiou]")
 
 # How often each change is made, to a name or to a sentence.
-_DATE, _ROLE, _SUFFIX, _SURNAME, _NEIGHBOUR = 0.012, 0.08, 0.2, 0.15, 0.02
+_DATE, _ROLE, _SUFFIX, _SURNAME, _NEIGHBOUR = 0.012, 0.08, 0.2, 0.15, 0.035
 _PARTICLE, _DESCRIBED, _COMMON_SURNAME, _TERMS = 0.02, 0.025, 0.1, 0.1
 _OPENS, _OPENER, _ALONE = 0.1, 0.04, 0.28
 _EMPHATIC, _EMPHASIS = 0.15, 0.3

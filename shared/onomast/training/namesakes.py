@@ -10,10 +10,10 @@ import numpy as np
 
 from onomast.arrays import EntityIds
 from onomast.kb.base import KnowledgeBase
-from onomast.kb.types import PERSON, PLACE, UNTYPED, FineType
+from onomast.kb.types import PLACE, FineType
 from onomast.linking.candidates.generation import DEEPEST_SENSE
 from onomast.linking.candidates.variants import known
-from onomast.linking.mentions.types import Typer, are_teams
+from onomast.linking.mentions.types import Typer, are_teams, entity_types
 from onomast.training.articles import Mention
 
 _FAMOUS = 0.5
@@ -30,6 +30,7 @@ class Team(NamedTuple):
 
 
 def _teams(kb: KnowledgeBase, entities: EntityIds) -> list[list[Team]]:
+    """Those with a word or two of their title for a name that mostly means a place."""
     forms = [
         (" ".join(title.split()[start:end]), entity)
         for title, entity in zip(kb.titles(entities), entities.tolist(), strict=True)
@@ -57,12 +58,11 @@ class Namesakes:
     known: Mapping[int, Sequence[Mention]]
     """By `FineType`: links to famous entities under their own titles."""
     of_things: Sequence[str]
-    """Given names and surnames that mostly mean no person, as "Florence" does. One for each bearer."""
+    """Given names and surnames that mostly mean a place or a thing, as "Florence" does, by bearer."""
     places: Sequence[tuple[str, int]]
     """Titles such as "Paris, Texas", each with its entity."""
     possessives: Sequence[tuple[str, int]]
     """The same for titles such as "Macy's"."""
-
     teams: Sequence[Sequence[Team]]
     """Teams that go by the name of their place, in groups that some one page links to."""
 
@@ -78,20 +78,19 @@ class Namesakes:
         ]
         words = [word for name in parts for word in name]
         top = kb.senses(kb.name_keys(words), 1).rows
-        is_thing = (top.data["links"] > 2) & ~np.isin(kb.types(top.data["entity"]), (PERSON, UNTYPED))
+        kinds = entity_types(kb, typer, top.data["entity"])[0]
+        is_thing = (top.data["links"] > 2) & ~np.isin(kinds, (FineType.PER, FineType.ORG, FineType.UNKNOWN))
         towns = sorted({m.name for m in mentions if m.is_town and m.fame > _FAMOUS})
         senses = kb.senses(kb.name_keys(towns), _SENSES).rows
         entities = senses.data["entity"]
         places = zip(senses.owners.tolist(), kb.titles(entities), entities.tolist(), strict=True)
         linked = np.flatnonzero(kb.links(np.arange(kb.pages)))[:_MOST_TITLES]
         titles = zip(kb.titles(linked), linked.tolist(), strict=True)
-        titled = {
-            m.entity: m for m in mentions if m.fame > _FAMOUS and m.name == m.title and not m.qualifier
-        }.values()
+        titled = {m.entity: m for m in mentions if m.fame > _FAMOUS and m.name == m.title and not m.qualifier}
         return cls(
             obscure=list(compress(names, known(kb, kb.name_keys(names)))),
             famous=[name for name, fame in people.items() if fame > _FAMOUS],
-            known={kind: [m for m in titled if m.type == kind] for kind in FineType},
+            known={kind: [m for m in titled.values() if m.type == kind] for kind in FineType},
             of_things=list(compress(words, top.where(is_thing).lengths)),
             places=[(title, entity) for at, title, entity in places if title.startswith(f"{towns[at]}, ")],
             teams=_teams(kb, linked[are_teams(kb, typer, linked) & (kb.links(linked) >= _KNOWN_TEAM)]),

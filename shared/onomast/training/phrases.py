@@ -133,9 +133,9 @@ class Phrases:
         bodies = [m for m in self._links if m.type == FineType.ORG and m.shorts]
         named += [(FineType.ORG, m.shorts[0], m.entity) for m in self._one(bodies)]
         if self._namesakes.of_things:
-            named.append((FineType.PER, random.choice(self._namesakes.of_things), NIL))
+            named += [(FineType.PER, name, NIL) for name in random.choices(self._namesakes.of_things, k=2)]
         for town in (*self._one(self._towns), *self._one(self._towns)):
-            kind = random.choice([FineType.GPE, FineType.GPE, FineType.ORG, FineType.PER])
+            kind = random.choice([FineType.GPE, FineType.GPE, FineType.ORG])
             if " " not in (name := town.name.partition(",")[0]):
                 named.append((kind, name, town.entity if kind == FineType.GPE else NIL))
         for kind, name, entity in named:

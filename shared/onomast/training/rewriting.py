@@ -164,7 +164,9 @@ def _other_name(
 ) -> tuple[str, int, str] | None:
     """A name that the mention's entity is to go by throughout, the entity then meant, and `Mention.long`."""
     draw, obscurity = random.random(), 1 - mention.fame
-    is_thing = mention.type != FineType.ORG and " " not in mention.name
+    is_one_word = " " not in mention.name
+    is_brand = is_one_word and mention.name == mention.title and mention.type in (FineType.ORG, UNTYPED)
+    is_thing = is_one_word and mention.type not in (FineType.ORG, UNTYPED)
     if mention.person:
         if uses == 1 and namesakes.obscure and draw < _NAMESAKE * obscurity:
             return random.choice(namesakes.obscure), NIL, ""
@@ -180,6 +182,8 @@ def _other_name(
             return name, NIL, _company(name, language, random)
         suffix = random.choice(["", f" {random.choice(language.sample_suffixes)}"])
         return random.choice(mention.openings[:2]), mention.entity, mention.title + suffix
+    elif is_brand and draw > 1 - _AFTER_WHOLE:
+        return mention.name, mention.entity, f"{mention.name} {random.choice(language.sample_suffixes)}"
     elif is_thing and uses == 1 and draw > 1 - _NAMED_AFTER:
         return f"{mention.name.title()} {random.choice(language.sample_suffixes)}", NIL, ""
     elif is_thing and mention.type == FineType.GPE and draw < _BESIDE_COMPANY:

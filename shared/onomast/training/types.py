@@ -35,12 +35,12 @@ LEAST_TYPED = 2000
 _MOST_TITLES, _TITLES_AT_ONCE, _ARTICLES_AT_ONCE = 400_000, 100_000, 300
 _BY_ONE_NAME, _WITH_SUFFIX, _RECASED = 0.3, 0.02, 0.05
 """The shares of titles that are also given as one name of a person, as a company's, and in another case."""
-_SURE_OF_TITLE, _SURE_OF_NAME = 0.45, 0.9
+_SURE_OF_TITLE, _SURE_OF_NAME = 0.52, 0.9
 _LEAST_USES, _LONGEST_ACRONYM = 10, 5
 _TITLE_WEIGHT = 0.65
 _WEIGHTS: dict[TermTable, float] = {"leads": 0.45, "contexts": 0.15, "labels": 0.45}
-_UNTOLD_ODDS = np.array([0.4, 0.1, 0.5, 0.2, -10, 0, -1.4, 0.2], np.float32)
-"""By `FineType`. With the weights, they are a logistic regression's on the entities that articles link to."""
+_UNTOLD_ODDS = np.array([0.4, 0.2, 0.3, 0.2, -10, 0, -1.4, 0.2], np.float32)
+"""By `FineType`. These and the weights are near a logistic regression's on well-linked entities."""
 _PHRASE_USES = 40
 _LEAD_IN = 60
 _TEAM = len(FineType)

@@ -31,6 +31,7 @@ def linker(example_kb):
         ("C.B.V.", "Central Bank of Vexmoor", False, Relation.ACRONYM),
         ("CBV", "U.S. Central Bank of Vexmoor", False, Relation.ACRONYM),
         ("Vexmoor Tools", "Vexmoor Tools Inc.", False, Relation.NO_SUFFIX),
+        ("Vexmoor", "Vexmoor L.P.", False, Relation.NO_SUFFIX),
         ("Vexmoor", "Vexmoor Tools", False, Relation.OPENING),
         ("Defence Ministry", "Ministry of Defence", False, Relation.REORDERED),
         ("Vexmoor Society", "Vexmoor Choral Society", False, Relation.ALL_BUT_ONE),

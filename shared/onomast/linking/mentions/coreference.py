@@ -60,6 +60,8 @@ class Name(NamedTuple):
         words = words_of(core)
         if len(words) > 2 and words[-1] in language.person_suffixes:
             words.pop()
+        elif len(words) > 2 and (letters := "".join(words[-2:])) in language.company_suffixes:
+            words[-2:] = [letters]  # "L.P."
         is_acronym = core.isupper() and (len(words) == 1 or all(len(word) == 1 for word in words))
         acronym = "".join(words) if is_acronym else ""
         return cls(

@@ -15,7 +15,7 @@ from onomast.text.tokens import tokenize
 
 _FAMOUS_SHARE = 6e-6
 """Of all the dump's links."""
-_UNLIKELY, _LIKELY = 0.15, 0.7
+_UNLIKELY, _LIKELY = 0.15, 0.4
 """The typer's chances of a person at which it overrules the shape of a name."""
 
 
