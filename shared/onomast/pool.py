@@ -8,7 +8,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -41,6 +41,21 @@ def _die_with_parent() -> None:
     threading.Thread(target=watch, name=PARENT_WATCH, daemon=True).start()
 
 
+def _awaited(future: Future[_Result], executor: ProcessPoolExecutor) -> _Result:
+    while not wait([future], timeout=1).done:
+        _end_if_broken(executor)
+    return future.result()
+
+
+def _end_if_broken(executor: ProcessPoolExecutor) -> None:
+    """It waits for ever for the rest of a killed process's result, unless its pipe has no writer left."""
+    processes = list((executor._processes or {}).values())
+    if any(process.exitcode for process in processes):
+        for process in processes:
+            process.kill()
+        executor._result_queue._writer.close()  # type: ignore[attr-defined]
+
+
 @dataclass(frozen=True)
 class Pool:
     executor: ProcessPoolExecutor | None
@@ -61,9 +76,9 @@ class Pool:
             finally:
                 signal.pthread_sigmask(signal.SIG_SETMASK, mask)
             if len(running) > (ahead or 2 * self.workers):
-                yield running.popleft().result()
+                yield _awaited(running.popleft(), self.executor)
         while running:
-            yield running.popleft().result()
+            yield _awaited(running.popleft(), self.executor)
 
     def results(self, step: str, tasks: Sequence[Callable[[], _Result]], ahead: int = 0) -> Iterator[_Result]:
         self.progress(step, 0, len(tasks))
@@ -77,6 +92,7 @@ class Pool:
 
     def close(self) -> None:
         if self.executor:
+            _end_if_broken(self.executor)
             self.executor.shutdown(cancel_futures=True)
 
 
