@@ -378,3 +378,10 @@ def test_a_formula_with_no_saved_value_is_refused_if_its_column_is_read(taken):
         taken("a.xlsx", book, keep=("size",))
     with pytest.raises(InputError, match="cell A3 holds"):
         taken("a.xlsx", xlsx_of({"S": [["text"], ["Kel"], ["=A2"], ["=A3"]]}))
+
+
+def test_a_formula_on_another_sheet_or_above_the_header_spoils_no_workbook(taken):
+    totals, table = [["Rows"], ["=COUNTA(S!A:A)"]], [[], ["=TODAY()"], [], ["text", "id"], ["Kel", 1]]
+    assert taken("a.xlsx", xlsx_of({"Totals": totals, "S": table})).texts == {"1": "Kel"}
+    with pytest.raises(InputError, match="sheet R&D: cell A6 holds"):
+        taken("a.xlsx", xlsx_of({"Totals": totals, "R&D": [*table, ["=A5", 2]]}))
