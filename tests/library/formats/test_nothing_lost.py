@@ -385,3 +385,10 @@ def test_a_formula_on_another_sheet_or_above_the_header_spoils_no_workbook(taken
     assert taken("a.xlsx", xlsx_of({"Totals": totals, "S": table})).texts == {"1": "Kel"}
     with pytest.raises(InputError, match="sheet R&D: cell A6 holds"):
         taken("a.xlsx", xlsx_of({"Totals": totals, "R&D": [*table, ["=A5", 2]]}))
+
+
+def test_a_kept_value_that_is_nested_too_deeply_costs_only_its_record(taken):
+    deep = '{"id": "a", "text": "Kel", "day": ' + "[" * 600 + "]" * 600 + "}"
+    corpus = taken("a.jsonl", deep + '\n{"id": "b", "text": "Ann"}\n', keep=("day",))
+    assert corpus.texts == {"b": "Ann"}
+    assert 'line 1: document "a" has a value that is nested too deeply' in corpus.reasons[0]

@@ -149,6 +149,9 @@ class Selector:
             document = self._joined(id, "given" if given else "row", record, find)
         except FieldError as error:
             return Fault(where, error.code, f"document {quoted(id)} {error}", id)
+        except RecursionError:
+            reason = f"document {quoted(id)} has a value that is nested too deeply. Make it flatter."
+            return Fault(where, "json", reason, id)
         if fault := document_fault(document, where):
             return fault
         spans = None if self.choices.find_names else record.get(find("spans") or "spans")
@@ -298,7 +301,7 @@ def _within(value: Any, path: str) -> Any:
 
 
 def _as_id(value: Any) -> str:
-    if not isinstance(value, str | dict):
+    if not isinstance(value, str | dict | list):
         value = as_field_value(value)
     # pandas makes floats of a column of whole numbers that has a gap.
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
