@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from msgspec import Struct
 
-from onomast.kernels import kernel
+from onomast.kernels import kernel, unchecked_kernel
 
 Array = np.ndarray[Any, Any]
 """Any array. For code that does not care what it holds."""
@@ -258,31 +258,34 @@ class KeyIndex(Struct, frozen=True):
 
     def find(self, keys: Keys) -> Indexes:
         """Each key's id, or -1."""
-        if not len(self.keys):
+        if not (len(self.keys) and len(self.directory)):
             return np.full(len(keys), -1, np.int64)
         ids = np.empty(len(keys), np.int64)
         _find_keys(frozen(self.keys), frozen(self.directory), frozen(np.ascontiguousarray(keys)), ids)
         return ids
 
 
-@kernel
+@unchecked_kernel
 def _find_keys(held: Keys, directory: Offsets, keys: Keys, ids: Indexes) -> None:
     """Write to `ids` the position of each of `keys` in `held`, or -1.
 
-    The first two loops have no branch, so that the processor waits for many keys' memory at once.
+    Neither `held` nor `directory` is empty. The first two loops have no branch, so that the processor waits
+    for many keys' memory at once. Nor have the third's first steps, which nearly always end the search.
     """
-    last, buckets = len(held) - 1, np.uint64(len(directory) - 1)
+    last, buckets = np.uint64(len(held) - 1), np.uint64(len(directory) - 1)
     for start in range(0, len(keys), _KEYS_AT_ONCE):
-        end = min(start + _KEYS_AT_ONCE, len(keys))
-        for i in range(start, end):
-            ids[i] = directory[((keys[i] >> np.uint64(32)) * buckets) >> np.uint64(32)]
-        for i in range(start, end):
-            ids[i] += held[min(ids[i], last)] < keys[i]
-        for i in range(start, end):
-            position = min(ids[i], last)
-            while position < last and held[position] < keys[i]:
-                position += 1
-            ids[i] = position if held[position] == keys[i] else -1
+        some, found = keys[start : start + _KEYS_AT_ONCE], ids[start : start + _KEYS_AT_ONCE]
+        for i in range(len(some)):
+            found[i] = directory[((some[i] >> np.uint64(32)) * buckets) >> np.uint64(32)]
+        for i in range(len(some)):
+            found[i] += held[min(np.uint64(found[i]), last)] < some[i]
+        for i in range(len(some)):
+            at = min(np.uint64(found[i]), last)
+            for _ in range(3):
+                at = min(at + np.uint64(held[at] < some[i]), last)
+            while held[at] < some[i] and at < last:
+                at += np.uint64(1)
+            found[i] = np.int64(at) if held[at] == some[i] else -1
 
 
 def pick(values: Array, ids: Indexes, default: float = 0) -> Array:

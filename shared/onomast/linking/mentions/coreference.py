@@ -73,13 +73,14 @@ def _initials(words: list[str], language: Language) -> frozenset[str]:
     if len(words) < 2:
         return frozenset()
     content = [word for word in words if word not in language.stopwords]
+    letters = "".join([word[0] for word in content])
     forms = (
-        words,
-        content,
-        [word for word in content if len(word) > 1],  # "U.S. Postal Service"
-        content[:-1] if content and content[-1] in language.company_suffixes else content,
+        "".join([word[0] for word in words]),
+        letters,
+        "".join([word[0] for word in content if len(word) > 1]),  # "U.S. Postal Service"
+        letters[:-1] if content and content[-1] in language.company_suffixes else "",
     )
-    return frozenset("".join([word[0] for word in form]) for form in forms if len(form) > 1)
+    return frozenset([form for form in forms if len(form) > 1])
 
 
 def is_within(short: tuple[str, ...] | str, long: tuple[str, ...] | str) -> bool:
@@ -159,8 +160,8 @@ class Antecedents:
             return _NO_ANTECEDENT
         if len(words) == 1 and words[0] in self._defined:
             return self._defined[words[0]], Relation.DEFINED
-        if name in self._settled:
-            return self._settled[name]
+        if settled := self._settled.get(name):
+            return settled
         fits, sees_all = [], True
         for handle in {name.acronym or words[0], words[-1]}:
             if places := self._places.get(handle):
@@ -172,7 +173,8 @@ class Antecedents:
                         # A surname stays with its first bearer, though relatives are named later.
                         far = other if found == Relation.SURNAME else abs(other - place)
                         fits.append((found, -name.sex * long.sex, other > place, far, other))
-        best = (min(fits)[-1], min(fits)[0]) if fits else _NO_ANTECEDENT
+        best = min(fits, default=None)
+        head = (best[-1], best[0]) if best else _NO_ANTECEDENT
         if sees_all and len(fits) < 2:
-            self._settled[name] = best
-        return best
+            self._settled[name] = head
+        return head

@@ -319,16 +319,18 @@ def expand(
     by_item = [each.item.queries or () for each in located]
     queries = [query for some in by_item for query in some]
     documents = np.repeat(np.arange(len(items)), [len(some) for some in by_item])
-    given = _query_spans(text, whole, documents, queries)
-    if wanted.pooling:
-        given.names[:] = [_in_natural_order(kb, name) if "," in name else name for name in given.names]
-    span_of = _same_spans(found, seen, given)
-    missed = np.flatnonzero(span_of < 0)
-    span_of[missed] = len(names) + np.arange(len(missed))
+    spans, span_of = seen, np.empty(0, np.int64)
+    if queries:
+        given = _query_spans(text, whole, documents, queries)
+        if wanted.pooling:
+            given.names[:] = [_in_natural_order(kb, name) if "," in name else name for name in given.names]
+        span_of = _same_spans(found, seen, given)
+        missed = np.flatnonzero(span_of < 0)
+        span_of[missed] = len(names) + np.arange(len(missed))
+        spans += given.take(missed)
 
-    mentions, mention_of = _Names(kb, text, found, seen + given.take(missed), typer, wanted).mentions(
-        np.append(span_of, spotted), raw
-    )
+    batch = _Names(kb, text, found, spans, typer, wanted)
+    mentions, mention_of = batch.mentions(np.append(span_of, spotted), raw)
     order = np.argsort(np.append(documents, seen.document[spotted]), kind="stable")
     queries += spot(text, seen, spotted, items)
     return Expanded(

@@ -40,6 +40,8 @@ It lets what is learnt of "the band X" hold for "the insurer X".
 _CODED = 1 << 20
 """Keeps apart the kinds of cue whose values are small numbers."""
 
+_ENDING = 4
+"""Letters."""
 _NO_SURNAME = 3.0
 """In log-odds."""
 _SURE_OF_SEX = 0.85
@@ -64,11 +66,13 @@ def name_cues(kb: KnowledgeBase, leanings: Leanings, names: Sequence[str]) -> tu
     first, last = np.where(count > 0, ptr[:-1], -1), np.where(count > 0, ptr[1:] - 1, -1)
     second, before_last = np.where(count > 2, first + 1, -1), np.where(count > 3, last - 1, -1)
 
-    def ending(token: Indexes, size: int) -> Keys:
-        end = np.where(pick(tokens.end - tokens.start, token) > size, pick(tokens.end, token), 0)
-        parts = (pick(letters, end - back) << np.uint64(16 * back - 16) for back in range(1, size + 1))
-        return cast(Keys, sum(parts))
+    def endings(token: Indexes) -> Keys:
+        """Row i has the last i + 1 letters of each token, if it has more."""
+        back = np.arange(1, _ENDING + 1)[:, None]
+        parts = pick(letters, pick(tokens.end, token) - back) << (16 * back - 16).astype(np.uint64)
+        return cast(Keys, parts.cumsum(axis=0) * (pick(tokens.end - tokens.start, token) > back))
 
+    of_first, of_last = endings(first), endings(last)
     opening, closing = pick(tokens.key, first), pick(tokens.key, last)
     shape = 1 + np.minimum(count, 5) + 8 * pick(tokens.shape, first) + 128 * pick(tokens.shape, last)
     words, classes = (
@@ -86,10 +90,10 @@ def name_cues(kb: KnowledgeBase, leanings: Leanings, names: Sequence[str]) -> tu
         (0, closing * (count > 1)),
         (1, opening * (count > 1)),
         (2, closing * (count > 1)),
-        (3, ending(last, 2)),
-        (4, ending(last, 3)),
-        (5, ending(last, 4)),
-        (6, ending(first, 2) * (count > 1)),
+        (3, of_last[1]),
+        (4, of_last[2]),
+        (5, of_last[3]),
+        (6, of_first[1] * (count > 1)),
         (7, shape),
         (_CODED, pick(classes, last) * (count > 1)),
         (2 * _CODED, 64 * np.minimum(count, 2) + 8 * pick(usual, first) + pick(usual, last)),
@@ -98,7 +102,7 @@ def name_cues(kb: KnowledgeBase, leanings: Leanings, names: Sequence[str]) -> tu
         (5 * _CODED, pick(leaning, last) * (count == 1)),
         (6 * _CODED, pick(inner_capitals, last) * (count == 1)),
     )
-    return of_type, cues_of((0, opening), (1, ending(first, 1)), (2, ending(first, 3)))
+    return of_type, cues_of((0, opening), (1, of_first[0]), (2, of_first[2]))
 
 
 def context_cues(

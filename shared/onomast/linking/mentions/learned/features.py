@@ -129,7 +129,8 @@ class SpanFeatures:
         tokens[-1] = len(shape) - 1
         of_tokens, of_spans = self._of_tokens(tokens[tokens >= 0]), self._of_spans()
         self.names = (*(f"{place}.{name}" for name in of_tokens for place in PLACES), *of_spans)
-        self._tokens, self._spans = (np.array(list(x.values()), np.float32) for x in (of_tokens, of_spans))
+        self._tokens: Matrix = np.array(list(of_tokens.values()), np.float32)
+        self._spans: Matrix = np.array(list(of_spans.values()), np.float32)
         self._tokens[:, -1:] = -1
 
     def parts(self) -> Iterator[Columns]:
@@ -138,7 +139,7 @@ class SpanFeatures:
             places, of_spans = (x[:, start : start + _ROWS_AT_ONCE] for x in (self._places, self._spans))
             by_name = np.empty((len(self.names), places.shape[1]), np.float32)
             around: Matrix = by_name[: -len(of_spans)].reshape(len(self._tokens), *places.shape)
-            np.take(self._tokens, places, 1, out=around, mode="clip")
+            self._tokens.take(places, 1, out=around, mode="clip")
             by_name[-len(of_spans) :] = of_spans
             yield Columns(self.names, by_name)
 
