@@ -291,7 +291,7 @@ def _find_keys(held: Keys, directory: Offsets, keys: Keys, ids: Indexes) -> None
 def pick(values: Array, ids: Indexes, default: float = 0) -> Array:
     """values[ids], with a default where the id is negative."""
     if not len(values):
-        return np.full(len(ids), default, values.dtype)
+        return np.full(ids.shape, default, values.dtype)
     picked = values.take(ids, mode="clip")
     np.putmask(picked, ids < 0, default)
     return cast(Array, picked)

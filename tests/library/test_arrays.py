@@ -75,3 +75,7 @@ def test_ranges_list_every_index(spans):
 
 def test_picking_id_minus_one_gives_the_default_and_not_the_last_value():
     assert pick(array([5, 6]), array([1, -1, 0]), 9).tolist() == [6, 9, 5]
+
+
+def test_picking_from_nothing_gives_the_default_in_the_ids_shape():
+    assert pick(np.empty(0, np.int32), np.full((2, 3), -1), 7).tolist() == [[7] * 3] * 2

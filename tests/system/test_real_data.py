@@ -100,6 +100,11 @@ def test_a_famous_name_needs_no_context(real):
         assert mean(answer.link is None for answer in answers) < 0.06
 
 
+@pytest.mark.parametrize("text", ["", "...", "it is so"])
+def test_a_text_without_names_has_no_answers(real, text):
+    assert Linker(real).link_text(text) == []
+
+
 def test_a_date_is_no_name(real):
     answers = Linker(real).link_text(
         "Boeing said the dividend is payable March 31 to holders of record February 25."

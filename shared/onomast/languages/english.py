@@ -133,7 +133,7 @@ class English(Language):
         roofer salesman scientist shopkeeper singer solicitor student surgeon surveyor tailor teacher
         technician therapist tutor vet veterinarian waiter waitress welder
     """)
-    kinds = frozenset(noun for noun, kind in NOUNS.items() if kind != "UKN" and noun.isalpha())
+    kinds = MappingProxyType({noun: kind for noun, kind in NOUNS.items() if kind != "UKN" and noun.isalpha()})
     teams = _words("club fc franchise team")
     settlements = _words("capital city metropolis town village")
     numerals = MappingProxyType(

@@ -76,7 +76,7 @@ class Language:
     """Nouns in a lead that tell its subject's sex. Training learns given names from them."""
     occupations = frozenset[str]()
     """What a text may say that a person is, as in "Ann Quill, our dentist"."""
-    kinds = frozenset[str]()
+    kinds: Mapping[str, EntityType] = MappingProxyType({})
     """Nouns that say what the name after them is, as in "the airline Kestrel"."""
     teams = frozenset[str]()
     """Nouns for an organisation that plays a sport."""
@@ -153,7 +153,7 @@ class Language:
             INTERJECTION: self.interjections,
             SHORT_DATE: self.short_calendar,
             DEGREE: self.degrees,
-            KIND: self.kinds,
+            KIND: frozenset(self.kinds),
         }
         words = sorted(set().union(*groups.values()))
         keys = name_keys(words)

@@ -18,6 +18,8 @@ from onomast.training.articles import Mention
 
 _FAMOUS = 0.5
 _SENSES, _MOST_TITLES, _MOST_PAGES = 12, 600_000, 300
+_ALWAYS_MEANT = 2e-4
+"""The share of all links from which a name, such as a large country's, is hardly ever a stranger's."""
 _KNOWN_TEAM = 10
 """Links."""
 
@@ -79,7 +81,8 @@ class Namesakes:
         words = [word for name in parts for word in name]
         top = kb.senses(kb.name_keys(words), 1).rows
         kinds = entity_types(kb, typer, top.data["entity"])[0]
-        is_thing = (top.data["links"] > 2) & ~np.isin(kinds, (FineType.PER, FineType.ORG, FineType.UNKNOWN))
+        is_thing = (top.data["links"] > 2) & (top.data["links"] < _ALWAYS_MEANT * kb.total_links)
+        is_thing &= ~np.isin(kinds, (FineType.PER, FineType.ORG, FineType.UNKNOWN))
         towns = sorted({m.name for m in mentions if m.is_town and m.fame > _FAMOUS})
         senses = kb.senses(kb.name_keys(towns), _SENSES).rows
         entities = senses.data["entity"]

@@ -43,6 +43,7 @@ class Phrases:
             self._title: 0.7,
             self._occupation: 0.3,
             self._typed: 1,
+            self._described: 0.7,
             self._out_of_context: 1,
             self._match: 0.4,
         }
@@ -126,20 +127,35 @@ class Phrases:
             for at in range(1, len(parts), 2):
                 yield "".join(parts[:at]), parts[at], "".join(parts[at + 1 :]), meant[at // 2]
 
+    def _described(self) -> Iterator[Phrase]:
+        """A noun says what a town's name stands for, as in "the insurer Lima"."""
+        nouns = [(noun, kind) for noun, kind in self._language.kinds.items() if kind in ("PER", "ORG", "GPE")]
+        for town in self._one(self._towns) if nouns else ():
+            noun, kind = self._random.choice(nouns)
+            entity = town.entity if kind == "GPE" else NIL
+            yield (
+                self._language.with_article(f"{noun} "),
+                town.name.partition(",")[0],
+                self._after(town),
+                entity,
+            )
+
     def _typed(self) -> Iterator[Phrase]:
-        """Words that tell a type, around a short name of that type or one that is famous as another."""
+        """Words that tell a type, around a short name of that type or one that is famous as another.
+
+        A phrase of mere punctuation tells none.
+        """
         random = self._random
         named = [(FineType.PER, m.name.split()[-1], m.entity) for m in self._one(self._people)]
         bodies = [m for m in self._links if m.type == FineType.ORG and m.shorts]
         named += [(FineType.ORG, m.shorts[0], m.entity) for m in self._one(bodies)]
         if self._namesakes.of_things:
-            named += [(FineType.PER, name, NIL) for name in random.choices(self._namesakes.of_things, k=2)]
-        for town in (*self._one(self._towns), *self._one(self._towns)):
-            kind = random.choice([FineType.GPE, FineType.GPE, FineType.ORG])
-            if " " not in (name := town.name.partition(",")[0]):
-                named.append((kind, name, town.entity if kind == FineType.GPE else NIL))
+            named.append((FineType.PER, random.choice(self._namesakes.of_things), NIL))
+        named += [(FineType.GPE, town.name.partition(",")[0], town.entity) for town in self._one(self._towns)]
         for kind, name, entity in named:
             phrases = self._language.sample_phrases.get(FINE_LABELS[kind], ())
-            if (phrase := random.choice(phrases or [""])).count("{}") == 1:
+            if (phrase := random.choice(phrases or [""])).count(
+                "{}"
+            ) == 1 and phrase.lower() != phrase.upper():
                 before, after = phrase.split("{}")
                 yield before, name, after, entity

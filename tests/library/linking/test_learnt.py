@@ -7,8 +7,12 @@ from msgspec.structs import replace
 
 from onomast import Document, Item, Linker
 from onomast.formats.corpus import Corpus
+from onomast.kb.base import KnowledgeBase
 from onomast.kb.build import build_kb
+from onomast.linking.mentions.analysis import Analysis
 from onomast.linking.mentions.learned import detector
+from onomast.linking.mentions.learned.features import SpanFeatures
+from onomast.linking.mentions.learned.titles import TitleWords
 from onomast.training.retrain import retrain
 
 
@@ -40,6 +44,20 @@ def test_a_language_with_no_code_of_its_own_has_most_of_its_names_found(linker, 
 def test_a_document_gets_the_same_answers_alone_as_in_a_batch(linker, items):
     link = linker.pipeline.link
     assert link(raw(items)) == [answer for item in raw(items) for answer in link([item])]
+
+
+@settings(max_examples=300)
+@given(st.data())
+def test_no_feature_of_a_span_depends_on_the_documents_beside_it(example_kb, data):
+    words = st.sampled_from(
+        ["And", "and", "Co", "Inc.", "Final", "Kelmouth", "Quill", "the", "of", '"', "(", "7"]
+    )
+    before, text, after = (" ".join(data.draw(st.lists(words, max_size=5))) for _ in range(3))
+    kb = KnowledgeBase(example_kb)
+    titles, analysis = TitleWords.of(kb), Analysis.of(kb, [before, text, after])
+    together, alone = (SpanFeatures(kb, each, titles) for each in (analysis, Analysis.of(kb, [text])))
+    own = (together.spans.first >= analysis.bounds[1]) & (together.spans.first < analysis.bounds[2])
+    assert together.values()[own].tolist() == alone.values().tolist()
 
 
 def test_parts_give_the_answers_of_the_whole(linker, items, monkeypatch):

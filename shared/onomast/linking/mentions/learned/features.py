@@ -207,10 +207,16 @@ class SpanFeatures:
             )
 
         takes_connector = self._traits[:, TRAITS.index("before_connector")] * capital
-        is_suffix, is_and = (text.classes & SUFFIX > 0) & capital & (gap & STOP == 0), text.classes & AND > 0
+        goes_on = gap & STOP == 0  # Never into another document.
+        is_suffix, is_and = (
+            (text.classes & SUFFIX > 0) & capital & goes_on,
+            (text.classes & AND > 0) & goes_on,
+        )
         usual, capitals = text.words.capitalised, total(capital)
         is_proper = capital & (usual > 0.3)
-        is_stressed = capital & ~is_proper & ~previous(is_proper) & ~following(is_proper) & ~text.opening
+        is_stressed = (
+            capital & ~is_proper & ~previous(is_proper) & ~following(is_proper & goes_on) & ~text.opening
+        )
         return {
             "words": last - first,
             "lower_case_words": last - first - capitals,
