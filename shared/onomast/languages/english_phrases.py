@@ -30,6 +30,7 @@ _PHRASES: dict[EntityType, str] = {
         compiled by {} | ({}) -- |
     """,
     "GPE": """
+        the {} company | the {} firm | the {} bank |
         flew to {} | flight to {} | trip to {} | back in {} | here in {} | lives in {} | arrived in {} |
         weather in {} | streets of {} | {} residents | {} police | {}-based | welcome to {} | {} said it |
         {} said its | {} and its | talks with {} | exports to {} | sanctions on {} | {}'s economy |

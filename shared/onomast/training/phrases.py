@@ -38,7 +38,7 @@ class Phrases:
     def examples(self, group: int) -> Iterator[Example]:
         shares = {
             self._dateline: 0.5,
-            self._region: 0.15,
+            self._region: 0.2,
             self._possessive: 0.1,
             self._title: 0.7,
             self._occupation: 0.3,

@@ -130,6 +130,7 @@ MENTION: dict[str, Feature] = {
     "enclosed": lambda t: t.each(t.mentions.enclosed),
     "after_the": _cue(cues.AFTER_THE),
     "after_role": _cue(cues.AFTER_ROLE),
+    "after_kind": _cue(cues.AFTER_KIND),
     "after_place_word": _cue(cues.AFTER_PLACE_WORD),
     "after_capital": _cue(cues.AFTER_CAPITAL),
     "before_capital": _cue(cues.BEFORE_CAPITAL),

@@ -8,6 +8,7 @@ from onomast.arrays import Flags, TermIds, pick
 from onomast.languages.language import (
     COPULA,
     DETERMINER,
+    KIND,
     LOCATIVE,
     OCCUPATION,
     ROLE,
@@ -27,6 +28,8 @@ AFTER_THE, AFTER_ROLE, AFTER_PLACE_WORD, AFTER_CAPITAL, BEFORE_CAPITAL, BEFORE_S
 )
 BEFORE_WORD = 1 << 7
 """A word in lower case that is no stop word follows, as in "Turkish border"."""
+AFTER_KIND = 1 << 8
+"""A noun says what it is, as in "the insurer Lima"."""
 _DESCRIPTION_WORDS = 3
 
 
@@ -42,6 +45,7 @@ def cues_of(text: Analysis, spans: Spans) -> Flags:
     tests = {
         AFTER_THE: class_before & THE,
         AFTER_ROLE: class_before & ROLE,
+        AFTER_KIND: (class_before & KIND > 0) & ~pick(capital, before, False),
         AFTER_PLACE_WORD: class_before & LOCATIVE,
         AFTER_CAPITAL: pick(capital, before, False),
         BEFORE_CAPITAL: pick(capital, after, False),

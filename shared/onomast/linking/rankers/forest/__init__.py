@@ -12,7 +12,7 @@ from onomast.linking.rankers.forest.passes import MARGINS, VERDICT
 _OF_NAME = (
     "words", "case", "given_name", "surname", "least_capitalised", "rarest_word", "has_head_word",
     "looks_human", "written_links", "written_senses", "repeats", "enclosed", "before_word", "relation",
-    "passage_words", "likely_person", "likely_organisation", "likely_place",
+    "after_kind", "passage_words", "likely_person", "likely_organisation", "likely_place",
 )  # fmt: skip
 _OF_CANDIDATE = (
     "origin", "links", "prior", "name_link_probability", "source_strength", "is_alias", "same_letters",
