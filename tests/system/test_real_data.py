@@ -83,6 +83,7 @@ def test_raw_text_is_found_linked_and_typed(real, data, tmp_path):
         ("We spent a week in [Leeds].", "Leeds"),
         ("Berkshire Hathaway Inc bought more shares. [Berkshire] now owns a tenth.", "Berkshire Hathaway"),
         ("The Andy Warhol Foundation owns prints that [Andy Warhol] made.", "Andy Warhol"),
+        ("The band [Boston] played an encore.", "Boston (band)"),
         ("As [Houston] et al. (2003) found, it is so.", None),
     ],
 )

@@ -409,13 +409,6 @@ class KnowledgeBase:
         known = dict(zip(table.take(listed).strings(), listed.tolist(), strict=True))
         return np.array([known.get(id, -1) for id in ids], np.int64)
 
-    def entities_of_ids(self, wanted: set[str]) -> dict[str, int]:
-        """The entities behind some reference ids and own ids. It reads every id, so ask once."""
-        ids = sorted(wanted)
-        own = self._find_own(ids)
-        found = np.where(own >= 0, own, self._find_reference(ids)).tolist()
-        return {id: entity for id, entity in zip(ids, found, strict=True) if entity >= 0}
-
     def _own_ids(self, entities: EntityIds) -> list[str]:
         if not self.own:
             return [""] * len(entities)

@@ -17,7 +17,7 @@ from onomast.linking.mentions.types import Typer, are_teams, entity_types
 from onomast.training.articles import Mention
 
 _FAMOUS = 0.5
-_SENSES, _MOST_TITLES, _MOST_PAGES = 12, 600_000, 300
+_SENSES, _MOST_TITLES, _MOST_PAGES = 24, 600_000, 300
 _ALWAYS_MEANT = 2e-4
 """The share of all links from which a name, such as a large country's, is hardly ever a stranger's."""
 _KNOWN_TEAM = 10
@@ -63,8 +63,10 @@ class Namesakes:
     """Given names and surnames that mostly mean a place or a thing, as "Florence" does, by bearer."""
     places: Sequence[tuple[str, int]]
     """Titles such as "Paris, Texas", each with its entity."""
+    described: Sequence[tuple[str, str, int]]
+    """For such titles as "Boston (band)" and "Jordan River": the noun, the town's name, and the entity."""
     possessives: Sequence[tuple[str, int]]
-    """The same for titles such as "Macy's"."""
+    """Titles such as "Macy's", each with its entity."""
     teams: Sequence[Sequence[Team]]
     """Teams that go by the name of their place, in groups that some one page links to."""
 
@@ -86,7 +88,10 @@ class Namesakes:
         towns = sorted({m.name for m in mentions if m.is_town and m.fame > _FAMOUS})
         senses = kb.senses(kb.name_keys(towns), _SENSES).rows
         entities = senses.data["entity"]
-        places = zip(senses.owners.tolist(), kb.titles(entities), entities.tolist(), strict=True)
+        places = list(zip(senses.owners.tolist(), kb.titles(entities), entities.tolist(), strict=True))
+        nouns = [
+            (title.rstrip(")").replace("(", " ").split()[-1].lower(), towns[at], x) for at, title, x in places
+        ]
         linked = np.flatnonzero(kb.links(np.arange(kb.pages)))[:_MOST_TITLES]
         titles = zip(kb.titles(linked), linked.tolist(), strict=True)
         titled = {m.entity: m for m in mentions if m.fame > _FAMOUS and m.name == m.title and not m.qualifier}
@@ -96,6 +101,7 @@ class Namesakes:
             known={kind: [m for m in titled.values() if m.type == kind] for kind in FineType},
             of_things=list(compress(words, top.where(is_thing).lengths)),
             places=[(title, entity) for at, title, entity in places if title.startswith(f"{towns[at]}, ")],
+            described=[each for each in nouns if each[0] in kb.language.kinds],
             teams=_teams(kb, linked[are_teams(kb, typer, linked) & (kb.links(linked) >= _KNOWN_TEAM)]),
             possessives=[
                 (x, entity) for x, entity in titles if " " not in x and x != kb.language.without_possessive(x)

@@ -128,17 +128,14 @@ class Phrases:
                 yield "".join(parts[:at]), parts[at], "".join(parts[at + 1 :]), meant[at // 2]
 
     def _described(self) -> Iterator[Phrase]:
-        """A noun says what a town's name stands for, as in "the insurer Lima"."""
-        nouns = [(noun, kind) for noun, kind in self._language.kinds.items() if kind in ("PER", "ORG", "GPE")]
-        for town in self._one(self._towns) if nouns else ():
-            noun, kind = self._random.choice(nouns)
-            entity = town.entity if kind == "GPE" else NIL
-            yield (
-                self._language.with_article(f"{noun} "),
-                town.name.partition(",")[0],
-                self._after(town),
-                entity,
-            )
+        """A noun says what a town's name stands for: "the band Boston", or the unknown "the insurer Lima"."""
+        kinds, known = self._language.kinds, self._namesakes.described
+        nouns = [noun for noun, kind in kinds.items() if kind in ("PER", "ORG", "GPE")]
+        for town in self._one(self._towns) if known else ():
+            noun = self._random.choice(nouns)
+            other = noun, town.name.partition(",")[0], town.entity if kinds[noun] == "GPE" else NIL
+            for noun, name, entity in (other, self._random.choice(known)):
+                yield self._language.with_article(f"{noun} "), name, self._after(town), entity
 
     def _typed(self) -> Iterator[Phrase]:
         """Words that tell a type, around a short name of that type or one that is famous as another.

@@ -142,7 +142,7 @@ def test_same_as_gives_an_article_the_users_id_and_aliases(kb, title):
 def test_a_gold_label_with_the_users_id_means_the_article_that_it_is_the_same_as(kb):
     add_entities(kb, [OwnEntity("G1", "Old Smoky", same_as="Kelmouth")])
     opened = KnowledgeBase(kb)
-    assert opened.entities_of_ids({"G1"}) == {"G1": opened.find_titles(["Kelmouth"])[0]}
+    assert opened.entities_of_links({"G1"}) == {"G1": opened.find_titles(["Kelmouth"])[0]}
 
 
 @pytest.mark.parametrize(

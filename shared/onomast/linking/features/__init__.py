@@ -38,6 +38,7 @@ CATALOGUE = (
     | WALK
     | RELATEDNESS
 )
+"""It keeps every feature that a released model reads, though no ranker may list it now."""
 
 
 class Features(Columns, frozen=True):

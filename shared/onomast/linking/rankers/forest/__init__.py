@@ -19,15 +19,14 @@ _OF_CANDIDATE = (
     "contained", "common_prefix", "name_words_missed", "entity_links", "entity_names", "is_own",
     "context_size", "passage_cosine", "text_cosine", "type_fit", "context_type_fit", "fine_type", "sex_fit",
     "sport_fit", "occupation_fit", "dateline_town", "region_fit", "own_possessive", "cased_link_share",
+    "hint_evidence",
 )  # fmt: skip
 _AMONG_RIVALS = (
     "prior_lead", "cased_prior", "entity_link_probability", "name_links", "name_senses", "is_surname",
-    "qualified", "entity_links_lead", "share_of_entity_links", "linking_pages",
-    "linking_pages_lead", "own_rival", "expansion_prior", "expansion_rival", "firm_expansion", "as_written",
-    "bigram_dice", "title_words_missed", "window_cosine", "window_cosine_lead", "passage_cosine_lead",
-    "text_cosine_lead", "hint_evidence", "context_type_lead", "prior_by_type",
-    "fame_by_type",
-"terrain_fit",
+    "qualified", "entity_links_lead", "share_of_entity_links", "linking_pages", "linking_pages_lead",
+    "own_rival", "expansion_prior", "expansion_rival", "firm_expansion", "as_written", "bigram_dice",
+    "title_words_missed", "window_cosine", "window_cosine_lead", "passage_cosine_lead", "text_cosine_lead",
+    "context_type_lead", "prior_by_type", "fame_by_type", "terrain_fit",
 )  # fmt: skip
 """These tell a name's candidates apart. The NIL decision, which sees only the best one, does without them."""
 
