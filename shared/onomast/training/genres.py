@@ -193,7 +193,7 @@ class Writer:
             if draw() < _OPENER / (_OPENS + _OPENER) and self._plain:
                 openers = choice([self._language.sample_greetings, self._plain]) or self._plain
                 sentence = [Piece(f"{choice(openers).capitalize()} "), *sentence]
-        elif draw() < _COMMAND:
+        elif draw() < _COMMAND * self._language.has_title_case:
             sentence = self._command(sentence)
         varied = []
         for piece in sentence:

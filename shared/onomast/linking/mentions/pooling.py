@@ -15,7 +15,7 @@ from onomast.linking.mentions.types import ByType
 from onomast.text.tokens import CAPITAL
 
 _SENSES, _HINTS = 8, 8
-_CLEAR = 0.9
+_CLEAR = 0.97
 """The chance from which a context alone settles that a name is a person, an organisation or a place."""
 
 

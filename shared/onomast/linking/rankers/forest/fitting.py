@@ -16,10 +16,8 @@ SECOND = Boosting(trees=110, depth=7, rate=0.095, features=0.2, shrinkage=20)
 JUDGE = Boosting(trees=70, depth=6, rate=0.12)
 CALIBRATOR = Boosting(trees=35, depth=4, rate=0.2, features=0.5)
 _MOST_DOUBT, _ENOUGH_QUERIES = 0.7, 6000
-_UNKNOWN_WEIGHT = 2.0
+_UNKNOWN_WEIGHT = 1.8
 """For the calibrator. Other text names unknown entities more often than the dump's examples do."""
-_DISPUTED = 0.03
-"""The share of the links that are right by Wikipedia's editors, and that another reader would call wrong."""
 
 
 def _doubt(batches: Sequence[Batch]) -> float:
@@ -66,9 +64,7 @@ def fit(f: Fitter) -> Fit:
         winners.append(e.rows[winner[leaders(b.table, scores, winner)]])
         part = sample("calibrator", b, e, best, winner, b.table.mentions.asked)
         is_unknown = b.right[b.table.nil_rows][b.table.mentions.asked] & (not b.is_users)
-        weights = part.weights * np.where(is_unknown, _UNKNOWN_WEIGHT, 1)
-        is_disputable = ~b.table.is_nil[winner[b.table.mentions.asked]] & (not b.is_users)
-        parts.append(replace(part, labels=part.labels * (1 - _DISPUTED * is_disputable), weights=weights))
+        parts.append(replace(part, weights=part.weights * np.where(is_unknown, _UNKNOWN_WEIGHT, 1)))
     calibrator = f.boost("calibrator", CALIBRATOR, parts)
     forests = {
         "first": first.forest,
