@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from functools import lru_cache
 
 import numpy as np
 
@@ -84,7 +83,7 @@ class Variants:
 
 
 Lookup = Callable[[KnowledgeBase, Mentions, Mapping[str, str]], Variants]
-Forms = Sequence[tuple[int, str]]
+Forms = list[tuple[int, str]]
 """Names to look up, each after its `Origin`."""
 
 
@@ -174,7 +173,6 @@ def _as_lists_write(kb: KnowledgeBase, mentions: Mentions, missing: Indexes) -> 
     return entries
 
 
-@lru_cache(1 << 16)
 def _tidied(language: Language, name: str, keeps_possessive: bool) -> Forms:
     forms = [] if keeps_possessive else [(Origin.TIDIED.value, form) for form in language.tidied(name)]
     if " " in name and (bare := language.without_role(name)) != name:
@@ -182,13 +180,11 @@ def _tidied(language: Language, name: str, keeps_possessive: bool) -> Forms:
     return forms
 
 
-@lru_cache(1 << 16)
 def _expanded(language: Language, longer: str) -> Forms:
     bare = language.core(longer)
     return [(Origin.EXPANSION.value, form) for form in dict.fromkeys((longer, bare, *language.tidied(bare)))]
 
 
-@lru_cache(1 << 16)
 def _guessed(language: Language, name: str, is_person: bool) -> Forms:
     """For a name that the dictionary lacks."""
     bare = language.core(name)
@@ -209,7 +205,7 @@ def every_form(kb: KnowledgeBase, mentions: Mentions, web: Mapping[str, str]) ->
         mentions.names, mentions.expansions, mentions.qualified, *map(np.ndarray.tolist, masks), strict=True
     )
     for index, (name, longer, qualified, is_proper, is_missing, is_person, is_asked) in enumerate(rows):
-        forms = [*_tidied(language, name, name in whole)]
+        forms = _tidied(language, name, name in whole)
         if longer:
             forms += _expanded(language, longer)
         if qualified:
