@@ -30,7 +30,10 @@ _JOINERS = (",", "and", "or")
 _OVERRIDING: dict[EntityType | None, tuple[EntityType, ...]] = {
     **dict.fromkeys(("WORK", "LOC", "EVENT"), ("PER", "ORG")),
     "UKN": ("PER", "ORG", "LOC"),
+    "ORG": ("PER", "GPE"),
+    "GPE": ("PER",),
 }
+"""By the type of the first of several joined nouns: the types of a later one that count for more."""
 _NAME_WORDS = frozenset(
     [
         *(f"{noun.split()[-1]}{stop}" for noun in NAME_HEADS for stop in ("", ".")),
@@ -80,7 +83,7 @@ def _head(phrase: str) -> _Head:
             break
         before, word = word, following
     first, *others = [head for head in (*heads, _noun(before, word)) if head[1]] or [(_singular(word), None)]
-    # In "film and television actor", and in "day and boarding school", the first noun is no head.
+    # In "film and television actor", and in "university and market town", the first noun is no head.
     overriding = _OVERRIDING.get(first[1], ())
     return next((head for head in others if head[1] in overriding), first) if others else first
 
@@ -204,8 +207,8 @@ def _by_lead(page: PageFacts, lead: str) -> EntityType | None:
         ):
             return "PER"
     if kind and noun not in VAGUE_NOUNS:
-        # A league is often called a competition, and a warship a carrier.
-        is_misleading = noun in ("competition", "carrier")
+        # A league is often called a competition, and a warship a carrier. Anything may be "located".
+        is_misleading = noun in ("competition", "carrier") or (noun, kind) == ("", "LOC")
         return (is_misleading and _by_name(page.name)) or kind
     if stated := _by_name(page.name) or _by_categories(page.categories):
         return stated

@@ -1,13 +1,13 @@
 """From a ranker's decision to answers."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any, cast
 
 import numpy as np
 
 from onomast.arrays import Indexes, Rows, numbered, pick
-from onomast.linking.answers.confidence import confidences_of
+from onomast.linking.answers.confidence import confidences_of, is_borne_out
 from onomast.linking.answers.signatures import firmly_chained, nil_mentions
 from onomast.linking.answers.types import answer_types
 from onomast.linking.features.table import ByMention, Table
@@ -98,4 +98,4 @@ def answers_of(t: Table, decision: Decision, settings: Settings) -> list[Answer]
         else:
             answer = Answer(*common, type=type, candidates=candidates, nil=nils[index], chain=chain)
         answers.append(answer)
-    return answers + t.text.failed
+    return [*compress(answers, map(is_borne_out, answers, t.text.chances.tolist())), *t.text.failed]

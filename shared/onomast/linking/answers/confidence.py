@@ -12,6 +12,14 @@ from onomast.records import LEAST_CONFIDENCE, Answer, Settings
 
 _UNSEEN, _UNSEEN_INSIDE = 0.2, 0.7
 """The weight of entities that are no candidates, and the share of those that a reference KB holds."""
+_SURE_OF_SPAN, _LEAST_FOR_LINK = 0.65, 0.25
+
+
+def is_borne_out(answer: Answer, chance: float) -> bool:
+    """A span with a low `chance` of being a name needs a likely link, or else a type, to count as one."""
+    if chance > _SURE_OF_SPAN:
+        return True
+    return answer.confidence > _LEAST_FOR_LINK if answer.link else answer.type != "UKN"
 
 
 def confidences_of(t: Table, decision: Decision, settings: Settings) -> Scores:

@@ -21,9 +21,6 @@ from onomast.trees.boosted import Boosted
 
 LEAST_CHANCE = 0.2
 """That a span is a name, with just those ends."""
-LEAST_IF_UNKNOWN = 0.42
-"""That its first or last word is in some name. A doubtful span that the dictionary lacks is mostly a heading
-or a label, and has no link to lose."""
 _UNIT = 1_000_000
 """Chances are added as whole numbers of this part, so that no sum depends on a batch's other documents."""
 _HOPELESS = 0.04
@@ -76,10 +73,7 @@ class LearnedDetector(Struct, frozen=True):
         first, last = features.spans.first, features.spans.last
         whole = _with_own_possessive(kb, text, features.spans)
         chances[whole] = np.maximum(chances[whole], chances[whole - 1])
-        edges = (np.bincount(edge, np.round(chances * _UNIT), len(text.tokens) + 1) for edge in (first, last))
-        in_a_name = np.cumsum(next(edges) - next(edges)) / _UNIT  # By token.
-        is_covered = np.maximum(in_a_name[first], in_a_name[last - 1]) > LEAST_IF_UNKNOWN
-        likely = (chances > LEAST_CHANCE) & (is_covered | (features.spans.senses.count > 0))
+        likely = chances > LEAST_CHANCE
         return first[likely], last[likely], chances[likely]
 
     def _in_parts(self, kb: KnowledgeBase, text: Analysis) -> Iterator[tuple[Indexes, Indexes, Scores]]:
