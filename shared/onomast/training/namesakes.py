@@ -10,17 +10,18 @@ import numpy as np
 
 from onomast.arrays import EntityIds
 from onomast.kb.base import KnowledgeBase
+from onomast.kb.titles import bare_title
 from onomast.kb.types import PLACE, FineType
 from onomast.linking.candidates.generation import DEEPEST_SENSE
 from onomast.linking.candidates.variants import known
-from onomast.linking.mentions.types import Typer, are_teams, entity_types
+from onomast.linking.mentions.types import Typer, are_teams, entity_types, noun_uses
 from onomast.training.articles import Mention
 
 _FAMOUS = 0.5
-_SENSES, _MOST_TITLES, _MOST_PAGES = 24, 600_000, 300
+_SENSES, _MOST_TITLES, _MOST_PAGES, _OVERSHADOWED = 24, 600_000, 300, 60
 _ALWAYS_MEANT = 2e-4
 """The share of all links from which a name, such as a large country's, is hardly ever a stranger's."""
-_KNOWN_TEAM = 10
+_WELL_KNOWN = 10
 """Links."""
 
 
@@ -52,6 +53,20 @@ def _teams(kb: KnowledgeBase, entities: EntityIds) -> list[list[Team]]:
     return [group for group in groups.values() if len(group) > 1]
 
 
+def _overshadowed(kb: KnowledgeBase, entities: EntityIds) -> list[tuple[str, int]]:
+    """The best known of the towns whose name mostly means something else, each with that name."""
+    nouns = kb.language.settlements
+    towns = entities[(kb.fine_types(entities) == FineType.GPE) & (noun_uses(kb, "leads", entities, nouns) > 1)]
+    towns, named = towns[np.argsort(kb.links(towns), kind="stable")], {}
+    for title, town in zip(kb.titles(towns), towns.tolist(), strict=True):
+        words = bare_title(title).split()
+        named[" ".join(words[:-1] if words[-1].lower() in nouns else words)] = town
+    senses = kb.senses(kb.name_keys(list(named)), _SENSES)
+    meant = senses.rows.data["entity"] == np.array(list(named.values()))[senses.rows.owners]
+    links = np.bincount(senses.rows.owners, senses.rows.data["links"] * meant, len(named))
+    return list(compress(named.items(), (links > 1) & (links < senses.links / 2)))[-_OVERSHADOWED:]
+
+
 @dataclass(frozen=True)
 class Namesakes:
     obscure: Sequence[str]
@@ -63,6 +78,8 @@ class Namesakes:
     """Given names and surnames that mostly mean a place or a thing, as "Florence" does, by bearer."""
     places: Sequence[tuple[str, int]]
     """Titles such as "Paris, Texas", each with its entity."""
+    overshadowed: Sequence[tuple[str, int]]
+    """Names such as "Phoenix" and "Quebec", each with its town."""
     described: Sequence[tuple[str, str, int]]
     """For such titles as "Boston (band)" and "Jordan River": the noun, the town's name, and the entity."""
     possessives: Sequence[tuple[str, int]]
@@ -94,6 +111,7 @@ class Namesakes:
         ]
         linked = np.flatnonzero(kb.links(np.arange(kb.pages)))[:_MOST_TITLES]
         titles = zip(kb.titles(linked), linked.tolist(), strict=True)
+        well_known = linked[kb.links(linked) >= _WELL_KNOWN]
         titled = {m.entity: m for m in mentions if m.fame > _FAMOUS and m.name == m.title and not m.qualifier}
         return cls(
             obscure=list(compress(names, known(kb, kb.name_keys(names)))),
@@ -101,8 +119,9 @@ class Namesakes:
             known={kind: [m for m in titled.values() if m.type == kind] for kind in FineType},
             of_things=list(compress(words, top.where(is_thing).lengths)),
             places=[(title, entity) for at, title, entity in places if title.startswith(f"{towns[at]}, ")],
+            overshadowed=_overshadowed(kb, well_known),
             described=[each for each in nouns if each[0] in kb.language.kinds],
-            teams=_teams(kb, linked[are_teams(kb, typer, linked) & (kb.links(linked) >= _KNOWN_TEAM)]),
+            teams=_teams(kb, well_known[are_teams(kb, typer, well_known)]),
             possessives=[
                 (x, entity) for x, entity in titles if " " not in x and x != kb.language.without_possessive(x)
             ],

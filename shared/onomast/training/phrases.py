@@ -62,11 +62,12 @@ class Phrases:
         return self._random.choices(mentions, [0.1 + m.fame**2 for m in mentions]) if mentions else []
 
     def _dateline(self) -> Iterator[Phrase]:
-        for town in self._one(self._towns):
-            story = self._random.choice([" - ", " (Reuters) - "]) + self._after(
-                self._random.choice(self._links)
-            )
-            yield "", town.name.partition(",")[0].upper(), story, town.entity
+        """Its name is a town's, though that may mostly mean a state or a bird."""
+        random, others = self._random, self._namesakes.overshadowed
+        towns = [(town.name.partition(",")[0], town.entity) for town in self._one(self._towns)]
+        for name, entity in towns + random.sample(others, min(len(others), len(towns))):
+            story = random.choice([" - ", " (Reuters) - "]) + self._after(random.choice(self._links))
+            yield "", name.upper(), story, entity
 
     def _region(self) -> Iterator[Phrase]:
         for town in self._one(self._towns) if self._namesakes.places else ():

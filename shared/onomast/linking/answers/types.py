@@ -11,7 +11,7 @@ from onomast.linking.mentions.linear import chances
 from onomast.linking.mentions.types import as_titles
 from onomast.records import EntityType
 
-_GUESSES = 4 * np.eye(len(FineType)) - 20 * (np.arange(len(FineType)) == UNTYPED)
+_GUESSES = 3 * np.eye(len(FineType)) - 20 * (np.arange(len(FineType)) == UNTYPED)
 """By an entity's guessed type: the log-odds of each."""
 _LEAST_CHANCE = 0.3
 """That a span is a name and has the guessed type."""
