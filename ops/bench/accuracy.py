@@ -22,9 +22,9 @@ BINS, SEEDS = 10, 3
 BOUNDS = {
     "dev accuracy": (81, None),
     "expected calibration error": (None, 3.5),
-    "link F1 on untuned/": (60, None),
-    "link F1 on raw/": (81.5, None),
-    "typed F1": (65, None),
+    "link F1 on untuned/": (62, None),
+    "link F1 on raw/": (82.3, None),
+    "typed F1": (67, None),
 }
 """Under today's figures by the noise of a refit, so that only a real loss fails."""
 

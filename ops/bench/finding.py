@@ -1,7 +1,8 @@
 """Finding and linking names in news, beside spaCy's `en_core_web_sm`, which only finds them.
 
 Each side takes 1,000 BBC articles, and then one short sentence again and again. spaCy runs its `ner`
-component alone. The sides take turns, each in a new process, and the figures are the medians of three rounds.
+component alone. The sides take turns, each in a new process with a warm page cache, and the figures are the
+medians of three rounds.
 
 That model is no package of PyPI. Install it, or name its folder in ONOMAST_SPACY_MODEL.
 """
@@ -20,7 +21,7 @@ from ops.bench.measure import cpu_time, in_new_process
 
 ROUNDS = 3
 _WARM_UP, _REPEATS = 20, 300
-_BOUNDS = {"test dump": (12, 5.2), "real size": (8, 5.7)}
+_BOUNDS = {"test dump": (16, 4.5), "real size": (11, 4.5)}
 """The least ratio for news, and the most for the sentence."""
 _Finders = tuple[Callable[[Sequence[str]], object], Callable[[str], object]]
 """For many texts, and for one."""
@@ -47,11 +48,15 @@ def _run(bench: Bench, load: Callable[[], _Finders]) -> tuple[float, float]:
     return rate, 1000 * cpu_time(deque, map(one, [inputs.SENTENCE] * _REPEATS), maxlen=0) / _REPEATS
 
 
+def _warm_run(bench: Bench, load: Callable[[], _Finders]) -> tuple[float, float]:
+    """After one that brings its files into the page cache, from which a shared host drops what lies idle."""
+    in_new_process(_run, bench, load)
+    return in_new_process(_run, bench, load)
+
+
 def against_spacy_ner(bench: Bench) -> Iterator[Figure]:
     sides = {size: partial(ours, kb) for size, kb in real_size.both_kbs(bench).items()} | {"spaCy": _theirs}
-    rounds = [
-        {side: in_new_process(_run, bench, load) for side, load in sides.items()} for _ in range(ROUNDS)
-    ]
+    rounds = [{side: _warm_run(bench, load) for side, load in sides.items()} for _ in range(ROUNDS)]
     rates, times = ({side: median(each[side][at] for each in rounds) for side in sides} for at in (0, 1))
     for size, (least, most) in _BOUNDS.items():
         detail = f"{rates[size]:,.0f} against {rates['spaCy']:,.0f}"

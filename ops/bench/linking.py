@@ -22,7 +22,7 @@ from ops.bench.measure import in_new_process
 TIMED = "gum-train"
 TRAINING_SENTENCES = 12_000
 ROUNDS = 3
-_LEAST = {"test dump": 10, "real size": 6.5}
+_LEAST = {"test dump": 12, "real size": 8.5}
 
 Link = Callable[[Sequence[Item]], dict[str, str]]
 

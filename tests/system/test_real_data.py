@@ -75,6 +75,7 @@ def test_raw_text_is_found_linked_and_typed(real, data, tmp_path):
         ("He lives in [Portland], Maine.", "Portland, Maine"),
         ("They drove to [Birmingham], Ala. overnight.", "Birmingham, Alabama"),
         ("[NEW YORK] (Reuters) - Stocks fell on Monday.", "New York City"),
+        ("[WASHINGTON] (Reuters) - The talks ended on Monday.", "Washington, D.C."),
         ("He shops at [Macy's] often.", "Macy's"),
         ("[Tom Cruise], a nurse at our clinic, took my blood pressure.", None),
         ("[Tom Cruise] is a pilot.", "Tom Cruise"),
@@ -101,7 +102,7 @@ def test_a_famous_name_needs_no_context(real):
         assert mean(answer.link is None for answer in answers) < 0.06
 
 
-@pytest.mark.parametrize("text", ["", "...", "it is so"])
+@pytest.mark.parametrize("text", ["", "...", "it is so", "Please read the Quarterly Budget before then."])
 def test_a_text_without_names_has_no_answers(real, text):
     assert Linker(real).link_text(text) == []
 

@@ -13,16 +13,17 @@ _KINDS: dict[EntityType, str] = {
         village voivodeship ward""",
     "ORG": """academy administration agency air_force airline airways alliance armed_force army assembly
         association athletic_conference athletic_program authority automaker band bank battalion board brewery
-        brigade broadcaster bureau business carmaker carrier chain channel charity choir club coalition
-        college commission committee company confederation conglomerate congress conservatory consortium
-        constructor cooperative corporation corps council court denomination department developer diocese
-        distributor duo ensemble enterprise faculty federation firm fleet foundation franchise fraternity
-        governing_body government hospital imprint inc infantry_division institute institution insurer
-        laboratory league legislature lender library lower_house ltd maker manufacturer military_unit militia
-        ministry museum navy network newspaper operator orchestra organisation organization parliament party
-        plc police police_force provider publisher publishing_house quartet radio_station record_label
-        regiment retailer school seminary senate service_branch society squadron studio subsidiary supplier
-        team television_station think_tank trio union university upper_house website""",
+        brigade broadcaster brokerage bureau business carmaker carrier chain channel charity chipmaker choir
+        club coalition college commission committee company confederation conglomerate congress conservatory
+        consortium constructor cooperative corporation corps council court denomination department developer
+        diocese distributor drugmaker duo ensemble enterprise faculty federation firm fleet foundation
+        franchise fraternity governing_body government hospital imprint inc infantry_division institute
+        institution insurer laboratory league legislature lender library lower_house ltd maker manufacturer
+        military_unit militia ministry museum navy network newspaper operator orchestra organisation
+        organization parliament party planemaker plc police police_force provider publisher publishing_house
+        quartet radio_station record_label refiner regiment regulator retailer school seminary senate
+        service_branch society squadron startup steelmaker studio subsidiary supplier team television_station
+        think_tank trio union university upper_house watchdog website wholesaler""",
     "PER": """activist actor actress admiral ambassador archbishop architect artist astronaut athlete attorney
         author aviator banker baron bassist biography bishop boxer businessman businessperson businesswoman
         cartoonist catcher celebrity character chef chemist choreographer cleric coach comedian commander

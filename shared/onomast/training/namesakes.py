@@ -56,7 +56,9 @@ def _teams(kb: KnowledgeBase, entities: EntityIds) -> list[list[Team]]:
 def _overshadowed(kb: KnowledgeBase, entities: EntityIds) -> list[tuple[str, int]]:
     """The best known of the towns whose name mostly means something else, each with that name."""
     nouns = kb.language.settlements
-    towns = entities[(kb.fine_types(entities) == FineType.GPE) & (noun_uses(kb, "leads", entities, nouns) > 1)]
+    towns = entities[
+        (kb.fine_types(entities) == FineType.GPE) & (noun_uses(kb, "leads", entities, nouns) > 1)
+    ]
     towns, named = towns[np.argsort(kb.links(towns), kind="stable")], {}
     for title, town in zip(kb.titles(towns), towns.tolist(), strict=True):
         words = bare_title(title).split()

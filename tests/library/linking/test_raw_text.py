@@ -2,7 +2,8 @@
 
 import pytest
 
-from onomast import Linker
+from onomast import Answer, Linker
+from onomast.linking.answers.confidence import is_borne_out
 from onomast.linking.mentions.cleaning import prose, unwrapped
 from tests.library.linking.reading import item
 
@@ -102,6 +103,21 @@ def test_a_document_gives_one_name_one_answer(linker):
         "The striker Tom Varley scored twice for Kelmouth Rovers. Tom Varley pays his taxes. Varley smiled."
     )
     assert {a.title for a in linker.link_text(text) if "Varley" in a.name} == {"Tom Varley (footballer)"}
+
+
+@pytest.mark.parametrize(
+    ("chance", "confidence", "link", "type", "kept"),
+    [
+        (0.9, 0.1, "Kel", "GPE", True),
+        (0.9, 0.5, None, "UKN", True),
+        (0.5, 0.4, "Kel", "UKN", True),
+        (0.5, 0.1, "Kel", "GPE", False),
+        (0.5, 0.1, None, "PER", True),
+        (0.5, 0.4, None, "UKN", False),
+    ],
+)
+def test_a_doubtful_span_needs_a_likely_link_or_a_type(chance, confidence, link, type, kept):
+    assert is_borne_out(Answer("q", "d", "Kel", 0, 3, 0, confidence, link=link, type=type), chance) == kept
 
 
 def test_min_confidence_drops_a_found_name_and_unlinks_a_given_one(example_kb):

@@ -17,7 +17,7 @@ _DISK_PER_XML_BYTE = 1.3
 _EARLY_DISK_PER_XML_BYTE, _EARLY_XML = 1.4, 7e9
 """A smaller wiki takes more for its size, since few of its entities have more anchors than are sampled."""
 _LEAST_MEMORY, _MEMORY, _MEMORY_A_WORKER, _MEMORY_PER_XML_BYTE = 0.3e9, 1.8e9, 0.7e9, 0.026
-_XML_A_CPU_SECOND, _TRAINING_SECONDS, _BUSY_WORKERS = 8.5e6, 90, 8
+_XML_A_CPU_SECOND, _TRAINING_SECONDS, _BUSY_WORKERS = 8.5e6, 125, 8
 _FULL_SIZE = 700e6
 """Bytes of XML from which a build's sorts and its training are as large as they get."""
 _XML_A_WORKER = 16 << 20
