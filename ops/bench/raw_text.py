@@ -62,5 +62,5 @@ def two_answers(bench: Bench) -> Iterator[Figure]:
     split, articles = {id for (id, _), some in given.items() if len(some) > 1}, {id for id, _ in given}
     detail = f"{len(split):,} of {len(articles):,}"
     yield Figure(
-        "articles that give a name two answers", 100 * len(split) / len(articles), "%", None, 3, detail
+        "articles that give a name two answers", 100 * len(split) / len(articles), "%", None, 1.5, detail
     )

@@ -70,8 +70,12 @@ def test_parts_give_the_answers_of_the_whole(linker, items, monkeypatch):
 
 def test_confidence_includes_the_chance_of_being_a_name(linker, items):
     expanded, answers = linker.pipeline.expand(raw(items)), linker.pipeline.link(raw(items))
-    assert expanded.chances.min() < 0.5
-    assert all(a.confidence <= chance + 1e-4 for a, chance in zip(answers, expanded.chances, strict=True))
+    chances = {query.id: chance for query, chance in zip(expanded.queries, expanded.chances, strict=True)}
+    assert all(answer.confidence <= chances[answer.query_id] + 1e-4 for answer in answers)
+    dropped = chances.keys() - {answer.query_id for answer in answers}
+    assert dropped
+    assert max(map(chances.get, dropped)) <= 0.65
+    assert min(chances[answer.query_id] for answer in answers) < 0.5
 
 
 PIECES = [
