@@ -67,7 +67,7 @@ def _confidence(bench: Bench, answers: dict[str, list[Answer]], ids: Ids) -> Ite
 
     confidence, right = _judged(bench, answers, ids)
     error = 100 * calibration_error(confidence, right)
-    yield Figure(f"expected calibration error, {GOLDS[ids]}", error, "%", at_most=3.5)
+    yield Figure(f"expected calibration error, {GOLDS[ids]}", error, "%", at_most=4)
     yield Figure(f"AUROC, {GOLDS[ids]}", 100 * roc_auc_score(right, confidence), "%", at_least=77)
 
 

@@ -74,7 +74,7 @@ def test_confidence_includes_the_chance_of_being_a_name(linker, items):
     assert all(answer.confidence <= chances[answer.query_id] + 1e-4 for answer in answers)
     dropped = chances.keys() - {answer.query_id for answer in answers}
     assert dropped
-    assert max(map(chances.get, dropped)) <= 0.65
+    assert max(map(chances.get, dropped)) <= 0.55
     assert min(chances[answer.query_id] for answer in answers) < 0.5
 
 

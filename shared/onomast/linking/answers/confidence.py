@@ -12,7 +12,7 @@ from onomast.records import LEAST_CONFIDENCE, Answer, Settings
 
 _UNSEEN, _UNSEEN_INSIDE = 0.2, 0.7
 """The weight of entities that are no candidates, and the share of those that a reference KB holds."""
-_SURE_OF_SPAN, _LEAST_FOR_LINK = 0.65, 0.25
+_SURE_OF_SPAN, _LEAST_FOR_LINK = 0.55, 0.25
 
 
 def is_borne_out(answer: Answer, chance: float) -> bool:
