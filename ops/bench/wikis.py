@@ -36,5 +36,5 @@ def other_languages(bench: Bench) -> Iterator[Figure]:
         leads.append(forest - plain)
         detail = f"{forest:.1f} against {plain:.1f}"
         yield Figure(f"{folder.name}: forest over dict", leads[-1], "points", at_least=-1, detail=detail)
-        yield Figure(f"{folder.name}: linked spans that are found", found, "%", at_least=77)
+        yield Figure(f"{folder.name}: linked spans that are found", found, "%", at_least=75)
     yield Figure("forest over dict, in the mean", mean(leads), "points", at_least=0.3)

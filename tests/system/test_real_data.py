@@ -114,6 +114,19 @@ def test_a_date_is_no_name(real):
     assert [answer.name for answer in answers] == ["Boeing"]
 
 
+@pytest.mark.parametrize(
+    "text", ["A U.N. team came.", "A UN team came.", "They left the U.N. A ban followed."]
+)
+def test_an_article_is_no_letter_of_an_acronym(real, text):
+    assert [answer.title for answer in Linker(real).link_text(text)] == ["United Nations"]
+
+
+def test_the_words_around_a_surname_show_that_the_full_name_is_a_persons(real):
+    text = "Chief executive Titus Bramble spoke. Bramble said he was pleased. Mr Bramble, 52, declined."
+    answers = Linker(real).link_text(text)
+    assert [(answer.type, answer.nil_cluster) for answer in answers] == [("PER", "NIL0001")] * 3
+
+
 def test_an_alias_that_the_user_gave_wins(real, tmp_path):
     kb = shutil.copytree(real, tmp_path / "kb", copy_function=os.link)
     add_entities(kb, [OwnEntity("B1", "The Old Lady", same_as="Bank of England")])

@@ -76,7 +76,8 @@ _KINDS: dict[EntityType, str] = {
 }
 _VAGUE: dict[EntityType, str] = {
     "GPE": "community seat",
-    "ORG": "body branch conference division force group office railroad railway side unit",
+    "ORG": """body branch conference division force group office railroad railway rugby_league rugby_union
+        side unit""",
     "LOC": "area complex facility house residence site",
 }
 

@@ -27,6 +27,8 @@ _PHRASE_ENDS = frozenset(
 )
 _AFTER_NOUN = re.compile(r"best|first|now|set|sung|\w+(?:ed|ing|ly)")
 _JOINERS = (",", "and", "or")
+_IT, _FIRM = re.compile(r"\. Its? |, it "), re.compile(r"\bcompany\b|[Hh]eadquarter|[Ff]ounded in")
+_HE_OR_SHE = re.compile(r"\b(?:[Hh](?:e|is|im|er)|[Ss]he|who)\b")
 _OVERRIDING: dict[EntityType | None, tuple[EntityType, ...]] = {
     **dict.fromkeys(("WORK", "LOC", "EVENT"), ("PER", "ORG")),
     "UKN": ("PER", "ORG", "LOC"),
@@ -206,6 +208,9 @@ def _by_lead(page: PageFacts, lead: str) -> EntityType | None:
             is_vague and _TWO_YEARS.search(before) and not _by_name(page.name)
         ):
             return "PER"
+    # A firm can be a "producer" or a "manager" too, and a program an "editor".
+    if kind == "PER" and _IT.search(lead) and not _HE_OR_SHE.search(lead):
+        return "ORG" if _FIRM.search(lead) else _by_name(page.name)
     if kind and noun not in VAGUE_NOUNS:
         # A league is often called a competition, and a warship a carrier. Anything may be "located".
         is_misleading = noun in ("competition", "carrier") or (noun, kind) == ("", "LOC")

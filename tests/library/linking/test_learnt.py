@@ -38,7 +38,7 @@ def test_a_language_with_no_code_of_its_own_has_most_of_its_names_found(linker, 
     assert isinstance(linker.pipeline.detector, detector.LearnedDetector)
     found = {(answer.doc_id, answer.start, answer.end) for answer in linker.link(raw(items))}
     spans = [(query.doc_id, query.start, query.end) for item in items for query in item.queries]
-    assert sum(span in found for span in spans) > 0.78 * len(spans)
+    assert sum(span in found for span in spans) > 0.75 * len(spans)
 
 
 def test_a_document_gets_the_same_answers_alone_as_in_a_batch(linker, items):

@@ -61,11 +61,16 @@ def test_a_names_core_has_no_article_role_or_possessive(written, core):
         ("We met Zebulon Quillfeather. Then [Quillfeather] left.", "Zebulon Quillfeather"),
         ("Then [Quillfeather] left, as Zebulon Quillfeather always did.", "Zebulon Quillfeather"),
         ("The Vexmoor Rowing Club (VRC) met. The [VRC] is old.", "Vexmoor Rowing Club"),
+        ("We bought shares of Vexmoor ([VXM]) today.", "Vexmoor"),
         ("We met Zebulon Quillfeather and Yorick Quillfeather. [Quillfeather] left.", "Zebulon Quillfeather"),
     ],
 )
 def test_a_short_name_expands_to_a_longer_one_and_a_surname_to_its_first_bearer(linker, text, expansion):
     assert linker.explain(item(text), "d-0").expansions == (expansion,)
+
+
+def test_a_datelines_agency_is_no_short_form_of_its_town(linker):
+    assert linker.explain(item("Aldwick ([AWK]) - The council met."), "d-0").expansions == ()
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,11 @@ def test_what_is_no_prose_has_no_names(linker, noise):
     assert titles(linker, f"we saw {noise} and then Aldwick") == ["Aldwick"]
 
 
+@pytest.mark.parametrize("mark", ";,")
+def test_an_address_ends_before_the_next_name_of_a_list(linker, mark):
+    assert titles(linker, f"write to zed@x.example{mark}Helen Ashby today") == ["Helen Ashby"]
+
+
 @pytest.mark.parametrize("written", ["Kelmouth12", "K e l m o u t h"])
 def test_a_name_that_a_scan_has_spoilt_is_mended(linker, written):
     assert titles(linker, f"we saw {written} that day") == ["Kelmouth"]

@@ -7,8 +7,10 @@ from onomast.kb.titles import bare_title
 from onomast.kb.types import FINE_LABELS, ORGANISATION, PERSON, PLACE, UNTYPED, FineType, TypeCodes
 from onomast.linking.features.table import ByMention, Table
 from onomast.linking.mentions import cues
+from onomast.linking.mentions.expansion import Mentions
 from onomast.linking.mentions.linear import chances
-from onomast.linking.mentions.types import as_titles
+from onomast.linking.mentions.pooling import pooled_types
+from onomast.linking.mentions.types import ByType, as_titles
 from onomast.records import EntityType
 
 _GUESSES = 3 * np.eye(len(FineType)) - 20 * (np.arange(len(FineType)) == UNTYPED)
@@ -31,6 +33,14 @@ def _by_rules(t: Table) -> ByMention:
     )
 
 
+def _chain_contexts(mentions: Mentions) -> ByType:
+    """By mention: what its own contexts say, with those of the short forms that it heads."""
+    heads_for = mentions.is_context & mentions.is_firmly_tied & (mentions.head >= 0)
+    return pooled_types(mentions.context_types, np.where(heads_for, mentions.head, np.arange(len(mentions))))[
+        0
+    ]
+
+
 def _learnt(t: Table, mentions: Indexes, winner: Indexes) -> TypeCodes:
     """By the context, and by the entity's guessed type or else the name. OTHER in much doubt."""
     source, guess = t.mention[winner], t.rows.fine_type[winner]
@@ -40,7 +50,7 @@ def _learnt(t: Table, mentions: Indexes, winner: Indexes) -> TypeCodes:
             by_name[linked], list(map(bare_title, t.kb.titles(t.entity[winner[linked]])))
         )
     by_name[guess != UNTYPED] = _GUESSES[guess[guess != UNTYPED]]
-    log_odds = by_name + t.mentions.context_types[source]
+    log_odds = by_name + _chain_contexts(t.mentions)[source]
     likely, of_query = chances(log_odds), t.text.mention_of
     is_name = np.bincount(of_query, t.text.chances)[mentions] / np.bincount(of_query)[mentions]
     return np.where(likely.max(axis=1) * is_name > _LEAST_CHANCE, likely.argmax(axis=1), FineType.OTHER)

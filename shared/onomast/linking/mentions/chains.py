@@ -45,6 +45,7 @@ def find_heads(
     shapes: Shapes,
     sexes: Array,
     proper: Mask,
+    in_dateline: Mask,
     same: Indexes,
 ) -> tuple[Indexes, Array]:
     """Each span's head or -1, and its `Relation` to it.
@@ -57,10 +58,8 @@ def find_heads(
     for span in np.flatnonzero(proper[:recognised]).tolist():
         antecedents[documents[span]].add(span, names[span])
     first, last = spans.first[:recognised], spans.last[:recognised]
-    bracketed = (
-        (text.tokens.gap[first[1:]] & BRACKET > 0) & (first[1:] == last[:-1]) & proper[:recognised][:-1]
-    )
-    for span in np.flatnonzero(bracketed).tolist():
+    bracketed = (text.tokens.gap[first[1:]] & BRACKET > 0) & (first[1:] == last[:-1])
+    for span in np.flatnonzero(bracketed & (proper & ~in_dateline)[:recognised][:-1]).tolist():
         if sum(map(str.isupper, spans.names[span + 1])) > 1 and len(names[span + 1].words) == 1:
             antecedents[documents[span]].define(names[span + 1], span)
     before_bracket = pick(text.tokens.gap, np.where(last < len(text.tokens), last, -1)) & BRACKET > 0

@@ -28,7 +28,7 @@ _QUOTING = re.compile(r"\n(?: {0,3}>)+")
 _CODE = re.compile(r"```.{0,20000}?```|`[^`'\n]{1,200}`", re.DOTALL)
 _SUSPECT = re.compile(r"[@#_=\\/{.0-9](?:(?<![.0-9])|(?<=\.)[a-z]{2}|(?<=[0-9])[A-Za-z]{1,12}\d)")
 """A word without one of these needs no closer look. A pattern that opens with one set is searched fastest."""
-_WORD_END = re.compile(r"[\s|]|$")
+_WORD_END = re.compile(r"[\s|]|[;,](?=[A-Z][a-z]+ )|$")
 _NOT_PROSE = re.compile(
     r"\w://|\bwww\.|\w@[\w-]+\.\w|\.[a-z]{2,4}/|[^\W_]_+[^\W_]|\w=\S|\\\w|^\W?~?/\w+/|\w\(\)|[{}]"
     r"|\w\.[a-z]\w*\(|\w\.(?:jpe?g|png|gif|pdf|html?|php|js|css|txt|exe|docx?)\b"

@@ -146,7 +146,7 @@ class Antecedents:
     def define(self, acronym: Name, place: int) -> None:
         """The acronym stands in brackets after the name at `place`, as in "Mount Sinai (MtS)"."""
         letters, long = "".join(acronym.words), "".join(self._names[place].words)
-        if len(self._names[place].words) > 1 and letters[:1] == long[:1] and is_within(letters, long):
+        if letters != long and letters[:1] == long[:1] and is_within(letters, long):
             self._defined.setdefault(letters, place)
 
     def define_ticker(self, symbol: str, place: int) -> None:

@@ -7,6 +7,7 @@ from typing import cast
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from onomast.arrays import (
     Array,
@@ -33,6 +34,7 @@ from onomast.linking.mentions.cleaning import plain, prose, unwrapped
 from onomast.linking.mentions.coreference import LAST_FIRM, Relation
 from onomast.linking.mentions.cues import DATELINE, addressed_sexes, cues_of, occupations
 from onomast.linking.mentions.detection import Detected, Detector
+from onomast.linking.mentions.linear import chances
 from onomast.linking.mentions.places import qualified_names
 from onomast.linking.mentions.shapes import Shapes, cores_of, shapes_of
 from onomast.linking.mentions.spotting import spot
@@ -40,6 +42,8 @@ from onomast.linking.mentions.types import ByType, Sexes, Typer, context_cues
 from onomast.records import Answer, Item, Query
 from onomast.text.markup import readable
 from onomast.text.spans import locate_queries
+
+_MAY_BE_PERSON, _SURELY_PERSON = 0.2, 0.7
 
 
 @dataclass(frozen=True)
@@ -175,6 +179,8 @@ class _Names:
             passage, first_passages[spans.document], first_passages[spans.document + 1] - 1
         )
         self._in_document = pooling.mixed(self._keys, spans.document)
+        # A query that the detector missed is in no group, so that it changes no other query's answer.
+        self._alone = np.maximum(np.arange(len(name)) - count + 1, 0)
         self._cues, self._qualified = cues_of(text, spans), qualified_names(kb, text, found, spans)
         self._occupation = np.maximum(occupations(text, spans), -1)
         self._sex = addressed_sexes(text, spans, self._cues, self._cores)
@@ -182,8 +188,20 @@ class _Names:
         if typer:
             cues = context_cues(text, typer.leanings, spans.document, spans.first, spans.last)
             self._context_types, self._sport = typer.of_contexts(cues)
+            self._shapes = replace(self._shapes, person=self._shapes.person | self._people_by_context())
         sexes = np.where(self._sex, self._sex, by_given_name[name] * self._shapes.person)
         self._head, self._relation, self._enclosed = self._chains(sexes)
+
+    def _people_by_context(self) -> Mask:
+        """Two words that are in doubt by themselves, but whose last is used of a person in the document."""
+        spans, shapes = self._spans, self._shapes
+        in_doubt: Mask = (shapes.word_count == 2) & ~shapes.person & ~shapes.famous
+        in_doubt &= chances(self._name_types)[:, PERSON] > _MAY_BE_PERSON
+        if not in_doubt.any():
+            return in_doubt
+        endings = pooling.mixed(pick(self._text.tokens.key, spans.last - 1), spans.document, self._alone)
+        evidence = pooling.pooled_types(self._context_types, pooling.representatives(endings))[0]
+        return cast(Mask, in_doubt & (chances(self._name_types + evidence)[:, PERSON] > _SURELY_PERSON))
 
     def _chains(self, sexes: Sexes) -> tuple[Indexes, Array, Mask]:
         """Each span's head, its `Relation` to that, and whether it lies inside a longer name."""
@@ -194,8 +212,9 @@ class _Names:
         enclosed &= pick(found.last - found.first, around) > spans.last - spans.first
         if not self._wanted.coreference:
             return np.full(len(same), -1), np.zeros(len(same), np.uint8), enclosed
+        in_dateline = self._cues & DATELINE > 0
         head, relation = find_heads(
-            self._text, spans, self._count, self._cores, self._shapes, sexes, self._proper, same
+            self._text, spans, self._count, self._cores, self._shapes, sexes, self._proper, in_dateline, same
         )
         inside = enclosed & ((relation == Relation.NONE) | (relation >= Relation.REORDERED))
         relation[inside & (pick(same, head, -1) != pick(same, around, -1))] = Relation.INSIDE
@@ -203,9 +222,8 @@ class _Names:
 
     @cached_property
     def _groups(self) -> Keys:
-        """By span. A query that the detector missed is alone, so that it changes no other query's answer."""
-        alone = np.maximum(np.arange(len(self._keys)) - self._count + 1, 0)
-        name = pooling.mixed(self._in_document, alone)
+        """By span."""
+        name = pooling.mixed(self._in_document, self._alone)
         if not self._wanted.pooling:
             return name
         is_firm = (self._relation > Relation.SAME) & (self._relation <= LAST_FIRM)

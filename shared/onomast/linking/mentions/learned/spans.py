@@ -30,6 +30,8 @@ LONGEST = 10
 """Tokens."""
 _MOST_IN_LOWER_CASE = 4
 _LONGEST_WITHOUT_CAPITALS = 4
+_LONGEST_ACRONYM = 6
+"""Characters."""
 _CASUAL = 0.02
 """The share of words with a capital up to which a text counts as written without them."""
 _QUOTE = re.compile(r"""["“”„«»‘'’](?<!\w['’](?=\w))""")
@@ -141,6 +143,17 @@ def total_of(values: Array, first: Indexes, last: Indexes) -> Counts:
     return cast(Counts, sums[last] - sums[first])
 
 
+def _has_stray_letter(text: Analysis, spans: Spans, is_slight: Mask) -> Mask:
+    """As "A U.N." and "U.N. A" have, whose keys are those of other acronyms."""
+    tokens, first, last = text.tokens, spans.first, spans.last
+    is_letter, is_apart = is_slight & (tokens.shape & SINGLE > 0), tokens.gap & SPACE > 0
+    has_one = (is_letter & following(is_apart))[first] | (is_letter & is_apart)[last - 1]
+    joined = total_of(~is_apart, first + 1, last) + total_of(tokens.shape & ALL_CAPITALS > 0, first, last)
+    return cast(
+        Mask, has_one & (joined > 0) & (tokens.end[last - 1] - tokens.start[first] <= _LONGEST_ACRONYM)
+    )
+
+
 def _is_possible(kb: KnowledgeBase, text: Analysis, spans: Spans, free: Mask) -> Mask:
     """A `free` span needs no entry in the dictionary."""
     first, last, senses, shape = spans.first, spans.last, spans.senses, text.tokens.shape
@@ -175,6 +188,7 @@ def _is_possible(kb: KnowledgeBase, text: Analysis, spans: Spans, free: Mask) ->
     is_known_number = (shape[first] & NUMBER > 0) & (capitals > 0) & is_known
     possible: Mask = (free & (capitals > 0) | is_known) & ~((words == 1) & never_alone & ~is_known_number)
     possible &= total_of(text.classes & SUFFIX > 0, first, last) < words
+    possible &= ~_has_stray_letter(text, spans, is_slight)
     # Wikipedia has an article for "March 31", but a text does not name it.
     numbers, dates = total_of(shape & NUMBER > 0, first, last), total_of(text.classes & DATE > 0, first, last)
     possible &= ~((numbers > 0) & (dates > 0) & (numbers + dates == words))
