@@ -127,6 +127,11 @@ def test_the_words_around_a_surname_show_that_the_full_name_is_a_persons(real):
     assert [(answer.type, answer.nil_cluster) for answer in answers] == [("PER", "NIL0001")] * 3
 
 
+def test_a_noun_before_a_common_word_makes_it_a_name(real):
+    [answer] = Linker(real).link_text("He works for the carmaker Seat.")
+    assert (answer.name, answer.type) == ("Seat", "ORG")
+
+
 def test_an_alias_that_the_user_gave_wins(real, tmp_path):
     kb = shutil.copytree(real, tmp_path / "kb", copy_function=os.link)
     add_entities(kb, [OwnEntity("B1", "The Old Lady", same_as="Bank of England")])

@@ -19,11 +19,11 @@ _KINDS: dict[EntityType, str] = {
         diocese distributor drugmaker duo ensemble enterprise faculty federation firm fleet foundation
         franchise fraternity governing_body government hospital imprint inc infantry_division institute
         institution insurer laboratory league legislature lender library lower_house ltd maker manufacturer
-        military_unit militia ministry museum navy network newspaper operator orchestra organisation
-        organization parliament party planemaker plc police police_force provider publisher publishing_house
-        quartet radio_station record_label refiner regiment regulator retailer school seminary senate
-        service_branch society squadron startup steelmaker studio subsidiary supplier team television_station
-        think_tank trio union university upper_house watchdog website wholesaler""",
+        military_unit militia ministry museum navy network networking_service newspaper operator orchestra
+        organisation organization parliament party planemaker plc police police_force provider publisher
+        publishing_house quartet radio_station record_label refiner regiment regulator retailer school
+        seminary senate service_branch society squadron startup steelmaker studio subsidiary supplier team
+        television_station think_tank trio union university upper_house watchdog website wholesaler""",
     "PER": """activist actor actress admiral ambassador archbishop architect artist astronaut athlete attorney
         author aviator banker baron bassist biography bishop boxer businessman businessperson businesswoman
         cartoonist catcher celebrity character chef chemist choreographer cleric coach comedian commander
@@ -69,8 +69,8 @@ _KINDS: dict[EntityType, str] = {
         disease dish disorder drug drugbox economy element engine enzyme ethnic_group family fish flag food
         form format frigate fruit function gene genre genus geography given_name helicopter history horse
         insect instrument kind language letter list locomotive mammal material measure medal medication metal
-        method mineral molecule month moth number operating_system philosophy plant politics position
-        practice principle prize process protein protocol racehorse rank religion rifle roller_coaster ship
+        method mineral molecule month moth number operating_system philosophy plant politics position practice
+        principle prize process protein protocol racehorse rank religion rifle roller_coaster ship smartphone
         software species speciesbox sport standard study style submarine substance surname syndrome tank
         taxobox technique term theorem theory tool tree type u-boat vehicle virus weapon word year""",
 }

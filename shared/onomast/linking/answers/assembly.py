@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from onomast.arrays import Indexes, Rows, numbered, pick
-from onomast.linking.answers.confidence import confidences_of, is_borne_out
+from onomast.linking.answers.confidence import confidences_of, is_borne_out, name_chances
 from onomast.linking.answers.signatures import firmly_chained, nil_mentions
 from onomast.linking.answers.types import answer_types
 from onomast.linking.features.table import ByMention, Table
@@ -98,4 +98,4 @@ def answers_of(t: Table, decision: Decision, settings: Settings) -> list[Answer]
         else:
             answer = Answer(*common, type=type, candidates=candidates, nil=nils[index], chain=chain)
         answers.append(answer)
-    return [*compress(answers, map(is_borne_out, answers, t.text.chances.tolist())), *t.text.failed]
+    return [*compress(answers, map(is_borne_out, answers, name_chances(t).tolist())), *t.text.failed]

@@ -7,12 +7,18 @@ from msgspec.structs import replace
 
 from onomast.arrays import Scores
 from onomast.linking.features.table import Table
+from onomast.linking.mentions.cues import AFTER_KIND
 from onomast.linking.rankers.base import Decision
 from onomast.records import LEAST_CONFIDENCE, Answer, Settings
 
 _UNSEEN, _UNSEEN_INSIDE = 0.2, 0.7
 """The weight of entities that are no candidates, and the share of those that a reference KB holds."""
 _SURE_OF_SPAN, _LEAST_FOR_LINK = 0.55, 0.25
+
+
+def name_chances(t: Table) -> Scores:
+    """By query: the chance that it is a name. A noun that says what it is leaves no doubt."""
+    return np.where(t.mentions.cues[t.text.mention_of] & AFTER_KIND, 1, t.text.chances)
 
 
 def is_borne_out(answer: Answer, chance: float) -> bool:

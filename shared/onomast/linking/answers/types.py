@@ -5,6 +5,7 @@ import numpy as np
 from onomast.arrays import Indexes
 from onomast.kb.titles import bare_title
 from onomast.kb.types import FINE_LABELS, ORGANISATION, PERSON, PLACE, UNTYPED, FineType, TypeCodes
+from onomast.linking.answers.confidence import name_chances
 from onomast.linking.features.table import ByMention, Table
 from onomast.linking.mentions import cues
 from onomast.linking.mentions.expansion import Mentions
@@ -15,6 +16,8 @@ from onomast.records import EntityType
 
 _GUESSES = 3 * np.eye(len(FineType)) - 20 * (np.arange(len(FineType)) == UNTYPED)
 """By an entity's guessed type: the log-odds of each."""
+_NAME_BESIDE_GUESS = 0.3
+"""The weight that the name keeps. Without it, the rarest type would come second as readily as any."""
 _LEAST_CHANCE = 0.3
 """That a span is a name and has the guessed type."""
 
@@ -49,10 +52,11 @@ def _learnt(t: Table, mentions: Indexes, winner: Indexes) -> TypeCodes:
         by_name[linked] = as_titles(
             by_name[linked], list(map(bare_title, t.kb.titles(t.entity[winner[linked]])))
         )
-    by_name[guess != UNTYPED] = _GUESSES[guess[guess != UNTYPED]]
+    guessed = guess != UNTYPED
+    by_name[guessed] = _GUESSES[guess[guessed]] + _NAME_BESIDE_GUESS * by_name[guessed]
     log_odds = by_name + _chain_contexts(t.mentions)[source]
     likely, of_query = chances(log_odds), t.text.mention_of
-    is_name = np.bincount(of_query, t.text.chances)[mentions] / np.bincount(of_query)[mentions]
+    is_name = np.bincount(of_query, name_chances(t))[mentions] / np.bincount(of_query)[mentions]
     return np.where(likely.max(axis=1) * is_name > _LEAST_CHANCE, likely.argmax(axis=1), FineType.OTHER)
 
 
