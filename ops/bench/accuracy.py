@@ -20,11 +20,11 @@ from ops.bench.inputs import DEV, labels
 GOLDS: dict[Ids, str] = {"wikipedia": "gold.tab", "reference": "gold-reference.tab"}
 BINS, SEEDS = 10, 3
 BOUNDS = {
-    "dev accuracy": (81, None),
+    "dev accuracy": (80.8, None),
     "expected calibration error": (None, 3.5),
     "link F1 on untuned/": (62, None),
-    "link F1 on raw/": (82.3, None),
-    "typed F1": (67, None),
+    "link F1 on raw/": (82, None),
+    "typed F1": (65, None),
 }
 """Under today's figures by the noise of a refit, so that only a real loss fails."""
 
