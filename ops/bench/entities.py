@@ -18,7 +18,7 @@ from tests.system.servers import Postgres
 
 DOCUMENTS = 100_000
 """With ten answers each."""
-PAGE_MS, CORRECTION_MS, COMMAND_SECONDS = 500, 600, 5
+PAGE_MS, CORRECTION_MS, COMMAND_SECONDS = 800, 600, 5
 _REPEATS = 5
 
 

@@ -29,7 +29,8 @@ from ops.bench.samples import docx_of, mail_of, mbox_of, pdf_of
 
 _REPEATS = 3
 _BOOK_QUERIES = 4_000
-_TINY_FILES = 1_000_000
+_TINY_FILES = 300_000
+"""Few enough to stay in the page cache. With more, the row times the disk."""
 _NAMES = 1_000
 _COMMON = "the of and to in that was for it with as his on be at by had not are but from or have an they"
 _Texts = Sequence[str]

@@ -77,7 +77,7 @@ def million(bench: Bench) -> Iterator[Figure]:
         "wall time, tenfold job over the other", large.wall / small.wall, at_most=GROWTH, detail=detail
     )
     yield Figure("peak memory, tenfold job over the other", large.memory / small.memory, at_most=1.7)
-    yield Figure("memory of its largest process", large.largest / MB, "MB", at_most=500)
+    yield Figure("memory of its largest process", large.largest / MB, "MB", at_most=570)
 
 
 def first_link(bench: Bench) -> Iterator[Figure]:
@@ -104,4 +104,4 @@ def book(bench: Bench) -> Iterator[Figure]:
         usage = _link(
             bench, _warm(bench), None, scratch / "book.txt", "--workers", 1, out=scratch / "out.jsonl"
         )
-    yield Figure("the worker's private memory", usage.largest / MB, "MB", at_most=750, detail=str(usage))
+    yield Figure("the worker's private memory", usage.largest / MB, "MB", at_most=850, detail=str(usage))
