@@ -38,10 +38,9 @@ def _by_rules(t: Table) -> ByMention:
 
 def _chain_contexts(mentions: Mentions) -> ByType:
     """By mention: what its own contexts say, with those of the short forms that it heads."""
-    heads_for = mentions.is_context & mentions.is_firmly_tied & (mentions.head >= 0)
-    return pooled_types(mentions.context_types, np.where(heads_for, mentions.head, np.arange(len(mentions))))[
-        0
-    ]
+    is_short_form = mentions.is_context & mentions.is_firmly_tied & (mentions.head >= 0)
+    heads = np.where(is_short_form, mentions.head, np.arange(len(mentions)))
+    return pooled_types(mentions.context_types, heads)[0]
 
 
 def _learnt(t: Table, mentions: Indexes, winner: Indexes) -> TypeCodes:

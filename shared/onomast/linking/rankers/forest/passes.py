@@ -104,7 +104,13 @@ def leaders(t: Table, scores: Column, winner: Indexes) -> Indexes:
     elsewhere = ~t.is_nil[winner] & (scores[winner] >= _BREAKS_AWAY) & (t.rows.expansion_prior[winner] == 0)
     is_other = np.where(by_name, t.kb.types(t.entity[winner]) != PERSON, t.is_nil[winner[mentions.head]])
     breaks_away = elsewhere & is_other & (relation != Relation.DEFINED)
-    return np.where(tied & ~breaks_away, mentions.head, np.arange(len(mentions)))
+    # An unknown head may be a known full name with a stray word. Its chain then goes with that name.
+    is_found = mentions.asked & mentions.is_context
+    known = tied & breaks_away & is_found & (relation == Relation.SURNAME) & (mentions.shapes.word_count > 1)
+    known &= t.is_nil[winner[mentions.head]]
+    leads = np.arange(len(mentions))
+    leads[mentions.head[known]] = np.flatnonzero(known)
+    return np.where(tied & ~breaks_away, leads[mentions.head], np.arange(len(mentions)))
 
 
 def nil_weights(t: Table, weights: Mapping[str, float]) -> ByMention:
