@@ -12,7 +12,7 @@ from onomast.arrays import EntityIds, Keys, Mask, pick
 from onomast.kb.base import KnowledgeBase
 from onomast.kb.layout import TrainingArticle
 from onomast.kb.titles import bare_title, is_name, qualifier_of
-from onomast.kb.types import ORGANISATION, PERSON, UNTYPED, FineType
+from onomast.kb.types import ORGANISATION, PERSON, UNTYPED, FineType, TypeCodes
 from onomast.languages.folding import words_of
 from onomast.linking.candidates.generation import DEEPEST_SENSE, NIL
 from onomast.linking.mentions.types import Typer, entity_types, noun_uses
@@ -142,6 +142,12 @@ def _unlinked(kb: KnowledgeBase, article: TrainingArticle, spans: Sequence[Span]
             yield Mention(name, span.start, span.end, max(entity, NIL), False)
 
 
+def are_towns(kb: KnowledgeBase, entities: EntityIds, kinds: TypeCodes) -> Mask:
+    """`kinds` has each one's `FineType`."""
+    towns: Mask = (kinds == FineType.GPE) & (noun_uses(kb, "leads", entities, kb.language.settlements) > 1)
+    return towns
+
+
 def mentions_of(
     kb: KnowledgeBase, typer: Typer | None, article: TrainingArticle, spans: Sequence[Span]
 ) -> list[Mention]:
@@ -151,7 +157,7 @@ def mentions_of(
     fames = np.minimum(np.log1p(kb.links(entities)) / np.log(max(_FAMOUS_SHARE * kb.total_links, 3)), 1)
     titles, (kinds, sexes) = kb.titles(entities), entity_types(kb, typer, entities)
     people = kinds == PERSON if typer else kb.types(entities) == PERSON
-    towns = (kinds == FineType.GPE) & (noun_uses(kb, "leads", entities, kb.language.settlements) > 1)
+    towns = are_towns(kb, entities, kinds)
     shorts, openings = _shortened(kb, entities, titles)
     return [
         replace(

@@ -14,8 +14,8 @@ from onomast.kb.titles import bare_title
 from onomast.kb.types import PLACE, FineType
 from onomast.linking.candidates.generation import DEEPEST_SENSE
 from onomast.linking.candidates.variants import known
-from onomast.linking.mentions.types import Typer, are_teams, entity_types, noun_uses
-from onomast.training.articles import Mention
+from onomast.linking.mentions.types import Typer, are_teams, entity_types
+from onomast.training.articles import Mention, are_towns
 
 _FAMOUS = 0.5
 _SENSES, _MOST_TITLES, _MOST_PAGES, _OVERSHADOWED = 24, 600_000, 300, 60
@@ -56,9 +56,7 @@ def _teams(kb: KnowledgeBase, entities: EntityIds) -> list[list[Team]]:
 def _overshadowed(kb: KnowledgeBase, entities: EntityIds) -> list[tuple[str, int]]:
     """The best known of the towns whose name mostly means something else, each with that name."""
     nouns = kb.language.settlements
-    towns = entities[
-        (kb.fine_types(entities) == FineType.GPE) & (noun_uses(kb, "leads", entities, nouns) > 1)
-    ]
+    towns = entities[are_towns(kb, entities, kb.fine_types(entities))]
     towns, named = towns[np.argsort(kb.links(towns), kind="stable")], {}
     for title, town in zip(kb.titles(towns), towns.tolist(), strict=True):
         words = bare_title(title).split()

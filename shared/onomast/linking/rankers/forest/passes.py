@@ -102,12 +102,13 @@ def leaders(t: Table, scores: Column, winner: Indexes) -> Indexes:
     tied = (mentions.head >= 0) & mentions.is_firmly_tied
     by_name = (relation == Relation.SURNAME) | (relation == Relation.GIVEN_NAME)
     elsewhere = ~t.is_nil[winner] & (scores[winner] >= _BREAKS_AWAY) & (t.rows.expansion_prior[winner] == 0)
-    is_other = np.where(by_name, t.kb.types(t.entity[winner]) != PERSON, t.is_nil[winner[mentions.head]])
+    head_is_nil = t.is_nil[winner[mentions.head]]
+    is_other = np.where(by_name, t.kb.types(t.entity[winner]) != PERSON, head_is_nil)
     breaks_away = elsewhere & is_other & (relation != Relation.DEFINED)
     # An unknown head may be a known full name with a stray word. Its chain then goes with that name.
+    is_full_name = (relation == Relation.SURNAME) & (mentions.shapes.word_count > 1)
     is_found = mentions.asked & mentions.is_context
-    known = tied & breaks_away & is_found & (relation == Relation.SURNAME) & (mentions.shapes.word_count > 1)
-    known &= t.is_nil[winner[mentions.head]]
+    known = tied & breaks_away & head_is_nil & is_full_name & is_found
     leads = np.arange(len(mentions))
     leads[mentions.head[known]] = np.flatnonzero(known)
     return np.where(tied & ~breaks_away, leads[mentions.head], np.arange(len(mentions)))
